@@ -1,0 +1,55 @@
+"""The command line: the only part of fencewalk that prints."""
+
+import importlib
+import sys
+
+import click
+
+from fencewalk import __version__
+from fencewalk.errors import FencewalkError
+from fencewalk.text import printable
+
+# Each is `command` in the module of its name, imported on use so that --help answers at once.
+COMMANDS = {
+    "review": "Review a change by running it.",
+    "apply": "Write a finding's test or fix into the checkout.",
+    "verify": "Run a record's evidence again, with no model.",
+    "doctor": "Say what works on this machine, and how to fix the rest.",
+    "generate": "Turn records into a static site.",
+    "serve": "Serve the site and its live answers on loopback.",
+    "post": "Put a review on a GitHub pull request.",
+    "export": "Print a review as Markdown, SARIF or a Stryker report.",
+    "record": "Review every change in a manifest.",
+    "study": "Measure fencewalk on tasks in SWE-bench's format.",
+}
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except FencewalkError as error:
+            click.echo(f"fencewalk: {printable(str(error))}", err=True)
+            sys.exit(error.exit_status)
+        except KeyboardInterrupt:
+            sys.exit(INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="fencewalk")
+def main() -> None:
+    """Review a pull request by running it."""

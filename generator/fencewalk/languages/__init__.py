@@ -1,0 +1,1 @@
+"""What fencewalk knows about each language. A language is one folder behind `Project`."""

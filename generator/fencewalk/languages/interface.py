@@ -1,0 +1,235 @@
+"""The one interface between the lenses and a language. Paths start at the git root."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Self
+
+from fencewalk.change.change import Change
+from fencewalk.record.gaps import Diagnosis, Difference, Witness
+from fencewalk.record.runs import Report
+from fencewalk.record.setting import FileRole, SuiteInfo
+from fencewalk.sandbox.interface import Edits, Job, Result
+
+# Runs jobs side by side in the review's sandbox: cached, within the budget, and recorded.
+RunJobs = Callable[[Sequence[Job]], list[Result]]
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user said about running the tests."""
+
+    python: str | None = None
+    runner_args: tuple[str, ...] = ()
+    # The tests run on another machine: take its runtime from PATH, and mount nothing.
+    remote: bool = False
+
+
+@dataclass(frozen=True)
+class Mutation:
+    """One edit of one file: its bytes `start` to `end` become `replacement`."""
+
+    path: str
+    start: int
+    end: int
+    replacement: bytes
+    # operator, boundary, condition, constant, argument, statement, return, copy, guard, await, ...
+    family: str
+    # "`>=` changed to `>`"
+    description: str
+    # The enclosing function or class, dotted.
+    symbol: str = ""
+
+    def apply(self, source: bytes) -> bytes:
+        return source[: self.start] + self.replacement + source[self.end :]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which tests to run, and how."""
+
+    # Test files or test ids. Empty means the user's scope. The user's other options always hold.
+    tests: tuple[str, ...] = ()
+    stop_at_first_failure: bool = False
+    # Tests whose failure stops nothing, as they fail by themselves.
+    barred: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What the tests need from this machine. `mounts` and `caches` are as in `Checkpoint`."""
+
+    mounts: tuple[Path, ...] = ()
+    caches: tuple[Path, ...] = ()
+    # Changes whenever the runtime or an installed package does.
+    fingerprint: str = ""
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What reading a written test shows. Any problem bars it."""
+
+    problems: tuple[str, ...] = ()
+    private_names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What ran a mutation's code in a traced run of the whole scope."""
+
+    tests: tuple[str, ...] = ()
+    # It ran during an import or in a child process.
+    elsewhere: bool = False
+
+    @property
+    def reached(self) -> bool:
+        return bool(self.tests) or self.elsewhere
+
+
+@dataclass(frozen=True)
+class Screened:
+    """A warm run with a mutation."""
+
+    report: Report
+    # Tests that failed with it, did so again, and passed without it.
+    killers: tuple[str, ...]
+    duration: float
+    output: bytes = b""
+
+
+@dataclass(frozen=True)
+class Example:
+    """A test made from the example in an issue."""
+
+    source: str
+    # The exception that the issue reports, if it shows a traceback.
+    exception: str = ""
+
+
+@dataclass(frozen=True)
+class Target:
+    """A missed or unreached mutant, to find a witness for."""
+
+    id: str
+    mutation: Mutation
+    reach: Reach
+    # Targets with the same root cause; one test for the group is enough.
+    group: str
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A witness, written out as a test that has yet to pass the gate."""
+
+    target: str
+    witness: Witness
+    path: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Search:
+    # Best first.
+    candidates: tuple[Candidate, ...] = ()
+    # By target id.
+    diagnoses: Mapping[str, Diagnosis] = field(default_factory=dict)
+    differences: tuple[Difference, ...] = ()
+
+
+class Project(ABC):
+    """One folder of a repository, with its own runtime and tests."""
+
+    language: ClassVar[str]
+    suffixes: ClassVar[tuple[str, ...]]
+
+    change: Change
+    info: SuiteInfo
+    environment: Environment
+
+    @classmethod
+    @abstractmethod
+    def discover(cls, change: Change, paths: Sequence[str], hints: Hints) -> list[Self]:
+        """The projects that hold `paths`, or with no paths the one at `change.folder`, if any.
+
+        Runs none of the repository's code. Raises `CannotReview` when a runner is missing.
+        """
+
+    @classmethod
+    @abstractmethod
+    def role(cls, path: str, source: bytes) -> FileRole:
+        """`harness` is whatever can sway outcomes: runner settings, plugins, set-up files."""
+
+    @abstractmethod
+    def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
+        """Rule-made mutations of those lines, in source order. Each compiles, to distinct code."""
+
+    @abstractmethod
+    def code_digest(self, path: str, source: bytes) -> str | None:
+        """Equal for sources that differ only in layout and comments; None if it can't compile."""
+
+    @abstractmethod
+    def canary(self, source: bytes) -> bytes:
+        """A version of the file that throws when loaded."""
+
+    @abstractmethod
+    def job(self, selection: Selection, edits: Edits) -> Job:
+        """A fresh process that runs tests. The caller sets its timeout and repeat number."""
+
+    @abstractmethod
+    def command(self, selection: Selection) -> str:
+        """What a person would type for that job."""
+
+    @abstractmethod
+    def read_report(self, result: Result) -> Report: ...
+
+    @abstractmethod
+    def nearest_tests(self, paths: Sequence[str]) -> list[str]:
+        """Every test file of the project, nearest to `paths` first, by imports and names."""
+
+    @abstractmethod
+    def new_test_path(self, near: str | None, name: str) -> str:
+        """A free path that the runner collects, beside the test file `near`."""
+
+    @abstractmethod
+    def importable_names(self, path: str, source: bytes) -> list[str]:
+        """Import statements for the public names that a source file defines."""
+
+    @abstractmethod
+    def audit_test(self, path: str, source: str) -> Audit:
+        """Does it keep to the public API, read no source, and mock none of the changed code?"""
+
+    # The rest are optional. The first three only save time.
+
+    def trace_job(self, selection: Selection, mutations: Sequence[Mutation]) -> Job | None:
+        """Like `job`, but it also notes what reaches each mutation."""
+        return None
+
+    def read_trace(self, result: Result, mutations: Sequence[Mutation]) -> dict[Mutation, Reach]:
+        """Leaves out a mutation that could change behaviour without being reached."""
+        return {}
+
+    def screen(
+        self,
+        selection: Selection,
+        reach: Mapping[Mutation, Reach],
+        baseline: Report,
+        run: RunJobs,
+        slots: int,
+    ) -> dict[Mutation, Screened]:
+        """Look for kills in warm workers. Whatever it does not kill gets a fresh process."""
+        return {}
+
+    def issue_examples(self, issue: str) -> list[Example]:
+        return []
+
+    def search_witnesses(
+        self,
+        targets: Sequence[Target],
+        seeds: Sequence[str],
+        run: RunJobs,
+        seconds: float,
+        slots: int,
+    ) -> Search | None:
+        """`seeds` are passing tests that reach changed lines. None: this language has no search."""
+        return None

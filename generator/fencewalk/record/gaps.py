@@ -1,0 +1,131 @@
+"""Mutants, findings, and the tests that close them."""
+
+from typing import Literal
+
+from fencewalk.record.base import Id, Part, RepoPath
+from fencewalk.record.runs import RunResult, Tree
+
+MutantStatus = Literal["caught", "timeout", "missed", "unreached", "invalid", "not_run"]
+FindingKind = Literal["gap", "unreached", "probe", "regression"]
+TriageLabel = Literal["false_alarm", "dead_code", "safety", "behaviour"]
+
+
+class Mutant(Part):
+    """A small deliberate mistake in a changed line."""
+
+    id: Id
+    path: RepoPath
+    line: int
+    end_line: int
+    language: str
+    family: str
+    """The kind of mistake, such as `boundary` or `argument`."""
+    origin: Literal["rule", "model"] = "rule"
+    description: str
+    """The edit in words, with code in backticks: "`>=` changed to `>`"."""
+    symbol: str = ""
+    """The enclosing function or class."""
+    before: str
+    """The whole lines `line` to `end_line`, as they are on the head."""
+    after: str
+    patch: str
+    """A diff that `git apply` takes on the head."""
+    status: MutantStatus = "not_run"
+    caught_by: list[str] = []
+    reason: str = ""
+    """Why it has that status, where the status alone does not say."""
+    confirmed: bool = False
+    """The status was seen with the mutant on disk, in a fresh process."""
+    runs: list[Id] = []
+
+
+class GridCell(Part):
+    """How an offered test fared on one version of the code."""
+
+    tree: Tree
+    result: RunResult
+    runs: list[Id]
+
+
+class OfferedTest(Part):
+    path: RepoPath
+    source: str
+    """A whole file: written to `path` on the head, it runs as it is."""
+    pins: Literal["existing", "new"]
+    """`existing` if it also passes on the base."""
+    origin: Literal["search", "model"]
+    model: str | None = None
+    grid: list[GridCell] = []
+    kills: list[Id] = []
+    private_names: list[str] = []
+    """Private names that it uses, all of which the project's own tests import too."""
+
+    def result_on(self, tree: Tree) -> RunResult | None:
+        return next((cell.result for cell in self.grid if cell.tree == tree), None)
+
+
+class Witness(Part):
+    """A call whose visible result differs between the change and the mutant."""
+
+    call: str
+    on_change: str
+    """What the call does, as a verb phrase: "returns `'pass'`"."""
+    on_mutant: str
+    technique: str
+    seed_test: str | None = None
+
+
+class Diagnosis(Part):
+    """How far a search that found no witness could follow the difference."""
+
+    kind: Literal["never_differed", "never_escaped", "not_observable", "not_reached", "cut_short"]
+    inputs: int
+    text: str
+
+
+class Vote(Part):
+    label: TriageLabel
+    explanation: str
+    model: str
+
+
+class Triage(Part):
+    """Three separate opinions of a model. They rank a finding; they never remove it."""
+
+    votes: list[Vote]
+    verdict: Literal["real_gap", "false_alarm", "dead_code", "split"]
+    concern: Literal["safety", "behaviour"] | None = None
+    explanation: str
+    model: str
+
+
+class Finding(Part):
+    id: Id
+    """Stable when lines move."""
+    kind: FindingKind
+    headline: bool = False
+    path: RepoPath
+    line: int
+    end_line: int
+    summary: str
+    """A plain sentence, with code in backticks."""
+    caveat: str = ""
+    """What the finding lacks, such as a witness, or why it is no headline."""
+    mutant: Id | None = None
+    mutants: list[Id] = []
+    """Every mutant with the same root cause, `mutant` included."""
+    probe: Id | None = None
+    test: OfferedTest | None = None
+    witness: Witness | None = None
+    diagnosis: Diagnosis | None = None
+    triage: Triage | None = None
+    runs: list[Id] = []
+
+
+class Difference(Part):
+    """A call that behaves differently now. Information, not a verdict."""
+
+    call: str
+    before: str
+    after: str
+    now_crashes: bool = False

@@ -1,0 +1,1 @@
+"""The three lenses, and the gate at which they all end."""

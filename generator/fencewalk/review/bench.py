@@ -1,0 +1,212 @@
+"""Where every lens runs its tests: cached, within the budget, and entered in the table of runs."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from fencewalk.languages.interface import RunJobs, Selection
+from fencewalk.record.runs import CaseResult, Purpose, Report, Run, Tree
+from fencewalk.review.cache import RunCache
+from fencewalk.review.scrub import Scrubber
+from fencewalk.review.suite import Suite
+from fencewalk.sandbox.interface import Edits, Job, Result, Sandbox
+
+LISTED_TESTS = 12
+OUTPUT_CHARACTERS = 3000
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Some tests, to run on the head with some edits."""
+
+    suite: Suite
+    purpose: Purpose
+    selection: Selection
+    edits: Edits = field(default_factory=dict)
+    tree: Tree = "head"
+    subject: str | None = None
+    # Equal trials run once. Give them different numbers to run them again.
+    repeat: int = 0
+    timeout: float | None = None
+    # In place of the project's plain job for the selection.
+    job: Job | None = None
+
+
+@dataclass(frozen=True)
+class Ran:
+    report: Report
+    run: Run
+    result: Result
+
+
+class Bench:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        cache: RunCache,
+        scrubber: Scrubber,
+        runs: list[Run],
+        *,
+        budget: float,
+        on_progress: Callable[[int, int], None],
+    ) -> None:
+        self.slots = sandbox.slots
+        self.scrubber = scrubber
+        self.ran_out = False
+        self._sandbox = sandbox
+        self._cache = cache
+        self._runs = runs
+        self._on_progress = on_progress
+        self._remaining = budget
+        self._held_back = 0.0
+        self._seen: dict[str, Ran] = {}
+        self._slot_ends = [0.0] * sandbox.slots
+
+    @property
+    def remaining(self) -> float:
+        """Seconds of the budget left for runs. Waiting for a model costs none."""
+        return max(0.0, self._remaining - self._held_back)
+
+    @property
+    def clock(self) -> float:
+        """The end of the recorded timeline so far."""
+        return max(self._slot_ends)
+
+    @contextmanager
+    def holding_back(self, seconds: float) -> Iterator[None]:
+        """Keep part of the budget for later steps."""
+        self._held_back += seconds
+        try:
+            yield
+        finally:
+            self._held_back -= seconds
+
+    def run(
+        self, trials: Sequence[Trial], on_ran: Callable[[int, Ran], None] | None = None
+    ) -> list[Ran]:
+        """One result for each trial. Out of budget, its report is unfinished."""
+        jobs = [_job_of(trial) for trial in trials]
+        keys = [self._cache.key(job) for job in jobs]
+        results: dict[int, Result] = {}
+        ran: list[Ran] = []
+        self.start_round()
+        try:
+            self._execute(jobs, results)
+        finally:  # Ctrl-C keeps what had finished.
+            for index, trial in enumerate(trials):
+                result = results.get(index, Result(cut_short=True))
+                ran.append(self._seen.get(keys[index]) or self._enter(trial, result))
+                if not result.cut_short:
+                    self._seen[keys[index]] = ran[-1]
+                if on_ran:
+                    on_ran(index, ran[-1])
+        return ran
+
+    def run_jobs(self, jobs: Sequence[Job]) -> list[Result]:
+        """For a caller that enters the runs itself, with `add_run`."""
+        results: dict[int, Result] = {}
+        self._execute(jobs, results)
+        return [results[index] for index in range(len(jobs))]
+
+    def runner(self, suite: Suite, purpose: Purpose, command: str) -> RunJobs:
+        """Runs a language's own jobs, and enters each under `command`."""
+
+        def run(jobs: Sequence[Job]) -> list[Result]:
+            results = self.run_jobs(jobs)
+            self.start_round()
+            for result in results:
+                report = Report(finished=result.exit_code == 0, timed_out=result.timed_out)
+                self.add_run(Trial(suite, purpose, Selection()), report, result).command = command
+            return results
+
+        return run
+
+    def start_round(self) -> None:
+        self._slot_ends = [self.clock] * self.slots
+
+    def add_run(self, trial: Trial, report: Report, result: Result) -> Run:
+        slot = self._slot_ends.index(min(self._slot_ends))
+        start = self._slot_ends[slot]
+        self._slot_ends[slot] = round(start + result.duration, 3)
+        listed = list(report.tests.values())
+        if len(listed) > LISTED_TESTS:
+            listed = report.failures
+        run = Run(
+            id=f"r{len(self._runs) + 1}",
+            purpose=trial.purpose,
+            subject=trial.subject,
+            tree=trial.tree,
+            language=trial.suite.project.language,
+            command=self.scrubber.clean(trial.suite.project.command(trial.selection)),
+            slot=slot,
+            start=start,
+            end=self._slot_ends[slot],
+            result=report.result,
+            counts=dict(Counter(test.outcome for test in report.tests.values())),
+            tests=[self._clean(test) for test in (*report.load_errors, *listed)[:LISTED_TESTS]],
+            output=self.scrubber.clean(result.output.decode(errors="replace"))[-OUTPUT_CHARACTERS:],
+        )
+        self._runs.append(run)
+        return run
+
+    def _enter(self, trial: Trial, result: Result) -> Ran:
+        if result.cut_short and not result.duration:
+            return Ran(Report(), _never_started(trial), result)
+        report = trial.suite.project.read_report(result)
+        report = replace(
+            report,
+            tests={name: self._clean(test) for name, test in report.tests.items()},
+            load_errors=tuple(self._clean(error) for error in report.load_errors),
+            died_in=None if result.cut_short else report.died_in,
+        )
+        return Ran(report, self.add_run(trial, report, result), result)
+
+    def _clean(self, test: CaseResult) -> CaseResult:
+        if not test.message:
+            return test
+        return test.model_copy(update={"message": self.scrubber.clean(test.message)})
+
+    def _execute(self, jobs: Sequence[Job], results: dict[int, Result]) -> None:
+        waiting: dict[str, list[int]] = {}
+        for index, job in enumerate(jobs):
+            if cached := self._cache.get(job):
+                results[index] = cached
+            else:
+                waiting.setdefault(self._cache.key(job), []).append(index)
+        groups = list(waiting.values())
+
+        def on_result(number: int, result: Result) -> None:
+            results.update(dict.fromkeys(groups[number], result))
+            self._cache.put(jobs[groups[number][0]], result)
+            self.ran_out |= result.cut_short
+            self._on_progress(len(results), len(jobs))
+
+        started = time.monotonic()
+        self._on_progress(len(results), len(jobs))
+        self._sandbox.run(
+            [jobs[group[0]] for group in groups],
+            deadline=started + self.remaining,
+            on_result=on_result,
+        )
+        self._remaining -= time.monotonic() - started
+
+
+def _job_of(trial: Trial) -> Job:
+    job = trial.job or trial.suite.project.job(trial.selection, trial.edits)
+    return replace(job, timeout=trial.timeout or trial.suite.timeout, repeat=trial.repeat)
+
+
+def _never_started(trial: Trial) -> Run:
+    """It has an id, for callers that keep one, but no row in the table."""
+    language = trial.suite.project.language
+    return Run(
+        id="none",
+        purpose=trial.purpose,
+        language=language,
+        command="",
+        start=0,
+        end=0,
+        result="unfinished",
+    )

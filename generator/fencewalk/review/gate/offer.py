@@ -1,0 +1,33 @@
+"""The gate for a test that is offered to close a gap."""
+
+from collections.abc import Sequence
+
+from fencewalk.record.runs import Report, RunResult
+
+REPEATS = 3
+
+
+def passes(report: Report) -> bool:
+    """Only an explicit pass counts: not a skip, an empty file or a run that died."""
+    return report.result == "passed" and 0 < len(report.passed) == len(report.tests)
+
+
+def fails_in_body(report: Report) -> bool:
+    outcomes = {test.outcome for test in report.failures}
+    return report.finished and report.result == "failed" and "error" not in outcomes
+
+
+def cell_result(report: Report) -> RunResult:
+    return "unfinished" if report.result == "passed" and not passes(report) else report.result
+
+
+def refusal(on_change: Sequence[Report], on_mutant: Report) -> str | None:
+    """Why a test may not be offered, or None if it may."""
+    passed = sum(passes(report) for report in on_change)
+    if passed < max(REPEATS, len(on_change)):
+        return f"It passes on the change in {passed} of {len(on_change)} runs; it must in all 3."
+    if on_mutant.result == "passed":
+        return "It does not fail on the mutant."
+    if not fails_in_body(on_mutant):
+        return "On the mutant it does not fail inside its own body."
+    return None

@@ -1,0 +1,119 @@
+"""Puts a written test through the gate, whether a search or a model wrote it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from fencewalk.languages.interface import Selection
+from fencewalk.record.gaps import GridCell, OfferedTest
+from fencewalk.record.runs import Tree
+from fencewalk.review.bench import Ran, Trial
+from fencewalk.review.context import Case, Context
+from fencewalk.review.gate.offer import REPEATS, cell_result, fails_in_body, passes, refusal
+from fencewalk.sandbox.interface import Edits
+
+
+@dataclass(frozen=True)
+class Draft:
+    case: Case
+    path: str
+    source: str
+    origin: Literal["search", "model"]
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Judged:
+    # None when the gate refused it.
+    test: OfferedTest | None
+    refusal: str = ""
+    # The run that shows why, if running refused it.
+    evidence: Ran | None = None
+
+
+def judge_drafts(context: Context, drafts: Sequence[Draft]) -> list[Judged]:
+    """Most drafts fail on their first two runs, so only the rest get the repeats and the base."""
+    judged: dict[int, Judged] = {}
+    for index, draft in enumerate(drafts):
+        if problems := _problems(context, draft):
+            judged[index] = Judged(None, " ".join(problems))
+
+    def run_open(*cells: tuple[Tree, int]) -> dict[int, list[Ran]]:
+        indexes = [index for index in range(len(drafts)) if index not in judged]
+        trials = [_trial(context, drafts[index], *cell) for index in indexes for cell in cells]
+        ran = iter(context.bench.run(trials))
+        return {index: [next(ran) for _ in cells] for index in indexes}
+
+    first = run_open(("head", 0), ("mutant", 0))
+    for index, (on_change, on_mutant) in first.items():
+        if not passes(on_change.report):
+            judged[index] = Judged(None, "It does not pass on the change.", on_change)
+        elif reason := refusal([on_change.report] * REPEATS, on_mutant.report):
+            judged[index] = Judged(None, reason, on_mutant)
+    repeats: list[tuple[Tree, int]] = [("head", repeat) for repeat in range(1, REPEATS)]
+    for index, (on_base, *again) in run_open(("base", 0), *repeats).items():
+        on_change, on_mutant = first[index]
+        judged[index] = _decide(drafts[index], on_base, [on_change, *again], on_mutant)
+    return [judged[index] for index in range(len(drafts))]
+
+
+def also_killed(context: Context, test: OfferedTest, cases: Sequence[Case]) -> list[Case]:
+    """Which other mutants an offered test fails on. They are added to `test.kills`."""
+    drafts = [Draft(case, test.path, test.source, test.origin) for case in cases]
+    ran = context.bench.run([_trial(context, draft, "mutant", 0) for draft in drafts])
+    killed = [case for case, one in zip(cases, ran, strict=True) if fails_in_body(one.report)]
+    test.kills += [case.mutant.id for case in killed if case.mutant.id not in test.kills]
+    return killed
+
+
+def grade_on_reference(context: Context, offers: Sequence[tuple[Case, OfferedTest]]) -> None:
+    """Adds the grid's fourth column. It comes last, so it can guide nothing."""
+    drafts = [Draft(case, test.path, test.source, test.origin) for case, test in offers]
+    ran = context.bench.run([_trial(context, draft, "reference", 0) for draft in drafts])
+    for (_, test), one in zip(offers, ran, strict=True):
+        test.grid.append(_cell("reference", [one]))
+
+
+def _problems(context: Context, draft: Draft) -> tuple[str, ...]:
+    if context.change.read(draft.path) is not None:
+        return (f"It would overwrite {draft.path}.",)
+    if context.bench.scrubber.redact(draft.source) != draft.source:
+        return ("It holds a value that was passed with --pass-env.",)
+    if str(context.change.checkout) + "/" in draft.source:
+        return ("It holds a path of this machine.",)
+    return draft.case.suite.project.audit_test(draft.path, draft.source).problems
+
+
+def _trial(context: Context, draft: Draft, tree: Tree, repeat: int) -> Trial:
+    versions: dict[Tree, Edits] = {
+        "head": {},
+        "base": context.change.to_base(),
+        "mutant": draft.case.edits,
+        "reference": context.reference or {},
+    }
+    edits = {**versions[tree], draft.path: draft.source.encode(errors="replace")}
+    selection = Selection((draft.path,))
+    return Trial(draft.case.suite, "gate", selection, edits, tree, draft.case.mutant.id, repeat)
+
+
+def _decide(draft: Draft, on_base: Ran, on_change: list[Ran], on_mutant: Ran) -> Judged:
+    if reason := refusal([ran.report for ran in on_change], on_mutant.report):
+        return Judged(None, reason, next(ran for ran in on_change if not passes(ran.report)))
+    if on_base.result.cut_short:
+        return Judged(None, "The budget ran out before it ran on the base.", on_base)
+    audit = draft.case.suite.project.audit_test(draft.path, draft.source)
+    test = OfferedTest(
+        path=draft.path,
+        source=draft.source,
+        pins="existing" if passes(on_base.report) else "new",
+        origin=draft.origin,
+        model=draft.model,
+        grid=[_cell("base", [on_base]), _cell("head", on_change), _cell("mutant", [on_mutant])],
+        kills=[draft.case.mutant.id],
+        private_names=list(audit.private_names),
+    )
+    return Judged(test)
+
+
+def _cell(tree: Tree, ran: list[Ran]) -> GridCell:
+    return GridCell(tree=tree, result=cell_result(ran[0].report), runs=[one.run.id for one in ran])

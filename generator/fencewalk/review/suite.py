@@ -1,0 +1,34 @@
+"""A project's tests, as they ran on the unchanged head."""
+
+from dataclasses import dataclass, field
+
+from fencewalk.change.change import ChangedFile
+from fencewalk.languages.interface import Project, Selection
+from fencewalk.record.runs import Report
+
+# A healthy run on a busy machine must fit, so limits scale generously and have a floor.
+TIMEOUT_FACTOR = 4
+TIMEOUT_FLOOR = 10
+
+
+@dataclass
+class Suite:
+    project: Project
+    # The changed source files that these tests answer for.
+    sources: list[ChangedFile] = field(default_factory=list)
+    scope: Selection = field(default_factory=Selection)
+    baseline: Report = field(default_factory=Report)
+    baseline_run: str | None = None
+
+    @property
+    def timeout(self) -> float:
+        return TIMEOUT_FLOOR + TIMEOUT_FACTOR * self.project.info.duration
+
+    @property
+    def trusted(self) -> set[str]:
+        """The tests whose failure is evidence."""
+        return set(self.baseline.passed) - set(self.project.info.flaky)
+
+    def mark_flaky(self, test: str) -> None:
+        if test not in self.project.info.flaky:
+            self.project.info.flaky.append(test)
