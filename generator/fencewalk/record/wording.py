@@ -97,7 +97,9 @@ def _without_headlines(record: Record) -> tuple[Literal["good", "unknown"], str]
 def tally(record: Record) -> str:
     """Such as "14 mutants: 12 caught, 2 missed"."""
     statuses = Counter(mutant.status for mutant in record.mutants)
-    parts = [f"{statuses[status]:,} {word}" for status, word in STATUSES.items() if statuses[status]]
+    parts = [
+        f"{statuses[status]:,} {word}" for status, word in STATUSES.items() if statuses[status]
+    ]
     return f"{count(len(record.mutants), 'mutant')}: {', '.join(parts)}" if parts else "no mutants"
 
 

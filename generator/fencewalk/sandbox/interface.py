@@ -44,7 +44,8 @@ class Job:
     timeout: float = 60
     # Equal jobs with different numbers are separate runs to the cache.
     repeat: int = 0
-    # Names of folders, such as a compiler's cache, that later forks may inherit from this job.
+    # Patterns of files that later forks may inherit: a compiler's cache that checks its sources'
+    # times. That is safe, as no two versions of a file ever get the same time.
     keep: tuple[str, ...] = ()
 
 

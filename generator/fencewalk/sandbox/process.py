@@ -1,0 +1,94 @@
+"""Runs one command under caps on time, memory and output, and leaves no process behind."""
+
+import contextlib
+import math
+import os
+import select
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fencewalk.sandbox.interface import Result
+
+MEMORY_BYTES = 4 << 30
+FILE_BYTES = 2 << 30
+OUTPUT_BYTES = 64 << 10
+_POLL_SECONDS = 0.05
+
+
+def run_process(
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    deadline: float,
+    stop: threading.Event,
+) -> Result:
+    started = time.monotonic()
+    process = subprocess.Popen(
+        _capped(argv, timeout),
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+    with process:
+        try:
+            output = _read_until(process, min(started + timeout, deadline), stop)
+            exit_code = process.poll()
+        finally:
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+    duration = time.monotonic() - started
+    timed_out = exit_code is None and duration >= timeout
+    return Result(
+        exit_code=exit_code,
+        timed_out=timed_out,
+        output=output,
+        duration=duration,
+        cut_short=exit_code is None and not timed_out,
+    )
+
+
+def end_strays(home: Path) -> None:
+    """Ends the processes that left a job's group. Its private home folder gives them away."""
+    mark = b"HOME=" + os.fsencode(home)
+    for environ in Path("/proc").glob("[0-9]*/environ"):
+        with contextlib.suppress(OSError):
+            if mark in environ.read_bytes().split(b"\0"):
+                os.kill(int(environ.parent.name), signal.SIGKILL)
+
+
+def _capped(argv: Sequence[str], timeout: float) -> list[str]:
+    """The shell sets the limits, as `preexec_fn` is unsafe beside threads."""
+    # Ends an endless loop even if fencewalk itself is killed.
+    cpu_seconds = math.ceil(timeout * (os.cpu_count() or 1)) + 10
+    limits = f"-d {MEMORY_BYTES >> 10}", f"-f {FILE_BYTES >> 9}", f"-t {cpu_seconds}", "-c 0"
+    script = "".join(f"ulimit {limit} 2>/dev/null; " for limit in limits) + 'exec "$@"'
+    return ["/bin/sh", "-c", script, "sh", *argv]
+
+
+def _read_until(process: subprocess.Popen[bytes], end: float, stop: threading.Event) -> bytes:
+    assert process.stdout
+    output = bytearray()
+    half = OUTPUT_BYTES // 2
+    while not stop.is_set() and time.monotonic() < end:
+        # Checked first, so that the last words of a finished process are still read.
+        finished = process.poll() is not None
+        ready = select.select([process.stdout], [], [], 0 if finished else _POLL_SECONDS)[0]
+        chunk = os.read(process.stdout.fileno(), 1 << 20) if ready else b""
+        output += chunk
+        if len(output) > OUTPUT_BYTES:
+            output[half:-half] = b"\n[output cut]\n"
+        if finished:
+            break
+        if ready and not chunk:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(_POLL_SECONDS)
+    return bytes(output)
