@@ -1,0 +1,129 @@
+"""Puts questions to the roles, and enters every call and every loss in the record."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fencewalk.models.budget import Budget
+from fencewalk.models.catalog import Role
+from fencewalk.models.channels import ApiChannel, Channel, ExchangeChannel
+from fencewalk.models.completion import NOT_SENT, Completion
+from fencewalk.models.questions import Answer, Question, Request, T, parse_reply
+from fencewalk.models.server import Server, chosen_models, find_server, hide_keys, positive_setting
+from fencewalk.models.tracing import trace_call
+from fencewalk.record import Record
+from fencewalk.record.setting import ModelCall, Note
+from fencewalk.text import count
+
+# What a review goes without when a role's call fails.
+_LOSSES: dict[Role, str] = {
+    "propose": "more mutants",
+    "triage": "an opinion on a gap",
+    "write": "a test for a gap",
+    "scope": "the shapes of input to probe",
+    "probe": "probes",
+    "audit": "an audit of a probe",
+    "fix": "a fix",
+    "claim": "a test of the claim",
+    "match": "a check that a failure matches the issue",
+    "read_diff": "an opinion on the diff",
+}
+
+
+class Models:
+    def __init__(self, channel: Channel, record: Record) -> None:
+        self._channel = channel
+        self._record = record
+        self._max_tokens = positive_setting("FENCEWALK_MODEL_MAX_TOKENS")
+        self._answers: dict[str, Answer[Any]] = {}
+        self._losses: Counter[tuple[Role, str]] = Counter()
+
+    def ask(self, questions: Sequence[Question[T]]) -> list[Answer[T]]:
+        """One answer for each question. Only the exchange raises: `WaitingForReplies`."""
+        requests = [self._request(question) for question in questions]
+        new = {
+            request.name(): (question, request)
+            for question, request in zip(questions, requests, strict=True)
+            if request.name() not in self._answers
+        }
+        started = time.time_ns()
+        completions = self._channel.complete([request for _, request in new.values()])
+        for (question, request), completion in zip(new.values(), completions, strict=True):
+            answer = _answer(question, completion)
+            self._answers[request.name()] = answer
+            if answer.value is None:
+                self._channel.forget(request)
+                self._note_loss(request.role, answer.error)
+            if completion.status != NOT_SENT:
+                call = self._enter(request, replace(completion, error=answer.error))
+                ended = min(time.time_ns(), started + int(call.duration * 1e9))
+                trace_call(call, request.ids[0], started, ended)
+        return [self._answers[request.name()] for request in requests]
+
+    def _request(self, question: Question[T]) -> Request:
+        prompt = hide_keys(question.prompt).encode(errors="replace").decode()
+        return Request.of(replace(question, prompt=prompt), self._channel.server, self._max_tokens)
+
+    def _enter(self, request: Request, completion: Completion) -> ModelCall:
+        call = ModelCall(
+            id=f"c{len(self._record.model_calls) + 1}",
+            role=request.role,
+            model=completion.model,
+            via=self._channel.via,
+            prompt=request.text,
+            reply=completion.text,
+            error=completion.error,
+            input_tokens=completion.input_tokens,
+            output_tokens=completion.output_tokens,
+            cost=self._channel.cost(completion),
+            duration=completion.duration,
+        )
+        self._record.model_calls.append(call)
+        return call
+
+    def _note_loss(self, role: Role, reason: str) -> None:
+        """One note for each role and reason, however many calls were lost."""
+
+        def note() -> Note:
+            lost = count(self._losses[role, reason], "request")
+            text = f"{lost} to a model for {_LOSSES[role]} got no answer: {reason.rstrip('.')}."
+            return Note(topic="model", text=text)
+
+        if (earlier := note()) in self._record.not_checked:
+            self._record.not_checked.remove(earlier)
+        self._losses[role, reason] += 1
+        self._record.not_checked.append(note())
+
+
+def open_models(
+    record: Record,
+    *,
+    cache: Path | None = None,
+    say: Callable[[str], None] = lambda text: None,
+    offline: bool = False,
+    exchange: Path | None = None,
+    model_tokens: int | None = None,
+    model_dollars: float | None = None,
+) -> Models | None:
+    """None when no model is configured, and with `offline`. `cache` is a folder for replies."""
+    if offline:
+        return None
+    budget = Budget(model_tokens, model_dollars)
+    if exchange:
+        server = Server(models=chosen_models())
+        return Models(ExchangeChannel(server, budget, say, exchange), record)
+    if found := find_server():
+        return Models(ApiChannel(found, budget, say, cache), record)
+    return None
+
+
+def _answer(question: Question[T], completion: Completion) -> Answer[T]:
+    if completion.error:
+        return Answer(None, completion.model, completion.error)
+    try:
+        return Answer(parse_reply(completion.text, question.reply), completion.model)
+    except ValueError as error:
+        return Answer(None, completion.model, str(error))

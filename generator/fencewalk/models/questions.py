@@ -1,0 +1,116 @@
+"""A question for a role, the request that carries it, and the typed answer."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from fencewalk.models.catalog import ROLES, Role, thinking_off
+from fencewalk.models.prompts import render
+from fencewalk.models.server import Server
+
+T = TypeVar("T", bound=BaseModel)
+
+# Where a JSON object with at least one field may begin.
+_OBJECT_START = re.compile(r'\{\s*"')
+_MAX_OBJECT_STARTS = 200
+
+
+@dataclass(frozen=True)
+class Question(Generic[T]):
+    role: Role
+    prompt: str
+    # Its JSON Schema, with the fields' descriptions, is sent with the prompt.
+    reply: type[T]
+    # Equal questions are asked once. Give them different numbers to get separate opinions.
+    repeat: int = 0
+
+
+@dataclass(frozen=True)
+class Answer(Generic[T]):
+    # None when the call failed. The record already says so, and it counts as no model.
+    value: T | None
+    model: str
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Request:
+    """A question as a chat completion, with the choice of model still open."""
+
+    role: Role
+    repeat: int
+    # Best first.
+    ids: tuple[str, ...]
+    messages: list[dict[str, str]]
+    schema: dict[str, Any]
+    max_tokens: int
+    # Fields that not every server accepts.
+    tuning: dict[str, Any]
+
+    @classmethod
+    def of(cls, question: Question[T], server: Server, max_tokens: int | None) -> "Request":
+        casting = ROLES[question.role]
+        schema = question.reply.model_json_schema()
+        system = render("system", role=question.role, schema=json.dumps(schema))
+        tuning = {"temperature": 1.0, "top_p": 0.95}
+        return cls(
+            role=question.role,
+            repeat=question.repeat,
+            ids=server.ids(question.role),
+            messages=[
+                {"role": "system", "content": system},
+                {"role": "user", "content": question.prompt},
+            ],
+            schema=schema,
+            max_tokens=max_tokens or casting.max_tokens,
+            tuning=tuning if casting.thinks else tuning | thinking_off(server.host),
+        )
+
+    @property
+    def text(self) -> str:
+        return "\n".join(message["content"] for message in self.messages)
+
+    def body(self, model: str, *, tuned: bool = True) -> dict[str, Any]:
+        plain = {"model": model, "messages": self.messages, "max_tokens": self.max_tokens}
+        return plain | self.tuning if tuned else plain
+
+    def name(self, model: str | None = None) -> str:
+        """Such as `triage-2-9f86…`. The repeats of a question differ only in the number."""
+        body = json.dumps(self.body(model or self.ids[0]), sort_keys=True)
+        return f"{self.role}-{self.repeat}-{hashlib.sha256(body.encode()).hexdigest()[:24]}"
+
+
+def parse_reply(text: str, reply: type[T]) -> T:
+    """The object in a reply, past any thinking, prose or code fence. Raises `ValueError`."""
+    if not text.lstrip().startswith(("{", "```")):
+        _, ended, rest = text.partition("</think>")
+        text = rest if ended else text.partition("<think>")[0]
+    if not text.strip():
+        raise ValueError("the reply was empty")
+    problem = "the reply was not the JSON object that was asked for"
+    decoder = json.JSONDecoder(strict=False)  # Models put raw line breaks in strings of code.
+    value, position = None, 0
+    for _ in range(_MAX_OBJECT_STARTS):
+        if not (start := _OBJECT_START.search(text, position)):
+            break
+        try:
+            data, position = decoder.raw_decode(text, start.start())
+            # Half a surrogate pair is valid JSON, but no file or terminal takes it.
+            clean = json.dumps(data, ensure_ascii=False).encode(errors="replace")
+            found = reply.model_validate_json(clean)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(str(step) for step in first["loc"])
+            problem = f"the reply did not fit its format ({place}: {first['msg']})"
+        except (ValueError, RecursionError) as error:
+            position = max(start.end(), getattr(error, "pos", 0))
+        else:
+            # An inner part of half a reply would fit a format whose fields all have defaults.
+            value = found if found.model_fields_set else value
+    if value is None:
+        raise ValueError(problem)
+    return value
