@@ -42,11 +42,8 @@ class Change:
     notes: tuple[Note, ...] = ()
 
     def read(self, path: str) -> bytes | None:
-        """A file of the head. A link that leaves the tree reads as absent."""
-        file = (self.tree / path).resolve()
-        if file.is_relative_to(self.tree.resolve()) and file.is_file():
-            return file.read_bytes()
-        return None
+        """A file of the head."""
+        return read_inside(self.tree, path)
 
     def read_base(self, path: str) -> bytes | None:
         edits = self.to_base()
@@ -57,3 +54,14 @@ class Change:
         real = [file for file in self.files if file.before is not None or file.after is not None]
         removed: dict[str, bytes | None] = {file.path: None for file in real}
         return removed | {file.old_path or file.path: file.before for file in real}
+
+
+def read_inside(folder: Path, path: str) -> bytes | None:
+    """A link that leaves the folder reads as absent, as does a path that no file could have."""
+    try:
+        file = (folder / path).resolve()
+        if file.is_relative_to(folder.resolve()) and file.is_file():
+            return file.read_bytes()
+    except (OSError, RuntimeError, ValueError):
+        pass
+    return None

@@ -1,0 +1,170 @@
+"""From what the user named to a `Change`."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fencewalk.change.change import Change
+from fencewalk.change.compare import changed_files, compare
+from fencewalk.change.diffs import APPLY
+from fencewalk.change.git import GitError, git
+from fencewalk.change.limits import DIFF_LIMIT
+from fencewalk.change.refs import Point, default_base, given_base, resolve
+from fencewalk.change.repository import Repository, Twin
+from fencewalk.change.saved import prepare, read_steps
+from fencewalk.change.tree import HeadTree
+from fencewalk.change.worktree import snapshot
+from fencewalk.errors import BadInput
+from fencewalk.record.base import is_inside_repository
+from fencewalk.record.setting import Note
+from fencewalk.text import decode, printable, read_input
+
+_DESCRIBED_COMMITS = 30
+_DESCRIPTION_LIMIT = 20_000
+
+
+@dataclass(frozen=True)
+class _Ends:
+    base: Point
+    # What git can read the head from: a commit or a tree.
+    tree: str
+    head: str | None
+    head_label: str
+    description: str = ""
+    notes: list[Note] = field(default_factory=list)
+
+
+@contextmanager
+def open_change(
+    repo: Path,
+    *,
+    base: str | None = None,
+    head: str | None = None,
+    patch: Path | None = None,
+    diff: str | None = None,
+) -> Iterator[Change]:
+    """The head is a ref, a `patch` file or a recorded `diff` on the base, or the working tree."""
+    if sum(choice is not None for choice in (head, patch, diff)) > 1:
+        raise BadInput("Give --head or --patch, not both: each says what the change is.")
+    repository = Repository.find(repo)
+    with _open_twin(repository) as twin:
+        if patch is not None:
+            ends = _from_patch(twin, base or "HEAD", patch)
+        elif diff is not None:
+            ends = _from_diff(twin, base or "HEAD", diff)
+        else:
+            ends = _from_refs(twin, base, head)
+        files, text = compare(twin, ends.base.commit, ends.tree)
+        tree = HeadTree(twin.folder.with_name("tree"))
+        tree.write(twin, ends.tree, files)
+        odd = [file for file in files if not _can_be_recorded(file.path, file.old_path)]
+        notes = [_note(file.path, "has a name that a record cannot hold") for file in odd]
+        yield Change(
+            checkout=repository.checkout,
+            folder=repository.folder,
+            tree=tree.folder,
+            paths=tuple(sorted(tree.paths)),
+            tree_hash=tree.digest.hexdigest(),
+            base=ends.base.commit,
+            base_label=printable(ends.base.label),
+            head=ends.head,
+            head_label=printable(ends.head_label),
+            description=ends.description[:_DESCRIPTION_LIMIT],
+            diff=text,
+            files=tuple(file for file in files if file not in odd),
+            notes=(*ends.notes, *tree.notes, *notes),
+        )
+
+
+def edits_to(change: Change, ref: str) -> tuple[str, dict[str, bytes | None]]:
+    """The commit that `ref` names, and the edits that turn the head into it."""
+    repository = Repository.find(change.checkout)
+    commit = resolve(repository, ref)
+    with _open_twin(repository) as twin:
+        files = changed_files(twin, change.base, commit)
+    real = [file for file in files if file.before is not None or file.after is not None]
+    edits = change.to_base()
+    edits |= {file.old_path: None for file in real if file.old_path}
+    edits |= {file.path: file.after for file in real}
+    return commit, {path: data for path, data in edits.items() if data != change.read(path)}
+
+
+@contextmanager
+def _open_twin(repository: Repository) -> Iterator[Twin]:
+    with tempfile.TemporaryDirectory(prefix="fencewalk-", ignore_cleanup_errors=True) as name:
+        yield Twin(repository, Path(name).resolve() / "git")
+
+
+def _from_refs(twin: Twin, base: str | None, head: str | None) -> _Ends:
+    repository = twin.repository
+    commit = resolve(repository, "HEAD" if head is None else head)
+    label = head
+    if label is None or label == "HEAD":
+        label = repository.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "HEAD"
+    work = snapshot(twin, commit) if head is None else None
+    if base is None:
+        uncommitted = work is not None and work.has_work
+        start = default_base(repository, Point(commit, label), uncommitted=uncommitted)
+    else:
+        start = given_base(repository, base, commit)
+    description = _messages(repository, start.commit, commit)
+    if work is None or work.is_clean:
+        return _Ends(start, commit, commit, label, description, work.notes if work else [])
+    return _Ends(start, work.tree, None, f"{label} with uncommitted work", description, work.notes)
+
+
+def _messages(repository: Repository, base: str, head: str) -> str:
+    if base == head:
+        return ""
+    options = ("--no-merges", "--reverse", f"--max-count={_DESCRIBED_COMMITS}", "--encoding=UTF-8")
+    log = git(repository.checkout, "rev-list", *options, "--format=%B%x00", f"{base}..{head}", "--")
+    # Each message follows a line that names its commit.
+    messages = [decode(entry.strip().partition(b"\n")[2]) for entry in log.split(b"\0")]
+    return "\n\n".join(filter(None, messages))
+
+
+def _from_patch(twin: Twin, base: str, patch: Path) -> _Ends:
+    steps = read_steps(read_input(patch, what="the patch", limit=DIFF_LIMIT))
+    start = Point(resolve(twin.repository, base), base)
+    twin.git("read-tree", start.commit)
+
+    def read(paths: Iterable[str]) -> dict[str, bytes | None]:
+        return {name[3:]: data for name, data in twin.read(f":0:{p}" for p in paths).items()}
+
+    notes = []
+    for step in steps:
+        prepared = prepare(step.sections, read, twin.repository.folder)
+        _apply(twin, prepared.patch, base)
+        lacking = "is binary, and the patch lacks its content (`git diff --binary` keeps it)"
+        notes += [_note(path, lacking) for path in prepared.left_out]
+    description = "\n\n".join(step.description for step in steps if step.description)
+    return _Ends(start, twin.write_tree(), None, patch.name, description, notes)
+
+
+def _from_diff(twin: Twin, base: str, diff: str) -> _Ends:
+    start = Point(resolve(twin.repository, base), base)
+    twin.git("read-tree", start.commit)
+    _apply(twin, diff.encode(errors="replace"), base)
+    return _Ends(start, twin.write_tree(), None, "the recorded diff")
+
+
+def _apply(twin: Twin, patch: bytes, base: str) -> None:
+    try:
+        if patch:
+            twin.git(*APPLY, "--cached", stdin=patch)
+    except GitError as error:
+        raise BadInput(
+            f"The patch does not apply on `{printable(base)}`. Give the commit that it was made"
+            f" on with --base. Git says:\n{error.detail}"
+        ) from None
+
+
+def _can_be_recorded(*paths: str | None) -> bool:
+    return all(is_inside_repository(path) and printable(path) == path for path in paths if path)
+
+
+def _note(path: str, problem: str) -> Note:
+    name = printable(path)
+    return Note(topic="file", text=f"`{name}` {problem}, so it was not reviewed.", path=name)

@@ -1,0 +1,33 @@
+"""What lies in a checkout but belongs to its owner or their tools, and is never reviewed."""
+
+import re
+from pathlib import Path
+
+TOOL_FOLDERS = frozenset(
+    {
+        ".fencewalk", ".git", ".hg", "node_modules", "__pycache__", "__pypackages__", ".tox",
+        ".nox", ".eggs", ".pixi", ".direnv", ".hypothesis", ".pytest_cache", ".mypy_cache",
+        ".ruff_cache", ".ipynb_checkpoints", ".cache", ".idea", ".vscode", ".ssh", ".aws",
+    }
+)  # fmt: skip
+_KEY_FILE = re.compile(
+    r"""\.env(rc|[._-](?!example|sample|template).*)? | .*\.env
+    | \.(netrc|npmrc|pypirc|pgpass|git-credentials) | id_(rsa|dsa|ecdsa|ed25519).*
+    | .*\.(pem|key|p12|pfx|jks|keystore|tfvars|tfstate)
+    | (.*[._-])?(secrets?|credentials?|service.?account)([._-].*)?\.(json|ya?ml|toml|ini|cfg|txt)
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def may_hold_keys(name: str) -> bool:
+    return _KEY_FILE.fullmatch(name) is not None
+
+
+def is_tool_folder(folder: Path) -> bool:
+    """A cache, or an environment under any name."""
+    marks = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "bin/activate_this.py")
+    try:
+        return folder.name in TOOL_FOLDERS or any((folder / mark).exists() for mark in marks)
+    except OSError:
+        return True

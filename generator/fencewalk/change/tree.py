@@ -1,0 +1,129 @@
+"""Writing the head to a folder, with all that its tests need."""
+
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+from fencewalk.change.change import ChangedFile
+from fencewalk.change.git import GitError, split_names
+from fencewalk.change.ignored import COMPILED, needed_ignored_files
+from fencewalk.change.limits import IGNORED_FILES_LIMIT
+from fencewalk.change.repository import Repository, Twin
+from fencewalk.errors import BadInput
+from fencewalk.record.setting import Note
+from fencewalk.text import printable
+
+_SUBMODULE_MODE = "160000"
+_NATIVE_SOURCES = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".f", ".f90", ".m")
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
+_LFS_POINTER_SIZES = range(120, 200)
+
+
+class HeadTree:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.paths: set[str] = set()
+        self.notes: list[Note] = []
+        self.digest = hashlib.sha256()
+
+    def write(self, twin: Twin, tree: str, files: Sequence[ChangedFile]) -> None:
+        carried = self._write_repository(twin, tree, "")
+        # Attributes may have converted line ends, but a changed file must match the diff.
+        for file in files:
+            if (
+                file.after
+                and not file.after.startswith(_LFS_POINTER)
+                and self._is_direct(file.path)
+            ):
+                (self.folder / file.path).write_bytes(file.after)
+        native = [file.path for file in files if file.path.endswith(_NATIVE_SOURCES)]
+        if native and any(path.endswith(COMPILED) for path in carried):
+            self._note(native[0], "changed, but the tests ran with the checkout's compiled files")
+
+    def _write_repository(self, twin: Twin, tree: str, prefix: str) -> list[str]:
+        """Returns the ignored files that it carried over."""
+        twin.check_out(tree, self.folder / prefix)
+        listing = twin.git("ls-tree", "-r", "-z", "--long", tree)
+        self.digest.update(os.fsencode(prefix) + b"\0" + listing)
+        tracked, carried = set(), []
+        for entry in split_names(listing):
+            facts, path = entry.split("\t", 1)
+            mode, _, name, size = facts.split()
+            if mode == _SUBMODULE_MODE:
+                carried += self._fill_submodule(twin, path, name, prefix)
+                continue
+            tracked.add(path)
+            if size.isdigit() and int(size) in _LFS_POINTER_SIZES:
+                self._fill_large_file(twin.repository, prefix + path)
+        self.paths.update(prefix + path for path in tracked)
+        return carried + self._carry_ignored(twin.repository.checkout, tracked, prefix)
+
+    def _fill_submodule(self, twin: Twin, path: str, commit: str, prefix: str) -> list[str]:
+        place = twin.repository.checkout / path
+        try:
+            if (place / ".git").exists():
+                inner = Twin(Repository.find(place), twin.folder / uuid.uuid4().hex)
+                return self._write_repository(inner, commit, f"{prefix}{path}/")
+        except (GitError, BadInput):
+            pass
+        self._note(
+            prefix + path,
+            f"is a submodule whose commit {commit[:12]} is not in the checkout, so it was empty."
+            " Run `git submodule update --init --recursive`",
+        )
+        return []
+
+    def _fill_large_file(self, repository: Repository, path: str) -> None:
+        file = self.folder / path
+        if not self._is_direct(path) or not (pointer := file.read_bytes()).startswith(_LFS_POINTER):
+            return
+        name = pointer.partition(b"oid sha256:")[2][:64].decode(errors="replace")
+        stored = repository.objects.parent / "lfs/objects" / name[:2] / name[2:4] / name
+        if name.isalnum() and stored.is_file():
+            shutil.copyfile(stored, file)
+            self.digest.update(name.encode())
+
+    def _carry_ignored(self, checkout: Path, tracked: set[str], prefix: str) -> list[str]:
+        sizes = {
+            path: (checkout / path).lstat().st_size
+            for path in needed_ignored_files(checkout, tracked)
+        }
+        room, carried = IGNORED_FILES_LIMIT, []
+        for path in sorted(sizes, key=sizes.__getitem__):
+            room -= sizes[path]
+            if room < 0:
+                limit = f"{IGNORED_FILES_LIMIT:,} bytes"
+                self._note(prefix + path, f"and larger git-ignored files were left out, at {limit}")
+                break
+            if self._copy(checkout / path, prefix + path):
+                carried.append(prefix + path)
+        self.paths.update(carried)
+        return carried
+
+    def _copy(self, source: Path, path: str) -> bool:
+        target = self.folder / path
+        if not self._is_direct(path) or os.path.lexists(target):
+            return False
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+        except (FileExistsError, NotADirectoryError):
+            return False
+        shutil.copy(source, target, follow_symlinks=False)
+        self.digest.update(os.fsencode(path) + b"\0")
+        if target.is_symlink():
+            self.digest.update(os.fsencode(target.readlink()))
+        else:
+            with target.open("rb") as file:
+                self.digest.update(hashlib.file_digest(file, "sha1").digest())
+        return True
+
+    def _is_direct(self, path: str) -> bool:
+        """No link lies on the way, so a write stays in the tree."""
+        return os.path.realpath(self.folder / path) == str(self.folder / path)
+
+    def _note(self, path: str, text: str) -> None:
+        name = printable(path)
+        self.notes.append(Note(topic="file", text=f"`{name}` {text}.", path=name))

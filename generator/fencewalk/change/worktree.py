@@ -1,0 +1,88 @@
+"""Uncommitted work as a git tree, made without touching the user's index."""
+
+import functools
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from fencewalk.change.git import git, split_names
+from fencewalk.change.limits import UNTRACKED_FILE_LIMIT
+from fencewalk.change.private import TOOL_FOLDERS, is_tool_folder, may_hold_keys
+from fencewalk.change.repository import Twin
+from fencewalk.record.setting import Note
+from fencewalk.text import printable
+
+_CODE_SUFFIXES = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    tree: str
+    is_clean: bool
+    # A stray note or log beside a clean checkout is no work to review.
+    has_work: bool
+    notes: list[Note]
+
+
+def snapshot(twin: Twin, head: str) -> Snapshot:
+    """Staged, unstaged and untracked files."""
+    repository = twin.repository
+    if repository.index.exists():
+        # With its time stamp, by which git tells which entries it may trust.
+        for file in (repository.index, *repository.index.parent.glob("sharedindex.*")):
+            shutil.copy2(file, twin.folder / file.name)
+    else:
+        twin.git("read-tree", head)
+    # These describe the file system, so they hold for us too.
+    facts = repository.ask("config", "--get-regexp", r"^core\.(filemode|symlinks|ignorecase)$")
+    options = [part for fact in facts.splitlines() for part in ("-c", fact.replace(" ", "=", 1))]
+    # `input` keeps a file's committed line ends, however it was checked out.
+    twin.git("-c", "core.autocrlf=input", *options, "add", "--update", work=repository.checkout)
+    tree = twin.write_tree()
+    edited = tree != repository.ask("rev-parse", f"{head}^{{tree}}")
+    untracked, notes = _untracked(repository.checkout)
+    if untracked:
+        names = b"\0".join(map(os.fsencode, untracked)) + b"\0"
+        add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+        twin.git(*options, *add, stdin=names, work=repository.checkout)
+        tree = twin.write_tree()
+    has_work = edited or any(path.endswith(_CODE_SUFFIXES) for path in untracked)
+    return Snapshot(tree, not edited and not untracked, has_work, notes)
+
+
+def _untracked(checkout: Path) -> tuple[list[str], list[Note]]:
+    @functools.cache
+    def belongs_to_a_tool(folder: PurePosixPath) -> bool:
+        if not folder.name:
+            return False
+        return belongs_to_a_tool(folder.parent) or is_tool_folder(checkout / folder)
+
+    excluded = [f"--exclude={name}" for name in sorted(TOOL_FOLDERS)]
+    listing = git(checkout, "ls-files", "-z", "--others", "--exclude-standard", *excluded)
+    kept, notes = [], []
+    for path in split_names(listing):
+        if belongs_to_a_tool(PurePosixPath(path).parent):
+            continue
+        if reason := _reason_to_leave_out(checkout, path):
+            name = printable(path)
+            text = f"`{name}` is untracked and {reason}, so it was left out."
+            notes.append(Note(topic="file", text=text, path=name))
+        elif not ((checkout / path).is_symlink() and is_tool_folder(checkout / path)):
+            kept.append(path)
+    return kept, notes
+
+
+def _reason_to_leave_out(checkout: Path, path: str) -> str:
+    file = checkout / path
+    if path.endswith("/"):
+        return "a repository of its own"
+    if may_hold_keys(file.name):
+        return "may hold keys"
+    if file.is_symlink():
+        return ""
+    if not os.access(file, os.R_OK):
+        return "cannot be read"
+    if file.stat().st_size > UNTRACKED_FILE_LIMIT:
+        return f"larger than {UNTRACKED_FILE_LIMIT:,} bytes"
+    return ""
