@@ -1,0 +1,53 @@
+"""`fencewalk serve`: the site and its live answers on this machine."""
+
+import logging
+from pathlib import Path
+
+import click
+
+from fencewalk.errors import BadInput
+from fencewalk.live.app import create_app
+from fencewalk.live.local import HOST, open_server
+from fencewalk.text import printable
+
+
+@click.command("serve")
+@click.argument("site", metavar="[DIR]", type=click.Path(path_type=Path), default="public")
+@click.option(
+    "--port",
+    metavar="N",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0 takes any free port.",
+)
+@click.option(
+    "--runs",
+    metavar="RUNS_DIR",
+    type=click.Path(path_type=Path),
+    default="recorded_runs",
+    show_default=True,
+    help="The records that the site was generated from.",
+)
+def command(site: Path, port: int, runs: Path) -> None:
+    """Serve the site in DIR (default: public) and POST /api/ask, on loopback only."""
+    if not (site / "index.html").is_file():
+        raise BadInput(
+            f"There is no site in {site}: it has no index.html. "
+            "Run `fencewalk generate` first, or name the folder that it wrote."
+        )
+    app = create_app(runs)
+    try:
+        server = open_server(site, app, port)
+    except OSError as error:
+        raise BadInput(
+            f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."
+        ) from None
+    logging.basicConfig(format="fencewalk: %(message)s")
+    click.echo(printable(f"Serving {site} at http://{HOST}:{server.server_port}/ (Ctrl-C stops)"))
+    if not runs.is_dir():
+        click.echo(printable(f"Ask live is off: there is no folder {runs}. Name one with --runs."))
+    elif app.desk.missing:
+        click.echo(f"Ask live gives recorded answers. For live ones, set {app.desk.missing}.")
+    with server:
+        server.serve_forever()
