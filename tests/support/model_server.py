@@ -18,7 +18,7 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-KEY = "stand-in-key-0123456789abcdef"
+KEY = "sk-0123456789abcdef0123456789"
 SILENCE = object()
 
 

@@ -1,6 +1,7 @@
 """Chat completions from an OpenAI-compatible server: fallbacks, retries and rate limits."""
 
 import json
+import re
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -29,8 +30,12 @@ LONGEST_WAIT = 120
 PATIENCE = 3
 
 _TRANSIENT = (UNREACHED, 408, 409, 429, 500, 502, 503, 504, 529)
+_KEPT_HEADERS = {"Accept", "Content-Type", "User-Agent"}
 _FORMAT_REFUSED = (400, 422)
 _ACCOUNT_REFUSED = (401, 402)
+# Such as `30`, `250ms` or the parts of `1m30s`.
+_DURATION = r"(\d++(?:\.\d++)?)(ms|s|m|h|)"
+_SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "h": 3600}
 
 
 class Api:
@@ -128,11 +133,11 @@ class Api:
             return Completion(model, error=reason, status=UNREACHED), {}
 
     def _headers(self, request: Request) -> dict[str, str | openai.Omit]:
-        # The library would add the user's OpenAI account from the environment.
+        # The library would add the user's OpenAI account and custom headers from the environment.
+        ambient = set(self._client.default_headers) - _KEPT_HEADERS
         return {
+            **dict.fromkeys(ambient, openai.omit),
             "Authorization": f"Bearer {self._server.key}" if self._server.key else openai.omit,
-            "OpenAI-Organization": openai.omit,
-            "OpenAI-Project": openai.omit,
             "X-Fencewalk-Request": request.name(),
         }
 
@@ -157,10 +162,8 @@ def _asked_wait(headers: Mapping[str, str]) -> float | None:
             text = headers.get(f"x-ratelimit-reset-{allowance}")
     if text is None:
         return None
-    try:
-        return max(0.0, float(text.removesuffix("s")))
-    except ValueError:
-        pass
+    if re.fullmatch(f"({_DURATION})+", text):
+        return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION, text))
     try:
         return max(0.0, parsedate_to_datetime(text).timestamp() - time.time())
     except ValueError:

@@ -4,7 +4,7 @@ import threading
 from dataclasses import dataclass
 
 from fencewalk.models.catalog import cost
-from fencewalk.models.completion import Completion
+from fencewalk.models.completion import TIMED_OUT, Completion
 from fencewalk.models.questions import Request
 
 DEFAULT_TOKENS = 1_000_000
@@ -35,7 +35,7 @@ class Budget:
         self._changed = threading.Condition()
 
     def reserve(self, request: Request) -> str | None:
-        """Holds room for a call, or says why there is none. Running calls may yet give some back."""
+        """Holds room for a call, or says why there is none once the running calls have ended."""
         most = _most(request)
         with self._changed:
             self._changed.wait_for(
@@ -71,6 +71,8 @@ def _most(request: Request) -> Spend:
 
 
 def _used(request: Request, completion: Completion) -> Spend:
+    if completion.status == TIMED_OUT:  # The server may have gone on, and billed it all.
+        return _most(request)
     if completion.status != 200:
         return Spend()
     return _spend(

@@ -90,7 +90,11 @@ class ApiChannel(Channel):
 
     def _notice(self) -> str:
         limit = self._budget.limit
-        dollars = f" or ${limit.dollars:g}" if self.server.is_nebius else ""
+        dollars = (
+            f" or ${limit.dollars:g}"
+            if self.server.has_known_prices
+            else ", at a price that is not known"
+        )
         return (
             f"Sending to {self.server.host}: {_WHAT_LEAVES}. "
             f"At most {limit.tokens:,} tokens{dollars}; --offline sends nothing."

@@ -1,5 +1,6 @@
 """Puts questions to the roles, and enters every call and every loss in the record."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -89,7 +90,7 @@ class Models:
 
         def note() -> Note:
             lost = count(self._losses[role, reason], "request")
-            text = f"{lost} to a model for {_LOSSES[role]} got no answer: {reason.rstrip('.')}."
+            text = f"{lost} for {_LOSSES[role]} got no answer from a model: {reason.rstrip('.')}."
             return Note(topic="model", text=text)
 
         if (earlier := note()) in self._record.not_checked:
@@ -109,15 +110,12 @@ def open_models(
     model_dollars: float | None = None,
 ) -> Models | None:
     """None when no model is configured, and with `offline`. `cache` is a folder for replies."""
-    if offline:
+    if offline or not (server := Server(models=chosen_models()) if exchange else find_server()):
         return None
-    budget = Budget(model_tokens, model_dollars)
+    budget = Budget(model_tokens, model_dollars if server.has_known_prices else math.inf)
     if exchange:
-        server = Server(models=chosen_models())
         return Models(ExchangeChannel(server, budget, say, exchange), record)
-    if found := find_server():
-        return Models(ApiChannel(found, budget, say, cache), record)
-    return None
+    return Models(ApiChannel(server, budget, say, cache), record)
 
 
 def _answer(question: Question[T], completion: Completion) -> Answer[T]:

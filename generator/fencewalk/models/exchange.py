@@ -33,9 +33,9 @@ class Exchange:
         self._replies: Lines = {}
         self._unreadable: list[str] = []
         self._waiting = 0
-        self.collect()
+        self._collect()
 
-    def collect(self) -> None:
+    def _collect(self) -> None:
         """Reads the replies that have arrived, and drops their requests."""
         with self._locked():
             self._unreadable = []
@@ -68,9 +68,10 @@ class Exchange:
         with self._locked():
             self._update_requests(lines)
         text = (
-            f"Waiting for replies to {count(self._waiting, 'request')} in {self.folder / REQUESTS}. "
-            f"Run that file as a batch, save the output as {self.folder / 'replies.jsonl'}, "
-            "and give the same command again: it goes on where it stopped."
+            f"Waiting for replies to {count(self._waiting, 'request')} in "
+            f"{self.folder / REQUESTS}. Run that file as a batch, save the output as "
+            f"{self.folder / 'replies.jsonl'}, and give the same command again: "
+            "it goes on where it stopped."
         )
         if (self.folder / BY_MODEL).is_dir():
             text += f" {self.folder / BY_MODEL} has the same requests, in one file for each model."

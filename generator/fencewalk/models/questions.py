@@ -14,6 +14,8 @@ from fencewalk.models.server import Server
 
 T = TypeVar("T", bound=BaseModel)
 
+# Some servers leave it in the reply, with or without its opening tag.
+_THINKING = re.compile(r"\A(\s*<think>.*?(</think>|\Z)|.*?</think>\s*(\n|\Z))", re.DOTALL)
 # Where a JSON object with at least one field may begin.
 _OBJECT_START = re.compile(r'\{\s*"')
 _MAX_OBJECT_STARTS = 200
@@ -86,9 +88,7 @@ class Request:
 
 def parse_reply(text: str, reply: type[T]) -> T:
     """The object in a reply, past any thinking, prose or code fence. Raises `ValueError`."""
-    if not text.lstrip().startswith(("{", "```")):
-        _, ended, rest = text.partition("</think>")
-        text = rest if ended else text.partition("<think>")[0]
+    text = _THINKING.sub("", text, count=1)
     if not text.strip():
         raise ValueError("the reply was empty")
     problem = "the reply was not the JSON object that was asked for"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from fencewalk.errors import BadInput
-from fencewalk.models.catalog import ROLES, SPELLINGS, Role
+from fencewalk.models.catalog import PRICES, ROLES, SPELLINGS, Role
 
 NEBIUS_URL = "https://api.tokenfactory.nebius.com/v1"
 _NEBIUS_ORIGIN = re.compile(r"https://api\.tokenfactory(\.[a-z0-9-]+)?\.nebius\.com(/|$)")
@@ -31,6 +31,10 @@ class Server:
     @property
     def is_nebius(self) -> bool:
         return bool(_NEBIUS_ORIGIN.match(self.base_url))
+
+    @property
+    def has_known_prices(self) -> bool:
+        return self.is_nebius and set(self.models) <= set(PRICES)
 
     def ids(self, role: Role) -> tuple[str, ...]:
         """The model ids to try for a role, in order."""
