@@ -1,0 +1,116 @@
+"""What the roles of the gaps lens are shown: code, tests and what running showed."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from fencewalk.change.change import Change
+from fencewalk.change.diffs import is_text, make_patch
+from fencewalk.record.gaps import Diagnosis, Mutant, Witness
+from fencewalk.review.context import Case, Context, Gap
+from fencewalk.text import split_lines
+
+CODE_CHARACTERS = 24_000
+DIFF_CHARACTERS = 12_000
+TEST_CHARACTERS = 10_000
+_LINE_CHARACTERS = 400
+# The top of a file, where its imports are.
+_OPENING_LINES = 40
+_LISTED_TESTS = 8
+
+
+@dataclass(frozen=True)
+class Material:
+    """Holds nothing of the reference, and nothing that the proposer said."""
+
+    language: str
+    mutant: Mutant
+    code: str
+    diff: str
+    scope: str
+    reached_by: list[str]
+    test_path: str | None
+    test_code: str
+    witness: Witness | None
+    diagnosis: Diagnosis | None
+
+
+def gather(context: Context, gap: Gap) -> Material:
+    case, info = gap.lead, gap.lead.suite.project.info
+    mutant = case.mutant
+    reached_by = sorted(case.reach.tests if case.reach else ())
+    test_path = _nearby_test(case, reached_by)
+    test_source = (context.change.read(test_path) if test_path else None) or b""
+    names = [test.partition("::")[2] for test in reached_by if test.startswith(f"{test_path}::")]
+    focus = _lines_naming(test_source, [*names[:_LISTED_TESTS], mutant.symbol])
+    return Material(
+        language=mutant.language,
+        mutant=mutant,
+        code=excerpt(context.change.read(mutant.path) or b"", [mutant.line], CODE_CHARACTERS),
+        diff=diff_of(context.change, mutant.path),
+        scope="the whole test suite" if info.scope == "whole" else "a part of the test suite",
+        reached_by=context.bench.scrubber.clean_ids(reached_by[:_LISTED_TESTS]),
+        test_path=test_path,
+        test_code=excerpt(test_source, focus, TEST_CHARACTERS, numbered=False),
+        witness=gap.finding.witness,
+        diagnosis=gap.finding.diagnosis,
+    )
+
+
+def excerpt(
+    source: bytes,
+    focus: Collection[int],
+    limit: int,
+    *,
+    numbered: bool = True,
+    marked: Collection[int] = (),
+) -> str:
+    """The whole file if it fits; else its opening, and the lines nearest to `focus`."""
+    rows = {}
+    for number, line in enumerate(split_lines(source.decode("utf-8-sig", errors="replace")), 1):
+        margin = f"{'*' if number in marked else ' '}{number:>5}| " if numbered else ""
+        rows[number] = margin + line.rstrip("\r\n")[:_LINE_CHARACTERS]
+
+    def distance(number: int) -> int:
+        nearest = min((abs(number - line) for line in focus), default=number)
+        return min(nearest, 10) if number <= _OPENING_LINES else nearest
+
+    kept = set()
+    for number in sorted(rows, key=distance):
+        limit -= len(rows[number]) + 1
+        if limit < 0:
+            break
+        kept.add(number)
+    return "\n".join(
+        row if number in kept else "[...]"
+        for number, row in rows.items()
+        if number in kept or number - 1 in kept or number == 1
+    )
+
+
+def diff_of(change: Change, path: str) -> str:
+    """Empty for a new file, whose diff would only repeat it."""
+    file = next((file for file in change.files if file.path == path), None)
+    if not file or not file.before or not file.after or not is_text(file.before + file.after):
+        return ""
+    diff = make_patch(path, file.before, file.after).replace("\r\n", "\n")
+    return diff if len(diff) <= DIFF_CHARACTERS else f"{diff[:DIFF_CHARACTERS]}\n[...]"
+
+
+def _nearby_test(case: Case, reached_by: list[str]) -> str | None:
+    """The nearest test file, with a preference for those that run the mutated code."""
+    nearest = case.suite.project.nearest_tests([case.mutant.path])
+    for tests in (reached_by, case.suite.baseline.passed):
+        files = {test.partition("::")[0] for test in tests}
+        if found := next((path for path in nearest if path in files), None):
+            return found
+    return next(iter(nearest), None)
+
+
+def _lines_naming(source: bytes, names: list[str]) -> list[int]:
+    """Each name is a test's, or a dotted symbol; its last part is what the source spells."""
+    parts = {re.split(r"::|\.| > ", name.partition("[")[0])[-1] for name in names} - {""}
+    lines = split_lines(source.decode(errors="replace"))
+    found = [number for number, line in enumerate(lines, 1) if any(part in line for part in parts)]
+    # A test's body follows its name.
+    return [number + 5 for number in found[:_LISTED_TESTS]]

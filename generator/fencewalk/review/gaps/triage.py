@@ -1,0 +1,63 @@
+"""Three separate opinions on each of the best gaps. They rank a finding; they never remove it."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from fencewalk.models import Question
+from fencewalk.models.prompts import render
+from fencewalk.record.gaps import TriageLabel, Vote
+from fencewalk.record.setting import Note
+from fencewalk.review.context import Context, Gap
+from fencewalk.review.gaps.material import gather
+from fencewalk.review.gate.triage import ASKS, agreement
+from fencewalk.text import count, shorten
+
+MAX_GAPS = 6
+EXPLANATION_CHARACTERS = 900
+
+
+class Opinion(BaseModel):
+    # It comes first, so that the label follows from it.
+    explanation: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] = Field(
+        description="Two or three plain sentences, with code in backticks."
+    )
+    label: TriageLabel
+
+
+class OpinionOnWitnessed(Opinion):
+    label: Literal["dead_code", "safety", "behaviour"]
+
+
+def triage_gaps(context: Context, gaps: Sequence[Gap]) -> None:
+    """`gaps` come best first."""
+    if not context.models or not gaps:
+        return
+    if left_out := gaps[MAX_GAPS:]:
+        text = f"No model was asked about {count(len(left_out), 'lesser gap')}."
+        context.note(Note(topic="model", text=text))
+    gaps = gaps[:MAX_GAPS]
+    answers = context.models.ask([ask for gap in gaps for ask in _questions(context, gap)])
+    for number, gap in enumerate(gaps):
+        votes = [
+            Vote(
+                label=answer.value.label,
+                explanation=shorten(answer.value.explanation, EXPLANATION_CHARACTERS),
+                model=answer.model,
+            )
+            for answer in answers[number * ASKS : (number + 1) * ASKS]
+            if answer.value
+        ]
+        gap.finding.triage = agreement(votes, witnessed=_is_witnessed(gap))
+
+
+def _questions(context: Context, gap: Gap) -> list[Question[Opinion]]:
+    witnessed = _is_witnessed(gap)
+    prompt = render("triage", gap=gather(context, gap), witnessed=witnessed)
+    reply = OpinionOnWitnessed if witnessed else Opinion
+    return [Question("triage", prompt, reply, repeat) for repeat in range(ASKS)]
+
+
+def _is_witnessed(gap: Gap) -> bool:
+    return gap.finding.witness is not None
