@@ -1,0 +1,103 @@
+"""A record's diff as rows to draw, each changed line with the mutants that were tried on it."""
+
+import codecs
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from markupsafe import Markup
+
+from fencewalk.record import Record
+from fencewalk.record.gaps import Mutant
+from fencewalk.record.setting import FileInfo
+from fencewalk.site.code import highlight
+from fencewalk.site.fence import worst_first
+from fencewalk.text import printable, shorten
+
+_MAX_LINE = 1_000
+_HUNK = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d{1,9})(?:,\d+)? @@.*\n", re.MULTILINE)
+_PATH = re.compile(r'^(?:---|\+\+\+) ("?)[ab]/(.*?)\1\t?$', re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Row:
+    sign: Literal["+", "-", " ", "@"]
+    """`@` stands for the unchanged lines between two hunks."""
+    number: int | None
+    code: Markup
+    mutants: list[Mutant]
+    """Worst first."""
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    file: FileInfo
+    rows: list[Row]
+    rows_left_out: int
+
+
+def file_diffs(record: Record, limit: int) -> list[FileDiff]:
+    """Source files first, with at most `limit` rows between them."""
+    if not record.change:
+        return []
+    hunks = dict(_hunks_by_path(record.change.diff))
+    tried: dict[str, dict[int, list[Mutant]]] = defaultdict(lambda: defaultdict(list))
+    for mutant in worst_first(record.mutants):
+        tried[mutant.path][mutant.line].append(mutant)
+    diffs = []
+    for file in sorted(record.change.files, key=lambda file: file.role != "source"):
+        its_hunks = hunks.get(file.path, [])
+        rows = list(islice(_rows(file, its_hunks, tried[file.path], limit), limit))
+        total = sum(len(lines) + 1 for _, lines in its_hunks) - bool(its_hunks)
+        diffs.append(FileDiff(file, rows, total - len(rows)))
+        limit -= len(rows)
+    return diffs
+
+
+def _hunks_by_path(diff: str) -> Iterator[tuple[str, list[tuple[int, list[str]]]]]:
+    for section in re.split(r"(?m)^diff --git .*\n", diff):
+        header, *parts = _HUNK.split(section)
+        if paths := _PATH.findall(header):
+            quoted, path = paths[-1]
+            hunks = [
+                (int(start), [line for line in body.split("\n") if line[:1] in ("+", "-", " ")])
+                for start, body in zip(parts[::2], parts[1::2], strict=True)
+            ]
+            yield _unquote(path) if quoted else path, hunks
+
+
+def _unquote(path: str) -> str:
+    """Git writes an unusual name as C does, byte by byte."""
+    escaped = path.encode(errors="replace")
+    return (
+        codecs.decode(escaped, "unicode_escape", "replace")
+        .encode("latin-1", "replace")
+        .decode(errors="replace")
+    )
+
+
+def _rows(
+    file: FileInfo, hunks: list[tuple[int, list[str]]], tried: dict[int, list[Mutant]], limit: int
+) -> Iterator[Row]:
+    for index, (number, lines) in enumerate(hunks):
+        if index:
+            yield Row("@", None, Markup(), [])
+        old, new = (_side(lines[:limit], other, file.path) for other in "+-")
+        for line in lines[:limit]:
+            if line[0] == "-":
+                yield Row("-", None, next(old), [])
+                continue
+            if line[0] == " ":
+                next(old)
+            yield Row("+" if line[0] == "+" else " ", number, next(new), tried.get(number, []))
+            number += 1
+
+
+def _side(lines: list[str], other_sign: str, path: str) -> Iterator[Markup]:
+    """One version of a hunk, coloured as a whole so that strings may span lines."""
+    code = [printable(line[1:].removesuffix("\r")) for line in lines if line[0] != other_sign]
+    text = "".join(f"{shorten(line, _MAX_LINE) if line[_MAX_LINE:] else line}\n" for line in code)
+    return iter(highlight(text, path))

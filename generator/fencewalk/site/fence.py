@@ -1,0 +1,38 @@
+"""The fence: one panel for each mutant, standing if a test caught it and down if none did."""
+
+from collections.abc import Iterable
+
+from fencewalk.record import Record
+from fencewalk.record.gaps import Mutant, MutantStatus
+
+MAX_PANELS = 36
+_WORST_FIRST: list[MutantStatus] = [
+    "missed",
+    "unreached",
+    "not_run",
+    "invalid",
+    "timeout",
+    "caught",
+]
+
+
+def worst_first(mutants: Iterable[Mutant]) -> list[Mutant]:
+    return sorted(mutants, key=lambda mutant: _WORST_FIRST.index(mutant.status))
+
+
+def panels(record: Record) -> list[Mutant]:
+    """Every mutant, or a sample in proportion that leaves out no status and no headline."""
+    mutants = record.mutants
+    if len(mutants) > MAX_PANELS:
+        ranked = worst_first(mutants)
+        wanted = [finding.mutant for finding in record.headlines[:3]]
+        sample = [ranked[place * len(ranked) // MAX_PANELS] for place in range(MAX_PANELS)]
+        for mutant in [*_one_of_each_status(ranked), *filter(None, map(record.mutant, wanted))]:
+            if mutant not in sample:
+                sample.append(mutant)
+        mutants = sample
+    return sorted(mutants, key=lambda mutant: (mutant.path, mutant.line))
+
+
+def _one_of_each_status(mutants: list[Mutant]) -> Iterable[Mutant]:
+    return {mutant.status: mutant for mutant in reversed(mutants)}.values()

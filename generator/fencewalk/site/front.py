@@ -1,0 +1,62 @@
+"""What the front page keeps of each record: little, so that one record at a time is in memory."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from markupsafe import Markup
+
+from fencewalk.record import Record
+from fencewalk.record.setting import Story
+from fencewalk.site.review import Review
+from fencewalk.site.templates import render_part
+
+CARDS_PER_PAGE = 40
+
+
+@dataclass(frozen=True)
+class Card:
+    html: Markup
+    story: Story
+    created: str
+
+
+# Cards that stand side by side under their group's name; the name of the rest is empty.
+Shelf = tuple[str, list[Markup]]
+
+
+def card(review: Review) -> Card:
+    html = render_part("parts/front.html", "card", review)
+    return Card(html, review.record.story or Story(), review.record.created)
+
+
+def merit(record: Record) -> tuple[bool, ...]:
+    """The front page leads with the record that has the most to show."""
+    story = record.story or Story()
+    top = next(iter(record.headlines), None)
+    return (
+        story.featured,
+        bool(top),
+        bool(top and top.test),
+        bool(top and top.witness),
+        not story.staged,
+        record.status == "complete",
+    )
+
+
+def shelves_by_page(cards: list[Card]) -> list[list[Shelf]]:
+    """By `story.order`, then newest first. A group stands where its first card would."""
+    cards = sorted(cards, key=lambda card: card.created, reverse=True)
+    cards.sort(key=lambda card: card.story.order)
+    together: dict[str | int, list[Card]] = {}
+    for place, one in enumerate(cards):
+        together.setdefault(one.story.group or place, []).append(one)
+    cards = [one for group in together.values() for one in group]
+    return [
+        _shelves(cards[start : start + CARDS_PER_PAGE])
+        for start in range(0, len(cards), CARDS_PER_PAGE)
+    ]
+
+
+def _shelves(cards: list[Card]) -> list[Shelf]:
+    groups = groupby(cards, key=lambda card: card.story.group)
+    return [(name, [one.html for one in group]) for name, group in groups]
