@@ -1,0 +1,135 @@
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from fencewalk.record import save
+from tests.github.clones import clone_with_pull, git
+from tests.github.runner import ACTION, ARTIFACT_URL, ROOT, Job
+from tests.github.standin import URL
+from tests.support import records
+
+WORKFLOWS = sorted([*ROOT.glob(".github/workflows/*.yml"), *ROOT.glob("examples/workflows/*.yml")])
+
+
+def pull_event(hub, source="acme/shop"):
+    head = {"sha": hub.head, "repo": {"full_name": source}}
+    return {"pull_request": {"number": 7, "html_url": URL, "head": head, "base": {"sha": hub.base}}}
+
+
+def with_review(job, record, *, status=0):
+    """Stands in for `fencewalk review` alone, and notes its arguments."""
+    save(record, job.folder / "canned.json")
+    real = job.stood_in["install"]["fencewalk"]
+    script = f"""[ "$1" = review ] || exec "{real}" "$@"
+        cd "{job.folder}"; printf '%s\\n' "$@" > arguments
+        mkdir out; cp canned.json out/record.json
+        printf '::error::from the change'; exit {status}"""
+    job.stood_in["install"]["fencewalk"] = job.program("fencewalk", script)
+    return job
+
+
+@pytest.mark.parametrize(
+    ("schema", "files"),
+    [("github-actions", [ROOT / "action.yml"]), ("github-workflows", WORKFLOWS)],
+)
+def test_the_files_follow_their_schemas(schema, files):
+    command = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", f"vendor.{schema}"]
+    done = subprocess.run([*command, *files], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.name)
+def test_workflows_use_real_inputs_and_keep_forks_apart_from_write_access(path):
+    workflow = yaml.safe_load(path.read_text())
+    [job] = workflow["jobs"].values()
+    given = [step.get("with", {}) for step in job["steps"]]
+    for step, inputs in zip(job["steps"], given, strict=True):
+        if step.get("uses") in ("./", "OWNER/fencewalk@main"):
+            assert set(inputs) <= set(ACTION["inputs"])
+    # YAML reads the key `on` as true.
+    if "workflow_run" in workflow[True]:
+        assert "record" in given[-1] and not any("ref" in inputs for inputs in given)
+        assert not any("run" in step for step in job["steps"])
+    elif given[-1].get("post") is False:
+        assert set(workflow["permissions"].values()) == {"read"}
+        assert "secrets." not in path.read_text()
+
+
+def test_no_value_is_pasted_into_a_script():
+    assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])
+
+
+def test_the_action_reviews_a_pull_request_and_posts_it(hub, tmp_path):
+    clone = clone_with_pull(tmp_path, hub)
+    git(clone, "fetch", "--quiet", "origin", hub.head)
+    git(clone, "checkout", "--quiet", hub.head)
+    hub.description = "Fixes #3"
+    hub.issues["acme/shop", 3] = (
+        "Large orders pay.\n\n```python\n>>> from shop.shipping import shipping\n"
+        ">>> shipping(80)\n0\n```"
+    )
+    inputs = {"python": sys.executable, "test-args": "tests -k 'not slow'"}
+    job = Job(
+        tmp_path / "job", clone, "pull_request", pull_event(hub), token="workflow", inputs=inputs
+    )
+    assert job.run().status == 0, job.log
+    assert "Claim: Proven" in job.summary.read_text() and "1 gap" in job.summary.read_text()
+    assert (job.folder / "out/page/index.html").is_file()
+    [check], [comment] = hub.checks, hub.comments
+    assert (check["head_sha"], check["details_url"]) == (hub.head, ARTIFACT_URL)
+    assert "shop/shipping.py:2" in comment["body"]
+    assert job.commands == [] and not (job.folder / "sudo.log").exists()
+
+
+def test_a_fork_is_reviewed_by_one_job_and_posted_by_another(hub, tmp_path):
+    event = pull_event(hub, "stranger/shop")
+    first = Job(tmp_path / "first", tmp_path, "pull_request", event, token="read-only")
+    with_review(first, records.claim_record("regression"), status=1).run()
+    assert (first.status, first.outcome("upload"), hub.log) == (1, "success", [])
+    [annotation] = first.commands
+    assert annotation.startswith("::error file=tests/test_shipping.py,line=1,")
+
+    fork = {"owner": {"login": "stranger"}}
+    event = {"workflow_run": {"head_repository": fork, "head_branch": "fix", "head_sha": hub.head}}
+    inputs = {"record": str(first.folder / "out/record.json")}
+    second = Job(
+        tmp_path / "second", tmp_path, "workflow_run", event, token="workflow", inputs=inputs
+    )
+    assert second.run().status == 0, second.log
+    assert second.outcome("review") == "skipped"
+    assert [check["conclusion"] for check in hub.checks] == ["failure"]
+
+
+def test_a_broken_artifact_posts_nothing_and_commands_nothing(hub, tmp_path):
+    save(records.gap_record(), tmp_path / "record.json")
+    text = (tmp_path / "record.json").read_text().replace("{", '{"\\n::error::x": 1,', 1)
+    (tmp_path / "record.json").write_text(text)
+    inputs = {"record": "record.json"}
+    job = Job(tmp_path / "job", tmp_path, "workflow_run", {}, token="workflow", inputs=inputs).run()
+    assert (job.status, job.commands, hub.log) == (2, [], [])
+
+
+def test_inputs_reach_the_review_as_words(hub, tmp_path):
+    inputs = {"test-args": "-k 'a or b'\n$(id) *", "review-args": "--skip claim", "budget": "60"}
+    job = Job(tmp_path / "job", tmp_path, "pull_request", pull_event(hub), token="", inputs=inputs)
+    with_review(job, records.quiet_record()).run("review")
+    words = (job.folder / "arguments").read_text().splitlines()
+    assert words[-9:] == ["--budget", "60", "--skip", "claim", "--", "-k", "a or b", "$(id)", "*"]
+
+
+def test_it_runs_no_change_on_an_event_that_has_secrets(hub, tmp_path):
+    job = Job(tmp_path / "job", tmp_path, "pull_request_target", pull_event(hub), token="workflow")
+    with_review(job, records.quiet_record()).run("review")
+    assert job.status == 2 and not (job.folder / "arguments").exists()
+
+
+@pytest.mark.parametrize("machine", ["github-hosted", "self-hosted"])
+def test_user_namespaces_are_allowed_only_on_a_hosted_runner(tmp_path, machine):
+    job = Job(tmp_path / "job", tmp_path, "pull_request", {}, token="")
+    job.env["RUNNER_ENVIRONMENT"] = machine
+    job.program("bwrap", f'grep -q "sysctl -w .*unprivileged_userns=0" "{job.folder}/sudo.log"')
+    job.run("sandbox")
+    assert (job.folder / "sudo.log").exists() == (machine == "github-hosted")
+    assert len(job.commands) == (machine == "self-hosted")

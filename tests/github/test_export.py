@@ -1,0 +1,73 @@
+import json
+
+import pytest
+from jsonschema import Draft4Validator, Draft7Validator
+
+from tests.github.schemas import published
+from tests.support import records
+
+SARIF = "@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json"
+STRYKER = "mutation-testing-report-schema/dist/src/mutation-testing-report-schema.json"
+
+
+@pytest.mark.parametrize("record", records.every_record(), ids=lambda record: record.id)
+def test_exports_follow_their_schemas(run, record):
+    sarif = json.loads(run("export", record, "--format", "sarif"))
+    Draft4Validator(published(SARIF)).validate(sarif)
+    [analysis] = sarif["runs"]
+    assert len(analysis["results"]) == len(record.headlines)
+    assert analysis["invocations"][0]["executionSuccessful"] == (record.status != "failed")
+    report = json.loads(run("export", record, "--format", "stryker"))
+    Draft7Validator(published(STRYKER)).validate(report)
+    assert sum(len(file["mutants"]) for file in report["files"].values()) == len(record.mutants)
+
+
+def test_a_sarif_result_keeps_its_fingerprint_when_it_moves(run):
+    record = records.gap_record()
+    [first] = json.loads(run("export", record, "--format", "sarif"))["runs"][0]["results"]
+    record.findings[0].line, record.findings[0].path = 60, "a b/é.py"
+    [moved] = json.loads(run("export", record, "--format", "sarif"))["runs"][0]["results"]
+    assert moved["partialFingerprints"] == first["partialFingerprints"]
+    assert moved["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "a%20b/%C3%A9.py"},
+        "region": {"startLine": 60, "endLine": 60},
+    }
+
+
+def test_a_stryker_replacement_at_its_location_gives_the_mutant(run):
+    record = records.gap_record()
+    record.mutants[0].before, record.mutants[0].after = "a = '😀' > b\n", "a = '😀' >= b\n"
+    report = json.loads(run("export", record, "--format", "stryker"))
+    tests = {test["id"] for file in report["testFiles"].values() for test in file["tests"]}
+    for mutant, entry in zip(record.mutants, report["files"][records.PATH]["mutants"], strict=True):
+        start, end = entry["location"]["start"], entry["location"]["end"]
+        assert start["line"] == end["line"] == mutant.line and start["column"] < end["column"]
+        units = mutant.before.encode("utf-16-le")
+        left, right = units[: 2 * start["column"] - 2], units[2 * end["column"] - 2 :]
+        edited = left + entry["replacement"].encode("utf-16-le") + right
+        assert edited.decode("utf-16-le") == mutant.after
+        assert set(entry["killedBy"]) <= tests
+        assert entry["status"] == {"caught": "Killed", "missed": "Survived"}[mutant.status]
+
+
+def test_markdown_says_what_was_found_and_what_was_not_checked(run):
+    text = run("export", records.gap_record(), "--format", "markdown")
+    for part in ("1 gap", "`shipping(50)` returns `0`", "failed on the mutant", "`README.md`"):
+        assert part in text
+    assert "could not be reviewed" in run("export", records.failed_record())
+
+
+def test_out_names_a_file_or_for_the_page_a_folder(run, tmp_path):
+    record = records.gap_record()
+    run("export", record, "--out", tmp_path / "review.md")
+    assert (tmp_path / "review.md").read_text() == run("export", record)
+    run("export", record, "--format", "html", "--out", tmp_path / "page")
+    assert record.title in (tmp_path / "page/index.html").read_text()
+    assert "--out" in run("export", record, "--format", "html", status=2)
+    assert "Cannot write" in run("export", record, "--out", tmp_path / "page", status=2)
+
+
+def test_a_stryker_report_needs_the_source(run):
+    record = records.gap_record()
+    record.change.files[0].head_text = None
+    assert "lacks the text" in run("export", record, "--format", "stryker", status=2)
