@@ -1,0 +1,1 @@
+"""JavaScript and TypeScript, tested with vitest or jest."""

@@ -1,0 +1,74 @@
+"""Which packages' tests answer for a changed file."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from fencewalk.change.change import Change
+from fencewalk.errors import CannotReview
+from fencewalk.languages.javascript.packages import Package, dependents, is_under, packages_above
+from fencewalk.languages.javascript.script import commands_of, scripted_commands
+from fencewalk.text import printable, shorten
+
+_CONFIG = re.compile(r"(vitest|vite|jest)\.(config|workspace|projects)\.\w+|package\.json")
+_LISTS_PROJECTS = re.compile(rb"\b(projects|workspace)[\"']?\s*:")
+
+
+def find_test_packages(
+    change: Change, packages: dict[str, Package], paths: Sequence[str]
+) -> dict[str, list[Package]]:
+    """For each project's folder, the packages whose tests it runs."""
+    found: dict[str, list[Package]] = {}
+    refused: list[Package] = []
+    for path in paths or [posixpath.join(change.folder, "package.json")]:
+        above = packages_above(packages, path)
+        if chosen := _choose(change, packages, above):
+            found.setdefault(*chosen)
+        else:
+            refused += [package for package in above if "test" in package.scripts]
+    if refused and paths and not found:
+        script = shorten(printable(refused[0].scripts["test"]), 80)
+        raise CannotReview(
+            f"The test script in {posixpath.join(refused[0].folder, 'package.json')} is "
+            f"`{script}`, which calls neither vitest nor jest. fencewalk runs only those two: "
+            "if one of them can run these tests, name it in a `test:unit` script."
+        )
+    return found
+
+
+def _choose(
+    change: Change, packages: dict[str, Package], above: list[Package]
+) -> tuple[str, list[Package]] | None:
+    for package in reversed(above):
+        if is_under(package.folder, change.folder) and _runs_its_members(change, package):
+            return package.folder, [package]
+    for package in above:
+        # In a workspace, another package's tests may be the only ones that check this one.
+        users = [one for one in dependents(packages, package) if commands_of(one)]
+        if _has_own_tests(package, above):
+            return package.folder, [package, *(one for one in users if one not in above)]
+        if users and not any(scripted_commands(one) for one in above):
+            return package.folder, users
+    return None
+
+
+def _has_own_tests(package: Package, above: list[Package]) -> bool:
+    """A member that merely depends on a runner leaves the running to its workspace's script."""
+    if scripted_commands(package):
+        return True
+    outer = above[above.index(package) + 1 :]
+    return bool(commands_of(package)) and not any(
+        one.is_workspace_root and scripted_commands(one) for one in outer
+    )
+
+
+def _runs_its_members(change: Change, package: Package) -> bool:
+    if not package.is_workspace_root or not scripted_commands(package):
+        return False
+    beside = [path for path in change.paths if posixpath.dirname(path) == package.folder]
+    configs = [path for path in beside if _CONFIG.fullmatch(posixpath.basename(path))]
+    return any(
+        re.search(r"\.(workspace|projects)\.", path)
+        or _LISTS_PROJECTS.search(change.read(path) or b"")
+        for path in configs
+    )

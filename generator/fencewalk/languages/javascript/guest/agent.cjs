@@ -1,0 +1,71 @@
+// Lives in every Node process of a run. It appends events to the report, one JSON object a line.
+"use strict";
+const { openSync, realpathSync, writeSync } = require("node:fs");
+const path = require("node:path");
+
+const settings = require("./settings.json");
+// Enough to tell which test files lean on a probe most, and it keeps the report small.
+const TESTS_PER_PROBE = 20;
+
+function createAgent() {
+  const report = openSync(path.join(__dirname, "..", "report"), "a");
+  const barred = new Set(settings.barred);
+  const loaded = new Set();
+  const inTest = new Set();
+  const inFile = new Map();
+  let file = null;
+  let name = null;
+
+  const emit = (event) => writeSync(report, JSON.stringify(event) + "\n");
+  const relative = (absolute) => path.relative(settings.root, absolute);
+  return {
+    emit,
+    relative,
+    enterFile(absolute) {
+      file = absolute && relative(absolute);
+      name = null;
+      inTest.clear();
+      inFile.clear();
+    },
+    enterTest(testName) {
+      name = testName;
+      inTest.clear();
+      if (name !== null) emit({ event: "start", file, name });
+    },
+    // Both runners link a test to its groups; the outermost stands for the file.
+    nameOf: function nameOf(test) {
+      const group = test.suite ?? test.parent;
+      const named = group?.name && !group.filepath && group.name !== "ROOT_DESCRIBE_BLOCK";
+      return named ? `${nameOf(group)} > ${test.name}` : `${test.name}`;
+    },
+    stopsRun: (absolute, testName) =>
+      settings.stop && !barred.has(`${relative(absolute)}::${testName}`),
+    // Called by the probes of a traced run.
+    reach(probe) {
+      if (inTest.has(probe)) return;
+      inTest.add(probe);
+      inFile.set(probe, (inFile.get(probe) ?? 0) + 1);
+      if (inFile.get(probe) <= TESTS_PER_PROBE) emit({ event: "reach", probe, file, name });
+    },
+    // Installed packages matter only where they are a copy of the project.
+    noteLoaded(absolute) {
+      if (loaded.has(absolute) || !/\.[cm]?[jt]sx?$/.test(absolute)) return;
+      loaded.add(absolute);
+      const installed = absolute.split("/node_modules/").slice(1).pop();
+      if (!installed || settings.names.some((own) => installed.startsWith(`${own}/`))) {
+        emit({ event: "loaded", file: relative(absolute) });
+      }
+    },
+  };
+}
+
+if (!process.__fencewalk) {
+  // On `process`, as that is the one object that both runners copy into their test contexts.
+  process.__fencewalk = createAgent();
+  try {
+    process.__fencewalk.noteLoaded(realpathSync(process.argv[1]));
+  } catch {
+    // Node was started without a script.
+  }
+}
+module.exports = process.__fencewalk;

@@ -1,0 +1,89 @@
+// Drives the project's jest through its Node API, with the options of the project's own command.
+"use strict";
+const { createRequire } = require("node:module");
+const os = require("node:os");
+const path = require("node:path");
+
+const agent = require("./agent.cjs");
+const { describeError } = require("./errors.cjs");
+const { state } = require("./jest-runner.cjs");
+
+// Whatever writes files, waits for input, or makes the outcome depend on more than the tests.
+const OVERRIDES = {
+  ci: true,
+  watch: false,
+  watchAll: false,
+  watchman: false,
+  updateSnapshot: false,
+  onlyChanged: false,
+  lastCommit: false,
+  changedSince: undefined,
+  bail: 0,
+  json: false,
+  passWithNoTests: true,
+  // The sandbox runs jobs side by side already.
+  runInBand: true,
+  maxWorkers: undefined,
+  coverage: false,
+  collectCoverage: false,
+  testRunner: require.resolve("./jest-runner.cjs"),
+  // Keyed by content, so later runs may inherit it.
+  cacheDirectory: path.join(os.homedir(), ".cache", "jest"),
+};
+
+// pnpm lets a package see only its own dependencies, so follow the chain.
+const requireFrom = (...chain) =>
+  chain.reduce(
+    (from, name) => createRequire(from.resolve(`${name}/package.json`)),
+    createRequire(path.resolve("package.json")),
+  );
+
+function parse(args) {
+  const cli = requireFrom("jest", "jest-cli");
+  const options = cli("./").yargsOptions ?? cli("./build/cli/args").options;
+  const parsed = cli("yargs/yargs")(args).help(false).version(false).options(options).parse();
+  return Object.fromEntries(Object.entries(parsed).filter(([key]) => !key.includes("-")));
+}
+
+async function open(args, plan) {
+  process.env.NODE_ENV ??= "test";
+  const { runCLI } = requireFrom("jest")("./");
+  const configuration = requireFrom("jest", "jest-cli", "jest-config");
+  state.circus = configuration.resolve("jest-circus/runner");
+  const reporters = [plan.mutants ? require.resolve("./jest-silent.cjs") : "default"];
+  const argv = { ...parse(args), ...OVERRIDES, reporters };
+
+  async function run(files) {
+    if (files?.length === 0) return { stopped: false, failed: [] };
+    state.stopped = false;
+    state.reported.clear();
+    const chosen = files && {
+      _: files.map((file) => `^${file.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")}$`),
+      runTestsByPath: false,
+      findRelatedTests: false,
+      testPathPattern: undefined,
+      testPathPatterns: undefined,
+    };
+    const { results } = await runCLI({ ...argv, ...chosen }, argv.projects ?? [process.cwd()]);
+    for (const { testFilePath, testExecError } of results.testResults) {
+      if (!testExecError) continue;
+      agent.emit({
+        event: state.reported.has(testFilePath) ? "stray" : "unloadable",
+        file: agent.relative(testFilePath),
+        error: describeError({ name: testExecError.type, ...pick(testExecError) }),
+      });
+    }
+    const failed = results.testResults.filter((result) => result.numFailingTests > 0);
+    return { stopped: state.stopped, failed: failed.map((result) => result.testFilePath) };
+  }
+
+  // jest notices a changed file by its time.
+  return { run, forget() {}, async close() {} };
+}
+
+function pick({ message, stack }) {
+  const [, name] = /^(\w*Error)\b/.exec(stack ?? "") ?? [];
+  return { message: message || stack, stack, ...(name && { name }) };
+}
+
+module.exports = { open };

@@ -1,0 +1,24 @@
+// vitest runs this before each test file, in the file's own context.
+import { beforeEach, expect } from "vitest";
+
+const agent = process.__fencewalk;
+const { nameOf } = agent;
+const file = expect.getState().testPath ?? globalThis.__vitest_worker__.filepath;
+let previous;
+
+function skipUnstarted(task) {
+  if (task.tasks) task.tasks.forEach(skipUnstarted);
+  if (!task.result) task.mode = "skip";
+}
+
+agent.enterFile(file);
+
+beforeEach(({ task }) => {
+  // Only now is the previous test past its retries.
+  if (previous?.result?.state === "fail" && agent.stopsRun(file, nameOf(previous))) {
+    skipUnstarted(task.file);
+  }
+  previous = task;
+  agent.enterTest(nameOf(task));
+  return () => agent.enterTest(null);
+});

@@ -1,0 +1,70 @@
+// Tries many mutants with one runner. It only reports; which failures count is decided outside.
+"use strict";
+const fs = require("node:fs");
+const path = require("node:path");
+const { Worker } = require("node:worker_threads");
+
+const agent = require("./agent.cjs");
+const { watchFiles } = require("./leftovers.cjs");
+
+// A hang loses the kills since the last control, so controls come this often.
+const KILLS_PER_CONTROL = 16;
+// In a thread of its own, as a mutant's endless loop can block this one.
+const WATCHDOG = `
+  let timer;
+  require("node:worker_threads").parentPort.on("message", (seconds) => {
+    clearTimeout(timer);
+    timer = setTimeout(() => process.kill(process.pid, "SIGKILL"), seconds * 1000);
+  });`;
+
+async function screen(runner, plan, root) {
+  const watchdog = new Worker(WATCHDOG, { eval: true });
+  const leftovers = watchFiles(root);
+  // Tight, once it is known how long the files take: a round that is cut off only loses time.
+  const limits = new Map();
+  let clock = Math.floor(Date.now() / 1000);
+  let suspects = [];
+
+  function put(file, content) {
+    fs.writeFileSync(file, content);
+    clock += 2;
+    fs.utimesSync(file, clock, clock);
+    runner.forget(file);
+  }
+
+  async function round(kind, mutant, files) {
+    watchdog.postMessage(limits.get(files.join()) ?? plan.seconds);
+    agent.emit({ event: "round", kind, mutant });
+    const started = performance.now();
+    const { stopped, failed } = await runner.run(files);
+    const duration = performance.now() - started;
+    agent.emit({ event: "end", stopped, duration });
+    if (failed.length === 0) limits.set(files.join(), 2 + (3 * duration) / 1000);
+    leftovers.remove();
+    return failed;
+  }
+
+  // It comes after the kills, so it also fails if a mutant left the runner in a bad state.
+  async function control() {
+    if (suspects.length) await round("control", null, [...new Set(suspects)]);
+    suspects = [];
+  }
+
+  for (const { id, path: relative, start, end, replacement, files } of plan.mutants) {
+    const file = path.join(root, relative);
+    const source = fs.readFileSync(file);
+    const edit = Buffer.from(replacement, "base64");
+    put(file, Buffer.concat([source.subarray(0, start), edit, source.subarray(end)]));
+    for (const test of files.map((one) => path.join(root, one))) {
+      if ((await round("mutant", id, [test])).length === 0) continue;
+      await round("again", id, [test]);
+      suspects.push(test);
+      break;
+    }
+    put(file, source);
+    if (suspects.length >= KILLS_PER_CONTROL) await control();
+  }
+  await control();
+}
+
+module.exports = { screen };

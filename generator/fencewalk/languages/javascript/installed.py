@@ -1,0 +1,110 @@
+"""Node and the packages that the user installed. Nothing is installed here."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fencewalk.errors import CannotReview
+from fencewalk.languages.interface import Environment
+from fencewalk.languages.javascript.script import Command
+
+OLDEST = {"node": 18, "vitest": 1, "jest": 27}
+_VITE_CACHES = (".vite", ".vite-temp", ".vitest", ".cache")
+# What package managers rewrite at each install.
+_RECEIPTS = (".package-lock.json", ".modules.yaml", ".pnpm/lock.yaml", ".yarn-integrity")
+_INSTALL = {"pnpm-lock.yaml": "pnpm install", "yarn.lock": "yarn", "package-lock.json": "npm ci"}
+
+
+@dataclass(frozen=True)
+class Node:
+    program: Path
+    version: str
+
+
+def find_node() -> Node:
+    """Asked from outside the checkout, so that no version manager obeys a file in it."""
+    wanted = f"Install Node {OLDEST['node']} or later, and put it on PATH."
+    if not (program := shutil.which("node")):
+        raise CannotReview(f"This project's tests need Node, which was not found. {wanted}")
+    argv = [program, "-p", "process.versions.node + ' ' + process.execPath"]
+    env = {name: value for name, value in os.environ.items() if name != "NODE_OPTIONS"}
+    try:
+        asked = subprocess.run(argv, capture_output=True, cwd="/", env=env, timeout=60, check=True)
+    except (OSError, subprocess.SubprocessError) as error:
+        raise CannotReview(f"{program} does not run: {error}. {wanted}") from None
+    version, _, real = os.fsdecode(asked.stdout).strip().partition(" ")
+    if _major(version) < OLDEST["node"]:
+        raise CannotReview(f"{program} is Node {version}, which is too old. {wanted}")
+    return Node(Path(real), version)
+
+
+def runner_version(checkout: Path, command: Command) -> str:
+    start = checkout / command.folder
+    folders = [folder for folder in (start, *start.parents) if folder.is_relative_to(checkout)]
+    for folder in folders:
+        try:
+            manifest = (folder / "node_modules" / command.runner / "package.json").read_bytes()
+            version = str(json.loads(manifest)["version"])
+        except (OSError, ValueError, LookupError, TypeError):
+            continue
+        if _major(version) < OLDEST[command.runner]:
+            raise CannotReview(
+                f"{command.runner} {version} is too old: "
+                f"fencewalk needs {command.runner} {OLDEST[command.runner]} or later."
+            )
+        return version
+    if any((folder / ".pnp.cjs").exists() for folder in folders):
+        raise CannotReview(
+            "This project uses Yarn Plug'n'Play, and fencewalk needs a node_modules folder. "
+            "Run `YARN_NODE_LINKER=node-modules yarn install`, then review again."
+        )
+    ways = (way for lock, way in _INSTALL.items() for at in folders if (at / lock).exists())
+    raise CannotReview(
+        f"The tests in {command.folder or 'this repository'} need {command.runner}, which is not "
+        f"installed. Run `{next(ways, 'npm install')}`, then review again."
+    )
+
+
+def environment_of(
+    checkout: Path, folders: Collection[str], node: Node, commands: Sequence[Command]
+) -> Environment:
+    """`folders` are all that hold a package.json: one package may load any other."""
+    places = sorted({checkout / folder / "node_modules" for folder in ("", *folders)})
+    installed = [place for place in places if _is_installed(checkout, place)]
+    uses_vite = any(command.runner == "vitest" for command in commands)
+    digest = hashlib.sha256(node.version.encode())
+    for place in installed:
+        for entry in sorted([*place.iterdir(), *(place / name for name in _RECEIPTS)]):
+            if entry.name not in _VITE_CACHES and entry.exists() and not entry.is_symlink():
+                digest.update(os.fsencode(f"{entry} {entry.stat().st_mtime_ns}"))
+    return Environment(
+        mounts=(*_node_folders(node), *installed),
+        caches=tuple(place / name for place in installed for name in _VITE_CACHES if uses_vite),
+        fingerprint=digest.hexdigest(),
+    )
+
+
+def _is_installed(checkout: Path, place: Path) -> bool:
+    """A link could have come with the change, so it must lead to packages and nothing else."""
+    real = place.resolve()
+    inside = place.parent.resolve().is_relative_to(checkout.resolve())
+    return inside and real.is_dir() and real.name == "node_modules"
+
+
+def _node_folders(node: Node) -> list[Path]:
+    """Not the whole prefix, which may be ~/.local or the home folder itself."""
+    prefix = node.program.parent.parent
+    tools = [node.program, *(node.program.with_name(name) for name in ("npm", "npx"))]
+    if (prefix / "include" / "node").is_dir() and not Path.home().is_relative_to(prefix):
+        tools = [node.program.parent, prefix / "lib"]
+    return [path for path in tools if path.exists()]
+
+
+def _major(version: str) -> int:
+    return int(match[0]) if (match := re.match(r"\d+", version)) else 0

@@ -1,0 +1,104 @@
+"""Which tests reach each mutation. Probes go into the sources, so every loader runs them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from fencewalk.languages.interface import Mutation, Reach
+from fencewalk.languages.javascript.events import Event
+from fencewalk.languages.javascript.packages import Read
+from fencewalk.languages.javascript.syntax import BLOCKS, ancestors, child, parse
+
+# Where the agent is missing, as in a child with an emptied environment, a probe throws. The test
+# then fails and the trace is not used, which is better than a line wrongly called unreached.
+_PROBE = b"globalThis.process.__fencewalk.reach(%d)"
+_HOISTED = ("function_declaration", "generator_function_declaration", "import_statement")
+_DECLARES = re.compile(rb"\b(var|let|const|function|class|import|export)\b")
+_PREAMBLE = re.compile(rb"(\xef\xbb\xbf)?(#![^\n]*\n)?")
+
+
+@dataclass(frozen=True)
+class Probes:
+    edits: dict[str, bytes]
+    # Leaves out a mutation that no probe stands for.
+    numbers: dict[Mutation, int]
+
+
+def place_probes(read: Read, mutations: Sequence[Mutation]) -> Probes:
+    probes = Probes({}, {})
+    numbers: dict[tuple[str, Node], int] = {}
+    for path in dict.fromkeys(mutation.path for mutation in mutations):
+        source = read(path) or b""
+        root = parse(path, source)
+        for mutation in (one for one in mutations if one.path == path):
+            if anchor := _anchor(root, source, mutation):
+                probes.numbers[mutation] = numbers.setdefault((path, anchor), len(numbers))
+        anchors = {node: number for (file, node), number in numbers.items() if file == path}
+        probes.edits[path] = _instrument(source, anchors)
+    return probes
+
+
+def read_reach(probes: Probes, events: Sequence[Event]) -> dict[Mutation, Reach]:
+    if any("__fencewalk" in event.error.message for event in events):
+        return {}
+    hits: dict[int, list[Event]] = defaultdict(list)
+    for event in events:
+        if event.event == "reach":
+            hits[event.probe].append(event)
+    isolated = not any(event.event == "shared" for event in events)
+    return {one: _reach(hits[number], isolated) for one, number in probes.numbers.items()}
+
+
+def _reach(hits: list[Event], isolated: bool) -> Reach:
+    files = [hit.file for hit in hits if hit.file]
+    return Reach(
+        tests=tuple(dict.fromkeys(hit.test_id for hit in hits if hit.name is not None)),
+        elsewhere=any(hit.name is None for hit in hits),
+        # Each test file loads its modules afresh, so it can't be swayed by code that it never ran.
+        enough=tuple(sorted(set(files))) if isolated and len(files) == len(hits) else (),
+    )
+
+
+def _anchor(root: Node, source: bytes, mutation: Mutation) -> Node | None:
+    """The nearest statement or arrow body that must start for the mutated code to run."""
+    old = source[mutation.start : mutation.end]
+    start, end = mutation.end - len(old.lstrip()), mutation.start + len(old.rstrip())
+    node = root.descendant_for_byte_range(min(start, end), end)
+    # A declaration acts on its whole scope, whether or not it runs.
+    declares = _DECLARES.findall(mutation.replacement)
+    if not node or len(declares) > len(_DECLARES.findall(old)):
+        return None
+    return next((one for one in (node, *ancestors(node)) if _wrapping(one)), None)
+
+
+def _wrapping(node: Node) -> tuple[bytes, bytes] | None:
+    """What goes before and after the node, if a probe can stand there."""
+    parent = node.parent
+    if not parent or node.has_error or node.type in (*_HOISTED, "statement_block"):
+        return None
+    if parent.type == "arrow_function" and node == child(parent, "body"):
+        return b"(" + _PROBE + b", ", b")"
+    if not node.type.endswith(("_statement", "_declaration")):
+        return None
+    if parent.type in BLOCKS:
+        return b";" + _PROBE + b"; ", b""
+    is_branch = parent.type == "else_clause" or node == child(parent, "consequence")
+    return (b"{" + _PROBE + b"; ", b"}") if is_branch else None
+
+
+def _instrument(source: bytes, anchors: dict[Node, int]) -> bytes:
+    # At one offset: what closes comes first, inner before outer; then what opens, outer first.
+    preamble = _PREAMBLE.match(source)
+    inserts = [(preamble.end() if preamble else 0, -1, 0, b"// @ts-nocheck\n")]
+    for node, number in anchors.items():
+        before, after = _wrapping(node) or (b"%d", b"")
+        depth = sum(1 for _ in ancestors(node))
+        inserts += [(node.start_byte, 1, depth, before % number), (node.end_byte, 0, -depth, after)]
+    pieces, done = [], 0
+    for offset, _, _, code in sorted(inserts):
+        pieces += [source[done:offset], code]
+        done = offset
+    return b"".join([*pieces, source[done:]])

@@ -1,0 +1,203 @@
+"""Both runners, really run: outcomes, selection, the trace and the warm runner."""
+
+import pytest
+
+from fencewalk.languages.interface import Selection
+from tests.support.javascript import manifest, open_lab, project_files
+
+runners = pytest.mark.parametrize("runner", ["vitest", "jest"])
+
+OUTCOMES = """
+const assert = require("node:assert");
+const lib = require("../src/lib.js");
+class Mismatch extends assert.AssertionError { name = "Mismatch" }
+test("passes", () => expect(lib.half(4)).toBe(2));
+test.skip("skipped", () => {});
+test.todo("to do");
+(test.fails ?? test.failing)("expected failure", () => expect(1).toBe(2));
+test("half a character \\ud83d", () => {});
+test("twice", () => expect(1).toBe(2));
+test("twice", () => {});
+describe("checks", () => {
+  test("expect", () => expect(lib.half(4)).toBe(3));
+  test("subclass", () => { throw new Mismatch({ message: "no" }); });
+  test("unmet throw", () => expect(() => lib.half(4)).toThrow());
+  test("unmet rejection", () => expect(Promise.resolve(1)).rejects.toThrow());
+  test("too few", () => expect.assertions(1));
+  test("snapshot", () => expect(1).toMatchInlineSnapshot(`2`));
+});
+describe("throws", () => {
+  test("in the project", () => lib.half(-1));
+  test("in the test", () => null.x);
+  test("a new name", () => lib.third(3));
+  test("a string", () => { throw "no"; });
+});
+describe("beforeEach", () => {
+  beforeEach(() => expect(1).toBe(2));
+  test("t", () => {});
+});
+describe("afterEach", () => {
+  afterEach(() => lib.half(-1));
+  test("t", () => {});
+});
+describe("beforeAll", () => {
+  beforeAll(() => lib.half(-1));
+  test("t", () => {});
+});
+"""
+LIB = (
+    "exports.half = (n) => {\n  if (n < 0) throw new RangeError('negative');\n  return n / 2;\n};\n"
+)
+
+
+@runners
+def test_outcomes_are_classified_in_the_test_process(tmp_path, runner):
+    files = {
+        "src/lib.js": LIB,
+        "test/a.test.js": OUTCOMES,
+        "test/b.test.js": "require('../src/absent.js');\ntest('t', () => {});",
+        "test/c.test.js": "afterAll(() => { throw new Error('late'); });\ntest('t', () => {});",
+    }
+    with open_lab(tmp_path, project_files(runner) | files) as lab:
+        report = lab.report()
+
+    tests = {name.removeprefix("test/a.test.js::"): one for name, one in report.tests.items()}
+    checks = ["expect", "subclass", "unmet throw", "unmet rejection", "too few", "snapshot"]
+    throws = ["in the project", "in the test", "a new name", "a string"]
+    assert {name: test.outcome for name, test in tests.items()} == {
+        **dict.fromkeys(["passes", "half a character \ufffd"], "passed"),
+        **dict.fromkeys(["skipped", "to do", "expected failure"], "skipped"),
+        **dict.fromkeys(["twice", *(f"checks > {name}" for name in checks)], "failed"),
+        **dict.fromkeys([f"throws > {name}" for name in throws], "raised"),
+        **dict.fromkeys(["beforeEach > t", "afterEach > t", "beforeAll > t"], "error"),
+        "test/c.test.js::t": "error",
+    }
+    thrown = [tests[f"throws > {name}"] for name in throws[:3]]
+    assert [(one.exception, one.raised_in, one.missing_name) for one in thrown] == [
+        ("RangeError", "project", ""),
+        ("TypeError", "test", ""),
+        ("TypeError", "test", "third"),
+    ]
+    assert [(error.id, error.missing_name) for error in report.load_errors] == [
+        ("test/b.test.js", "../src/absent.js")
+    ]
+    assert report.finished
+
+
+@runners
+def test_a_failure_stops_the_run_unless_it_is_barred(tmp_path, runner):
+    tests = "test('red', () => expect(1).toBe(2));\n"
+    tests += "test('one', () => {});\ntest('two', () => {});\ntest('three', () => {});\n"
+    files = {"a.test.js": tests, "[b] (c).test.js": "test('t', () => {});"}
+    with open_lab(tmp_path, project_files(runner) | files) as lab:
+        stopped = lab.report(stop_at_first_failure=True)
+        barred = lab.report(stop_at_first_failure=True, barred=("a.test.js::red",))
+        chosen = lab.report("[b] (c).test.js::t")
+
+    assert stopped.result == "failed" and "a.test.js::three" not in stopped.passed
+    assert stopped.finished and not stopped.load_errors
+    assert len(barred.passed) == 4
+    assert (chosen.result, chosen.passed) == ("passed", ["[b] (c).test.js::t"])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "vitest --globals --coverage --watch -u --exclude '**/slow*' unit",
+        "node node_modules/jest/bin/jest.js unit --coverage --watch -u -w 2 "
+        "--testPathIgnorePatterns slow",
+    ],
+)
+def test_the_projects_own_script_is_honoured_but_not_run(tmp_path, call):
+    scripts = {
+        "test": "touch ran && npm run unit",
+        "unit": f'cross-env ZONE=east NODE_OPTIONS="$NODE_OPTIONS --title=mine" {call}',
+    }
+    check = """test('t', () => {
+      expect(process.env.ZONE).toBe('east');
+      expect(process.env.NODE_OPTIONS).toContain('--title=mine');
+      expect(require('node:fs').existsSync('ran')).toBe(false);
+    });
+    test('no snapshot is written', () => expect(1).toMatchSnapshot());"""
+    files = project_files("jest") | {"package.json": manifest("", scripts=scripts)}
+    files |= dict.fromkeys(["unit/a.test.js", "unit/slow.test.js", "other/b.test.js"], check)
+    with open_lab(tmp_path, files) as lab:
+        assert lab.report().passed == ["unit/a.test.js::t"]
+
+
+@runners
+def test_a_test_that_ends_its_process_is_named(tmp_path, runner):
+    tests = "test('dies', () => { process.kill(process.pid, 'SIGKILL'); });"
+    with open_lab(tmp_path, project_files(runner) | {"a.test.js": tests}) as lab:
+        report = lab.report()
+
+    assert (report.result, report.died_in) == ("unfinished", "a.test.js::dies")
+
+
+PRICES = """
+const FEE = 2;
+function total(price) {
+  if (price < 0) return refund(price);
+  return price + FEE;
+}
+function refund(price) {
+  return price * 3;
+}
+function label(price) {
+  return price - 5;
+}
+function count(n) {
+  let seen = 0;
+  while (seen !== n) seen += 1;
+  return seen;
+}
+module.exports = { total, label, count };
+"""
+PRICE_TESTS = {
+    "prices.js": PRICES,
+    "total.test.js": """
+        const { count, total } = require("./prices.js");
+        test("adds the fee", () => {
+          const fs = require("node:fs");
+          // What one round leaves behind must not fail the next.
+          fs.writeFileSync("left.txt", "", { flag: "wx" });
+          fs.writeFileSync(process.env.TMPDIR + "/left.txt", "", { flag: "wx" });
+          expect(total(1)).toBe(3);
+        });
+        test("counts", () => expect(count(2)).toBe(2));""",
+    "child.test.js": """
+        const { execFileSync } = require("node:child_process");
+        test("in a child", () => {
+          execFileSync("node", ["-e", "require('./prices.js').label(1)"]);
+        });""",
+}
+
+
+@runners
+def test_the_trace_and_the_warm_runner(tmp_path, runner):
+    files = project_files(runner) | PRICE_TESTS
+    with open_lab(tmp_path, files) as lab:
+        mutations = lab.mutations("prices.js")
+        baseline, reach = lab.trace(mutations)
+        named = {(one.symbol, one.description): one for one in mutations}
+        fee, plus = named["", "`2` changed to `3`"], named["total", "`+` changed to `-`"]
+        boundary, loop = (
+            named["total", "`<` changed to `<=`"],
+            named["count", "`seen += 1` deleted"],
+        )
+        order = [boundary, plus, loop, fee]
+        screened = lab.project.screen(
+            Selection(), {one: reach[one] for one in order}, baseline, lab.run, 1
+        )
+
+    assert (baseline.result, len(baseline.passed)) == ("passed", 3)
+    assert reach[plus].tests == ("total.test.js::adds the fee",)
+    assert (reach[plus].elsewhere, reach[plus].enough) == (False, ("total.test.js",))
+    assert reach[fee].elsewhere and reach[fee].enough == ()
+    in_child = reach[named["label", "`-` changed to `+`"]]
+    assert in_child.elsewhere and in_child.enough == ()
+    assert not reach[named["refund", "`*` changed to `/`"]].reached
+    assert not reach[named["total", "returns `undefined`, not `refund(price)`"]].reached
+    assert {one: kill.killers for one, kill in screened.items()} == dict.fromkeys(
+        [plus, fee], ("total.test.js::adds the fee",)
+    )
