@@ -73,6 +73,13 @@ def test_replies_in_any_encoding(tmp_path, encoding, newline):
     assert (numbers, record.model_calls[0].model) == ([7, 7, 7], "réel")
 
 
+def test_a_file_that_is_cut_inside_a_character_keeps_its_other_lines(tmp_path):
+    wait(tmp_path)
+    line = reply(pending(tmp_path)[0], 1).encode()
+    (tmp_path / "replies.jsonl").write_bytes(line + line[: line.index(0xC3) + 1])
+    assert ask(exchange=tmp_path)[1].model_calls[0].model == "réel"
+
+
 def test_nebius_gives_the_completion_bare_at_half_price(tmp_path):
     wait(tmp_path)
     bare = completion({"number": 1}, SUPER, usage=(1000, 1000))

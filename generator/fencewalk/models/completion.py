@@ -1,5 +1,6 @@
 """What came back for one request, from a server or from the batch exchange."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,6 @@ _MEANINGS = {
     404: "the server has no such model or path",
     429: "the rate limit did not lift",
 }
-_MAX_COUNT = 10**9
 
 
 @dataclass(frozen=True)
@@ -84,4 +84,5 @@ def _text(value: Any) -> str:
 
 
 def _count(value: Any) -> int | None:
-    return value if type(value) is int and 0 <= value < _MAX_COUNT else None
+    digits = str(value).removesuffix(".0")
+    return int(digits) if re.fullmatch("[0-9]{1,9}", digits) else None

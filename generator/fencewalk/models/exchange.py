@@ -13,7 +13,7 @@ from fencewalk.errors import BadInput, WaitingForReplies
 from fencewalk.files import write_atomically
 from fencewalk.models.completion import MODEL_UNAVAILABLE, Completion, dig, read_completion
 from fencewalk.models.questions import Request
-from fencewalk.text import count, decode, read_input
+from fencewalk.text import count, decode, guess_encoding, read_input
 
 MAX_FILE_BYTES = 200_000_000
 REQUESTS = "requests.jsonl"
@@ -126,7 +126,7 @@ class Exchange:
         if not path.is_file():
             return
         data = read_input(path, what="a file of the exchange", limit=MAX_FILE_BYTES)
-        for number, text in enumerate(decode(data).split("\n"), 1):
+        for number, text in enumerate(_lines(data), 1):
             try:
                 # Files that were joined end to end have a byte-order mark at each seam.
                 line = json.loads(text.lstrip("\ufeff"))
@@ -161,6 +161,13 @@ def _completion(line: Any, asked: str) -> Completion:
         return replace(failure, error=failure.error.replace("HTTP 500, the server", "the batch"))
     body = dig(response, "body") or response
     return read_completion(body, status if type(status) is int else 200, asked)
+
+
+def _lines(data: bytes) -> list[str]:
+    """A line that is cut off inside a character must not garble the others."""
+    if guess_encoding(data) == "cp1252":
+        return [decode(line) for line in data.splitlines()]
+    return decode(data).split("\n")
 
 
 def _write(path: Path, lines: Iterable[Any]) -> None:
