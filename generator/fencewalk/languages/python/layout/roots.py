@@ -1,0 +1,79 @@
+"""The project that a file belongs to, and the name that imports it."""
+
+import re
+
+from fencewalk.change.change import Change
+from fencewalk.languages.python.layout.collection import (
+    as_words,
+    collected_files,
+    pytest_settings,
+    read_section,
+)
+from fencewalk.languages.python.layout.paths import exists, is_under, join, outwards, parent
+
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
+_SOURCE_FOLDERS = ("src", "lib", "python", "source")
+
+
+def project_root(change: Change, path: str) -> str:
+    """The nearest folder above `path` that is a project with tests; empty for the git root."""
+    marked = [folder for folder in outwards(parent(path)) if _is_project(change, folder)]
+    pointed_at = [change.folder] if is_under(path, change.folder) else []
+    # A member of a workspace may be tested from the top.
+    for folder in [*marked, *pointed_at, ""]:
+        if collected_files(change, folder):
+            return folder
+    return marked[0] if marked else ""
+
+
+def import_name(change: Change, path: str) -> tuple[str, str]:
+    """The folder that must be on `sys.path`, and the name that then imports the file."""
+    folders = list(outwards(parent(path)))
+    root = next((f for f in folders if _is_project(change, f)), "")
+    inside = folders[: folders.index(root)]
+    packages = [folder for folder in inside if exists(change, folder, "__init__.py")]
+    declared = {*pytest_settings(change, root).pythonpath, *_declared_roots(change, root)}
+    usual = {f for f in inside if f.rpartition("/")[2] in _SOURCE_FOLDERS and f not in packages}
+    above = folders[folders.index(packages[-1]) + 1 :] if packages else folders
+    known = [f for f in folders if f in declared] or [f for f in above if f in usual]
+    if known:
+        start = known[0]
+    elif packages and above[0] != root:
+        # Between the project and its package lies a namespace, or a folder of no importance.
+        start = root if _is_imported(change, root, _dotted(packages[-1], root)) else above[0]
+    else:
+        start = root
+    # No import passes through a folder such as `my-tools`.
+    for folder in folders[: folders.index(start)]:
+        if not folder.rpartition("/")[2].isidentifier():
+            start = folder
+            break
+    return start, _dotted(path.removesuffix(".py"), start).removesuffix(".__init__")
+
+
+def _is_project(change: Change, folder: str) -> bool:
+    # Inside a package, `setup.py` is just a module.
+    names = [
+        n
+        for n in _PROJECT_FILES
+        if not (n.endswith(".py") and exists(change, folder, "__init__.py"))
+    ]
+    return any(exists(change, folder, name) for name in names)
+
+
+def _is_imported(change: Change, root: str, module: str) -> bool:
+    statement = re.compile(rb"(from|import) %b\b" % re.escape(module.encode(errors="replace")))
+    return any(statement.search(change.read(test) or b"") for test in collected_files(change, root))
+
+
+def _declared_roots(change: Change, root: str) -> list[str]:
+    path = join(root, "pyproject.toml")
+    find = read_section(change, path, "tool.setuptools.packages.find") or {}
+    mapping = read_section(change, path, "tool.setuptools.package-dir") or {}
+    wheel = read_section(change, path, "tool.hatch.build.targets.wheel") or {}
+    folders = [*as_words(find.get("where")), *as_words(mapping.get(""))]
+    return [join(root, f) for f in (*folders, *map(parent, as_words(wheel.get("packages"))))]
+
+
+def _dotted(path: str, start: str) -> str:
+    return path.removeprefix(f"{start}/" if start else "").replace("/", ".")

@@ -1,0 +1,146 @@
+"""Rule-made mutants: a few plausible mistakes for each changed line."""
+
+import ast
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+
+from fencewalk.languages.interface import Mutation
+from fencewalk.languages.python.mutate import calls, conditions, statements, values
+from fencewalk.languages.python.mutate.quiet import does_nothing, is_quiet
+from fencewalk.languages.python.mutate.site import Edit, Rank, Site
+from fencewalk.languages.python.source import Source, code_digest
+
+PER_LINE = 5
+# A table of a hundred constants is one decision, not a hundred.
+PER_STATEMENT = 12
+
+_RULES: tuple[Callable[[Site], Iterator[Edit]], ...] = (
+    conditions.forced_conditions,
+    conditions.forced_operands,
+    conditions.comparisons,
+    conditions.negations,
+    conditions.dropped_handlers,
+    values.operators,
+    values.signs,
+    values.constants,
+    values.dropped_members,
+    calls.dropped_keywords,
+    calls.replaced_arguments,
+    calls.dropped_copies,
+    calls.wrong_functions,
+    statements.deleted_statements,
+    statements.emptied_values,
+    statements.skipped_loops,
+)
+_Proposal = tuple[Site, Edit]
+
+
+def mutate(path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
+    """In source order. Raises `SyntaxError` for a file that Python could not parse."""
+    parsed = Source(source)
+    try:
+        chosen = _choose(_propose(parsed, frozenset(lines)))
+    except RecursionError:
+        raise SyntaxError("too deeply nested") from None
+    mutations = [
+        Mutation(path, e.start, e.end, _fitted(parsed, e), e.family, e.description, site.symbol)
+        for site, e in chosen
+    ]
+    return sorted(mutations, key=lambda one: (one.start, -one.end, one.replacement))
+
+
+def _sites(source: Source, changed: list[int]) -> Iterator[Site]:
+    """The nodes that touch a changed line, outside quiet code."""
+    stack = [Site(source, source.tree)]
+    while stack:
+        site = stack.pop()
+        if hasattr(site.node, "end_col_offset"):
+            decorators = getattr(site.node, "decorator_list", None)
+            first = source.line_at(source.span(decorators[0] if decorators else site.node)[0])
+            index = bisect_left(changed, first)
+            if index == len(changed) or changed[index] > source.line_at(source.span(site.node)[1]):
+                continue
+        if not is_quiet(site):
+            yield site
+            stack += reversed(list(site.children()))
+
+
+def _propose(source: Source, changed: frozenset[int]) -> list[_Proposal]:
+    proposals = []
+    switched_off = set()
+    for site in _sites(source, sorted(changed)):
+        for edit in (edit for rule in _RULES for edit in rule(site)):
+            first, last = source.line_at(edit.start), source.line_at(edit.end - 1)
+            if first not in changed:
+                continue
+            unchanged = [source.line_span(n) for n in range(first, last + 1) if n not in changed]
+            if any(source.data[start:end].strip(b" \t\r\n)]},:") for start, end in unchanged):
+                edit = replace(edit, rank=Rank.LAST_RESORT)
+            if site.field == "test" and edit.text == "False":
+                switched_off.add(site.parent)
+            if not (edit.text == "pass" and site.parent in switched_off and _is_whole_body(site)):
+                proposals.append((site, edit))
+    return proposals
+
+
+def _is_whole_body(site: Site) -> bool:
+    """Deleting it would repeat the mutant that switches its `if` off."""
+    parent = site.parent
+    if not isinstance(parent, ast.If) or parent.orelse:
+        return False
+    return does_nothing([statement for statement in parent.body if statement is not site.node])
+
+
+def _choose(proposals: list[_Proposal]) -> list[_Proposal]:
+    """The best of each line, taken in turns so that a long statement's lines all get some."""
+    by_line: dict[int, list[_Proposal]] = defaultdict(list)
+    for site, edit in sorted(proposals, key=lambda proposal: proposal[1].rank):
+        by_line[site.source.line_at(edit.start)].append((site, edit))
+    by_statement: dict[ast.AST, list[_Proposal]] = defaultdict(list)
+    seen: dict[ast.AST, set[str | None]] = {}
+    for turn in range(PER_LINE):
+        for line in sorted(by_line):
+            queue = by_line[line]
+            while queue:
+                site, edit = queue.pop(0)
+                kept = by_statement[site.statement.node]
+                if len(kept) == PER_STATEMENT or (turn and edit.rank == Rank.LAST_RESORT):
+                    continue
+                if _is_new_code(site, edit, seen):
+                    kept.append((site, edit))
+                    break
+    return [proposal for kept in by_statement.values() for proposal in kept]
+
+
+def _is_new_code(site: Site, edit: Edit, seen: dict[ast.AST, set[str | None]]) -> bool:
+    """Compiles only the outermost expression around the edit, so a large file costs no more."""
+    around = [outer.node for outer in site.outwards() if isinstance(outer.node, ast.expr)]
+    if not around:
+        return True
+    source, expression = site.source, around[-1]
+    start, end = source.span(expression)
+    if expression not in seen:
+        seen[expression] = {None, _digest(source, source.data[start:end])}
+    edited = source.data[start : edit.start] + _fitted(source, edit) + source.data[edit.end : end]
+    digest = _digest(source, edited)
+    is_new = digest not in seen[expression]
+    seen[expression].add(digest)
+    return is_new
+
+
+def _digest(source: Source, expression: bytes) -> str | None:
+    keyword = b"def" if b"yield from" in expression else b"async def"
+    wrapped = b"%b f():\n _ = (%b\n)" % (keyword, expression.decode(source.encoding).encode())
+    return code_digest("<mutant>", wrapped)
+
+
+def _fitted(source: Source, edit: Edit) -> bytes:
+    """The replacement, kept from running into a word beside it, as in `return[1]`."""
+    text = edit.text.encode(source.encoding)
+    if text[:1].isalnum() and source.data[edit.start - 1 : edit.start].isalnum():
+        text = b" " + text
+    if text[-1:].isalnum() and source.data[edit.end : edit.end + 1].isalnum():
+        text += b" "
+    return text

@@ -1,0 +1,116 @@
+"""Mistakes in whole statements: one is left out, or gives nothing back."""
+
+import ast
+from collections.abc import Iterator
+from types import UnionType
+
+from fencewalk.languages.python.mutate.conditions import is_decision
+from fencewalk.languages.python.mutate.site import (
+    Edit,
+    Function,
+    Rank,
+    Site,
+    binds_or_yields,
+    is_constant,
+    targets_of,
+)
+from fencewalk.languages.python.source import dotted_name
+
+_Loop = ast.For | ast.AsyncFor | ast.While
+
+
+def deleted_statements(site: Site) -> Iterator[Edit]:
+    if isinstance(site.node, ast.stmt) and _can_go(site, site.node):
+        yield site.replace("pass", "statement", Rank.SHARP, f"{site.quote()} deleted")
+
+
+def emptied_values(site: Site) -> Iterator[Edit]:
+    node, parent = site.node, site.parent
+    if site.field != "value" or is_constant(node, None, True, False, ...):
+        return
+    if not isinstance(parent, ast.Return | ast.Assign | ast.AnnAssign | ast.Yield):
+        return
+    if binds_or_yields(node) or is_decision(site) or dotted_name(node) == "NotImplemented":
+        return
+    if isinstance(parent, ast.Return):
+        # A number or a word has a subtler mutant of its own.
+        rank = Rank.LAST_RESORT if isinstance(node, ast.Constant) else Rank.BLUNT
+        yield site.replace("None", "return", rank, f"returns `None` instead of {site.quote()}")
+    elif site.function:
+        yield site.replace("None", "constant", Rank.LAST_RESORT)
+
+
+def skipped_loops(site: Site) -> Iterator[Edit]:
+    if site.field == "iter" and isinstance(site.parent, ast.For):
+        yield site.replace("()", "statement", Rank.LAST_RESORT, f"loop over {site.quote()} skipped")
+
+
+def _can_go(site: Site, node: ast.stmt) -> bool:
+    if isinstance(node, ast.Expr):
+        value = node.value.value if isinstance(node.value, ast.Await) else node.value
+        if isinstance(value, ast.Yield | ast.YieldFrom):
+            return _yields_elsewhere(site)
+        return isinstance(value, ast.Call) and not _initialises_object(site, value)
+    if isinstance(node, ast.Continue):
+        return not _is_last_in(site, _Loop)
+    if isinstance(node, ast.Return):
+        gives_nothing = node.value is None or is_constant(node.value, None)
+        return gives_nothing and not _is_last_in(site, Function)
+    if isinstance(node, ast.Delete):
+        return not all(isinstance(target, ast.Name) for target in node.targets)
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        return not binds_or_yields(node) and all(_overwrites(site, t) for t in targets_of(node))
+    return isinstance(node, ast.AugAssign | ast.Raise | ast.Break)
+
+
+def _overwrites(site: Site, target: ast.expr) -> bool:
+    """Without a name's first assignment there is only a NameError, which any test would catch."""
+    if isinstance(target, ast.Tuple | ast.List):
+        return all(_overwrites(site, part) for part in target.elts)
+    if not isinstance(target, ast.Name):
+        return isinstance(target, ast.Attribute | ast.Subscript)
+    for outer in site.outwards():
+        if isinstance(outer.node, Function):
+            return any(getattr(n, "arg", "") == target.id for n in ast.walk(outer.node.args))
+        if isinstance(outer.node, ast.ClassDef):
+            return False
+        if isinstance(outer.node, ast.For) and _binds(outer.node.target, target.id):
+            return True
+        for earlier in outer.siblings[: outer.index]:
+            if isinstance(earlier, ast.Global | ast.Nonlocal) and target.id in earlier.names:
+                return True
+            if any(_binds(other, target.id) for other in targets_of(earlier)):
+                return True
+    return False
+
+
+def _binds(target: ast.expr, name: str) -> bool:
+    if isinstance(target, ast.Tuple | ast.List):
+        return any(_binds(part, name) for part in target.elts)
+    return isinstance(target, ast.Name) and target.id == name
+
+
+def _is_last_in(site: Site, kind: type | UnionType) -> bool:
+    """Whether the block would end here anyway."""
+    for outer in site.outwards():
+        if isinstance(outer.node, ast.stmt) and outer.index < len(outer.siblings) - 1:
+            return False
+        if outer.field == "body":
+            if isinstance(outer.parent, kind):
+                return True
+            if isinstance(outer.parent, _Loop):
+                return False
+            if isinstance(outer.parent, ast.Try) and outer.parent.orelse:
+                return False
+    return False
+
+
+def _yields_elsewhere(site: Site) -> bool:
+    nodes = ast.walk(site.function) if site.function else ()
+    return sum(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes) > 1
+
+
+def _initialises_object(site: Site, call: ast.Call) -> bool:
+    owner = next((s.node for s in site.outwards() if isinstance(s.node, ast.ClassDef)), None)
+    bases = {dotted_name(base) for base in owner.bases} if owner else set()
+    return ast.unparse(call) == "super().__init__()" and bases <= {"object", "ABC", "abc.ABC"}

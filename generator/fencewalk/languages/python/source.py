@@ -1,0 +1,167 @@
+"""Python source as bytes, with the one conversion from syntax tree to byte offsets."""
+
+import ast
+import codecs
+import hashlib
+import io
+import re
+import tokenize
+import warnings
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+from types import CodeType
+from typing import Any
+
+from fencewalk.languages.python.newer_syntax import cover
+
+_CANARY = b'raise RuntimeError("fencewalk broke this file on purpose")'
+_Documented = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
+
+
+class Source:
+    """Raises `SyntaxError` for whatever Python could not parse."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        try:
+            self.encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+            self.text = data.decode(self.encoding)
+            self.encoding = self.encoding.removesuffix("-sig")
+            # `covered` is the text that the tree leaves out, as this Python is too old for it.
+            self.tree, self.covered = _parse(self.text)
+        except (ValueError, LookupError, RecursionError, MemoryError) as error:
+            raise SyntaxError(str(error) or "too deeply nested") from None
+        mark = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+        self._lines = data[mark:].splitlines(keepends=True)
+        self._starts = list(accumulate(map(len, self._lines), initial=mark))
+
+    def span(self, node: ast.AST) -> tuple[int, int]:
+        """Where a node starts and ends in `data`."""
+        at: Any = node
+        return self._offset(at.lineno, at.col_offset), self._offset(
+            at.end_lineno, at.end_col_offset
+        )
+
+    def segment(self, node: ast.AST) -> str:
+        start, end = self.span(node)
+        return self.data[start:end].decode(self.encoding)
+
+    def line_at(self, offset: int) -> int:
+        """The line as git counts it: Python also ends a line at a lone carriage return."""
+        return bisect_right(self._git_line_starts, offset)
+
+    def line_span(self, line: int) -> tuple[int, int]:
+        starts = self._git_line_starts
+        return starts[line - 1], starts[line] if line < len(starts) else len(self.data)
+
+    @cached_property
+    def _git_line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer(b"\n", self.data))]
+
+    def _offset(self, line: int, column: int) -> int:
+        raw = self._lines[line - 1]
+        # Columns count UTF-8 bytes, whatever the file's encoding.
+        if self.encoding != "utf-8" and not raw.isascii():
+            column = len(raw.decode(self.encoding).encode()[:column].decode().encode(self.encoding))
+        return self._starts[line - 1] + column
+
+
+def parse(data: bytes | None) -> ast.Module:
+    """For a look at a file that may be absent or broken: it then reads as empty."""
+    try:
+        return Source(data or b"").tree
+    except SyntaxError:
+        return ast.Module([], [])
+
+
+def dotted_name(node: ast.AST) -> str:
+    """`a.b.c` for that chain of attributes. What is no name, such as a call, adds nothing."""
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join(reversed([*parts, node.id if isinstance(node, ast.Name) else ""]))
+
+
+def code_digest(path: str, source: bytes) -> str | None:
+    """Equal for sources that compile to the same code, docstrings aside."""
+    try:
+        parsed = Source(source)
+        for node in ast.walk(parsed.tree):
+            if isinstance(node, _Documented) and ast.get_docstring(node, clean=False) is not None:
+                node.body[0] = ast.copy_location(ast.Pass(), node.body[0])
+            # The compiler keeps an instruction for each line that has none.
+            if hasattr(node, "lineno"):
+                vars(node).update(lineno=1, end_lineno=1, col_offset=0, end_col_offset=0)
+        with warnings.catch_warnings(action="ignore"):
+            code = compile(parsed.tree, path, "exec", dont_inherit=True, optimize=0)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    return hashlib.sha256(ascii((_essence(code), parsed.covered)).encode()).hexdigest()
+
+
+def canary(source: bytes) -> bytes:
+    """The file, throwing before any of its own code runs."""
+    try:
+        parsed = Source(source)
+    except SyntaxError:
+        return _CANARY + b"\n"
+    body = parsed.tree.body
+    if not body:
+        return source + b"\n" + _CANARY + b"\n"
+    # Nothing but a docstring may come before `from __future__`.
+    futures = [s for s in body if isinstance(s, ast.ImportFrom) and s.module == "__future__"]
+    if futures:
+        end = parsed.span(futures[-1])[1]
+        return source[:end] + b"; " + _CANARY + source[end:]
+    start = parsed.span(body[0])[0]
+    if decorators := getattr(body[0], "decorator_list", None):
+        start = source.rindex(b"@", 0, parsed.span(decorators[0])[0])
+    return source[:start] + _CANARY + b"\n" + source[start:]
+
+
+def _parse(text: str) -> tuple[ast.Module, list[bytes]]:
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return ast.parse(text), []
+        except SyntaxError as error:
+            original = text.encode()
+            try:
+                covered, spans = cover(original)
+                tree = ast.parse(covered.decode())
+            except SyntaxError:
+                raise error from None
+    _restore_lines(tree, covered, original)
+    return tree, [original[start:end] for start, end in spans]
+
+
+def _restore_lines(tree: ast.Module, covered: bytes, original: bytes) -> None:
+    """Covering keeps every offset, but may join lines."""
+    was, now = (
+        list(accumulate(map(len, text.splitlines(keepends=True)), initial=0))[:-1]
+        for text in (covered, original)
+    )
+    for fields in map(vars, ast.walk(tree)):
+        for line, column in (("lineno", "col_offset"), ("end_lineno", "end_col_offset")):
+            if column in fields:
+                offset = was[fields[line] - 1] + fields[column]
+                fields[line] = bisect_right(now, offset)
+                fields[column] = offset - now[fields[line] - 1]
+
+
+def _essence(value: object) -> object:
+    if isinstance(value, frozenset):
+        return sorted(map(ascii, value))
+    if not isinstance(value, CodeType):
+        # `repr` refuses a very long integer.
+        return hex(value) if type(value) is int else value
+    names = (value.co_name, value.co_names, value.co_varnames, value.co_freevars)
+    shape = (value.co_argcount, value.co_posonlyargcount, value.co_kwonlyargcount, value.co_flags)
+    return (
+        names,
+        shape,
+        value.co_code,
+        value.co_exceptiontable,
+        list(map(_essence, value.co_consts)),
+    )
