@@ -145,6 +145,7 @@ def test_a_huge_record_stays_inside_every_limit(hub, post):
     record.findings[0].test.source += "# 😀\n" * 2000
     post(record)
     assert "left out for size" in hub.comments[0]["body"]
+    assert "Not checked (1)" in hub.comments[0]["body"]
 
 
 @pytest.mark.parametrize("before", [NEW_TESTS.replace("10", "11"), NEW_TESTS.replace("from ", "")])
@@ -253,8 +254,9 @@ def test_a_forks_pull_request_is_found_from_the_event_alone(hub, run, tmp_path):
         event.write_text(json.dumps({"workflow_run": workflow_run}))
         run("post", records.gap_record(), *arguments)
         assert len(hub.comments) == comments
-    event.write_text("[]")
-    assert "Give --pr" in run("post", records.gap_record(), *arguments, status=2)
+    for text in ("", "[]", '{"pull_request": {"head": {"sha": "b"}, "number": Infinity}}'):
+        event.write_text(text)
+        assert "Give --pr" in run("post", records.gap_record(), *arguments, status=2)
 
 
 def test_a_dry_run_prints_what_a_first_post_writes(hub, post, monkeypatch):

@@ -101,6 +101,11 @@ def test_imports_that_the_file_has_are_not_repeated():
     assert accepted(record) == f"{JS_HOST}\nimport {{ test }} from 'vitest';\n\n{JS_NEW}"
 
 
+def test_a_comment_at_the_end_of_a_test_stays_with_it():
+    host = f"{NEW_TESTS}    # And no more.\n"
+    assert accepted(touching(host)).startswith(host)
+
+
 def test_several_tests_make_one_suggestion_and_do_not_shadow_each_other():
     record = touching(offer=OFFER)
     first = record.findings[0]

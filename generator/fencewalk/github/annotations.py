@@ -37,7 +37,7 @@ class Annotation:
 def annotate(finding: Finding) -> Annotation:
     start = min(max(finding.line, 1), _LAST_LINE)
     sentences = [finding.summary]
-    if seen := finding.witness:
+    if (seen := finding.witness) and seen.call not in finding.summary:
         sentences.append(f"`{seen.call}` {seen.on_change}; with the mistake it {seen.on_mutant}.")
     sentences.append(finding.caveat)
     message = "\n".join(filter(None, (one_line(sentence, 1000) for sentence in sentences)))

@@ -25,7 +25,7 @@ def find_pull(github: GitHub, repository: str, event_file: Path) -> int | None:
         else:
             commit = event["pull_request"]["head"]["sha"]
             head, number = "", int(event["pull_request"]["number"])
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         raise BadInput(
             f"{event_file} is not a pull_request or workflow_run event. Give --pr instead."
         ) from None

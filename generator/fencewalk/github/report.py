@@ -1,6 +1,6 @@
 """A record as Markdown: for the check, the comment, the job summary and other forges."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from fencewalk.change.diffs import make_patch
 from fencewalk.github.markup import code, fence, fit, folded, prose
@@ -19,7 +19,7 @@ _SIGNS = {"bad": "❌", "warning": "⚠️", "good": "✅", "unknown": "⚪"}
 
 def report(record: Record, *, page_url: str | None = None, suggested: Collection[str] = ()) -> str:
     """`suggested` holds the findings whose test is on the pull request as a suggested change."""
-    return fit([*_overview(record, page_url), *_details(record, suggested)], LIMIT)
+    return _closed([*_overview(record, page_url), *_details(record, suggested)], record)
 
 
 def overview(record: Record, page_url: str | None) -> str:
@@ -27,7 +27,7 @@ def overview(record: Record, page_url: str | None) -> str:
 
 
 def details(record: Record) -> str:
-    return fit(_details(record, ()), LIMIT)
+    return _closed(_details(record, ()), record)
 
 
 def grid(test: OfferedTest) -> str:
@@ -57,13 +57,18 @@ def _claim(claim: Claim) -> str:
     return f"**Claim: {wording.VERDICTS[claim.verdict]}.** {prose(claim.rule)}{basis}"
 
 
-def _details(record: Record, suggested: Collection[str]) -> Iterator[str]:
-    # Ahead of the findings, which can be long: a limit of the review must not be cut for size.
+def _closed(blocks: Iterable[str], record: Record) -> str:
+    """Ends with what was not checked, which long findings must not crowd out."""
     notes = [
         f"{code(note.path)}: {prose(note.text)}" if note.path else prose(note.text)
         for note in record.not_checked[:MAX_LISTED]
     ]
-    yield _listed(f"Not checked ({len(record.not_checked):,})", notes, len(record.not_checked))
+    total = len(record.not_checked)
+    ending = fit([_listed(f"Not checked ({total:,})", notes, total)], LIMIT // 3)
+    return f"{fit(blocks, LIMIT - len(ending.encode()))}\n{ending}".rstrip() + "\n"
+
+
+def _details(record: Record, suggested: Collection[str]) -> Iterator[str]:
     if record.claim and record.claim.verdict == "refuted":
         for test in record.claim.tests[:3]:
             yield folded("The test of the claim", _patch(test.path, test.source))
@@ -78,7 +83,7 @@ def _finding(record: Record, finding: Finding, is_suggested: bool) -> Iterator[s
     yield f"#### {_place(finding)}\n\n{prose(finding.summary)}"
     if mutant := record.mutant(finding.mutant):
         yield fence(_edit(mutant), "diff")
-    if seen := finding.witness:
+    if (seen := finding.witness) and seen.call not in finding.summary:
         outcomes = f"{seen.on_change} on the change, and {seen.on_mutant} on the mutant."
         yield f"{code(seen.call)} {prose(outcomes)}"
     yield prose(finding.caveat)

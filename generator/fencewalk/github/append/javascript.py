@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import tree_sitter_javascript
-import tree_sitter_typescript
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
+
+from fencewalk.languages.javascript.syntax import parse, text, walk
 
 GAP = "\n\n"
 
@@ -94,7 +94,7 @@ def _clash(old: _Module, new: _Module) -> bool:
 
 def _read(path: str, source: str) -> _Module | None:
     """None for a file that does not parse, or whose effect on a neighbour cannot be read off."""
-    root = _parse(path, source)
+    root = parse(path, source.encode(errors="replace"))
     if root.has_error or _FILE_WIDE.search(source):
         return None
     module = _Module(list(root.named_children))
@@ -104,34 +104,25 @@ def _read(path: str, source: str) -> _Module | None:
         elif node.type in ("lexical_declaration", "variable_declaration"):
             targets = [one.child_by_field_name("name") for one in node.named_children]
             module.declared |= {
-                _text(name) for target in targets for name in _find(target, *_PATTERN_NAMES)
+                text(name) for target in targets for name in _find(target, *_PATTERN_NAMES)
             }
         elif node.type.endswith("_declaration"):
-            module.declared.add(_text(node.child_by_field_name("name")))
+            module.declared.add(text(node.child_by_field_name("name")))
         elif node.type != "comment" and not _is_test_or_directive(node):
             return None
-    module.mentioned = {_text(node) for node in _find(root, *_NAMES, *_PATTERN_NAMES)}
+    module.mentioned = {text(node) for node in _find(root, *_NAMES, *_PATTERN_NAMES)}
     for call in _find(root, "call_expression"):
         arguments = call.child_by_field_name("arguments")
         callee = call.children[0]
-        is_test = callee.type == "identifier" and _text(callee) in ("it", "test")
+        is_test = callee.type == "identifier" and text(callee) in ("it", "test")
         if is_test and arguments and arguments.named_children:
-            module.titles.add(_text(arguments.named_children[0])[1:-1])
+            module.titles.add(text(arguments.named_children[0])[1:-1])
     return module
-
-
-def _parse(path: str, source: str) -> Node:
-    grammar = tree_sitter_javascript.language
-    if path.endswith(("ts", "tsx")):
-        is_tsx = path.endswith("x")
-        typescript = tree_sitter_typescript
-        grammar = typescript.language_tsx if is_tsx else typescript.language_typescript
-    return Parser(Language(grammar())).parse(source.encode(errors="replace")).root_node
 
 
 def _is_test_or_directive(node: Node) -> bool:
     inner = node.named_children[0] if node.type == "expression_statement" else node
-    is_test = inner.type == "call_expression" and _TEST_CALL.match(_text(inner))
+    is_test = inner.type == "call_expression" and _TEST_CALL.match(text(inner))
     return bool(is_test) or inner.type == "string"
 
 
@@ -140,8 +131,8 @@ def _imports(node: Node) -> list[_Binding]:
     source = _source(node)
     if source is None:
         return []
-    module = _EXTENSION.sub("", _text(source)[1:-1])
-    kind = "type " if _text(node).startswith("import type ") else ""
+    module = _EXTENSION.sub("", text(source)[1:-1])
+    kind = "type " if text(node).startswith("import type ") else ""
     holder = node.named_children[0]
     parts = holder.named_children if holder.type == "import_clause" else holder.named_children[:1]
     bindings = []
@@ -150,12 +141,12 @@ def _imports(node: Node) -> list[_Binding]:
         for item in part.named_children if braced else [part]:
             if item.type == "comment":
                 continue
-            words = re.fullmatch(r"((?:type )?[\w$*]+)(?:(?: as |: ?)([\w$]+))?", _text(item))
+            words = re.fullmatch(r"((?:type )?[\w$*]+)(?:(?: as |: ?)([\w$]+))?", text(item))
             if not words:
                 return []
             taken = words[1] if braced or words[2] else "the module's default"
             name = words[2] or words[1].removeprefix("type ")
-            bindings.append(_Binding(name, (module, kind + taken), _text(item), braced))
+            bindings.append(_Binding(name, (module, kind + taken), text(item), braced))
     return bindings
 
 
@@ -165,7 +156,7 @@ def _source(node: Node) -> Node | None:
         return node.child_by_field_name("source") if has_clause else None
     if node.type in ("lexical_declaration", "variable_declaration") and node.named_child_count == 1:
         value = node.named_children[0].child_by_field_name("value")
-        if re.fullmatch(r"""require\((['"])[^'"]+\1\)""", _text(value)):
+        if re.fullmatch(r"""require\((['"])[^'"]+\1\)""", text(value)):
             return next(_find(value, "string"))
     return None
 
@@ -176,21 +167,12 @@ def _spell(node: Node, bindings: list[_Binding]) -> str:
         return ""
     braced = ", ".join(one.text for one in bindings if one.braced)
     parts = [one.text for one in bindings if not one.braced] + [f"{{ {braced} }}"] * bool(braced)
-    names, source = ", ".join(parts), _text(_source(node))
+    names, source = ", ".join(parts), text(_source(node))
     if node.type != "import_statement":
         return f"const {names} = require({source});"
-    keyword = "import type" if _text(node).startswith("import type ") else "import"
+    keyword = "import type" if text(node).startswith("import type ") else "import"
     return f"{keyword} {names} from {source};"
 
 
 def _find(root: Node | None, *types: str) -> Iterator[Node]:
-    waiting = [root] if root else []
-    while waiting:
-        node = waiting.pop()
-        if node.type in types:
-            yield node
-        waiting += node.named_children
-
-
-def _text(node: Node | None) -> str:
-    return (node.text or b"").decode() if node else ""
+    return (node for node in (walk(root) if root else ()) if node.type in types and node.is_named)

@@ -50,6 +50,9 @@ def seams(path: str, host: str) -> set[int]:
         end = node.end_lineno or node.lineno
         goes_on = _runs_on(node, body[index + 1 : index + 2]) or lines[end - 1].endswith("\\\n")
         if node.lineno >= last_import and not goes_on:
+            # An indented comment still belongs to the block.
+            while end < len(lines) and re.match(r"[ \t]+#", lines[end]):
+                end += 1
             found.add(end)
     return found
 
