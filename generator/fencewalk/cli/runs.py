@@ -6,9 +6,9 @@ from fencewalk.errors import BadInput
 from fencewalk.record import Record, load
 
 
-def find_run(name: str) -> Record:
+def find_run(name: str, start: Path = Path()) -> Record:
     """A record by its path, or by its id in the nearest `.fencewalk/` or `recorded_runs/`."""
-    here = Path.cwd()
+    here = start.resolve()
     places = [Path(name)] + [
         folder / runs / f"{name}.json"
         for folder in (here, *here.parents)

@@ -12,6 +12,8 @@ from fencewalk.record.runs import Report
 from fencewalk.record.setting import FileRole, SuiteInfo
 from fencewalk.sandbox.interface import Edits, Job, Result
 
+# In a job's environment, this stands for the run's repeat number.
+REPEAT = "{repeat}"
 # Runs jobs side by side in the review's sandbox: cached, within the budget, and recorded.
 RunJobs = Callable[[Sequence[Job]], list[Result]]
 
@@ -54,6 +56,10 @@ class Selection:
     stop_at_first_failure: bool = False
     # Tests whose failure stops nothing, as they fail by themselves.
     barred: tuple[str, ...] = ()
+    # For sizing a scope, where the runner can: stop early, unfinished, once it is plain that the
+    # tests take longer than this; and start with the tests that mention one of these names.
+    give_up_after: float | None = None
+    prefer: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,8 @@ class Reach:
     tests: tuple[str, ...] = ()
     # It ran during an import or in a child process.
     elsewhere: bool = False
+    # Where the runner loads each test file afresh: the only files that the mutation can sway.
+    enough: tuple[str, ...] = ()
 
     @property
     def reached(self) -> bool:
@@ -105,6 +113,8 @@ class Example:
     source: str
     # The exception that the issue reports, if it shows a traceback.
     exception: str = ""
+    # Why it may not be what the issue wants. It bars a Refuted.
+    doubt: str = ""
 
 
 @dataclass(frozen=True)

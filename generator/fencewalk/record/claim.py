@@ -14,6 +14,8 @@ class ClaimTest(Part):
     source: str
     model: str | None = None
     attempts: int = 1
+    exception: str = ""
+    """The exception that the issue reports, which the test must throw on the base."""
     before: list[Id] = []
     """Its runs on the base."""
     after: list[Id] = []

@@ -75,6 +75,8 @@ class Report:
     timed_out: bool = False
     # The test that was running when an unfinished run ended.
     died_in: str | None = None
+    # Tests that failed because importing a changed file threw.
+    failed_imports: frozenset[str] = frozenset()
     # Changed files that the tests loaded from the fork (None: the runner cannot tell),
     # and those of which they loaded another copy.
     loaded: frozenset[str] | None = None

@@ -64,7 +64,8 @@ def answer(record: Record) -> Answer:
         return Answer("bad", "This change does not do what it claims.")
     proven = "This change does what it claims. " if verdict == "proven" else ""
     if probes := sum(finding.kind == "probe" for finding in record.headlines):
-        return Answer("warning", f"{proven}It gets {count(probes, 'case')} wrong.")
+        subject = f"{proven}But it" if proven else "This change"
+        return Answer("warning", f"{subject} gets {count(probes, 'case')} wrong.")
     if record.headlines:
         gaps = count(len(record.headlines), "gap")
         return Answer("warning", f"{proven}The tests leave {gaps} in the changed code.")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from fencewalk.languages.interface import RunJobs, Selection
+from fencewalk.languages.interface import REPEAT, RunJobs, Selection
 from fencewalk.record.runs import CaseResult, Purpose, Report, Run, Tree
 from fencewalk.review.cache import RunCache
 from fencewalk.review.scrub import Scrubber
@@ -195,7 +195,8 @@ class Bench:
 
 def _job_of(trial: Trial) -> Job:
     job = trial.job or trial.suite.project.job(trial.selection, trial.edits)
-    return replace(job, timeout=trial.timeout or trial.suite.timeout, repeat=trial.repeat)
+    env = {name: value.replace(REPEAT, str(trial.repeat)) for name, value in job.env.items()}
+    return replace(job, env=env, timeout=trial.timeout or trial.suite.timeout, repeat=trial.repeat)
 
 
 def _never_started(trial: Trial) -> Run:

@@ -19,7 +19,10 @@ class RunCache:
 
     def key(self, job: Job) -> str:
         contents = [
-            {path: data and hashlib.sha256(data).hexdigest() or repr(data) for path, data in files}
+            {
+                path: (data and hashlib.sha256(data).hexdigest()) or repr(data)
+                for path, data in files
+            }
             for files in (job.edits.items(), job.inputs.items())
         ]
         parts = [self._world, job.argv, job.cwd, dict(job.env), job.repeat, contents]

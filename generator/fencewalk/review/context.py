@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from fencewalk.change.change import Change
 from fencewalk.languages.interface import Mutation, Reach
@@ -11,6 +12,7 @@ from fencewalk.record.gaps import Finding, Mutant
 from fencewalk.record.setting import Note
 from fencewalk.review.bench import Bench
 from fencewalk.review.options import Options
+from fencewalk.review.settings import Settings
 from fencewalk.review.suite import Suite
 from fencewalk.sandbox.interface import Edits
 
@@ -37,6 +39,8 @@ class Gap:
 
     finding: Finding
     cases: list[Case]
+    # The finding id of the gap that this one follows from, or its own.
+    cause: str = ""
 
     @property
     def lead(self) -> Case:
@@ -56,6 +60,11 @@ class Context:
     models: Models | None = None
     # The edits that turn the head into --reference. They may grade a test, never guide one.
     reference: Edits | None = None
+    # Announces the step that is starting.
+    step: Callable[[str], None] = field(default=lambda text: None)
+    settings: Settings = field(default_factory=Settings)
+    # A folder for what a resumed review should not fetch again.
+    cache: Path | None = None
     # Tells the user something at once.
     say: Callable[[str], None] = field(default=lambda text: None)
 

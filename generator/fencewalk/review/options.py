@@ -12,6 +12,8 @@ class Options:
     base: str | None = None
     head: str | None = None
     patch: Path | None = None
+    # A record's diff, in place of `head` or `patch`.
+    diff: str | None = None
     issue: Path | None = None
     claim_test: Path | None = None
     python: str | None = None
@@ -31,4 +33,19 @@ class Options:
     exchange: Path | None = None
     model_tokens: int | None = None
     model_dollars: float | None = None
+    # Read no cached run.
+    fresh: bool = False
     runner_args: tuple[str, ...] = ()
+
+
+class Progress:
+    """Hears how a review is going. This one says nothing."""
+
+    def say(self, text: str) -> None:
+        """A line for the user to keep."""
+
+    def step(self, text: str) -> None:
+        """A step is starting."""
+
+    def advance(self, done: int, total: int) -> None:
+        """Some of the step's runs have ended."""

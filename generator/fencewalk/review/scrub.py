@@ -37,10 +37,6 @@ class Scrubber:
     def redact(self, text: str) -> str:
         return self._secret.sub(lambda match: self._secrets[match[0]], text)
 
-    def clean_ids(self, ids: Iterable[str]) -> list[str]:
-        """Test ids can hold a parameter taken from the environment."""
-        return [self.clean(test) for test in ids]
-
 
 def _any_of(texts: Iterable[str]) -> str:
     return "|".join(re.escape(text) for text in sorted(texts, key=len, reverse=True))

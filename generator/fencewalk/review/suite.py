@@ -19,6 +19,7 @@ class Suite:
     scope: Selection = field(default_factory=Selection)
     baseline: Report = field(default_factory=Report)
     baseline_run: str | None = None
+    baseline_exit_code: int | None = None
 
     @property
     def timeout(self) -> float:
@@ -28,6 +29,15 @@ class Suite:
     def trusted(self) -> set[str]:
         """The tests whose failure is evidence."""
         return set(self.baseline.passed) - set(self.project.info.flaky)
+
+    @property
+    def barred(self) -> tuple[str, ...]:
+        """The tests that fail, always or sometimes, with nothing changed."""
+        return tuple(sorted({t.id for t in self.baseline.failures} | {*self.project.info.flaky}))
+
+    @property
+    def is_usable(self) -> bool:
+        return self.baseline.finished and bool(self.trusted)
 
     def mark_flaky(self, test: str) -> None:
         if test not in self.project.info.flaky:

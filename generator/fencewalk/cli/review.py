@@ -1,0 +1,183 @@
+"""`fencewalk review`."""
+
+import contextlib
+import math
+import os
+import signal
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from fencewalk.cli import INTERRUPTED
+from fencewalk.errors import BadInput
+from fencewalk.record import Record, save
+from fencewalk.record.setting import Lens
+from fencewalk.review.options import Options
+from fencewalk.sandbox import SANDBOXES
+
+_FILE = click.Path(path_type=Path)
+
+
+class _WithRunnerArguments(click.Command):
+    """What follows `--` is the test runner's, even where it could pass for REPO."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        ctx.meta["runner_args"] = tuple(args[split + 1 :])
+        return super().parse_args(ctx, args[:split])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- TEST RUNNER ARGS]"]
+
+
+def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter(f"{value} is no number.")
+    return value
+
+
+@click.command(cls=_WithRunnerArguments)
+@click.argument("repo", default=".")
+@click.option(
+    "--base",
+    metavar="REF",
+    help="What to compare with. Default: the merge base with the default branch.",
+)
+@click.option("--head", metavar="REF", help="What to review. Default: the working tree.")
+@click.option("--patch", type=_FILE, metavar="FILE", help="Review this patch, applied to the base.")
+@click.option("--issue", type=_FILE, metavar="FILE", help="What the change claims to do.")
+@click.option(
+    "--claim-test",
+    type=_FILE,
+    metavar="FILE",
+    help="A test that should fail before and pass after.",
+)
+@click.option("--python", metavar="PATH", help="The project's interpreter. Default: found for you.")
+@click.option(
+    "--sandbox",
+    type=click.Choice(SANDBOXES),
+    default="auto",
+    help="auto: bubblewrap, else plain copies.",
+)
+@click.option("--image", metavar="NAME", help="With nebius: the image to start from.")
+@click.option(
+    "--setup", metavar="COMMAND", help="With nebius: installs the project's dependencies."
+)
+@click.option(
+    "--jobs", type=click.IntRange(1, 256), metavar="N", help="Runs at a time. Default: one a core."
+)
+@click.option(
+    "--budget",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    callback=_finite,
+    metavar="SECONDS",
+    help="Time for running tests. Default: 300.",
+)
+@click.option("--offline", is_flag=True, help="No model and no network.")
+@click.option(
+    "--skip",
+    type=click.Choice(get_args(Lens)),
+    multiple=True,
+    help="Leave a step out. May be repeated.",
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["never", "claim", "finding"]),
+    default="claim",
+    help="When to exit with 1. claim (default): Refuted or Regression; finding: a headline too.",
+)
+@click.option("--allow-network", is_flag=True, help="Let the tests reach the network.")
+@click.option(
+    "--pass-env",
+    metavar="NAME",
+    multiple=True,
+    help="Give the tests this variable. May be repeated.",
+)
+@click.option(
+    "--reference", metavar="REF", help="A known correct fix, to grade the offered tests on."
+)
+@click.option(
+    "--config", type=_FILE, metavar="FILE", help="Settings to use in place of the base's."
+)
+@click.option(
+    "--exchange",
+    type=_FILE,
+    metavar="DIR",
+    help="Write model requests here as a batch, and read replies.",
+)
+@click.option(
+    "--model-tokens",
+    type=click.IntRange(0),
+    metavar="N",
+    help="The most tokens to spend on models.",
+)
+@click.option(
+    "--model-dollars",
+    type=click.FloatRange(0),
+    callback=_finite,
+    metavar="X",
+    help="The most dollars to spend on models.",
+)
+@click.option("--out", type=_FILE, metavar="FILE", help="Write the record here too.")
+@click.pass_context
+def command(ctx: click.Context, /, repo: str, fail_on: str, out: Path | None, **flags: Any) -> None:
+    """Review a change by running it. REPO is a folder, or a pull request's URL."""
+    from fencewalk.cli.terminal.progress import TerminalProgress
+    from fencewalk.cli.terminal.summary import print_summary
+    from fencewalk.review.pipeline import review
+
+    _check_out(out)
+    options = Options(runner_args=ctx.meta["runner_args"], **flags)
+    progress = TerminalProgress()
+    with contextlib.ExitStack() as stack:
+        stack.callback(progress.clear)
+        # A cancelled CI job ends as Ctrl-C does: with a record, and no process left.
+        with contextlib.suppress(ValueError):
+            usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, usual)
+        if "://" in repo:
+            from fencewalk.github.pull import open_pull
+
+            options = stack.enter_context(open_pull(repo, options))
+        else:
+            options = replace(options, repo=Path(repo))
+        record = review(options, progress)
+    print_summary(record)
+    _leave_files(record, options.repo, out)
+    if record.status == "interrupted":
+        sys.exit(INTERRUPTED)
+    sys.exit(1 if _trips(record, fail_on) else 0)
+
+
+def _check_out(out: Path | None) -> None:
+    """Before the review, so that its time is not lost."""
+    if out and (out.is_dir() or any(parent.is_file() for parent in out.parents)):
+        raise BadInput(f"--out {out} can't be a file. Give a path such as review.json.")
+
+
+def _leave_files(record: Record, repo: Path, out: Path | None) -> None:
+    from fencewalk.change.git import git
+    from fencewalk.cli.terminal.lines import paint
+    from fencewalk.review.workspace import folder_in
+    from fencewalk.site import write_page
+
+    checkout = Path(os.fsdecode(git(repo, "rev-parse", "--show-toplevel").rstrip(b"\n")))
+    path = folder_in(checkout, "runs") / f"{record.id}.json"
+    save(record, path)
+    if out:
+        save(record, out)
+    page = write_page(record, folder_in(checkout, "pages", record.id))
+    click.echo(f"Record: {paint(_as_typed(out or path))}\nPage:   {paint(_as_typed(page), 'cyan')}")
+
+
+def _as_typed(path: Path) -> str:
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def _trips(record: Record, fail_on: str) -> bool:
+    is_broken = record.claim is not None and record.claim.verdict in ("refuted", "regression")
+    return fail_on != "never" and (is_broken or (fail_on == "finding" and bool(record.headlines)))

@@ -1,0 +1,1 @@
+"""Python projects that test with pytest."""

@@ -1,0 +1,82 @@
+"""Runs some of the collected tests in a fork of the warm worker."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import select
+import signal
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from fencewalk_outcomes import recorder
+
+# A spinning test is judged by processor time, which a busy machine does not inflate.
+SPIN_SECONDS = 2.5
+WAIT_SECONDS = 5
+SLOWDOWN = 20
+
+
+def in_fork(work: Callable[[], object], seconds: float) -> tuple[list[dict[str, Any]], bool]:
+    """The events that `work` emits in a child, and whether it was stopped for spinning."""
+    reader, writer = os.pipe()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        child = os.fork()
+    if child == 0:
+        try:
+            os.setpgid(0, 0)
+            os.close(reader)
+            recorder.emit = _writer(writer)
+            work()
+            recorder.emit({"event": "end"})
+        finally:
+            os._exit(0)
+    os.close(writer)
+    data = _read(reader, time.monotonic() + seconds)
+    os.close(reader)
+    with contextlib.suppress(OSError):
+        os.killpg(child, signal.SIGKILL)
+    status = os.waitpid(child, 0)[1]
+    spun = os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGVTALRM
+    return [json.loads(line) for line in data.split(b"\n")[:-1]], spun
+
+
+def run_tests(items: list[Any], durations: list[float]) -> None:
+    """Up to the first failure. Fixtures are torn down, as they may hold something outside."""
+    set_timer = signal.setitimer
+    signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
+    for item, duration, following in zip(items, durations, [*items[1:], None]):
+        set_timer(signal.ITIMER_VIRTUAL, SPIN_SECONDS + SLOWDOWN * duration)
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        if recorder.has_failed(item):
+            state = item.session._setupstate
+            with contextlib.suppress(BaseException):
+                state.teardown_all() if hasattr(state, "teardown_all") else state.teardown_exact(
+                    None
+                )
+            return
+
+
+def _writer(descriptor: int) -> Callable[[dict[str, Any]], None]:
+    write, dumps = os.write, json.dumps
+
+    def emit(event: dict[str, Any]) -> None:
+        write(descriptor, dumps(event).encode() + b"\n")
+
+    return emit
+
+
+def _read(descriptor: int, end: float) -> bytes:
+    data = b""
+    while not data.endswith(b'{"event": "end"}\n'):
+        if not select.select([descriptor], [], [], max(0, end - time.monotonic()))[0]:
+            break
+        chunk = os.read(descriptor, 1 << 16)
+        if not chunk:
+            break
+        data += chunk
+    return data

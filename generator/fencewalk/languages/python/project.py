@@ -1,0 +1,241 @@
+"""A Python project behind the language interface. The work is done by the modules beside it."""
+
+import functools
+import json
+import posixpath
+import shlex
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from fencewalk.change.change import Change
+from fencewalk.languages.interface import (
+    REPEAT,
+    Audit,
+    Environment,
+    Example,
+    Hints,
+    Mutation,
+    Project,
+    Reach,
+    RunJobs,
+    Screened,
+    Search,
+    Selection,
+    Target,
+)
+from fencewalk.languages.python import layout, report, roles, source, warm
+from fencewalk.languages.python.audit import audit_test
+from fencewalk.languages.python.interpreter import find_interpreter
+from fencewalk.languages.python.mutate import mutate
+from fencewalk.languages.python.names import importable_names
+from fencewalk.languages.python.trace import Trace
+from fencewalk.record.runs import Report
+from fencewalk.record.setting import FileRole, SuiteInfo
+from fencewalk.sandbox.interface import SCRATCH, Edits, Job, Result
+
+_GUEST = Path(__file__).with_name("guest")
+
+
+class PythonProject(Project):
+    language = "python"
+    suffixes = (".py",)
+
+    def __init__(self, change: Change, root: str, hints: Hints) -> None:
+        self.change = change
+        self.root = root
+        self.info = SuiteInfo(
+            language=self.language,
+            root=root,
+            runtime="Python",
+            found_by="the image",
+            runner="pytest",
+            arguments=list(hints.runner_args),
+        )
+        self.environment = Environment()
+        self._arguments = hints.runner_args
+        self._python = hints.python or "python"
+        self._env: Mapping[str, str] = {}
+        if not hints.remote:
+            found = find_interpreter(change.checkout, root, hints.python)
+            self._python, self._env = str(found.path), found.env
+            self.environment = Environment(tuple(found.mounts), fingerprint=found.fingerprint)
+            self.info.runtime += f" {found.version}"
+            self.info.runner += f" {found.pytest_version}"
+            self.info.found_by = found.found_by
+
+    @classmethod
+    def discover(cls, change: Change, paths: Sequence[str], hints: Hints) -> list[Self]:
+        if not paths and not any(path.endswith(".py") for path in change.paths):
+            return []
+        places = paths or [posixpath.join(change.folder, "conftest.py")]
+        roots = {layout.project_root(change, path) for path in places}
+        if hints.runner_args:  # They were typed for the folder that the user pointed at.
+            roots = {cls._folder_for(change, hints.runner_args, roots)}
+        elif len(roots) > 1:
+            roots = {root for root in roots if layout.nearest_tests(change, root, [])} or roots
+        return [cls(change, root, hints) for root in sorted(roots)]
+
+    @staticmethod
+    def _folder_for(change: Change, arguments: Sequence[str], roots: set[str]) -> str:
+        here = change.tree / change.folder
+        names_path = any(
+            (here / word.partition("::")[0]).exists() for word in arguments if len(word) < 250
+        )
+        return change.folder if names_path or len(roots) > 1 else min(roots)
+
+    @classmethod
+    def role(cls, path: str, source: bytes) -> FileRole:
+        return roles.role(path, source)
+
+    def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
+        return mutate(path, source, lines)
+
+    def code_digest(self, path: str, text: bytes) -> str | None:
+        return source.code_digest(path, text)
+
+    def canary(self, text: bytes) -> bytes:
+        return source.canary(text)
+
+    def job(self, selection: Selection, edits: Edits) -> Job:
+        return self.guest_job(selection, edits)
+
+    def guest_job(
+        self,
+        selection: Selection,
+        edits: Edits,
+        plugin: str | None = None,
+        inputs: Mapping[str, bytes] | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Job:
+        """pytest with the guest modules, and with `plugin`, one of them or of `inputs`."""
+        files = {test.partition("::")[0] for test in selection.tests}
+        written = any(path in edits and path not in self._paths for path in files)
+        description = {
+            "up": posixpath.relpath("/", f"/{self.root}"),
+            "checkout": str(self.change.checkout),
+            "mounts": [
+                str(m)
+                for m in self.environment.mounts
+                if not self.change.checkout.is_relative_to(m)
+            ],
+            "modules": self._modules,
+            "arguments": self._arguments,
+            "removed": [path for path, content in edits.items() if content is None],
+            "tests": selection.tests,
+            "written": written,
+            "stop": selection.stop_at_first_failure,
+            "barred": selection.barred,
+            "give_up_after": selection.give_up_after,
+            "prefer": selection.prefer,
+            "plugin": plugin,
+            "settings": settings or {},
+        }
+        modules = {
+            **_guest_modules(),
+            **(inputs or {}),
+            "job.json": json.dumps(description).encode(),
+        }
+        env = {
+            **self._env,
+            # The repeats of a written test vary the seed, to expose one that pins a set's order.
+            "PYTHONHASHSEED": REPEAT if written and not plugin else "0",
+            # For the environment's console scripts.
+            "PATH": posixpath.dirname(self._python),
+        }
+        return Job(
+            argv=(self._python, f"{SCRATCH}/guest/fencewalk_main.py"),
+            cwd=self.root,
+            edits=edits,
+            inputs={f"guest/{name}": content for name, content in modules.items()},
+            env=env,
+            keep=("__pycache__/*.pyc",),
+        )
+
+    def command(self, selection: Selection) -> str:
+        named = [posixpath.relpath(f"/{test}", f"/{self.root}") for test in selection.tests[:20]]
+        stop = ["-x"] if selection.stop_at_first_failure else []
+        more = f"  # and {len(selection.tests) - 20} more" if len(selection.tests) > 20 else ""
+        return shlex.join(["python", "-m", "pytest", *stop, *(named or self._arguments)]) + more
+
+    def read_report(self, result: Result) -> Report:
+        return report.read_report(result)
+
+    def nearest_tests(self, paths: Sequence[str]) -> list[str]:
+        return layout.nearest_tests(self.change, self.root, paths)
+
+    def new_test_path(self, near: str | None, name: str) -> str:
+        return layout.new_test_path(self.change, self.root, near, name)
+
+    def importable_names(self, path: str, source: bytes) -> list[str]:
+        return importable_names(self.change, path, source)
+
+    def audit_test(self, path: str, source: str) -> Audit:
+        return audit_test(self.change, path, source)
+
+    def trace_job(self, selection: Selection, mutations: Sequence[Mutation]) -> Job | None:
+        edits = self._trace.edits
+        return self.guest_job(selection, edits, "fencewalk_trace", settings={"probed": list(edits)})
+
+    def read_trace(self, result: Result, mutations: Sequence[Mutation]) -> dict[Mutation, Reach]:
+        return self._trace.read(result, mutations)
+
+    def screen(
+        self,
+        selection: Selection,
+        reach: Mapping[Mutation, Reach],
+        baseline: Report,
+        run: RunJobs,
+        slots: int,
+    ) -> dict[Mutation, Screened]:
+        def make_job(files: tuple[str, ...], settings: dict[str, Any]) -> Job:
+            return self.guest_job(Selection(files), {}, "fencewalk_warm", settings=settings)
+
+        return warm.screen(make_job, reach, baseline, run, slots)
+
+    def issue_examples(self, issue: str) -> list[Example]:
+        from fencewalk.languages.python.examples import issue_examples
+
+        return issue_examples(issue, self.change)
+
+    def search_witnesses(
+        self,
+        targets: Sequence[Target],
+        seeds: Sequence[str],
+        run: RunJobs,
+        seconds: float,
+        slots: int,
+    ) -> Search | None:
+        from fencewalk.languages.python.witness import search
+
+        return search(self, targets, seeds, run, seconds, slots)
+
+    @functools.cached_property
+    def _paths(self) -> frozenset[str]:
+        return frozenset(self.change.paths)
+
+    @functools.cached_property
+    def _modules(self) -> dict[str, tuple[str, str]]:
+        """The import root and dotted name of each changed source file."""
+        return {
+            file.path: layout.import_name(self.change, file.path)
+            for file in self.change.files
+            if file.path.endswith(".py")
+            and roles.role(file.path, file.after or file.before or b"") == "source"
+        }
+
+    @functools.cached_property
+    def _trace(self) -> Trace:
+        trace = Trace()
+        for file in self.change.files:
+            if file.path in self._modules and file.after and file.lines:
+                try:
+                    trace.add(file.path, file.after, file.lines)
+                except SyntaxError:
+                    continue
+        return trace
+
+
+@functools.cache
+def _guest_modules() -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in sorted(_GUEST.glob("*.py"))}

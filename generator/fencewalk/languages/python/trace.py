@@ -1,0 +1,153 @@
+"""Puts a probe before each changed statement, and reads back which tests ran it."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from fencewalk.languages.interface import Mutation, Reach
+from fencewalk.languages.python.report import read_events
+from fencewalk.languages.python.source import Source
+from fencewalk.sandbox.interface import Result
+
+# A child process may have any environment, so the file itself loads the probe.
+_PRELUDE = (
+    b'hasattr(__import__("builtins"), "__fencewalk__") or __import__("builtins").exec('
+    b'__import__("pathlib").Path(FENCEWALK_PROBE_PATH).read_bytes(), '
+    b'{"__name__": "fencewalk_child", "__file__": FENCEWALK_PROBE_PATH})\n'
+)
+# These words act on their whole function, whether or not their line runs.
+_ACTS_UNREACHED = re.compile(rb"\b(?:yield|global|nonlocal)\b")
+
+
+@dataclass(frozen=True)
+class _Site:
+    """A statement, the bytes that it covers, and its probe if it can have one."""
+
+    start: int
+    end: int
+    number: int | None
+    # Its own part, such as a default value, runs on import; the probe is in its body.
+    is_definition: bool = False
+
+
+class Trace:
+    def __init__(self) -> None:
+        self.edits: dict[str, bytes] = {}
+        self._sources: dict[str, bytes] = {}
+        self._sites: dict[str, list[_Site]] = {}
+        self._count = 0
+
+    def add(self, path: str, data: bytes, lines: Collection[int]) -> None:
+        source = Source(data)
+        insertions: list[tuple[int, bytes]] = []
+        numbers: dict[ast.stmt, int | None] = {}
+        sites = self._sites[path] = []
+        for statement in _statements_over(source.tree, lines):
+            is_definition = isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef)
+            probed = _first_action(statement) if is_definition else statement
+            if probed and probed not in numbers:
+                numbers[probed] = self._probe(source, probed, insertions)
+            start = min(source.span(part)[0] for part in _with_decorators(statement))
+            number = numbers[probed] if probed else None
+            sites.append(_Site(start, source.span(statement)[1], number, is_definition))
+        if first := _first_action(source.tree):
+            insertions.insert(0, (_start_of(source, data, first), _PRELUDE))
+        self._sources[path] = data
+        self.edits[path] = _insert(data, insertions)
+
+    def read(self, result: Result, mutations: Sequence[Mutation]) -> dict[Mutation, Reach]:
+        hits: dict[int, dict[str | None, None]] = defaultdict(dict)
+        for event in read_events(result.report):
+            for number in event["sites"] if event.get("event") == "hits" else ():
+                hits[number][event["test"]] = None
+        tests = {number: tuple(filter(None, by)) for number, by in hits.items()}
+        reach = {}
+        for mutation in mutations:
+            site = self._site_of(mutation)
+            if site and site.number is not None:
+                elsewhere = None in hits.get(site.number, ()) or site.is_definition
+                reach[mutation] = Reach(tests.get(site.number, ()), elsewhere)
+                old = self._sources[mutation.path][mutation.start : mutation.end]
+                if not reach[mutation].reached and _ACTS_UNREACHED.search(
+                    old + b" " + mutation.replacement
+                ):
+                    del reach[mutation]
+        return reach
+
+    def _site_of(self, mutation: Mutation) -> _Site | None:
+        old = self._sources.get(mutation.path, b"")[mutation.start : mutation.end]
+        start = mutation.start + len(old) - len(old.lstrip())
+        end = start + len(old.strip())
+        around = [
+            s for s in self._sites.get(mutation.path, ()) if s.start <= start and end <= s.end
+        ]
+        return min(around, key=lambda site: site.end - site.start, default=None)
+
+    def _probe(
+        self, source: Source, statement: ast.stmt, insertions: list[tuple[int, bytes]]
+    ) -> int | None:
+        call = b"__fencewalk__(%d)" % self._count
+        if header := _header(statement):
+            start, end = source.span(header)
+            insertions += [(start, b"(" + call + b" or ("), (end, b"))")]
+        elif hasattr(statement, "body") or _is_inert(statement):
+            return None
+        else:
+            insertions.append((source.span(statement)[0], call + b"; "))
+        self._count += 1
+        return self._count - 1
+
+
+def _statements_over(node: ast.AST, lines: Collection[int]) -> Iterator[ast.stmt]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt):
+            first = min(part.lineno for part in _with_decorators(child))
+            if not any(line in lines for line in range(first, (child.end_lineno or first) + 1)):
+                continue
+            yield child
+        if not isinstance(child, ast.expr):
+            yield from _statements_over(child, lines)
+
+
+def _with_decorators(statement: ast.stmt) -> list[ast.stmt | ast.expr]:
+    return [*getattr(statement, "decorator_list", ()), statement]
+
+
+def _header(statement: ast.stmt) -> ast.expr | None:
+    """What a compound statement evaluates first."""
+    match statement:
+        case ast.If() | ast.While():
+            return statement.test
+        case ast.For() | ast.AsyncFor() if not isinstance(statement.iter, ast.Starred):
+            return statement.iter
+        case ast.With() | ast.AsyncWith():
+            return statement.items[0].context_expr
+        case ast.Match():
+            return statement.subject
+    return None
+
+
+def _is_inert(statement: ast.stmt) -> bool:
+    """A docstring or a `__future__` import: nothing may come before it."""
+    if isinstance(statement, ast.ImportFrom):
+        return statement.module == "__future__"
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _first_action(node: ast.AST) -> ast.stmt | None:
+    return next((child for child in getattr(node, "body", ()) if not _is_inert(child)), None)
+
+
+def _start_of(source: Source, data: bytes, statement: ast.stmt) -> int:
+    start = source.span(_with_decorators(statement)[0])[0]
+    return data.rindex(b"@", 0, start) if getattr(statement, "decorator_list", ()) else start
+
+
+def _insert(data: bytes, insertions: list[tuple[int, bytes]]) -> bytes:
+    pieces, done = [], 0
+    for offset, text in sorted(insertions, key=lambda insertion: insertion[0]):
+        pieces += [data[done:offset], text]
+        done = offset
+    return b"".join([*pieces, data[done:]])

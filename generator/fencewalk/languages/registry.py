@@ -1,0 +1,66 @@
+"""The known languages, and which of their projects a change touches."""
+
+from dataclasses import dataclass, field, replace
+
+from fencewalk.change.change import Change, ChangedFile
+from fencewalk.errors import CannotReview
+from fencewalk.languages.interface import Hints, Project
+from fencewalk.languages.javascript.project import JavaScriptProject
+from fencewalk.languages.python.project import PythonProject
+from fencewalk.record.setting import FileRole
+
+LANGUAGES: tuple[type[Project], ...] = (PythonProject, JavaScriptProject)
+_PROSE = (".md", ".rst", ".txt", ".adoc", ".png", ".jpg", ".gif", ".svg")
+
+
+@dataclass
+class Found:
+    projects: list[Project] = field(default_factory=list)
+    # Why a language that the change touches can't be run here.
+    problems: list[CannotReview] = field(default_factory=list)
+
+
+def language_of(path: str) -> type[Project] | None:
+    return next((language for language in LANGUAGES if path.endswith(language.suffixes)), None)
+
+
+def role_of(file: ChangedFile) -> FileRole:
+    content = file.after if file.after is not None else file.before
+    if content is None:
+        return "other"
+    if language := language_of(file.path):
+        return language.role(file.path, content)
+    is_harness = any(language.role(file.path, content) == "harness" for language in LANGUAGES)
+    return "harness" if is_harness else "other"
+
+
+def find_projects(change: Change, hints: Hints, *, has_claim: bool, claim_test: str = "") -> Found:
+    """Raises when the change needs tests run and no language can run any."""
+    code = [file.path for file in change.files if role_of(file) in ("source", "test", "harness")]
+    paths = {
+        language: [path for path in code if path.endswith(language.suffixes)]
+        for language in LANGUAGES
+    }
+    needed = [
+        language for language in LANGUAGES if paths[language] or language is language_of(claim_test)
+    ]
+    only_prose = all(file.path.endswith(_PROSE) for file in change.files)
+    # Data and settings can break tests too.
+    languages = needed or (list(LANGUAGES) if has_claim or not only_prose else [])
+    addressed = _addressed(languages, hints)
+    found = Found()
+    for language in languages:
+        own = hints if language is addressed else replace(hints, runner_args=())
+        try:
+            found.projects += language.discover(change, paths[language], own)
+        except CannotReview as problem:
+            found.problems.append(problem)
+    if found.problems and not found.projects and (needed or has_claim):
+        raise found.problems[0]
+    return found
+
+
+def _addressed(languages: list[type[Project]], hints: Hints) -> type[Project] | None:
+    """The runner's arguments go to the language whose files they name, else to the first."""
+    named = [language_of(word.partition("::")[0]) for word in hints.runner_args]
+    return next((language for language in [*named, *languages] if language in languages), None)

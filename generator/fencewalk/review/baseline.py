@@ -1,0 +1,145 @@
+"""Chooses the test scope, and proves that it passes with nothing changed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fencewalk.errors import CannotReview
+from fencewalk.languages.interface import Mutation, Selection
+from fencewalk.record.runs import Report
+from fencewalk.record.setting import Note
+from fencewalk.review.bench import Ran, Trial
+from fencewalk.review.context import Context
+from fencewalk.review.suite import Suite
+from fencewalk.text import count, shorten
+
+# Each missed mutant costs one run of the scope, so the scope must be a part of the budget.
+WHOLE_SUITE_SHARE = 1 / 3
+NEAREST_SHARE = 1 / 15
+NEAREST_FILES = 16
+_CONNECTION = re.compile(
+    r"connection (refused|failed|to server)|could not connect|can't connect|ConnectionRefused"
+    r"|ConnectionError|network is unreachable|name resolution|name or service not known"
+    r"|ECONNREFUSED|ENOTFOUND|EAI_AGAIN",
+    re.IGNORECASE,
+)
+_SERVICE_HINT = (
+    "Some fail on a connection. If they need a service, add --allow-network, "
+    "and --pass-env NAME for each variable that they read."
+)
+
+
+def run_baseline(context: Context, suite: Suite, mutations: Sequence[Mutation] = ()) -> Ran | None:
+    """Fills in the suite. With mutations, a traced run goes beside it, and is returned."""
+    info = suite.project.info
+    budget = (context.options.budget or 0) / len(context.suites)
+    context.step("Running the tests unchanged")
+    if info.arguments:
+        info.scope = "given"
+        plain, traced = _run_both(context, suite, Selection(), mutations, budget * 2)
+    else:
+        limit = budget * WHOLE_SUITE_SHARE
+        whole = Selection(give_up_after=limit)
+        plain, traced = _run_both(context, suite, whole, mutations, limit * 1.2)
+        if _is_too_slow(plain) and (nearest := _nearest(context, suite, mutations, budget)):
+            info.scope, info.arguments, suite.scope = "nearest", list(nearest.tests), nearest
+            plain, traced = _run_both(context, suite, nearest, mutations, budget * 2)
+        context.bench.ran_out |= _is_too_slow(plain)
+    suite.baseline = plain.report
+    suite.baseline_run, suite.baseline_exit_code = plain.run.id, plain.result.exit_code
+    info.tests, info.duration = len(plain.report.passed), round(plain.result.duration, 2)
+    info.failing = [test.id for test in (*plain.report.load_errors, *plain.report.failures)]
+    _note_limits(context, suite)
+    return traced
+
+
+def no_footing(context: Context, suite: Suite) -> CannotReview:
+    """The error for a suite that can't tell anything."""
+    report, info = suite.baseline, suite.project.info
+    problems = [*report.load_errors, *report.failures]
+    command = suite.project.command(Selection())
+    way_out = f"Make `{command}` pass, or name other tests after `--`."
+    if problems and not report.passed:
+        first = problems[0]
+        said = shorten(": ".join(filter(None, [first.id, first.exception, first.message])), 400)
+        what = f"No test passes with nothing changed. The first problem: {said}"
+        way_out = f"It used {info.runtime} ({info.found_by}); --python chooses another. {way_out}"
+    elif not report.finished:
+        what = f"The test run ended early, in {report.died_in or 'its start-up'}."
+    elif report.tests:
+        what = f"No test passes: all {len(report.tests):,} are skipped or flaky."
+    else:
+        what = f"`{command}` found no tests."
+        way_out = "Add a test, or name the tests after `--`."
+    hint = f"\n{_SERVICE_HINT}" if _fails_on_connection(context, suite) else ""
+    return CannotReview(f"{what}\n{way_out}{hint}")
+
+
+def _run_both(
+    context: Context,
+    suite: Suite,
+    selection: Selection,
+    mutations: Sequence[Mutation],
+    timeout: float,
+) -> tuple[Ran, Ran | None]:
+    trials = [Trial(suite, "baseline", selection, timeout=timeout)]
+    if mutations and (job := suite.project.trace_job(selection, mutations)):
+        trials.append(replace(trials[0], purpose="trace", job=job))
+    plain, *traced = context.bench.run(trials)
+    return plain, traced[0] if traced else None
+
+
+def _is_too_slow(ran: Ran) -> bool:
+    report = ran.report
+    gave_up = not report.finished and not report.died_in and bool(report.tests)
+    return report.timed_out or gave_up
+
+
+def _nearest(
+    context: Context, suite: Suite, mutations: Sequence[Mutation], budget: float
+) -> Selection | None:
+    """The nearest test files that fit a share of the budget, or a part of the very nearest."""
+    context.step("The whole suite does not fit the budget; choosing the nearest tests")
+    files = suite.project.nearest_tests([file.path for file in suite.sources])[:NEAREST_FILES]
+    names = sorted({name for mutation in mutations for name in mutation.symbol.split(".")})
+    chosen: list[str] = []
+    left = budget * NEAREST_SHARE
+    size = 1
+    while files and left > 0 and size:
+        sample = Selection(
+            tuple(files[:size]), give_up_after=left, prefer=tuple(filter(None, names))
+        )
+        timeout = left * 1.5 if chosen else budget * WHOLE_SUITE_SHARE
+        [ran] = context.bench.run([Trial(suite, "baseline", sample, timeout=timeout)])
+        if ran.report.finished:
+            chosen, files = chosen + files[:size], files[size:]
+            left, size = left - ran.result.duration, size * 2
+        elif chosen or not ran.report.passed:
+            files, size = (files, 0) if chosen else (files[1:], 1)
+        else:
+            return Selection(tuple(sorted(ran.report.passed)))
+    return Selection(tuple(chosen)) if chosen else None
+
+
+def _note_limits(context: Context, suite: Suite) -> None:
+    info = suite.project.info
+    tests = count(info.tests, "test")
+    if info.scope == "nearest":
+        text = (
+            f"The whole suite does not fit the budget, so only the nearest {tests} ran. "
+            "Raise --budget, or name the tests after `--`."
+        )
+        context.note(Note(topic="scope", text=text))
+    elif info.scope == "given":
+        context.note(Note(topic="scope", text=f"Only the {tests} that were asked for ran."))
+    if info.failing:
+        hint = f" {_SERVICE_HINT}" if _fails_on_connection(context, suite) else ""
+        failing = count(len(info.failing), "test or file fails", "tests or files fail")
+        text = f"{failing} with no mutant, and can't catch one; first {info.failing[0]}.{hint}"
+        context.note(Note(topic="tests", text=text))
+
+
+def _fails_on_connection(context: Context, suite: Suite) -> bool:
+    report: Report = suite.baseline
+    said = [f"{test.exception} {test.message}" for test in (*report.load_errors, *report.failures)]
+    return not context.options.allow_network and any(map(_CONNECTION.search, said))

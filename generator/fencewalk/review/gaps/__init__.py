@@ -1,0 +1,1 @@
+"""The gaps lens: what would the tests let through? `lens.py` has its steps in order."""

@@ -1,0 +1,56 @@
+"""Ranks the gaps, and picks at most three headlines, one for each root cause."""
+
+from collections.abc import Sequence
+
+from fencewalk.review.context import Gap
+from fencewalk.review.gate.headline import MAX_HEADLINES, objection, was_searched
+
+
+def choose_headlines(gaps: list[Gap]) -> list[Gap]:
+    """Sorts `gaps`, and sets each finding's `headline` and `caveat`."""
+    gaps.sort(key=_strength)
+    triage_ran = any(gap.finding.triage for gap in gaps)
+    chosen: list[Gap] = []
+    for gap in gaps:
+        reason = (
+            objection(gap.finding, triage_ran=triage_ran) or _doubt(gap) or _repeat(gap, chosen)
+        )
+        gap.finding.headline = not reason and len(chosen) < MAX_HEADLINES
+        gap.finding.caveat = reason or _lack(gap)
+        if gap.finding.headline:
+            chosen.append(gap)
+    gaps.sort(key=lambda gap: not gap.finding.headline)
+    return chosen
+
+
+def _strength(gap: Gap) -> int:
+    test, triage = gap.finding.test, gap.finding.triage
+    if test:
+        return (0 if gap.finding.witness else 2) + (test.pins == "new")
+    if triage and triage.verdict == "real_gap":
+        return 4 if triage.concern == "safety" else 5
+    return 6
+
+
+def _doubt(gap: Gap) -> str | None:
+    reach = gap.lead.reach
+    if reach and (barred := sorted(set(reach.tests) & set(gap.lead.suite.barred))):
+        return f"{barred[0]} runs this line but fails or is flaky here; it might catch the mutant."
+    return None
+
+
+def _repeat(gap: Gap, chosen: Sequence[Gap]) -> str | None:
+    for other in chosen:
+        kills = other.finding.test.kills if other.finding.test else []
+        if other.cause == gap.cause or gap.finding.mutant in kills:
+            return f"It has the same cause as {other.finding.id}."
+    return None
+
+
+def _lack(gap: Gap) -> str:
+    finding = gap.finding
+    if finding.test or finding.kind == "unreached":
+        return ""
+    if was_searched(finding):
+        return "No witness: the search found no input on which it matters."
+    return "No witness: no search ran for an input on which it matters."

@@ -1,0 +1,109 @@
+"""The gaps lens, top to bottom."""
+
+from dataclasses import dataclass, field
+
+from fencewalk.record.setting import Note
+from fencewalk.review.baseline import run_baseline
+from fencewalk.review.bench import Ran
+from fencewalk.review.context import Case, Context, Gap
+from fencewalk.review.gaps.findings import group_gaps
+from fencewalk.review.gaps.fresh import run_fresh
+from fencewalk.review.gaps.headlines import choose_headlines
+from fencewalk.review.gaps.measure import measure
+from fencewalk.review.gaps.mutants import add_cases, rule_mutations
+from fencewalk.review.gaps.propose import propose_mutants
+from fencewalk.review.gaps.triage import triage_gaps
+from fencewalk.review.gaps.write import write_tests
+from fencewalk.review.offer import grade_on_reference
+from fencewalk.review.suite import Suite
+from fencewalk.text import count
+
+# Of the budget, kept back from the mutants for the headlines, their tests and the other lenses.
+LATER_SHARE = 0.25
+
+
+@dataclass
+class GapsLens:
+    context: Context
+    cases: list[Case] = field(default_factory=list)
+    gaps: list[Gap] | None = None
+    _traces: dict[int, Ran | None] = field(default_factory=dict)
+
+    def prepare(self, suite: Suite) -> None:
+        """Makes the mutants first, so that their trace can run beside the baseline."""
+        cases = add_cases(self.context, suite, rule_mutations(self.context, suite))
+        self.cases += cases
+        traced = run_baseline(self.context, suite, [case.mutation for case in cases])
+        self._traces[id(suite)] = traced
+
+    def run(self) -> None:
+        context, bench = self.context, self.context.bench
+        usable = [suite for suite in context.suites if suite.is_usable]
+        self._propose(usable)
+        later = min(
+            bench.remaining * LATER_SHARE, 30 + 6 * sum(s.project.info.duration for s in usable)
+        )
+        with bench.holding_back(later):
+            for suite in usable:
+                if cases := [case for case in self.cases if case.suite is suite]:
+                    measure(context, suite, cases, self._traces[id(suite)])
+        self.gaps = gaps = group_gaps(self.cases)
+        if context.models and gaps:
+            context.step("Asking a model about the gaps")
+        triage_gaps(context, gaps)
+        self._confirm(gaps)
+        write_tests(context, [gap for gap in choose_headlines(gaps) if not gap.finding.test])
+        if context.reference is not None:
+            grade_on_reference(context, [(g.lead, g.finding.test) for g in gaps if g.finding.test])
+
+    def finish(self) -> None:
+        """Enters what is known in the record, also after an interruption."""
+        gaps = group_gaps(self.cases) if self.gaps is None else self.gaps
+        for gap in choose_headlines(gaps):
+            if not gap.lead.mutant.confirmed:
+                gap.finding.headline = False
+                gap.finding.caveat = "There was no time left to confirm it in a fresh process."
+        for gap in gaps:
+            gap.finding.runs = list(gap.lead.mutant.runs)
+        self.context.record.findings += [gap.finding for gap in gaps]
+        self._explain_not_run()
+
+    def _propose(self, suites: list[Suite]) -> None:
+        for suite in suites:
+            self.cases += add_cases(self.context, suite, propose_mutants(self.context, suite))
+
+    def _confirm(self, gaps: list[Gap]) -> None:
+        """A headline needs its mutant on disk, in a fresh process, against the whole scope."""
+        while unconfirmed := [
+            gap for gap in choose_headlines(gaps) if not gap.lead.mutant.confirmed
+        ]:
+            self.context.step("Confirming the headlines")
+            run_fresh(self.context, [gap.lead for gap in unconfirmed], confirming=True)
+            wrong = [g for g in unconfirmed if g.lead.mutant.status not in ("missed", "unreached")]
+            if not wrong:
+                return
+            for gap in wrong:  # The shortcut misled here, so its other mutants lose their status.
+                gaps.remove(gap)
+                others = [case for case in gap.cases if case is not gap.lead]
+                for case in others:
+                    case.mutant.status, case.reach = "not_run", None
+                run_fresh(self.context, others, confirming=True)
+                gaps += group_gaps(others)
+
+    def _explain_not_run(self) -> None:
+        unexplained = [
+            c for c in self.cases if c.mutant.status == "not_run" and not c.mutant.reason
+        ]
+        stopped = self.context.record.status == "interrupted"
+        for case in unexplained:
+            ran_out = self.context.bench.ran_out
+            case.mutant.reason = (
+                "The review was interrupted."
+                if stopped
+                else "The budget ran out."
+                if ran_out
+                else "No test passes with nothing changed."
+            )
+        if unexplained:
+            text = f"{count(len(unexplained), 'mutant')} not run. {unexplained[0].mutant.reason}"
+            self.context.note(Note(topic="budget", text=text))

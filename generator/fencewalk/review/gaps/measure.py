@@ -1,0 +1,151 @@
+"""Gives each mutant its status: by the trace, then warm workers, then fresh processes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fencewalk.languages.interface import Selection
+from fencewalk.record.setting import Note
+from fencewalk.review.bench import Ran, Trial
+from fencewalk.review.context import Case, Context
+from fencewalk.review.gaps.families import rank_of
+from fencewalk.review.gaps.fresh import read, run_fresh, whole_scope
+from fencewalk.review.gate.mutant import fails, silenced
+from fencewalk.review.suite import Suite
+from fencewalk.sandbox.interface import Result
+from fencewalk.text import count
+
+
+def measure(context: Context, suite: Suite, cases: Sequence[Case], traced: Ran | None) -> None:
+    if traced:
+        _read_trace(context, suite, cases, traced)
+    _screen(context, suite, cases)
+    trusted_files = _check_harness(context, suite, cases)
+    open_cases = [
+        case
+        for case in cases
+        if case.mutant.status == "not_run" and case.mutant.path in trusted_files
+    ]
+    context.step(f"Running {count(len(open_cases), 'mutant')} in fresh processes")
+    run_fresh(context, _most_telling_first(open_cases))
+    # A test that turned out flaky loses the kills that it was given earlier.
+    flaky = suite.project.info.flaky
+    while doubted := [case for case in cases if set(case.mutant.caught_by) & set(flaky)]:
+        for case in doubted:
+            case.mutant.status, case.mutant.caught_by = "not_run", []
+        run_fresh(context, doubted)
+    if flaky:
+        text = f"Flaky, so not allowed to catch a mutant: {', '.join(flaky[:5])}."
+        context.note(Note(topic="tests", text=text))
+
+
+def _read_trace(context: Context, suite: Suite, cases: Sequence[Case], traced: Ran) -> None:
+    """A trace always orders tests. It shows code unreached only if it ran as the baseline did."""
+    for test in suite.baseline.failures:
+        if test.id in traced.report.passed:
+            suite.mark_flaky(test.id)
+    if (
+        differing := [test for test in suite.trusted if fails(test, traced.report)]
+        if traced.report.failures
+        else []
+    ):
+        [again] = context.bench.run([Trial(suite, "baseline", suite.scope, repeat=1)])
+        for test in sorted(differing):
+            if fails(test, again.report):
+                suite.mark_flaky(test)
+    is_sound = read(suite, traced).kind == "clean" and not silenced(
+        traced.report, suite.baseline, suite.barred
+    )
+    reach = suite.project.read_trace(traced.result, [case.mutation for case in cases])
+    for case in cases:
+        case.reach = reach.get(case.mutation)
+        if case.reach and not is_sound:
+            case.reach = replace(case.reach, enough=())
+        elif case.reach and not case.reach.reached:
+            case.mutant.status = "unreached"
+            case.mutant.runs.append(traced.run.id)
+
+
+def _screen(context: Context, suite: Suite, cases: Sequence[Case]) -> None:
+    bench = context.bench
+    reach = {case.mutation: case.reach for case in cases if case.reach and case.reach.tests}
+    if not reach:
+        return
+    context.step(f"Trying {count(len(reach), 'mutant')} on the tests that reach them")
+    steady = {name: test for name, test in suite.baseline.tests.items() if name not in suite.barred}
+    baseline = replace(suite.baseline, tests=steady)
+    with bench.holding_back(bench.remaining / 2):
+        screened = suite.project.screen(suite.scope, reach, baseline, bench.run_jobs, bench.slots)
+    bench.start_round()
+    for case in cases:
+        if not (warm := screened.get(case.mutation)):
+            continue
+        selection = Selection(warm.killers or tuple(warm.report.tests), stop_at_first_failure=True)
+        trial = Trial(suite, "mutant", selection, tree="mutant", subject=case.mutant.id)
+        run = bench.add_run(trial, warm.report, Result(output=warm.output, duration=warm.duration))
+        run.warm = True
+        case.mutant.runs.append(run.id)
+        if warm.killers and warm.report.timed_out:
+            case.mutant.status, case.mutant.reason = "timeout", f"{warm.killers[0]} never ends."
+        elif warm.killers:
+            case.mutant.status, case.mutant.caught_by = "caught", list(warm.killers)
+
+
+def _check_harness(context: Context, suite: Suite, cases: Sequence[Case]) -> set[str]:
+    """The files in which a break is noticed. A kill shows that; else a deliberate break must."""
+    by_file: dict[str, list[Case]] = {}
+    for case in cases:
+        by_file.setdefault(case.mutant.path, []).append(case)
+    trusted, trials = set(), []
+    for path, own in by_file.items():
+        statuses = {case.mutant.status for case in own}
+        if path in suite.baseline.shadowed:
+            _distrust(
+                context,
+                own,
+                "The tests load another copy of this file, such as an installed or built one.",
+            )
+        elif "caught" in statuses:
+            trusted.add(path)
+        elif statuses != {"unreached"} or path in (suite.baseline.loaded or ()):
+            broken = {path: suite.project.canary(context.change.read(path) or b"")}
+            trials.append(Trial(suite, "canary", whole_scope(suite), broken, subject=path))
+    context.step("Checking that a broken file is noticed")
+    for trial, ran in zip(trials, context.bench.run(trials), strict=True):
+        path = trial.subject or ""
+        if ran.result.cut_short:
+            _distrust(context, by_file[path], "")
+        elif read(suite, ran).kind != "clean":
+            trusted.add(path)
+        elif path in (suite.baseline.loaded or ()) or any(
+            c.reach and c.reach.tests for c in by_file[path]
+        ):
+            _distrust(
+                context,
+                by_file[path],
+                "The tests load this file, yet pass when it is broken on purpose.",
+            )
+        else:
+            for case in by_file[path]:
+                case.mutant.status, case.mutant.reason = "unreached", "No test loads this file."
+                case.mutant.runs.append(ran.run.id)
+    return trusted
+
+
+def _distrust(context: Context, cases: Sequence[Case], reason: str) -> None:
+    for case in cases:
+        if case.mutant.status in ("not_run", "unreached"):
+            case.mutant.status, case.mutant.reason = "not_run", reason
+    if reason:
+        context.note(Note(topic="file", text=f"Not measured. {reason}", path=cases[0].mutant.path))
+
+
+def _most_telling_first(cases: Sequence[Case]) -> list[Case]:
+    """If the budget ends early, every line should have had its turn."""
+    turns: Counter[tuple[str, int]] = Counter()
+    keyed = []
+    for case in sorted(cases, key=lambda case: rank_of(case.mutant)):
+        line = (case.mutant.path, case.mutant.line)
+        turns[line] += 1
+        keyed.append((turns[line], case))
+    return [case for _, case in sorted(keyed, key=lambda pair: pair[0])]

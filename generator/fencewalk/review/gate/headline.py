@@ -1,0 +1,28 @@
+"""Which findings may be headlines."""
+
+from fencewalk.record.gaps import Finding
+
+MAX_HEADLINES = 3
+
+
+def objection(finding: Finding, *, triage_ran: bool) -> str | None:
+    """Why a gap or an unreached block can't be a headline, or None if it can."""
+    if finding.test:
+        return None
+    if finding.triage:
+        return (
+            None
+            if finding.triage.verdict == "real_gap"
+            else "Triage did not agree that it matters."
+        )
+    if triage_ran:
+        return "It ranked too low to be triaged."
+    # That no test runs a line is a fact, with or without a witness.
+    if finding.kind == "gap" and was_searched(finding):
+        return "No input was found on which it matters."
+    return None
+
+
+def was_searched(finding: Finding) -> bool:
+    diagnosis = finding.diagnosis
+    return diagnosis is not None and not (diagnosis.kind == "cut_short" and diagnosis.inputs == 0)

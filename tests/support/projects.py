@@ -1,0 +1,62 @@
+"""Small git repositories to review."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+from fencewalk.review.options import Options
+from fencewalk.review.pipeline import review
+
+IDENTITY = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
+
+
+def git(repo, *args):
+    done = subprocess.run(["git", *IDENTITY, *args], cwd=repo, capture_output=True, check=True)
+    return done.stdout.decode().strip()
+
+
+def write_files(folder, files):
+    """Text is dedented, bytes are written as they are, and None deletes."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            path.unlink()
+        elif isinstance(content, bytes):
+            path.write_bytes(content)
+        else:
+            path.write_text(textwrap.dedent(content).lstrip("\n"))
+
+
+def commit(repo, files, message="Change"):
+    write_files(repo, files)
+    git(repo, "add", "-A")
+    git(repo, "commit", "-q", "--allow-empty", "-m", message)
+
+
+def make_repo(tmp_path, base, head, message="Change"):
+    """`base` on main, and `head` on top of it on the branch `change`, which is checked out."""
+    repo = tmp_path / "project"
+    repo.mkdir(parents=True)
+    git(repo, "init", "-q", "-b", "main")
+    commit(repo, base, "Start")
+    git(repo, "checkout", "-q", "-b", "change")
+    commit(repo, head, message)
+    return repo
+
+
+def review_repo(repo, **options):
+    return review(Options(**{"repo": repo, "python": sys.executable, **options}))
+
+
+def fencewalk(*args, cwd, env=None):
+    """The real command, in a process of its own."""
+    return subprocess.run(
+        [sys.executable, "-m", "fencewalk", *map(str, args)],
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
