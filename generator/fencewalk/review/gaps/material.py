@@ -49,7 +49,7 @@ def gather(context: Context, gap: Gap) -> Material:
         code=excerpt(context.change.read(mutant.path) or b"", [mutant.line], CODE_CHARACTERS),
         diff=diff_of(context.change, mutant.path),
         scope="the whole test suite" if info.scope == "whole" else "a part of the test suite",
-        reached_by=context.bench.scrubber.clean_ids(reached_by[:_LISTED_TESTS]),
+        reached_by=[context.bench.scrubber.clean(test) for test in reached_by[:_LISTED_TESTS]],
         test_path=test_path,
         test_code=excerpt(test_source, focus, TEST_CHARACTERS, numbered=False),
         witness=gap.finding.witness,

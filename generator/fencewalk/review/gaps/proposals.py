@@ -52,7 +52,7 @@ class Screen:
             raise Refused("changed too much")
         start, end, replacement = _trim(self._find(line, before), before, after)
         if not self.open_lines.issuperset(self._lines(start, end)):
-            raise Refused("left the changed lines")
+            raise Refused("left the lines that can be mutated")
         self._check_tokens(before, after)
         if self._is_in_message(start, end):
             raise Refused("changed a message")

@@ -1,6 +1,7 @@
 """Mistakes that a model proposes, beside those that the rules make."""
 
 from collections import Counter
+from contextlib import suppress
 
 from pydantic import BaseModel, Field
 
@@ -32,7 +33,11 @@ class Mistakes(BaseModel):
 def propose_mutants(context: Context, suite: Suite) -> list[Mutation]:
     if not context.models:
         return []
-    screens = [Screen(suite.project, file) for file in suite.sources if file.after]
+    screens = []
+    for file in suite.sources:
+        with suppress(SyntaxError):  # The step that makes the rules' mutants says so.
+            if file.after and not context.settings.ignores(file.path):
+                screens.append(Screen(suite.project, file))
     screens = [screen for screen in screens if screen.open_lines]
     screens.sort(key=lambda screen: (-len(screen.open_lines), screen.path))
     if left_out := screens[MAX_FILES:]:

@@ -60,4 +60,4 @@ def _questions(context: Context, gap: Gap) -> list[Question[Opinion]]:
 
 
 def _is_witnessed(gap: Gap) -> bool:
-    return gap.finding.witness is not None
+    return bool(gap.finding.witness or gap.finding.test)

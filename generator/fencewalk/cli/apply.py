@@ -1,0 +1,32 @@
+"""fencewalk apply"""
+
+from pathlib import Path
+
+import click
+
+from fencewalk.cli.runs import find_run
+from fencewalk.review.apply import apply_finding
+from fencewalk.text import printable
+
+
+@click.command()
+@click.argument("run")
+@click.argument("finding")
+@click.option(
+    "--repo",
+    type=click.Path(path_type=Path),
+    default=".",
+    help="The checkout to write into. The default is the current one.",
+)
+def command(run: str, finding: str, repo: Path) -> None:
+    """Write a finding's test into the checkout, and for a probe its verified fix.
+
+    RUN is a review's id, or the path of its record. Other work is never overwritten.
+    """
+    applied = apply_finding(find_run(run, repo), finding, repo)
+    lines = [f"Wrote {path}" for path in applied.created]
+    lines += [f"Fixed {path}" for path in applied.edited]
+    for line in lines or ["Already applied; nothing to do."]:
+        click.echo(printable(line))
+    if applied.warning:
+        click.echo(printable(applied.warning), err=True)
