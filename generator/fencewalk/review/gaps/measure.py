@@ -68,7 +68,11 @@ def _read_trace(context: Context, suite: Suite, cases: Sequence[Case], traced: R
 
 def _screen(context: Context, suite: Suite, cases: Sequence[Case]) -> None:
     bench = context.bench
-    reach = {case.mutation: case.reach for case in cases if case.reach and case.reach.tests}
+    reach = {
+        case.mutation: case.reach
+        for case in cases
+        if case.reach and (case.reach.tests or case.reach.enough)
+    }
     if not reach:
         return
     context.step(f"Trying {count(len(reach), 'mutant')} on the tests that reach them")
