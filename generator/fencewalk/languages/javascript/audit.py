@@ -96,7 +96,7 @@ def _private_names(nodes: list[Node], declared: Collection[str]) -> Iterator[str
 
 
 def _source_reads(
-    nodes: list[Node], bindings: Mapping[str, str], changed: Collection[str]
+    nodes: list[Node], bindings: Mapping[str, str], changed: Mapping[str, bytes]
 ) -> Iterator[str]:
     strings = {node: value for node in nodes if (value := string_value(node))}
     has_files = any(_FILE_MODULES.fullmatch(value) for value in strings.values())
@@ -118,9 +118,7 @@ def _source_reads(
             shown = text(node)[2:-1].strip()
         else:
             shown = name.removesuffix(".toString") if name.endswith(".toString") else ""
-        # An imported constant may be printed; its name in capitals tells it from a function.
-        is_code = shown in bindings and not shown.isupper()
-        if is_code or (".prototype." in shown and shown.partition(".")[0] in bindings):
+        if shown.partition(".")[0] in bindings and _defines(changed, shown.rpartition(".")[2]):
             yield f"It reads source code: the text of `{shown}`."
 
 
@@ -156,9 +154,19 @@ def _is_changed_code(
     arguments = parts(child(edit, "arguments"))
     member = string_value(arguments[1]) if len(arguments) > 1 else None
     member = member or text(child(child(edit, "left"), "property"))
-    defines = rf"(function\s+|^\s*(async\s+|static\s+)*){re.escape(member)}\s*\([^)]*\)[^;\n]*\{{"
-    pattern = re.compile(defines.encode(errors="replace"), re.MULTILINE)
-    return bool(member) and any(pattern.search(source) for source in changed.values())
+    return _defines(changed, member)
+
+
+def _defines(changed: Mapping[str, bytes], name: str) -> bool:
+    """Whether a changed file has a function, a class or a method of that name."""
+    word = re.escape(name)
+    forms = (
+        rf"\b(function\*?|class)\s+{word}(?![\w$])",
+        rf"(?<![\w$]){word}\s*[=:]\s*(async\s*)?(function\b|\([^)]*\)[^;\n]*=>|[\w$]+\s*=>)",
+        rf"^\s*((async|static|public)\s+)*{word}\s*\([^)]*\)\s*(:[^;\n]*)?\{{",
+    )
+    pattern = re.compile("|".join(forms).encode(errors="replace"), re.MULTILINE)
+    return bool(name) and any(pattern.search(source) for source in changed.values())
 
 
 def _first_argument(call: Node) -> Node | None:

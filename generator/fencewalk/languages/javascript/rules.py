@@ -69,7 +69,8 @@ def _operator(node: Node) -> Iterator[Edit]:
                 node, text(left), "nullish", f"the fallback {_quote('?? ' + text(right))} dropped"
             )
         # With any other fallback, `||` is too often the same.
-        if re.fullmatch(r"true|[\d._]*[1-9][\d._]*", text(right)):
+        chained = "??" in (text(child(left, "operator")), text(child(node.parent, "operator")))
+        if re.fullmatch(r"true|[\d._]*[1-9][\d._]*", text(right)) and not chained:
             yield _change(operator, "||", "nullish")
         return
     if symbol in _BOUNDARIES and not _picks_an_operand(node):

@@ -1,0 +1,177 @@
+"""Finding the project, its runner and its tests. Nothing runs here."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fencewalk.errors import CannotReview
+from fencewalk.languages.interface import Hints, Selection
+from fencewalk.languages.javascript.packages import read_package
+from fencewalk.languages.javascript.roles import role_of
+from fencewalk.languages.javascript.script import commands_of
+from tests.support.javascript import manifest, open_project, project_files
+
+
+def commands(test, encoding="utf-8", **scripts):
+    text = manifest("", scripts={"test": test, **scripts})
+    found = commands_of(read_package({"package.json": text.encode(encoding)}.get, ""))
+    return [(one.runner, *one.node_flags, *map("=".join, one.env), *one.arguments) for one in found]
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("vitest", [("vitest",)]),
+        (
+            "tsc && eslint . ; vitest run --dir 'my src' 2>&1 | tee log",
+            [("vitest", "--dir", "my src")],
+        ),
+        ("TZ=UTC npx --no-install jest -c a.js", [("jest", "TZ=UTC", "-c", "a.js")]),
+        ("export A=1 && pnpm exec vitest $@", [("vitest", "A=1")]),
+        ("node --expose-gc ./node_modules/.bin/jest -i", [("jest", "--expose-gc", "-i")]),
+        ("npm run -s unit -- --silent", [("jest", "unit", "--silent")]),
+        ("run-s lint unit", [("jest", "unit")]),
+        ("yarn unit && vitest --project b", [("jest", "unit"), ("vitest", "--project", "b")]),
+        ("vitest bench", []),
+        ("npm test", []),
+        ("echo jest", []),
+        ("jest 'unclosed", []),
+        ("pnpm -r unit", []),
+        ("npm run unit --workspaces", []),
+    ],
+)
+def test_scripts(script, expected):
+    found = commands(script, unit="jest unit", lint="eslint .")
+    # A script named `unit` is the fallback when `test` names no runner.
+    assert found == (expected or [("jest", "unit")])
+
+
+def test_a_script_for_other_packages_is_not_this_ones():
+    assert commands("pnpm -r check", check="jest") == []
+    assert commands("npm run check --workspaces", check="jest") == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_manifest_in_another_encoding(encoding):
+    assert commands("jest", encoding) == [("jest",)]
+
+
+WORDS = ["npm", "run", "jest", "node", "test", "A=", "&&", "'", "$", "--", ">", "2", "export", "\0"]
+VALUES = st.recursive(
+    st.none() | st.integers() | st.lists(st.sampled_from(WORDS)).map(" ".join),
+    lambda inner: (
+        st.lists(inner)
+        | st.dictionaries(st.sampled_from(["scripts", "test", "exports", "dependencies"]), inner)
+    ),
+    max_leaves=6,
+)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(VALUES)
+def test_any_manifest_gives_commands_or_none(value):
+    for content in (value, {"scripts": {"test": value}}):
+        package = read_package({"package.json": json.dumps(content).encode()}.get, "")
+        assert package is None or all(one.runner == "jest" for one in commands_of(package))
+
+
+@pytest.mark.parametrize(
+    ("role", "paths"),
+    [
+        ("source", "src/a.ts lib/latest.js src/app.config.ts src/setup.ts packages/a/index.mjs"),
+        ("test", "a.test.ts src/a.spec.jsx src/__tests__/a.js test/helpers.ts test.js a.snap"),
+        ("harness", "vitest.config.mts a/jest.setup.js tsconfig.json src/setupTests.ts .babelrc"),
+        ("generated", "dist/a.js packages/a/dist/b.js a.min.js"),
+        ("other", "a.d.ts eslint.config.js src/a.stories.tsx README.md examples/a.js"),
+    ],
+)
+def test_roles(role, paths):
+    assert {path: role_of(path, b"") for path in paths.split()} == dict.fromkeys(
+        paths.split(), role
+    )
+
+
+def test_a_marked_file_is_generated():
+    assert role_of("src/a.ts", b"/* @generated */\nlet a") == "generated"
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"package.json": manifest("mocha")}, "`mocha`, which calls neither vitest nor jest"),
+        ({"package.json": manifest("jest"), "pnpm-lock.yaml": ""}, "Run `pnpm install`"),
+        ({"package.json": manifest("jest"), ".pnp.cjs": ""}, "Plug'n'Play"),
+        (
+            {
+                "package.json": manifest("jest"),
+                "node_modules/jest/package.json": '{"version":"24.0"}',
+            },
+            "jest 24.0 is too old",
+        ),
+    ],
+)
+def test_a_project_that_cannot_run_says_why(tmp_path, files, message):
+    opening = open_project(tmp_path, files | {"a.js": ""}, install=lambda repo: None)
+    with pytest.raises(CannotReview, match=message), opening:
+        pass
+
+
+@pytest.mark.parametrize(
+    ("config", "root", "command"),
+    [
+        ("{}", "packages/a", "npx jest"),
+        ("{ test: { projects: ['packages/*'] } }", "", "npx vitest run"),
+    ],
+)
+def test_a_workspace_runs_from_its_root_if_that_lists_projects(tmp_path, config, root, command):
+    base = {
+        "package.json": manifest("vitest", workspaces=["packages/*"]),
+        "vitest.config.ts": f"export default {config}",
+        "packages/a/package.json": manifest("jest", name="a"),
+    }
+    with open_project(tmp_path, {"packages/a/index.js": ""}, base=base) as project:
+        assert (project.info.root, project.command(Selection())) == (root, command)
+
+
+def test_the_users_arguments_follow_the_scripts(tmp_path):
+    files = {"package.json": manifest("TZ=UTC jest -i"), "a.js": ""}
+    with open_project(tmp_path, files, hints=Hints(runner_args=("-t", "a b"))) as project:
+        typed = project.command(Selection(("x.test.js::one", "x.test.js::two")))
+    assert typed == "TZ=UTC npx jest x.test.js -i -t 'a b'"
+
+
+def test_nearest_tests_new_paths_and_importable_names(tmp_path):
+    source = """
+        export function cost() {}
+        export const { low, high } = limits, _cache = 1;
+        export default class {}
+        export type Price = number;
+        export { a as b, type C };
+    """
+    base = project_files("vitest") | {
+        "src/index.ts": "export * from './cost.js';",
+        "test/a-far.spec.ts": "",
+        "test/b-indirect.spec.ts": "import { cost } from 'demo';",
+        "test/c-direct.spec.ts": "import { cost } from '@/cost';",
+        "test/cost.spec.ts": "",
+    }
+    with open_project(tmp_path, {"src/cost.ts": source}, base=base) as project:
+        nearest = project.nearest_tests(["src/cost.ts"])
+        paths = [project.new_test_path(None, name) for name in ("cost", "../Free Shipping")]
+        names = project.importable_names("src/cost.ts", source.encode())
+        common = project.importable_names("src/old.js", b"module.exports = { a, b: 1, _c };")
+
+    assert [path[5:-8] for path in nearest] == ["cost", "c-direct", "b-indirect", "a-far"]
+    assert paths == ["test/cost-2.spec.ts", "test/free-shipping.spec.ts"]
+    clauses = ["{ cost }", "{ low }", "{ high }", "cost", "{ b }"]
+    assert names == [f'import {clause} from "../src/cost";' for clause in clauses]
+    assert common == [f'const {{ {name} }} = require("../src/old.js");' for name in "ab"]
+
+
+def test_importing_the_project_loads_no_parser():
+    code = "import sys, fencewalk.languages.javascript.project; print('tree_sitter' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"False\n"
