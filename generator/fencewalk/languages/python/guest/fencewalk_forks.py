@@ -15,8 +15,8 @@ from typing import Any
 from fencewalk_outcomes import recorder
 
 # A spinning test is judged by processor time, which a busy machine does not inflate.
-SPIN_SECONDS = 2.5
-WAIT_SECONDS = 5
+SPIN_SECONDS = 1.5
+WAIT_SECONDS = 10
 SLOWDOWN = 20
 
 
@@ -41,16 +41,20 @@ def in_fork(work: Callable[[], object], seconds: float) -> tuple[list[dict[str, 
     with contextlib.suppress(OSError):
         os.killpg(child, signal.SIGKILL)
     status = os.waitpid(child, 0)[1]
-    spun = os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGVTALRM
+    spun = os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGPROF
     return [json.loads(line) for line in data.split(b"\n")[:-1]], spun
+
+
+def spin_limit(duration: float) -> float:
+    return SPIN_SECONDS + SLOWDOWN * duration
 
 
 def run_tests(items: list[Any], durations: list[float]) -> None:
     """Up to the first failure. Fixtures are torn down, as they may hold something outside."""
     set_timer = signal.setitimer
-    signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
     for item, duration, following in zip(items, durations, [*items[1:], None]):
-        set_timer(signal.ITIMER_VIRTUAL, SPIN_SECONDS + SLOWDOWN * duration)
+        set_timer(signal.ITIMER_PROF, spin_limit(duration))
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         if recorder.has_failed(item):
             state = item.session._setupstate

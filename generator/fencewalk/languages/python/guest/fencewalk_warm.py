@@ -14,12 +14,13 @@ import fencewalk_guest as guest
 import fencewalk_imports
 import fencewalk_swap
 import pytest
-from fencewalk_forks import SLOWDOWN, WAIT_SECONDS, in_fork, run_tests
+from fencewalk_forks import SLOWDOWN, WAIT_SECONDS, in_fork, run_tests, spin_limit
 from fencewalk_leftovers import Leftovers
 from fencewalk_outcomes import id_of, recorder
 
-# A killer passes this often without the mutant; a slow one stops at the first number.
-MIN_CONTROLS, MAX_CONTROLS, CONTROL_SECONDS = 1, 4, 0.15
+# A killer must pass without the mutant: this often if it is quick, and at least once.
+MAX_CONTROLS = 4
+CONTROL_SECONDS = 0.06
 
 
 class Spoiled(Exception):
@@ -45,7 +46,8 @@ class Worker:
         self._durations: dict[str, float] = guest.settings["durations"]
         self._tests = list(self._durations)
         self._kills: Counter[str] = Counter()
-        self._steady: dict[str, bool] = {}
+        # The processor time that a test takes alone and unmutated; None if it does not pass so.
+        self._controls: dict[str, float | None] = {}
         self._loaded = fencewalk_imports.loaded_files()["loaded"]
         self._sources = {}
         for path in {mutant["path"] for mutant in guest.settings["mutants"]}:
@@ -67,7 +69,11 @@ class Worker:
         # A spin needs no second try, as load on the machine can't cause one.
         repeated = bool(suspect) and (spun or bool(_failure(self._run([suspect], path, source)[0])))
         self._write(path, original)
-        killed = repeated and self._is_steady(suspect)
+        alone = self._control(suspect) if repeated else None
+        # Alone, a test pays for imports and fixtures that others shared. That is no spin.
+        killed = alone is not None and not (
+            spun and alone * 5 > spin_limit(self._durations[suspect])
+        )
         if killed:
             self._kills[suspect] += 1
         result = {"event": "screened", "index": mutant["index"], "events": events, "spun": spun}
@@ -86,18 +92,16 @@ class Worker:
             seconds += self._durations[test] + 0.001
         return chosen
 
-    def _is_steady(self, test: str) -> bool:
-        if test not in self._steady:
-            started, passes = time.monotonic(), 0
-            while passes < MIN_CONTROLS or (
-                passes < MAX_CONTROLS and time.monotonic() - started < CONTROL_SECONDS
-            ):
+    def _control(self, test: str) -> float | None:
+        if test not in self._controls:
+            before, passes = _children_time(), 0
+            while passes < MAX_CONTROLS and _children_time() - before < CONTROL_SECONDS:
                 if _outcomes(self._run([test])[0]) != ["passed"]:
-                    self._steady[test] = False
-                    return False
+                    self._controls[test] = None
+                    return None
                 passes += 1
-            self._steady[test] = True
-        return self._steady[test]
+            self._controls[test] = (_children_time() - before) / passes
+        return self._controls[test]
 
     def _run(
         self, tests: list[str], path: str = "", source: bytes = b""
@@ -121,6 +125,11 @@ class Worker:
         moment = 1_000_000_000 + zlib.crc32(source) % 500_000_000
         os.utime(file, (moment, moment))
         self._leftovers.accept(file)
+
+
+def _children_time() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def _outcomes(events: list[dict[str, Any]]) -> list[str]:
