@@ -20,7 +20,8 @@ _LISTED_IMPORTS = 60
 _FAILURE_CHARACTERS = 1_500
 _FENCED = re.compile(r"\s*```\w*\n(.*)\n```\s*", re.DOTALL)
 # A retry must ask the very same when a review is resumed, even if its runs were done afresh.
-_PASSING_DETAIL = re.compile(r"\b0x[0-9a-f]{6,}\b|(?<=pytest-)\d+|\b\d+(?:\.\d+)? ?m?s\b")
+_PASSING_DETAIL = re.compile(r"\b0x[0-9a-f]{9,}\b|(?<=/pytest-)\d+")
+_TIMING = re.compile(r"\b\d+(?:\.\d+)? ?m?s\b|\b\d+:\d\d:\d\d\b")
 
 
 class WrittenTest(BaseModel):
@@ -129,7 +130,8 @@ def _output(judged: Judged) -> str:
     if report.timed_out:
         lines.append("The run timed out.")
     elif not lines and not report.tests:
-        lines.append(f"No test ran.\n{judged.evidence.run.output[-_FAILURE_CHARACTERS:]}")
+        printed = _TIMING.sub("…", judged.evidence.run.output)
+        lines.append(f"No test ran.\n{printed[-_FAILURE_CHARACTERS:]}")
     return _PASSING_DETAIL.sub("…", "\n\n".join(lines[:4]))
 
 
