@@ -1,0 +1,259 @@
+"""Reads sessions, scripts and sentences as steps, with what the issue says of each."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from fencewalk.languages.python.examples.blocks import Block
+
+_PYTHON = ("", "python", "python3", "py", "py3", "pycon", "ipython", "console", "text")
+_PROMPT = re.compile(r"(?:>>>|In \[\d+\]:)(?: |$)(.*)")
+_CONTINUATION = re.compile(r"(?:\.\.\.|\s*\.{3,}:)(?: |$)(.*)")
+_TRACEBACK = re.compile(r"(?m)^.*Traceback \(most recent call last\)")
+_THROWN = re.compile(r"(?m)^(?:E +)?(?:\w+\.)*([A-Z]\w*)(?::.*)?$")
+_ERROR = r"\b([A-Z]\w*(?:Error|Exception))\b"
+_SHOULD = r"(?:should|must|ought to|expected to) (?:be|return|give|print|equal|yield|produce)"
+_WANTED = rf"(?i:\b(?:{_SHOULD}|expect(?:ed)?(?: result| output| value)?)\b)[\s:=*]*"
+_SHOULD_RAISE = re.compile(
+    rf"(?i:\b(?:(?:should|must|to) (?:raise|throw)|expect(?:ed)?)\b)[\s:*]*(?:an? )?`?{_ERROR}"
+)
+_DOES_RAISE = re.compile(
+    rf"(?i:\b(?:raises|throws|(?:fails|crashes) with)\b)[\s:]*(?:an? )?`?{_ERROR}"
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    code: ast.stmt
+    # The value or output that the issue gives for it.
+    shown: str = ""
+    # The exception that it should throw.
+    raises: str = ""
+    # The issue says that this is what should happen.
+    wanted: bool = False
+    # `shown` is all that the steps so far have printed, rather than this one's value.
+    printed: bool = False
+
+
+@dataclass(frozen=True)
+class Snippet:
+    steps: tuple[Step, ...]
+    # What it is reported to throw.
+    exception: str = ""
+
+    @property
+    def holds_tests(self) -> bool:
+        return any(
+            isinstance(step.code, ast.FunctionDef) and step.code.name.startswith("test_")
+            for step in self.steps
+        ) and not isinstance(self.steps[-1].code, ast.Expr)
+
+    def checking(self, *, wanted_only: bool) -> "Snippet":
+        steps = (step if step.wanted or not wanted_only else Step(step.code) for step in self.steps)
+        return replace(self, steps=tuple(steps))
+
+
+def read_snippets(blocks: Sequence[Block], closing: str) -> list[Snippet]:
+    snippets: list[Snippet] = []
+    follows_code = False
+    for block, after in zip(blocks, [*(one.lead_in for one in blocks[1:]), closing], strict=False):
+        found = list(_read_code(block, follows_code))
+        if found:
+            snippets += found
+        elif follows_code:
+            snippets[-1] = _with_output(snippets[-1], block)
+        # A command or a file between code and output leaves it open whose output that is.
+        follows_code = bool(found) or (follows_code and _is_output(block))
+        if follows_code:
+            snippets[-1] = _with_prose(snippets[-1], after)
+    return snippets
+
+
+def inline_snippets(prose: str) -> Iterator[Snippet]:
+    """Such as "`half(3)` returns `1`, but should return `1.5`"."""
+    for sentence in re.split(r"\n\s*\n|\n\s*[-*] |(?<=[.;])\s", prose):
+        spans = list(re.finditer(r"`([^`\n]+)`", sentence))
+        calls = [(span, code[0]) for span in spans if (code := _parse(span[1])) and _is_call(code)]
+        for (span, call), end in zip(
+            calls, [*(one.start() for one, _ in calls[1:]), None], strict=False
+        ):
+            # `name()` is how people mention a function, not how they call it.
+            if not re.fullmatch(r"[\w.]+\(\)", span[1]):
+                yield _with_prose(Snippet((Step(call),)), sentence[span.end() : end])
+
+
+def literal_start(text: str) -> str:
+    """The literal that `text` starts with, if it stands by itself."""
+    text = text.strip().lstrip("`")[:300]
+    for end in re.finditer(r"[,;`]|\.?$|\. | +(?=[(#]|but\b|not\b|instead\b|got\b)", text):
+        try:
+            ast.literal_eval(text[: end.start()])
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            continue
+        rest = text[end.start() :]
+        return "" if re.match(r", ?[\d'\"]", rest) else text[: end.start()]
+    return ""
+
+
+def _read_code(block: Block, follows_code: bool) -> Iterator[Snippet]:
+    if block.language not in _PYTHON:
+        return
+    if any(_PROMPT.match(line) for line in block.text.split("\n")):
+        yield from _read_session(block)
+        return
+    traceback = _TRACEBACK.search(block.text)
+    text = block.text[: traceback.start()] if traceback else block.text
+    text = re.sub(r"(?m)^[%!].*", "", text)  # A notebook's own commands.
+    code = _parse(text)
+    bare = all(isinstance(one, ast.Expr) or _is_label(one) for one in code)
+    if bare and (
+        not _is_call(code[-1:]) or (follows_code and "#" not in text and not block.language)
+    ):
+        return
+    lines = text.split("\n")
+    steps = (_with_comment(Step(one), lines, block.wanted) for one in _unwrap_main(code))
+    snippet = Snippet(tuple(steps))
+    yield _with_output(snippet, replace(block, lead_in="")) if traceback else snippet
+
+
+def _read_session(block: Block) -> Iterator[Snippet]:
+    """A snippet up to each exception, and one for what comes after the last."""
+    entries: list[tuple[list[str], list[str]]] = []
+    for line in block.text.split("\n"):
+        if prompt := _PROMPT.match(line):
+            entries.append(([prompt[1]], []))
+        elif entries and not entries[-1][1] and (more := _CONTINUATION.match(line)):
+            entries[-1][0].append(re.sub(r"\\ +$", r"\\", more[1]))
+        elif entries:
+            entries[-1][1].append(re.sub(r"^Out\[\d+\]: ?", "", line))
+    steps: list[Step] = []
+    for lines, outputs in entries:
+        lines[0] = re.sub(r"\\ +$", r"\\", lines[0])
+        code, output = _parse("\n".join(lines)), "\n".join(outputs).strip()
+        if not code:
+            if lines[0].strip() and not lines[0].lstrip().startswith(("#", "%", "!")):
+                return  # Without this step the rest would be another example.
+            continue
+        steps += [Step(one) for one in code[:-1]]
+        exception = _thrown_in(output)
+        shown, _, remark = ("", "", "") if exception else output.partition("  # ")
+        step = Step(code[-1], shown.strip(), wanted=block.wanted and bool(shown))
+        if not isinstance(step.code, ast.Expr) or is_print(step.code):
+            step = replace(step, printed=True)
+        step = _with_remark(_with_comment(step, lines, block.wanted), remark)
+        if exception and block.wanted and not step.wanted:
+            steps.append(Step(step.code, raises=exception, wanted=True))
+        elif exception:
+            yield Snippet((*steps, step), exception)
+            steps = [Step(one.code) for one in steps]
+        else:
+            steps.append(step)
+    if steps and not (
+        entries and _thrown_in("\n".join(entries[-1][1]).strip()) and not steps[-1].raises
+    ):
+        yield Snippet(tuple(steps))
+
+
+def _with_comment(step: Step, lines: Sequence[str], wanted: bool) -> Step:
+    if isinstance(step.code, ast.Assert):
+        return Step(step.code, wanted=True)
+    end = step.code.end_lineno or 1
+    rest = lines[end - 1].encode()[step.code.end_col_offset :].decode(errors="replace")
+    comment = rest.partition("#")[2]
+    if not comment and end < len(lines) and lines[end].lstrip().startswith("#"):
+        comment = lines[end].partition("#")[2]
+    remarked = _with_remark(step, comment)
+    value = literal_start(re.sub(r"^\s*(?:=>|->|returns|prints)", "", comment))
+    if remarked is step and value and not step.shown and isinstance(step.code, ast.Expr):
+        return Step(
+            step.code,
+            value,
+            wanted=wanted and not re.search(r"[a-z]{3}", comment.partition(value)[2]),
+        )
+    return remarked
+
+
+def _with_remark(step: Step, remark: str) -> Step:
+    if raises := _SHOULD_RAISE.search(remark):
+        return Step(step.code, raises=raises[1], wanted=True)
+    cue = re.search(_WANTED, remark)
+    value = literal_start(remark[cue.end() :]) if cue else ""
+    if value and isinstance(step.code, ast.Expr):
+        return Step(step.code, value, wanted=True)
+    return step
+
+
+def _with_prose(snippet: Snippet, prose: str) -> Snippet:
+    """What the text right after the code says of its last step."""
+    prose = prose.strip()[:400]
+    *steps, last = snippet.steps
+    if any(step.wanted for step in snippet.steps) or re.search(r"`[\w.]+\([^)`][^`]*`", prose):
+        return snippet  # It is settled, or the text has moved on to another call.
+    does = _DOES_RAISE.search(prose)
+    exception = snippet.exception or (does[1] if does else "")
+    return Snippet((*steps, _with_remark(last, prose)), exception)
+
+
+def _with_output(snippet: Snippet, block: Block) -> Snippet:
+    *steps, last = snippet.steps
+    exception = _thrown_in(block.text.strip())
+    if exception and block.wanted:
+        return replace(snippet, steps=(*steps, Step(last.code, raises=exception, wanted=True)))
+    if exception:
+        hook = re.search(r"\b_repr_[a-z]+_\b", block.text)
+        if hook and isinstance(last.code, ast.Expr):  # It failed as a notebook drew the result.
+            last = Step(_parse(f"({ast.unparse(last.code)}).{hook[0]}()")[0])
+        return Snippet((*steps, last), snippet.exception or exception)
+    if not (block.wanted and _is_output(block) and block.text.strip()) or last.wanted:
+        return snippet
+    printed = any(is_print(node) for step in snippet.steps for node in ast.walk(step.code))
+    if not printed and not isinstance(last.code, ast.Expr):
+        return snippet
+    shown = block.text.strip()
+    # Several lines typed by hand are a sketch more often than the exact output.
+    exact = "\n" not in shown or all(map(literal_start, shown.split("\n")))
+    return replace(snippet, steps=(*steps, Step(last.code, shown, wanted=exact, printed=printed)))
+
+
+def is_print(node: ast.AST) -> bool:
+    call = node.value if isinstance(node, ast.Expr) else None
+    return isinstance(call, ast.Call) and ast.unparse(call.func) == "print"
+
+
+def _thrown_in(output: str) -> str:
+    if _TRACEBACK.search(output):
+        names = _THROWN.findall(output)
+        errors = [name for name in names if re.fullmatch(_ERROR, name)]
+        return str((errors or names or [""])[-1])
+    last = _THROWN.match(output.rpartition("\n")[2])
+    return last[1] if last and re.fullmatch(_ERROR, last[1]) else ""
+
+
+def _is_output(block: Block) -> bool:
+    is_plain = block.language in _PYTHON and not block.text.lstrip().startswith("$")
+    return is_plain or bool(_thrown_in(block.text.strip()))
+
+
+def _is_call(code: Sequence[ast.stmt]) -> bool:
+    return len(code) == 1 and isinstance(code[0], ast.Expr) and isinstance(code[0].value, ast.Call)
+
+
+def _is_label(code: ast.stmt) -> bool:
+    """`KeyError: 'name'` is valid Python."""
+    return isinstance(code, ast.AnnAssign) and code.value is None
+
+
+def _unwrap_main(code: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
+    for one in code:
+        is_main = isinstance(one, ast.If) and "__name__" in ast.unparse(one.test)
+        yield from one.body if isinstance(one, ast.If) and is_main else [one]
+
+
+def _parse(text: str) -> list[ast.stmt]:
+    try:
+        module = ast.parse(text)
+        ast.unparse(module)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+    return module.body

@@ -1,0 +1,98 @@
+"""Writes an example's steps out as a pytest file."""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from fencewalk.languages.python.examples.snippets import Step, is_print
+
+_HELPERS = {
+    "assert_shows": '''
+def assert_shows(value, shown):
+    """As the issue shows it: an equal literal, or the same text."""
+    import ast
+    import math
+
+    try:
+        literal = ast.literal_eval(shown)
+    except (SyntaxError, ValueError):
+        same = reads_as(repr(value), shown) or reads_as(str(value), shown)
+    else:
+        floats = isinstance(value, float) and isinstance(literal, float)
+        same = reads_as(repr(value), shown) or (value == literal) is True
+        same = same or (floats and math.isclose(value, literal))
+    assert same, f"got {value!r}, and the issue expects {shown}"
+''',
+    "assert_prints": """
+def assert_prints(output, shown):
+    assert reads_as(output, shown), f"printed {output!r}, and the issue expects {shown!r}"
+""",
+    "reads_as": """
+def reads_as(text, shown):
+    import doctest
+
+    flags = doctest.ELLIPSIS | doctest.DONT_ACCEPT_TRUE_FOR_1
+    text, shown = ("\\n".join(map(str.rstrip, one.strip().splitlines())) for one in (text, shown))
+    return doctest.OutputChecker().check_output(shown, text, flags)
+""",
+}
+
+
+def write_test(steps: Sequence[Step], *, as_module: bool) -> str | None:
+    """None if the steps make no valid file."""
+    if as_module:
+        source = "\n".join(ast.unparse(step.code) for step in steps)
+    else:
+        top = [ast.unparse(step.code) for step in steps if _only_at_top(step.code)]
+        if any(step.raises for step in steps):
+            top.append("import pytest")
+        function = _test_function([step for step in steps if not _only_at_top(step.code)])
+        helpers = [text.strip() for name, text in _HELPERS.items() if f"{name}(" in function]
+        if helpers:
+            helpers.append(_HELPERS["reads_as"].strip())
+        source = "\n\n\n".join(filter(None, ["\n".join(top), function, *helpers]))
+    try:
+        compile(source, "example", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+    return f"{source}\n"
+
+
+def _test_function(steps: Sequence[Step]) -> str:
+    prints = any(step.printed and step.shown for step in steps)
+    function = ast.parse(f"def test_example_from_the_issue({'capsys' if prints else ''}): pass")
+    definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    # In the issue they are at the top level, where pickle and type hints can find them.
+    names = [step.code.name for step in steps if isinstance(step.code, definitions)]
+    body: list[ast.stmt] = [ast.Global(list(dict.fromkeys(names)))] if names else []
+    body += [code for step in steps for code in _statements(step)]
+    assert isinstance(function.body[0], ast.FunctionDef)
+    function.body[0].body = body or [ast.Pass()]
+    return ast.unparse(function)
+
+
+def _statements(step: Step) -> Iterator[ast.stmt]:
+    if step.raises:
+        (guard,) = ast.parse(f"with pytest.raises({step.raises}): pass").body
+        assert isinstance(guard, ast.With)
+        guard.body = [step.code]
+        yield guard
+    elif step.shown and step.printed:
+        yield step.code
+        yield from ast.parse(f"assert_prints(capsys.readouterr().out, {step.shown!r})").body
+    elif step.shown and isinstance(step.code, ast.Expr):
+        value = step.code.value
+        if is_print(step.code) and isinstance(value, ast.Call):
+            if len(value.args) != 1:
+                yield step.code
+                return
+            value = value.args[0]
+        check = ast.Call(ast.Name("assert_shows"), [value, ast.Constant(step.shown)], [])
+        yield ast.Expr(check)
+    else:
+        yield step.code
+
+
+def _only_at_top(code: ast.stmt) -> bool:
+    return isinstance(code, ast.ImportFrom) and (
+        code.module == "__future__" or code.names[0].name == "*"
+    )

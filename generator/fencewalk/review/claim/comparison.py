@@ -1,0 +1,163 @@
+"""One suite's tests in four settings: each version of the tests, on each version of the code."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from fencewalk.languages.interface import Selection
+from fencewalk.record.runs import CaseResult, Report, Tree
+from fencewalk.review.bench import Ran, Trial
+from fencewalk.review.claim.versions import Versions, modules_of, suite_for
+from fencewalk.review.context import Context
+from fencewalk.review.gate.cases import align, file_of, function_of
+from fencewalk.review.suite import Suite
+from fencewalk.sandbox.interface import Edits
+
+MAX_SKIPPED = 200
+
+
+@dataclass(frozen=True)
+class Reports:
+    on_base: Report
+    old_on_change: Report
+    new_on_change: Report
+    new_on_base: Report
+
+
+class Comparison:
+    """Makes only the runs that can matter: none for a green change that edits no test."""
+
+    def __init__(self, context: Context, versions: Versions, suite: Suite) -> None:
+        self._context = context
+        self._versions = versions
+        self.suite = suite
+        self._modules = modules_of(suite)
+        self._changed = [
+            file
+            for file in versions.files("test", "harness")
+            if suite_for(context.suites, file.path) in (None, suite)
+        ]
+        self.own_files = [file.path for file in self._changed if file.path in self._modules]
+        # A new file that the user's scope names stays, or the scope might come to mean everything.
+        new_files = [path for path in self.own_files if versions.base.get(path) is None]
+        given = suite.project.info.arguments if suite.project.info.scope == "given" else []
+        kept = [path for path in new_files if path.endswith(tuple(map(file_of, given)))]
+        self.old_tests = versions.old_tests(kept) if self._changed else {}
+        self._base = {path: data for path, data in versions.base.items() if path not in kept}
+
+    def run(self, edited: Collection[str]) -> Reports:
+        """`edited` are the files in which the change rewrites an existing test."""
+        head = with_death(self.suite.baseline)
+        old = head
+        new_on_base = Report(finished=True)
+        trials = self._old_trial() + self._new_trial(self.own_files)
+        for trial, ran in zip(trials, self._context.bench.run(trials), strict=True):
+            if trial.tree == "base":
+                new_on_base = ran.report
+            else:
+                old = with_death(ran.report)
+
+        old, head = align([old, head])
+        red = [result.id for one in (old, head) for result in (*one.load_errors, *one.failures)]
+        gone = [test for test in old.tests if test not in head.tests]
+        on_base = self._run_base({*map(file_of, [*red, *gone]), *edited}, head)
+
+        # Red in the base's set-up, green in the change's: does the latter ask for new behaviour?
+        swayed = {file_of(test) for test in head.passed if test in on_base.tests} & {
+            *map(file_of, red)
+        }
+        if self.old_tests and (more := sorted(swayed - set(self.own_files))):
+            (ran,) = self._context.bench.run(self._new_trial(more))
+            new_on_base = _merged([new_on_base, ran.report])
+        return Reports(*align([on_base, old, head, new_on_base]))
+
+    def repeat(self, files: Sequence[str] | None, edits: Edits, times: int) -> list[list[Ran]]:
+        """More runs of those files, or of the scope: on the base, and on the head with `edits`."""
+        settings: list[tuple[Tree, Edits]] = [("base", self._base), ("head", edits)]
+        trials = [
+            replace(self._trial(tree, tree_edits, files), repeat=number + 1)
+            for tree, tree_edits in settings
+            for number in range(times)
+        ]
+        ran = self._context.bench.run(trials)
+        return [ran[:times], ran[times:]]
+
+    def _old_trial(self) -> list[Trial]:
+        existing = [file for file in self._changed if file.status != "added"]
+        harness = [file for file in self._changed if file.path in self._versions.harness]
+        if harness or any(file.path not in self._modules for file in existing):
+            return [self._trial("head", self.old_tests, None)]
+        files = [file.old_path or file.path for file in existing]
+        return [self._trial("head", self.old_tests, files)] if files else []
+
+    def _new_trial(self, files: Sequence[str]) -> list[Trial]:
+        return [self._trial("base", self._versions.new_tests(), files)] if files else []
+
+    def _run_base(self, files: set[str], head: Report) -> Report:
+        """Those files, and the tests that are skipped now, in case they were not before."""
+        added = {path for path, data in self._versions.base.items() if data is None}
+        skipped = {test.id for test in head.tests.values() if test.outcome == "skipped"}
+        functions = {function_of(test) for test in skipped if file_of(test) not in files | added}
+        tests = [*sorted(files - added), *sorted(functions)[:MAX_SKIPPED]]
+        # Where the set-up itself does not load, any test may be the one that passed before.
+        everything = not all(map(self._is_module, files))
+        if not self._context.change.files or not (tests or everything):
+            return Report(finished=True)
+        (ran,) = self._context.bench.run(
+            [self._trial("base", self._base, None if everything else tests)]
+        )
+        return ran.report
+
+    def _is_module(self, path: str) -> bool:
+        change, project = self._context.change, self.suite.project
+        source = change.read(path) or change.read_base(path)
+        return source is not None and project.role(path, source) != "harness"
+
+    def _trial(self, tree: Tree, edits: Edits, tests: Sequence[str] | None) -> Trial:
+        info = self.suite.project.info
+        # A scope of single tests must not widen to their files.
+        if tests is None or any(
+            "::" in test for test in (*info.arguments, *self.suite.scope.tests)
+        ):
+            selection = self._scope(edits)
+        else:
+            selection = Selection(tuple(tests))
+        subject = None
+        if tree == "head" and edits:
+            subject = "the base's tests"
+        elif tree == "base" and edits is not self._base:
+            subject = "the change's tests"
+        return Trial(self.suite, "regression", selection, edits, tree, subject)
+
+    def _scope(self, edits: Edits) -> Selection:
+        """A list of files loses those that `edits` delete, and gains those that they restore."""
+        scope = self.suite.scope
+        if not scope.tests:
+            return scope
+        restored = [
+            path
+            for file in self._changed
+            if file.status in ("deleted", "renamed")
+            and edits.get(path := file.old_path or file.path)
+            if path.endswith(self.suite.project.suffixes) and self._is_module(path)
+        ]
+        present = [test for test in scope.tests if edits.get(file_of(test), b"") is not None]
+        return replace(scope, tests=(*present, *restored))
+
+
+def with_death(report: Report) -> Report:
+    """A test that takes the process down has failed. One that runs out of time has not."""
+    if not report.died_in or report.timed_out:
+        return report
+    result = CaseResult(
+        id=report.died_in, outcome="raised", message="The process died.", raised_in="project"
+    )
+    return replace(report, tests={**report.tests, result.id: result})
+
+
+def _merged(reports: Sequence[Report]) -> Report:
+    return Report(
+        tests={test: result for report in reports for test, result in report.tests.items()},
+        load_errors=tuple(error for report in reports for error in report.load_errors),
+        finished=all(report.finished for report in reports),
+        timed_out=any(report.timed_out for report in reports),
+    )

@@ -1,0 +1,134 @@
+"""Reads the two versions of an edited test, to tell a rewrite from a cover-up.
+
+It goes by indentation and brackets alone, which every language here has in common.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from fencewalk.review.gate.cases import function_of
+from fencewalk.text import decode, split_lines
+
+_CHECK = re.compile(r"assert|\bexpect\b|\braises\b|\bwarns\b")
+_CHECKING_CALL = re.compile(r"assert\w*|expect|raises|warns|approx|to[A-Z]\w*")
+_ESCAPE = re.compile(r"\b(?:try|if|return|skip\w*|xfail|suppress|todo)\b")
+_CALL = re.compile(r"(\w+)\(")
+_NOT_UNDER_TEST = re.compile(r"it|test|async|function|len|list|str|sorted|parametrize|each")
+_REMOVAL = re.compile(
+    r"(?i)\b(?:remov|drop|delet|retir|no longer|stop|deprecat)\w*((?:[^\w.\n]+\w+){1,8})"
+)
+
+
+@dataclass(frozen=True)
+class Body:
+    """A test's text with its decorators, less its name, comments and layout."""
+
+    lines: tuple[str, ...] = ()
+
+    @property
+    def calls(self) -> set[str]:
+        text = "\n".join(self.lines)
+        return {
+            text[call.start() : _closing(text, call.end())]
+            for call in _CALL.finditer(text)
+            if not (_CHECKING_CALL.fullmatch(call[1]) or _NOT_UNDER_TEST.fullmatch(call[1]))
+        }
+
+    def keeps_checks_of(self, old: "Body") -> bool:
+        """The inputs may differ. What is expected of them may not, nor may there be a way round."""
+        ways_round = [len(_ESCAPE.findall(" ".join(body.lines))) for body in (old, self)]
+        return ways_round[1] <= ways_round[0] and not old._checks() - self._checks()
+
+    def takes_over_from(self, old: "Body") -> bool:
+        return 2 * len(old.calls & self.calls) > len(old.calls)
+
+    def _checks(self) -> Counter[str]:
+        return Counter(_without_inputs(line) for line in self.lines if _CHECK.search(line))
+
+
+def line_of(source: bytes | None, test: str) -> int | None:
+    lines = split_lines(decode(source or b""))
+    start = None
+    for name in _names(test):  # Each class or group, then the test within it.
+        escaped = re.escape(name)
+        pattern = re.compile(rf"""\b(?:def|class) {escaped}\b|[(]\s*["'`]{escaped}["'`]\s*,""")
+        rest = range(0 if start is None else start + 1, len(lines))
+        start = next((index for index in rest if pattern.search(lines[index])), None)
+    return None if start is None else start + 1
+
+
+def body_of(source: bytes | None, test: str) -> Body:
+    """Empty where the test can't be found, as for a doctest."""
+    number = line_of(source, test)
+    if number is None:
+        return Body()
+    lines = split_lines(decode(source or b""))
+    first, end, depth = number - 1, number, _indent(lines[number - 1])
+
+    def is_inner(line: str) -> bool:
+        return not line.strip() or _indent(line) > depth or line.lstrip()[0] in ")]}#"
+
+    while end < len(lines) and is_inner(lines[end]):
+        end += 1
+    for index in range(first - 1, -1, -1):
+        if _indent(lines[index]) == depth and lines[index].lstrip().startswith("@"):
+            first = index
+        elif not is_inner(lines[index]):
+            break
+    lines[number - 1] = lines[number - 1].replace(_names(test)[-1], "", 1)
+    return Body(tuple(_statements(lines[first:end])))
+
+
+def is_announced(claim: str, test: str, remaining: Iterable[str]) -> bool:
+    """Does the claim speak of removing something that only this test is named after?"""
+    going = {word for match in _REMOVAL.finditer(claim) for word in _words(match[1])}
+    own = going & _words(function_of(test))
+    return bool(own and own - {word for other in remaining for word in _words(function_of(other))})
+
+
+def _words(text: str) -> set[str]:
+    words = {word.lower().removesuffix("s") for word in re.findall(r"[A-Za-z][a-z]{2,}", text)}
+    return words - {"test", "the", "and", "for", "with", "from", "that", "when", "not"}
+
+
+def _names(test: str) -> list[str]:
+    return [name for name in re.split(r"::| > ", function_of(test).partition("::")[2]) if name]
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _statements(lines: list[str]) -> list[str]:
+    """A check that a formatter spread over several lines comes out as on one."""
+    statements: list[str] = []
+    for line in lines:
+        code = " ".join(re.sub(r"(^|\s)(#|//)\s.*", "", line).replace("'", '"').split())
+        last = statements[-1] if statements else ""
+        unclosed = sum(map(last.count, "([{")) > sum(map(last.count, ")]}"))
+        if unclosed and not last.endswith(("=> {", ") {")):
+            statements[-1] = f"{last} {code}"
+        elif code:
+            statements.append(code)
+    return [re.sub(r"(?<=[(\[{]) |,? ?(?=[)\]}])", "", statement) for statement in statements]
+
+
+def _closing(text: str, start: int) -> int:
+    """Just past the bracket that closes the one before `start`."""
+    depth = 1
+    for index in range(start, len(text)):
+        depth += (text[index] == "(") - (text[index] == ")")
+        if not depth:
+            return index + 1
+    return len(text)
+
+
+def _without_inputs(check: str) -> str:
+    position = 0
+    while call := _CALL.search(check, position):
+        if not _CHECKING_CALL.fullmatch(call[1]):
+            check = f"{check[: call.end()]}){check[_closing(check, call.end()) :]}"
+        position = call.end()
+    return check

@@ -1,0 +1,190 @@
+"""The gate for a claim: from the outcomes of its tests to a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fencewalk.record.claim import Verdict
+from fencewalk.record.runs import CaseResult, Report
+from fencewalk.review.gate.cases import (
+    Ending,
+    align,
+    describe,
+    ids_in,
+    is_complete,
+    result_of,
+    steady_ending,
+)
+from fencewalk.review.gate.offer import REPEATS
+from fencewalk.text import count
+
+PROVEN = (
+    "The test fails 3 of 3 times before the change and passes 3 of 3 after it, "
+    "and nothing that passed before fails."
+)
+# When several cases leave the claim open, the first of these gives the reason.
+_OBSTACLES: dict[Ending, str] = {
+    "flaky": "The test is flaky: its three runs {when} do not agree.",
+    "unloaded": "The test can't load {when}: {detail}",
+    "new_name": "The test uses a name that does not exist {when}: {detail}",
+    "own_bug": "The test has a bug of its own: {detail}",
+    "skipped": "The test was skipped {when}.",
+}
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    rule: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The runs of one test file."""
+
+    before: Sequence[Report]
+    after: Sequence[Report]
+    # On the change with the base's test set-up, if the change edits that.
+    unswayed: Sequence[Report] = ()
+    # The exception that the claim reports. With one, no other failure is the claimed one.
+    exception: str = ""
+    doubt: str = ""
+    # The user wrote it, so what it shows to have worked before was meant to.
+    faithful: bool = False
+
+
+@dataclass(frozen=True)
+class _Case:
+    before: Ending
+    after: Ending
+    result_before: CaseResult | None
+    result_after: CaseResult | None
+
+
+def judge_claim(
+    tests: Sequence[Evidence], *, without_test: Ruling, broken: Sequence[str], unsettled: str
+) -> Ruling:
+    """`broken` are the existing tests that the change breaks; `unsettled`, why more might be."""
+    if broken:
+        others = f", as {count(len(broken) - 1, 'other')} did" if broken[1:] else ""
+        rule = f"`{broken[0]}` passed 3 of 3 times before the change and failed 3 of 3 after it"
+        return Ruling("regression", f"{rule}{others}.")
+    rulings = [judge_test(test) for test in tests]
+    for verdict in ("regression", "refuted", "unproven"):
+        for ruling in rulings:
+            if ruling.verdict == verdict:
+                return ruling
+    if not rulings:
+        return without_test
+    if unsettled:
+        return Ruling("unproven", f"The test fails before and passes after, but {unsettled}.")
+    return Ruling("proven", PROVEN)
+
+
+def judge_test(test: Evidence) -> Ruling:
+    ruling = _judge(test, test.after)
+    if not test.unswayed or ruling.verdict == "unproven":
+        return ruling
+    if _judge(test, test.unswayed).verdict == ruling.verdict:
+        return ruling
+    does = "passes" if ruling.verdict == "proven" else "fails"
+    return _unproven(f"The test {does} only with the change's own edits to the test set-up.")
+
+
+def reproduces(before: Sequence[Report], exception: str = "") -> bool:
+    """Does it fail on the base, each time, in a way that shows the code to be wrong?"""
+    return any(case.before == "wrong" for case in _cases(before, before, exception))
+
+
+def _judge(test: Evidence, after: Sequence[Report]) -> Ruling:
+    reports = [*test.before, *after]
+    if any(report.timed_out for report in reports):
+        return _unproven("The harness failed: a run of the test timed out.")
+    if min(len(test.before), len(after)) < REPEATS or not all(map(is_complete, reports)):
+        return _unproven("The harness failed: a run of the test did not finish.")
+    cases = _cases(test.before, after, test.exception)
+    if not cases:
+        return _unproven("The file holds no test that ran.")
+    if not any("flaky" in (case.before, case.after) for case in cases):
+        if ruling := _against(test, cases):
+            return ruling
+        if all(case.after == "passed" for case in cases) and (ruling := _in_favour(test, cases)):
+            return ruling
+    return _obstacle(test, cases)
+
+
+def _cases(before: Sequence[Report], after: Sequence[Report], exception: str) -> list[_Case]:
+    reports = align([*before, *after])
+    before, after = reports[: len(before)], reports[len(before) :]
+
+    def ending(runs: Sequence[Report], test: str) -> Ending:
+        found = steady_ending(runs, test)
+        if not exception or found not in ("wrong", "own_bug", "new_name"):
+            return found
+        thrown = {result.exception for run in runs if (result := result_of(run, test))}
+        return "wrong" if thrown == {exception} else "own_bug"
+
+    return [
+        _Case(
+            ending(before, test),
+            ending(after, test),
+            result_of(before[0], test),
+            result_of(after[0], test),
+        )
+        for test in ids_in(reports)
+    ]
+
+
+def _against(test: Evidence, cases: Sequence[_Case]) -> Ruling | None:
+    failing = [case for case in cases if case.after == "wrong"]
+    broken = [case for case in failing if case.before == "passed"]
+    unfixed = [case for case in failing if case.before in ("wrong", "new_name")]
+    if broken and test.faithful:
+        rule = "The test passes 3 of 3 times before the change and fails 3 of 3 after it"
+        return Ruling("regression", f"{rule}: {describe(broken[0].result_after)}")
+    if unfixed:
+        detail = describe(unfixed[0].result_after)
+        if test.exception and detail != describe(unfixed[0].result_before):
+            return _unproven(f"The test still fails after the change, but differently: {detail}")
+        if test.doubt:
+            return _unproven(f"The test fails before and after, but is in doubt: {test.doubt}")
+        part = f", in {len(unfixed)} of its {len(cases)} cases" if cases[1:] else ""
+        rule = f"The test fails 3 of 3 times before the change and 3 of 3 after it{part}"
+        return Ruling("refuted", f"{rule}: {detail}")
+    if broken:
+        rule = "A case that passed before fails after, but the project itself never asked for it"
+        return _unproven(f"{rule}: {describe(broken[0].result_after)}")
+    return None
+
+
+def _in_favour(test: Evidence, cases: Sequence[_Case]) -> Ruling | None:
+    """Every case passes after the change."""
+    before = {case.before for case in cases}
+    if "own_bug" in before and not test.exception:
+        # It runs through now, so what it tripped over was the base's answer.
+        before.add("wrong")
+    if "skipped" in before:
+        return None
+    if "wrong" in before:
+        return Ruling("proven", PROVEN)
+    if "new_name" in before:
+        return _unproven("The change adds a new name; the test passes afterwards.")
+    return None
+
+
+def _obstacle(test: Evidence, cases: Sequence[_Case]) -> Ruling:
+    sides = [(case.before, "before the change", case.result_before) for case in cases]
+    sides += [(case.after, "after the change", case.result_after) for case in cases]
+    if any(case.before == "new_name" for case in cases):
+        sides.reverse()  # That was to be expected; what went wrong afterwards says more.
+    for obstacle, words in _OBSTACLES.items():
+        for found, when, result in sides:
+            if found != obstacle:
+                continue
+            if obstacle == "own_bug" and test.exception:
+                words = f"The test fails {{when}}, but not with `{test.exception}`: {{detail}}"
+            return _unproven(words.format(when=when, detail=describe(result)))
+    return _unproven("The test passed before the change, so it does not show the problem.")
+
+
+def _unproven(rule: str) -> Ruling:
+    return Ruling("unproven", rule)

@@ -1,0 +1,165 @@
+"""A second opinion on each confirmed gap, and a fix for it. Only running can accept the fix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+
+from fencewalk.change.diffs import make_patch
+from fencewalk.models import Answer, Question
+from fencewalk.models.prompts import render
+from fencewalk.record.claim import Claim
+from fencewalk.record.probes import Fix, Probe
+from fencewalk.review.bench import Trial
+from fencewalk.review.claim.outcomes import outcomes, steady
+from fencewalk.review.claim.trials import WrittenFile, reports, run_ids
+from fencewalk.review.context import Context
+from fencewalk.review.gate.offer import REPEATS, passes
+from fencewalk.review.gate.probe import fix_refusal
+from fencewalk.review.probes.board import Tried, run_together, trials
+from fencewalk.review.probes.edits import Edit, Refused, edited_files
+from fencewalk.review.probes.proposer import Proposer
+from fencewalk.sandbox.interface import Edits
+from fencewalk.text import shorten
+
+# No more can be headlines.
+MAX_FIXES = 3
+
+
+class Audit(BaseModel):
+    assumes_too_much: bool
+    reason: str
+
+
+class Proposal(BaseModel):
+    explanation: str = Field(description="The cause and the cure, in one sentence.")
+    edits: list[Edit]
+
+
+@dataclass(eq=False)
+class Cause:
+    """Confirmed gaps that one fix closes, or that fail alike. The first stands for them."""
+
+    gaps: list[Tried]
+    # Why no fix is offered.
+    refusal: str = ""
+
+
+def audit_and_fix(
+    context: Context, proposer: Proposer, gaps: Sequence[Tried], board: Sequence[Tried]
+) -> list[Cause]:
+    _audit(proposer, gaps)
+    # A gap that the auditor doubts gets its fix last, and never speaks for an undoubted one.
+    causes = _by_failure(sorted(gaps, key=lambda gap: bool(gap.probe.flag)))
+    others = must_stay_green([one.probe for one in board], context.record.claim)
+    asking = causes[:MAX_FIXES]
+    failed: dict[str, dict[str, str]] = {}
+    for _attempt in range(2):
+        questions = [_fix_question(proposer, cause.gaps[0], failed) for cause in asking]
+        for cause, answer in zip(asking, proposer.models.ask(questions), strict=True):
+            if cause.gaps and answer.value and answer.value.edits:
+                _try_fix(context, cause, answer, others, causes)
+                edits = answer.value.model_dump_json(include={"edits"}, indent=1)
+                failed[cause.gaps[0].probe.id] = {"edits": edits, "reason": steady(cause.refusal)}
+        unfixed = [cause for cause in causes if cause.gaps and not cause.gaps[0].probe.fix]
+        fixed = sum(bool(cause.gaps) for cause in causes) - len(unfixed)
+        # Again where a fix was refused, and for the first time where there was no room before.
+        asking = [cause for cause in unfixed if cause.refusal or cause not in asking]
+        asking = asking[: max(0, MAX_FIXES - fixed)]
+        if not asking or context.bench.ran_out:
+            break
+    return [cause for cause in causes if cause.gaps]
+
+
+def must_stay_green(probes: Sequence[Probe], claim: Claim | None) -> list[tuple[str, str]]:
+    """The path and source of each written test that a fix may not break."""
+    files = [(probe.path, probe.source) for probe in probes if probe.status == "handled"]
+    return files + [(test.path, test.source) for test in (claim.tests if claim else [])]
+
+
+def check_fix(
+    context: Context, probe: Probe, edits: Edits, others: Sequence[tuple[str, str]]
+) -> tuple[str | None, list[str]]:
+    """Why the fix may not be offered, if so, and its runs. `others` are more test files."""
+    on_probe = context.bench.run(trials(context, probe, "fix", edits, range(REPEATS)))
+    if refusal := fix_refusal(reports(on_probe), []):
+        return refusal, run_ids(on_probe)
+
+    pairs = []
+    for path, source in others:
+        file = WrittenFile(context, "fix", path, source, probe.id)
+        pairs.append([*file.trials("head", {}), *file.trials("fix", edits)])
+    scopes = [
+        [Trial(suite, "fix", suite.scope, edits, "fix", probe.id)] for suite in context.suites
+    ]
+    ran = run_together(context, [*scopes, *pairs])
+    without = [suite.baseline for suite in context.suites] + [
+        pair[0].report for pair in ran[len(scopes) :]
+    ]
+    fixed = [group[-1] for group in ran]
+    flaky = {test for suite in context.suites for test in suite.project.info.flaky}
+    refusal = fix_refusal(reports(on_probe), list(zip(without, reports(fixed), strict=True)), flaky)
+    return refusal, run_ids([*on_probe, *fixed])
+
+
+def _audit(proposer: Proposer, gaps: Sequence[Tried]) -> None:
+    questions = [Question("audit", render("audit", **_case(proposer, gap)), Audit) for gap in gaps]
+    for gap, answer in zip(gaps, proposer.models.ask(questions), strict=True):
+        if answer.value and answer.value.assumes_too_much:
+            reason = shorten(answer.value.reason, 400)
+            gap.probe.flag = reason or "The test assumes more than the intent says."
+
+
+def _case(proposer: Proposer, gap: Tried) -> dict[str, object]:
+    return proposer.brief | {"source": gap.probe.source, "outcomes": outcomes(gap.reports)}
+
+
+def _fix_question(
+    proposer: Proposer, gap: Tried, failed: dict[str, dict[str, str]]
+) -> Question[Proposal]:
+    prompt = render("fix", **_case(proposer, gap), failed=failed.get(gap.probe.id))
+    return Question("fix", prompt, Proposal)
+
+
+def _by_failure(gaps: Sequence[Tried]) -> list[Cause]:
+    """The same crash is one cause. Failed checks may look alike and still have several."""
+    causes: dict[tuple[str, str], Cause] = {}
+    for gap in gaps:
+        failure = gap.reports[0].failures[0]
+        key = (failure.exception, failure.message if failure.outcome == "raised" else gap.probe.id)
+        causes.setdefault(key, Cause([])).gaps.append(gap)
+    return list(causes.values())
+
+
+def _try_fix(
+    context: Context,
+    cause: Cause,
+    answer: Answer[Proposal],
+    others: Sequence[tuple[str, str]],
+    causes: Sequence[Cause],
+) -> None:
+    assert answer.value
+    lead = cause.gaps[0].probe
+    try:
+        edits = edited_files(context, answer.value.edits)
+    except Refused as refused:
+        cause.refusal = str(refused)
+        return
+    refusal, runs = check_fix(context, lead, edits, others)
+    cause.refusal = refusal or ""
+    if refusal:
+        return
+    patch = "".join(
+        make_patch(path, context.change.read(path), data) for path, data in edits.items()
+    )
+    explanation = shorten(answer.value.explanation, 400)
+    lead.fix = Fix(patch=patch, explanation=explanation, model=answer.model, runs=runs)
+
+    # Whatever else this fix turns green had the same root cause.
+    rest = [other for other in causes if other.gaps and not other.gaps[0].probe.fix]
+    groups = [trials(context, other.gaps[0].probe, "fix", edits) for other in rest]
+    for other, (ran,) in zip(rest, run_together(context, groups), strict=True):
+        if passes(ran.report):
+            other.gaps[0].probe.runs += run_ids([ran])
+            cause.gaps += other.gaps
+            other.gaps = []

@@ -1,0 +1,212 @@
+"""Runs a record's evidence again, with no model and no cache, and says what still holds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fencewalk.change.diffs import apply_patch
+from fencewalk.change.git import git_line
+from fencewalk.errors import BadInput
+from fencewalk.record import Record
+from fencewalk.record.claim import Claim, Verdict
+from fencewalk.record.gaps import Finding, Mutant, OfferedTest
+from fencewalk.record.probes import Probe
+from fencewalk.record.setting import ChangeInfo, SuiteInfo
+from fencewalk.record.wording import PROBE_STATUSES, VERDICTS
+from fencewalk.review.bench import Trial
+from fencewalk.review.claim.existing import check_existing_tests
+from fencewalk.review.claim.trials import WrittenFile, reports, run_before_and_after
+from fencewalk.review.claim.versions import Versions, suite_for
+from fencewalk.review.context import Context
+from fencewalk.review.gate.cases import align, has_passed, is_complete, result_of
+from fencewalk.review.gate.claim import Ruling, judge_claim
+from fencewalk.review.gate.offer import REPEATS, passes, refusal
+from fencewalk.review.options import Options
+from fencewalk.review.pipeline import open_context
+from fencewalk.review.probes.board import sort_probes
+from fencewalk.review.probes.edits import Refused, source_file
+from fencewalk.review.probes.fixes import check_fix, must_stay_green
+from fencewalk.sandbox.interface import Edits
+
+EXAMPLES = ".fencewalk/examples"
+# A review skips what does not fit its budget. Here there is nothing to skip.
+BUDGET = 3600
+
+
+@dataclass(frozen=True)
+class Check:
+    """One thing that the record says."""
+
+    statement: str
+    # Why it no longer holds; None if it does.
+    objection: str | None = None
+
+
+def verify(record: Record, options: Options) -> Iterator[Check]:
+    """`options` says where and how to run; what to run comes from the record."""
+    if record.status == "failed" or record.change is None:
+        raise BadInput(
+            f"Review {record.id} failed, so it has no evidence. Review the change again."
+        )
+    with open_context(_as_recorded(record, record.change, options)) as context:
+        yield from _check_suites(context, record)
+        if record.claim:
+            yield from _check_claim(context, record.claim)
+        for finding in record.findings:
+            if mutant := record.mutant(finding.mutant):
+                yield from _check_gap(context, finding, mutant)
+        if record.board:
+            yield from _check_probes(context, record)
+
+
+def _as_recorded(record: Record, change: ChangeInfo, options: Options) -> Options:
+    repo = _repository_with_base(change, options.repo)
+    scopes = {(suite.root, *_arguments(suite)) for suite in record.suites}
+    root, *arguments = scopes.pop() if len(scopes) == 1 else ("",)
+    folder = (repo / root).resolve()
+    return replace(
+        options,
+        repo=folder if folder.is_dir() and folder.is_relative_to(repo) else repo,
+        base=change.base,
+        diff=change.diff,
+        runner_args=tuple(arguments),
+        budget=options.budget or BUDGET,
+        offline=True,
+        fresh=True,
+    )
+
+
+def _arguments(suite: SuiteInfo) -> list[str]:
+    """The nearest tests are recorded from the git root; a runner wants them from the project's."""
+    if suite.scope == "nearest":
+        return [test.removeprefix(f"{suite.root}/") for test in suite.arguments]
+    return suite.arguments
+
+
+def _repository_with_base(change: ChangeInfo, repo: Path) -> Path:
+    here = repo.resolve()
+    examples = [
+        folder / EXAMPLES / Path(change.repository).name for folder in (here, *here.parents)
+    ]
+    for folder in filter(Path.is_dir, [here, *examples]):
+        commit = f"{change.base}^{{commit}}"
+        if git_line(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", commit):
+            return Path(git_line(folder, "rev-parse", "--show-toplevel") or folder).resolve()
+    raise BadInput(
+        f"{repo} does not have commit {change.base[:12]} of {change.repository}, on which this "
+        f"review rests. Name a clone that has it with --repo, or run `git fetch origin "
+        f"{change.base}`. For a record of the demo, run `make demo` first: `fencewalk record` "
+        f"builds its repository under {EXAMPLES}/."
+    )
+
+
+def _check_suites(context: Context, record: Record) -> Iterator[Check]:
+    known = {test for suite in record.suites for test in (*suite.failing, *suite.flaky)}
+    failing = [test for suite in context.suites for test in suite.project.info.failing]
+    new = [test for test in failing if test not in known]
+    if record.suites:
+        objection = f"`{new[0]}` fails." if new else None
+        yield Check("The tests that passed on the change pass", objection)
+
+
+def _check_claim(context: Context, claim: Claim) -> Iterator[Check]:
+    versions = Versions(context)
+    runs = [run_before_and_after(context, versions, test.model_copy()) for test in claim.tests]
+    existing = check_existing_tests(context, versions, claim.text)
+    untested: Verdict = (
+        "no_checkable_claim" if claim.verdict == "no_checkable_claim" else "unproven"
+    )
+    ruling = judge_claim(
+        [one.evidence(claim.basis) for one in runs],
+        without_test=Ruling(untested, "There is no test of the claim, and no test is broken."),
+        broken=existing.broken,
+        unsettled=existing.unsettled,
+    )
+    now = f"It is now {VERDICTS[ruling.verdict]}. {ruling.rule}"
+    yield Check(
+        f"The verdict is {VERDICTS[claim.verdict]}",
+        None if ruling.verdict == claim.verdict else now,
+    )
+    for test in claim.existing_tests:
+        if test.state == "broken":
+            objection = None if test.id in existing.broken else "It was not seen to break."
+            yield Check(f"The change breaks `{test.id}`", objection)
+
+
+def _check_gap(context: Context, finding: Finding, mutant: Mutant) -> Iterator[Check]:
+    statement = f"{finding.id}: the tests miss {mutant.description} in {mutant.path}:{mutant.line}"
+    try:
+        edits = apply_patch(context.change, mutant.patch)
+    except BadInput:
+        yield Check(statement, "Its patch does not apply to the change.")
+        return
+    yield Check(statement, _notices(context, mutant, edits) if edits else "Its patch is empty.")
+    if finding.test:
+        objection = _refuses(context, finding.test, edits)
+        yield Check(
+            f"{finding.id}: its test passes on the change and fails on the mutant", objection
+        )
+
+
+def _notices(context: Context, mutant: Mutant, edits: Edits) -> str | None:
+    suite = suite_for(context.suites, mutant.path)
+    if suite is None or not suite.trusted:
+        return "No test passes on the change, so there is none to miss it."
+    noticing = suite.trusted
+    for repeat in range(2):  # A test must notice twice, or it may just be flaky.
+        trial = Trial(suite, "confirm", suite.scope, edits, "mutant", mutant.id, repeat)
+        (ran,) = context.bench.run([trial])
+        if not is_complete(ran.report):
+            return "With it the tests do not finish."
+        baseline, report = align([suite.baseline, ran.report])
+        failing = {test for test in baseline.passed if not has_passed(result_of(report, test))}
+        noticing = failing & noticing if repeat else failing - set(suite.project.info.flaky)
+        if not noticing:
+            return None
+    return f"`{min(noticing)}` notices it."
+
+
+def _refuses(context: Context, test: OfferedTest, mutant: Edits) -> str | None:
+    file = WrittenFile(context, "gate", test.path, test.source)
+    trials = [
+        *file.trials("mutant", mutant),
+        *file.trials("base", context.change.to_base()),
+        *file.trials("head", {}, range(REPEATS)),
+    ]
+    on_mutant, on_base, *on_change = reports(context.bench.run(trials))
+    if reason := refusal(on_change, on_mutant):
+        return reason
+    if passes(on_base) != (test.pins == "existing"):
+        return f"It {'passes' if passes(on_base) else 'fails'} before the change, unlike then."
+    return None
+
+
+def _check_probes(context: Context, record: Record) -> Iterator[Check]:
+    probes = record.board.probes if record.board else []
+    probes = [probe for probe in probes if probe.status != "broken_test"]
+    again = sort_probes(
+        context,
+        [probe.model_copy(update={"status": "broken_test", "runs": []}) for probe in probes],
+    )
+    others = must_stay_green(probes, record.claim)
+    for probe, now in zip(probes, (one.probe for one in again), strict=True):
+        objection = f"{PROBE_STATUSES[now.status]} now. {now.reason}"
+        statement = f"{PROBE_STATUSES[probe.status]}: {probe.behaviour.rstrip('.')}"
+        yield Check(statement, None if now.status == probe.status else objection)
+        if probe.fix:
+            statement = "Its fix turns it green and breaks nothing"
+            yield Check(statement, _fix_fails(context, probe, probe.fix.patch, others))
+
+
+def _fix_fails(
+    context: Context, probe: Probe, patch: str, others: list[tuple[str, str]]
+) -> str | None:
+    try:
+        edits = apply_patch(context.change, patch)
+        for path in edits:
+            source_file(context, path)
+    except BadInput:
+        return "Its patch does not apply to the change."
+    except Refused as refused:
+        return str(refused)
+    return check_fix(context, probe, edits, others)[0]

@@ -1,0 +1,148 @@
+import contextlib
+import io
+import sys
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fencewalk.change import open_change
+from fencewalk.languages.python.examples import issue_examples
+from tests.support.projects import make_repo
+
+IMPORT = "from maths import half\n"
+TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 3\n'
+
+
+def fenced(text, language=""):
+    return f"```{language}\n{text}\n```\n"
+
+
+def floors(number):
+    return number // 2
+
+
+def crashes(number):
+    raise KeyError(number)
+
+
+def refuses(number):
+    raise ValueError(number)
+
+
+def divides(number):
+    return number / 2
+
+
+def passes(example, half, monkeypatch):
+    monkeypatch.setitem(sys.modules, "maths", SimpleNamespace(half=half, __all__=["half"]))
+    names, output = {}, io.StringIO()
+    exec(example.source, names)
+    (test,) = (value for name, value in names.items() if name.startswith("test_"))
+
+    def readouterr():
+        text = output.getvalue()
+        output.seek(0), output.truncate()
+        return SimpleNamespace(out=text)
+
+    try:
+        with contextlib.redirect_stdout(output):
+            test(*[SimpleNamespace(readouterr=readouterr)][: test.__code__.co_argcount])
+    except (Exception, pytest.fail.Exception):
+        return False
+    return True
+
+
+WANTS_A_VALUE = {
+    "session": "Expected:\n" + fenced(f">>> {IMPORT}>>> half(3)\n1.5", "pycon"),
+    "pasted session": f"It should go:\n\n>>> {IMPORT}>>> print('is', half(3))\nis 1.5\n\nThanks",
+    "ipython": "# Expected\n" + fenced(f"In [1]: {IMPORT}In [2]: half(\n  ...: 3)\nOut[2]: 1.5"),
+    "remark on output": fenced(f">>> {IMPORT}>>> half(3)\n1  # expected 1.5"),
+    "comment": fenced(f"{IMPORT}half(3)  # returns 1, should be 1.5", "python"),
+    "comment on print": fenced(f"{IMPORT}print(half(3))  # Expected: 1.5 (got 1)"),
+    "assert": fenced("from maths import *\nassert half(3) == 1.5"),
+    "indented": f"Try:\n\n    {IMPORT}    half(3)\n\nThis gives `1`. It should return `1.5`.",
+    "output block": fenced(f"{IMPORT}print(half(3))") + "Got:\n\n    1\n\nExpected:\n\n    1.5",
+    "sentence": f"{fenced(IMPORT)}`half(3)` returns `1`, but should return `1.5`.",
+    "set-up above": fenced(f"{IMPORT}n = 3") + "then\n" + fenced("half(n)  # should be 1.5"),
+    "windows": fenced(f"{IMPORT}half(3)  # should be 1.5").replace("\n", "\r\n"),
+    "main": fenced(f"{IMPORT}if __name__ == '__main__':\n    assert half(3) == 1.5"),
+}
+
+
+@pytest.mark.parametrize("issue", WANTS_A_VALUE.values(), ids=WANTS_A_VALUE)
+def test_a_wanted_value_tells_the_fix_from_the_bug(issue, monkeypatch):
+    (example,) = issue_examples(issue)
+    assert (example.doubt, example.exception) == ("", "")
+    assert passes(example, divides, monkeypatch)
+    assert not passes(example, floors, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    "issue",
+    [
+        f"{fenced(IMPORT + 'half(3)')}gives\n{fenced(TRACEBACK, 'python-traceback')}",
+        fenced(f"{IMPORT}half(3)\n{TRACEBACK}"),
+        fenced(f">>> {IMPORT}>>> half(3)\n{TRACEBACK}"),
+        f"{fenced(IMPORT + 'half(3)')}This raises `KeyError`. It should not raise.",
+    ],
+)
+def test_a_traceback_asks_for_no_crash(issue, monkeypatch):
+    (example,) = issue_examples(issue)
+    assert example.exception == "KeyError"
+    assert passes(example, divides, monkeypatch)
+    assert not passes(example, crashes, monkeypatch)
+
+
+def test_a_wanted_exception_is_not_met_by_swallowing_the_crash(monkeypatch):
+    issue = f"{fenced(IMPORT + 'half(3)')}{fenced(TRACEBACK)}It should raise a `ValueError`."
+    (example,) = issue_examples(issue)
+    assert passes(example, refuses, monkeypatch)
+    assert not passes(example, divides, monkeypatch)
+
+
+@pytest.mark.parametrize("lead_in", ["", "I expected more, but get:", "It should not give:"])
+def test_a_session_that_may_show_the_bug_is_in_doubt(lead_in):
+    (example,) = issue_examples(f"{lead_in}\n" + fenced(f">>> {IMPORT}>>> half(3)\n1"))
+    assert example.doubt
+
+
+@pytest.mark.parametrize(
+    "issue",
+    [
+        fenced(IMPORT + "half(3)"),
+        fenced("half(frame)  # should be 1"),
+        fenced(IMPORT + "half(3)  # should be 2 times as big"),
+        fenced(IMPORT + "half(3)  # should be 1.5", "js"),
+        fenced("$ half 3", "bash") + fenced(TRACEBACK),
+        f"{fenced(IMPORT + 'half(3)')}{fenced(TRACEBACK)}A clearer error message would help.",
+        f"<!-- {fenced('assert 1 == 2')} -->",
+    ],
+)
+def test_no_example_is_better_than_a_guess(issue):
+    assert issue_examples(issue) == []
+
+
+def test_missing_imports_come_from_the_base(tmp_path):
+    base = {
+        "src/kit/tools.py": "def half(n): pass\n",
+        "src/kit/shapes.py": "",
+        "README.md": ">>> import kit.shapes as ks\n",
+    }
+    repo = make_repo(tmp_path, base, {"src/kit/more.py": "def half(n): pass\n"})
+    with open_change(repo, base="main", head="change", patch=None) as change:
+        (example,) = issue_examples("`half(ks.a, kit.tools.b, math.pi)` should be `1`", change)
+    imports = ["from kit.tools import half", "import kit.tools", "import kit.shapes as ks"]
+    assert all(f"    {line}\n" in example.source for line in [*imports, "import math"])
+
+
+PIECES = ["```\n", ">>> ", "... ", "abs(1)", "\n", "    ", " # should be 1", "Expected:", "`", "é"]
+PIECES += [TRACEBACK, "assert 1", "'''", "\f", "\0", "return", "x = ", "In [1]: ", "\r", "print(1)"]
+
+
+@settings(derandomize=True, database=None, max_examples=400, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
+def test_any_text_gives_only_valid_files(issue):
+    for example in issue_examples(issue):
+        assert compile(example.source, "example", "exec").co_names

@@ -1,0 +1,111 @@
+import itertools
+
+import pytest
+
+from fencewalk.record.runs import Report
+from fencewalk.review.gate.claim import Evidence, Ruling, judge_claim, judge_test
+from tests.support.claims import RESULTS, WHOLE_RUNS, result, runs
+
+NO_TEST = Ruling("no_checkable_claim", "None.")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict", "words"),
+    [
+        ("fail", "pass", "proven", "3 of 3"),
+        ("crash", "pass", "proven", "3 of 3"),
+        ("none_attribute", "pass", "proven", "3 of 3"),
+        ("bug", "pass", "proven", "3 of 3"),
+        ("fail+pass+name", "pass+pass+pass", "proven", "3 of 3"),
+        ("fail", "fail", "refuted", "assert 1 == 2"),
+        ("crash", "fail", "refuted", "3 of 3"),
+        ("fail+fail", "pass+fail", "refuted", "in 1 of its 2 cases"),
+        ("import", "fail", "refuted", "3 of 3"),
+        ("pass", "pass", "unproven", "passed before"),
+        ("fail pass fail", "pass", "unproven", "flaky"),
+        ("fail", "pass pass fail", "unproven", "flaky"),
+        ("fail", "fail+pass fail+fail fail+pass", "unproven", "flaky"),
+        ("import", "pass", "unproven", "adds a new name; the test passes afterwards"),
+        ("name", "pass", "unproven", "adds a new name; the test passes afterwards"),
+        ("name", "name", "unproven", "does not exist"),
+        ("syntax", "syntax", "unproven", "can't load"),
+        ("setup", "pass", "unproven", "can't load before"),
+        ("fail", "setup", "unproven", "can't load after"),
+        ("bug", "bug", "unproven", "bug of its own"),
+        ("fail", "bug", "unproven", "bug of its own"),
+        ("fail", "skip", "unproven", "skipped after"),
+        ("skip", "pass", "unproven", "skipped before"),
+        ("fail+fail", "pass", "unproven", "skipped after"),
+        ("fail", "empty", "unproven", "skipped after"),
+        ("empty", "empty", "unproven", "no test"),
+        ("timeout", "pass", "unproven", "harness failed"),
+        ("fail", "pass pass died", "unproven", "harness failed"),
+        ("fail fail", "pass", "unproven", "harness failed"),
+        ("fail+pass", "pass+fail", "unproven", "passed before fails after"),
+    ],
+)
+def test_outcomes_give_a_verdict_and_its_rule(before, after, verdict, words):
+    ruling = judge_test(Evidence(runs(before), runs(after)))
+    assert ruling.verdict == verdict
+    assert words in ruling.rule
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "setting", "verdict"),
+    [
+        ("fail", "fail", {"doubt": "hm"}, "unproven"),
+        ("fail", "pass", {"doubt": "hm"}, "proven"),
+        ("pass", "fail", {"faithful": True}, "regression"),
+        ("crash", "pass", {"exception": "KeyError"}, "proven"),
+        ("crash", "crash", {"exception": "KeyError"}, "refuted"),
+        ("crash2", "pass", {"exception": "KeyError"}, "unproven"),
+        ("crash", "crash2", {"exception": "KeyError"}, "unproven"),
+        ("bug", "pass", {"exception": "KeyError"}, "unproven"),
+        ("fail", "pass", {"unswayed": runs("pass")}, "proven"),
+        ("fail", "pass", {"unswayed": runs("fail")}, "unproven"),
+        ("fail", "pass", {"unswayed": runs("died")}, "unproven"),
+        ("fail", "fail", {"unswayed": runs("pass")}, "unproven"),
+    ],
+)
+def test_what_is_known_of_the_test_counts(before, after, setting, verdict):
+    assert judge_test(Evidence(runs(before), runs(after), **setting)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("afters", "broken", "unsettled", "verdict"),
+    [
+        ([], [], "", "no_checkable_claim"),
+        ([], ["t.py::old"], "", "regression"),
+        (["pass"], ["t.py::old"], "", "regression"),
+        (["fail"], ["t.py::old"], "", "regression"),
+        (["pass", "pass"], [], "", "proven"),
+        (["pass", "skip", "fail"], [], "", "refuted"),
+        (["pass", "skip"], [], "", "unproven"),
+        (["pass"], [], "time ran out", "unproven"),
+        (["fail"], [], "time ran out", "refuted"),
+    ],
+)
+def test_regression_outranks_and_half_a_fix_is_refuted(afters, broken, unsettled, verdict):
+    tests = [Evidence(runs("fail"), runs(after)) for after in afters]
+    ruling = judge_claim(tests, without_test=NO_TEST, broken=broken, unsettled=unsettled)
+    assert ruling.verdict == verdict
+
+
+def test_one_odd_run_of_any_kind_bars_proven_and_refuted():
+    for odd, place, after in itertools.product([*RESULTS, *WHOLE_RUNS], range(6), ["pass", "fail"]):
+        words = ["fail"] * 3 + [after] * 3
+        failing = ("fail", "crash", "crash2", "warns", "none_attribute")
+        if odd == words[place] or (odd in failing and words[place] == "fail"):
+            continue
+        words[place] = odd
+        evidence = Evidence(runs(" ".join(words[:3])), runs(" ".join(words[3:])))
+        assert judge_test(evidence).verdict == "unproven", words
+
+
+def test_random_ids_are_followed_by_their_function():
+    def run(word, number):
+        one = result(word, f"t.py::t[{number}]")
+        return Report(tests={one.id: one}, finished=True)
+
+    before, after = [run("fail", n) for n in range(3)], [run("pass", n) for n in range(3, 6)]
+    assert judge_test(Evidence(before, after)).verdict == "proven"
