@@ -63,7 +63,10 @@ def no_footing(context: Context, suite: Suite) -> CannotReview:
         first = problems[0]
         said = shorten(": ".join(filter(None, [first.id, first.exception, first.message])), 400)
         what = f"No test passes with nothing changed. The first problem: {said}"
-        way_out = f"It used {info.runtime} ({info.found_by}); --python chooses another. {way_out}"
+        way_out = (
+            f"It ran on {info.runtime} ({info.found_by}); if that is the wrong environment, "
+            f"activate the right one. {way_out}"
+        )
     elif not report.finished:
         what = f"The test run ended early, in {report.died_in or 'its start-up'}."
     elif report.tests:

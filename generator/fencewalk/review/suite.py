@@ -1,5 +1,6 @@
 """A project's tests, as they ran on the unchanged head."""
 
+import bisect
 from dataclasses import dataclass, field
 
 from fencewalk.change.change import ChangedFile
@@ -41,4 +42,4 @@ class Suite:
 
     def mark_flaky(self, test: str) -> None:
         if test not in self.project.info.flaky:
-            self.project.info.flaky.append(test)
+            bisect.insort(self.project.info.flaky, test)

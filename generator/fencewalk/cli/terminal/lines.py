@@ -1,6 +1,7 @@
 """Printing lines that may hold a stranger's text."""
 
 import shutil
+import sys
 import textwrap
 
 import click
@@ -20,7 +21,7 @@ def sentence(
     """Wrapped in a terminal, and on one line in a log, where it may be searched for."""
     text = " ".join(printable(text).split())
     width = min(MAX_WIDTH, shutil.get_terminal_size().columns) - indent
-    is_terminal = click.get_text_stream("stdout").isatty()
+    is_terminal = sys.stdout.isatty()
     for line in (
         textwrap.wrap(text, max(30, width), break_long_words=False) if is_terminal else [text]
     ):

@@ -10,7 +10,6 @@ from fencewalk.review.bench import Ran, Trial
 from fencewalk.review.context import Case, Context
 from fencewalk.review.gaps.families import rank_of
 from fencewalk.review.gaps.fresh import read, run_fresh, whole_scope
-from fencewalk.review.gate.mutant import fails, silenced
 from fencewalk.review.suite import Suite
 from fencewalk.sandbox.interface import Result
 from fencewalk.text import count
@@ -41,21 +40,13 @@ def measure(context: Context, suite: Suite, cases: Sequence[Case], traced: Ran |
 
 def _read_trace(context: Context, suite: Suite, cases: Sequence[Case], traced: Ran) -> None:
     """A trace always orders tests. It shows code unreached only if it ran as the baseline did."""
-    for test in suite.baseline.failures:
-        if test.id in traced.report.passed:
-            suite.mark_flaky(test.id)
-    if (
-        differing := [test for test in suite.trusted if fails(test, traced.report)]
-        if traced.report.failures
-        else []
-    ):
+    for test in {failure.id for failure in suite.baseline.failures} & {*traced.report.passed}:
+        suite.mark_flaky(test)
+    if differing := {failure.id for failure in traced.report.failures} & suite.trusted:
         [again] = context.bench.run([Trial(suite, "baseline", suite.scope, repeat=1)])
-        for test in sorted(differing):
-            if fails(test, again.report):
-                suite.mark_flaky(test)
-    is_sound = read(suite, traced).kind == "clean" and not silenced(
-        traced.report, suite.baseline, suite.barred
-    )
+        for test in differing & {failure.id for failure in again.report.failures}:
+            suite.mark_flaky(test)
+    is_sound = read(suite, traced).kind == "clean"
     reach = suite.project.read_trace(traced.result, [case.mutation for case in cases])
     for case in cases:
         case.reach = reach.get(case.mutation)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import sys
@@ -11,10 +12,15 @@ import fencewalk_imports
 
 
 def run_pytest(*plugins: object) -> int:
+    gc.disable()
     import fencewalk_options
     import fencewalk_outcomes
     import pytest
 
+    # Spares every collection the walk over pytest itself, unless that is the code under review.
+    if not fencewalk_imports.loaded_files()["loaded"]:
+        gc.freeze()
+    gc.enable()
     fencewalk_imports.cache_rewritten_plugins()
     arguments = fencewalk_options.arguments()
     sys.argv = ["pytest", *arguments]

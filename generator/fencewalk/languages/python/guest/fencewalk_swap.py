@@ -141,7 +141,7 @@ def _compile(function: Any, classes: list[Any], old: CodeType) -> CodeType:
     flags = old.co_flags & __future__.annotations.compiler_flag
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        codes = [compile(module, old.co_filename, "exec", flags, dont_inherit=True)]
+        codes: list[CodeType] = [compile(module, old.co_filename, "exec", flags, dont_inherit=True)]
     for code in codes:
         codes += _inner(code)
     return next(

@@ -84,7 +84,8 @@ class Worker:
         """Recent killers, then the rest by the host's order, for a share of the scope's time."""
         tests = [self._tests[index] for index in indexes if self._tests[index] in self._items]
         tests.sort(key=lambda test: -self._kills[test])
-        chosen, seconds = [], 0.0
+        chosen: list[str] = []
+        seconds = 0.0
         for test in tests:
             if chosen and seconds > guest.settings["seconds"]:
                 break

@@ -1,0 +1,42 @@
+# Each target sets up what it needs.
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+NODE_PACKAGES := $(addsuffix /node_modules/.package-lock.json,tests/support/npm tests/github)
+
+.PHONY: demo test lint
+
+demo: .venv/base-installed
+	@.ci/programs git
+	@$(BIN)/python examples/build.py shipping >/dev/null
+	$(BIN)/fencewalk review .fencewalk/examples/shipping --head free-delivery --python $(BIN)/python --offline
+
+test: .venv/dev-installed $(NODE_PACKAGES)
+	@.ci/programs git bwrap redis-server chromium
+	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/fencewalk generate --check
+
+$(BIN)/python:
+	@test -n "$(PYTHON)" || { echo "fencewalk needs Python 3.11 or later: sudo apt install python3"; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || .ci/programs python3-venv
+	$(PYTHON) -m venv .venv
+
+.venv/base-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[dev]'
+	@touch $@ .venv/base-installed
+
+%/node_modules/.package-lock.json: %/package-lock.json
+	@.ci/programs node npm
+	npm ci --prefix $* --ignore-scripts --no-audit --no-fund --silent
+	@touch $@

@@ -1,0 +1,3 @@
+from payments.payment import Payment, RefundError
+
+__all__ = ["Payment", "RefundError"]

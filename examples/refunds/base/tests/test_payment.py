@@ -1,0 +1,19 @@
+import pytest
+from payments import Payment, RefundError
+
+
+def test_a_new_payment_holds_its_whole_amount():
+    assert Payment(5000).balance == 5000
+
+
+def test_a_full_refund_empties_the_payment():
+    payment = Payment(5000)
+    assert payment.refund() == 5000
+    assert payment.balance == 0
+
+
+def test_a_payment_is_not_refunded_twice():
+    payment = Payment(5000)
+    payment.refund()
+    with pytest.raises(RefundError):
+        payment.refund()

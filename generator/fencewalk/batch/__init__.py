@@ -1,0 +1,1 @@
+"""Many reviews, and their statistics."""

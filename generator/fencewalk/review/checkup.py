@@ -1,0 +1,90 @@
+"""What a review needs, checked one thing at a time. It runs none of the repository's code."""
+
+import importlib.util
+import os
+import platform
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from fencewalk import __version__
+from fencewalk.change import open_change
+from fencewalk.errors import FencewalkError
+from fencewalk.languages.interface import Hints
+from fencewalk.languages.registry import find_projects
+from fencewalk.models.server import find_server
+from fencewalk.sandbox import require_posix
+from fencewalk.sandbox.bubblewrap import INSTALL_HINT, bubblewrap_problem
+
+_EXTRAS = {
+    "dask": "distributed",
+    "github-app": "jwt",
+    "nebius": "contree_client",
+    "otel": "opentelemetry",
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    # Only `broken` stops every review on this machine.
+    state: Literal["ok", "optional", "weak", "broken"]
+    found: str
+    remedy: str = ""
+
+
+def check_up(repo: Path, python: str | None) -> list[Check]:
+    own = Check("fencewalk", "ok", f"{__version__} on Python {platform.python_version()}")
+    try:
+        require_posix()
+    except FencewalkError as error:
+        return [own, Check("system", "broken", "native Windows", str(error))]
+    if not shutil.which("git"):
+        git = [Check("git", "broken", "not installed", "Install it: `sudo apt install git`.")]
+    else:
+        git = [Check("git", "ok", "installed"), *_project(repo, python)]
+    return [own, _sandbox(), *git, _model(), _extras()]
+
+
+def _sandbox() -> Check:
+    if problem := bubblewrap_problem():
+        remedy = f"Reviews will run in plain copies, with no isolation. {INSTALL_HINT}"
+        return Check("sandbox", "weak", f"no bubblewrap: {problem}", remedy)
+    return Check("sandbox", "ok", "bubblewrap works")
+
+
+def _project(repo: Path, python: str | None) -> list[Check]:
+    checks = []
+    try:
+        with open_change(repo) as change:
+            checks.append(Check("change", "ok", f"{change.head_label} against {change.base_label}"))
+            found = find_projects(change, Hints(python), has_claim=True)
+    except FencewalkError as error:
+        return [*checks, Check("tests" if checks else "change", "weak", "not found", str(error))]
+    for info in (project.info for project in found.projects):
+        checks.append(Check("tests", "ok", f"{info.runner} on {info.runtime} ({info.found_by})"))
+    if not found.projects:
+        checks.append(
+            Check("tests", "weak", "not found", "fencewalk runs pytest, vitest and jest.")
+        )
+    return checks + [Check("tests", "weak", "not runnable", str(error)) for error in found.problems]
+
+
+def _model() -> Check:
+    try:
+        server = find_server(os.environ)
+    except FencewalkError as error:
+        return Check("model", "weak", "set up wrongly", str(error))
+    if server:
+        return Check("model", "ok", f"set to {server.host} (not called)")
+    remedy = "Reviews work without one. Set NEBIUS_API_KEY for triage, blind tests and probes."
+    return Check("model", "optional", "no key", remedy)
+
+
+def _extras() -> Check:
+    missing = [extra for extra, module in _EXTRAS.items() if not importlib.util.find_spec(module)]
+    if missing:
+        remedy = f"If you need one, run `pip install '.[{missing[0]}]'` in fencewalk's clone."
+        return Check("extras", "optional", f"not installed: {', '.join(missing)}", remedy)
+    return Check("extras", "ok", "all installed")
