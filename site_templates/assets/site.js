@@ -37,7 +37,7 @@ function setUpCopy(button) {
 }
 
 function unfoldTarget() {
-  const target = document.getElementById(location.hash.slice(1));
+  const target = location.hash ? document.getElementById(location.hash.slice(1)) : null;
   const folds = all("details").filter((fold) => fold.contains(target));
   for (const fold of folds) fold.open = true;
   if (folds.length) target.scrollIntoView();
@@ -61,7 +61,8 @@ function setUpReplay(replay) {
     for (const bar of bars) bar.classList.toggle("running", bar.dataset.step > step && bar.dataset.start <= now);
     slider.value = step;
     replay.querySelector(".clock").textContent = `${step} of ${bars.length} runs · ${now.toFixed(1)} s`;
-    caption.replaceChildren(...withCode(last ? last.textContent : "Nothing has run yet."));
+    const news = step === bars.length ? caption.dataset.finished : last?.textContent;
+    caption.replaceChildren(...withCode(news ?? "Nothing has run yet."));
   }
 
   function advance() {
@@ -117,21 +118,35 @@ function setUpTour(bar) {
     });
     all("li a", bar).forEach((link, place) => (link.ariaCurrent = place === index ? "step" : null));
     bar.querySelector(".progress").textContent = `${index + 1} of ${steps.length}`;
+    document.body.style.setProperty("--walked", index / Math.max(1, steps.length - 1));
     point(back, steps[index - 1]);
     point(next, steps[index + 1]);
     return steps[index];
   }
 
-  addEventListener("hashchange", () => {
+  function arrive() {
     const step = show();
-    // Focus stays on the bar's links, so that Enter can be pressed again and again.
-    if (!bar.contains(document.activeElement)) step.querySelector("h2").focus();
+    // Focus stays on a link of the bar, so that Enter can be pressed again and again.
+    if (!document.activeElement.matches(".tour-bar a:not(.spent)")) step.querySelector("h2").focus();
     scrollTo(0, 0);
-  });
+  }
+
+  function follow(link) {
+    history.pushState(null, "", link.hash);
+    arrive();
+  }
+
+  for (const link of all("a", bar)) {
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      follow(link);
+    });
+  }
+  addEventListener("hashchange", arrive);
   addEventListener("keydown", (event) => {
     const link = { ArrowLeft: back, ArrowRight: next }[event.key];
     const taken = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey || event.target.matches("input");
-    if (link && !taken && !link.matches(".spent")) location.hash = link.hash;
+    if (link && !taken && !link.matches(".spent")) follow(link);
   });
   show();
 }

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise, takewhile
+from typing import Any
 
 from markupsafe import Markup, escape
 from pygments.lexer import Lexer
@@ -20,7 +21,7 @@ _LEXERS = {
     **dict.fromkeys(("ts", "tsx", "mts", "cts", "typescript"), "typescript"),
     "diff": "diff",
 }
-_CLASSES = {
+_CLASSES: dict[Any, str] = {
     Token.Keyword: "k",
     Token.Operator.Word: "k",
     Token.Literal: "s",

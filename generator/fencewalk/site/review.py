@@ -81,6 +81,12 @@ class Review:
             return False
         return claim.verdict != "unproven" or not self.record.headlines
 
+    @property
+    def leads_with_fence(self) -> bool:
+        """A sound fence must not stand over the news that the change itself is wrong."""
+        kinds = {finding.kind for finding in self.record.headlines}
+        return bool(self.panels) and self.answer.tone != "bad" and "probe" not in kinds
+
     def runs(self, run_ids: list[str]) -> list[Run]:
         return [self._runs[run_id] for run_id in dict.fromkeys(run_ids) if run_id in self._runs]
 

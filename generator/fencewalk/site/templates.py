@@ -31,7 +31,6 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         finalize=_spell_out_controls,
         trim_blocks=True,
-        lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
     )

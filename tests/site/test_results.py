@@ -1,0 +1,49 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from fencewalk.errors import BadInput
+from fencewalk.site.results import load_case, load_results
+from tests.support.pages import CASE, RESULTS
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "problem"),
+    [
+        ("count = 1", "count = 5", "at least as large"),
+        ("count = 1, of = 4", "count = 1", "at least as large"),
+        ("of = 4", "of = 0", "bars.0.of"),
+        ("count = 1", "percent = 25", "so that its sample shows"),
+        ("percent = 31", "percent = 31, count = 90", "either"),
+        ("percent = 31", "percent = nan", "bars.1.percent"),
+        ("[5, 70]", "[0.05, 0.7]", "in percent, around 25"),
+        ("[5, 70]", "[70, 5]", "in percent"),
+        ('"The samples differ."', '" "', "limits"),
+        ("front =", "frnot =", "frnot"),
+        ("[[charts]]", "[[charts", "line 6"),
+    ],
+)
+def test_a_doubtful_figure_is_refused(tmp_path, old, new, problem):
+    (tmp_path / "results.toml").write_text(RESULTS.replace(old, new))
+    with pytest.raises(BadInput, match=f"results.toml is not valid.*{problem}"):
+        load_results(tmp_path)
+
+
+def test_files_saved_on_windows_read_the_same(tmp_path):
+    (tmp_path / "results.toml").write_text(RESULTS, encoding="utf-8-sig", newline="\r\n")
+    (tmp_path / "case.md").write_text(CASE, encoding="utf-16", newline="\r\n")
+    assert [bar.share for bar in load_results(tmp_path).charts[0].bars] == [25, 31]
+    assert load_case(tmp_path).title == "A made-up case"
+
+
+def test_a_case_needs_a_title(tmp_path):
+    (tmp_path / "case.md").write_text("No title.\nText.")
+    with pytest.raises(BadInput, match="# Title"):
+        load_case(tmp_path)
+
+
+def test_the_example_in_the_manual_is_valid(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/site.md").read_text(encoding="utf-8")
+    (tmp_path / "results.toml").write_text(re.search("(?s)```toml\n(.*?)```", manual)[1])
+    assert [bar.source for bar in load_results(tmp_path).charts[0].bars] == ["ours", "published"]
