@@ -1,0 +1,237 @@
+"""Run one script, in a process that is about to be thrown away."""
+
+from __future__ import annotations
+
+import ast
+import asyncio
+import datetime
+import dis
+import inspect
+import io
+import random
+import sys
+import time
+import warnings
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any, Iterator, Sequence
+
+from .literals import Writer
+from .observe import Look, Observer
+from .script import RESULT, Script
+from .sites import Site
+from .stage import perform
+from .syntax import IMPORTS, binds, expression, gives_value, last_name, mentions, reads, statement
+from .watch import Trace, Watch
+
+_STEP = "<step>"
+_PRINTED = "capsys.readouterr().out"
+# What these fixtures hold is the test's own machinery, or wording.
+_UNOBSERVED = {"request", "monkeypatch", "caplog", "capsys", "capfd", "recwarn", "mocker"}
+_MISSING = (NameError, ImportError, AttributeError)
+
+
+@dataclass(frozen=True)
+class Failure:
+    step: int
+    name: str
+    # A `raise` in the changed files threw it, so it is part of the behaviour.
+    deliberate: bool
+    # A name or a parameter does not exist in this version.
+    missing: bool
+
+
+@dataclass
+class Outcome:
+    trace: Trace = field(default_factory=Trace)
+    # The changed lines that each step ran.
+    reached: list[frozenset[tuple[str, int]]] = field(default_factory=list)
+    failure: Failure | None = None
+    looks: list[Look] = field(default_factory=list)
+    seen: dict[str, str] = field(default_factory=dict)
+    imports: dict[str, str] = field(default_factory=dict)
+    warned: bool = False
+    seconds: float = 0
+
+
+class Executor:
+    def __init__(self, sites: Sequence[Site]) -> None:
+        self.sites = sites
+        self._copies_matter = any(site.copies for site in sites)
+        self._watch = Watch(sites)
+        self._names = {name for site in sites for name in site.names}
+        self._names |= {node.name for site in sites for node in site.functions.values()}
+        functions = [node for site in sites for node in site.functions.values()]
+        self._commands = {node.name for node in functions if not gives_value(node)}
+        self._files = {_STEP, *(getattr(site.module, "__file__", "") for site in sites)}
+
+    def run(self, script: Script, looks: Sequence[Look] | None, chance: int) -> Outcome:
+        """With no `looks`, it finds its own. Each `chance` has other luck and another date."""
+
+        def action(namespace: dict[str, Any]) -> Outcome:
+            started = time.perf_counter()
+            self._set_chance(chance, namespace)
+            outcome = self._play(script, namespace)
+            observer = Observer(namespace)
+            # Generators and properties run changed code only now.
+            with self._watch.tracing(outcome.trace, compare=False):
+                if looks is not None and not outcome.failure:
+                    observer.repeat(looks)
+                elif not outcome.failure:
+                    observer.explore(list(self._starts(script)), self._names)
+                    if self._copies_matter:
+                        observer.compare_identities()
+            outcome.looks, outcome.seen = observer.looks, observer.seen
+            outcome.imports.update(observer.writer.imports)
+            outcome.seconds = time.perf_counter() - started
+            return outcome
+
+        outcome: Outcome = perform(script.frame, action)
+        return outcome
+
+    def survey(self, script: Script) -> Outcome:
+        """Go through a whole test, past any step that throws."""
+        outcome: Outcome = perform(
+            script.frame, lambda names: self._play(script, names, survey=True)
+        )
+        return outcome
+
+    def rehearse(self, script: Script, namespace: dict[str, Any]) -> Trace:
+        """Run a script for the sake of the comparisons that the changed code makes."""
+        trace = self._play(script, namespace, compare=True).trace
+        with self._watch.tracing(trace, compare=True):
+            Observer(namespace).explore(list(self._starts(script)), self._names, furthest=2)
+        return trace
+
+    def _play(
+        self,
+        script: Script,
+        namespace: dict[str, Any],
+        *,
+        survey: bool = False,
+        compare: bool = False,
+    ) -> Outcome:
+        outcome = Outcome()
+        started = time.perf_counter()
+        printed = _lend_output(namespace)
+        loop = asyncio.new_event_loop() if script.frame.is_async else None
+        lines: set[tuple[str, int]] = set()
+        with warnings.catch_warnings(record=True) as caught, redirect_stdout(printed):
+            for index, step in enumerate(script.steps):
+                code = _compile(step, is_last=index == len(script.steps) - 1)
+                try:
+                    with self._watch.tracing(outcome.trace, compare=compare):
+                        value = eval(code, namespace)
+                        if loop and code.co_flags & inspect.CO_COROUTINE:
+                            loop.run_until_complete(value)
+                except BaseException as error:  # pytest's own failures are no `Exception`.
+                    outcome.failure = outcome.failure or self._failure(index, error, outcome)
+                outcome.reached.append(frozenset(outcome.trace.lines))
+                lines |= outcome.trace.lines
+                outcome.trace.lines.clear()
+                if outcome.failure and not survey:
+                    break
+        outcome.trace.lines = lines
+        outcome.warned = bool(caught)
+        outcome.seconds = time.perf_counter() - started
+        return outcome
+
+    def _failure(self, index: int, error: BaseException, outcome: Outcome) -> Failure:
+        last = error.__traceback__
+        while last and last.tb_next:
+            last = last.tb_next
+        assert last
+        code = last.tb_frame.f_code
+        raised = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+        writer = Writer()
+        name = next(filter(None, map(writer.name, type(error).__mro__)))
+        outcome.imports.update(writer.imports)
+        deliberate = (
+            raised and code.co_filename in self._files and not isinstance(error, AssertionError)
+        )
+        wrong_call = isinstance(error, TypeError) and "argument" in str(error)
+        missing = isinstance(error, _MISSING) or wrong_call
+        return Failure(index, name, deliberate, missing and code.co_filename == _STEP)
+
+    def _starts(self, script: Script) -> Iterator[Look]:
+        nodes = [statement(step) for step in script.steps]
+        last = nodes[-1]
+        if isinstance(last, ast.Expr):
+            # That a command returns None is no behaviour.
+            yield Look("", RESULT, 5 if last_name(last.value) in self._commands else 0)
+        values = [node for node in nodes if not isinstance(node, (*IMPORTS, ast.FunctionDef))]
+        variables = {name for node in values for name in binds(node)}
+        variables |= script.names & {"self", *script.frame.fixtures, *script.frame.injected}
+        for name in sorted(variables - _UNOBSERVED):
+            yield Look("", name, 0 if name in binds(last) else 0.4 if name in reads(last) else 1)
+        for view in script.views:
+            node = statement(view)
+            is_plain = not mentions(node) & _UNOBSERVED and "await " not in view
+            if is_plain and reads(node) & variables and view != script.steps[-1]:
+                yield Look("", view, 1.1)
+        if "print" in self._names:
+            yield Look("", _PRINTED, 1)
+
+    def _set_chance(self, chance: int, namespace: dict[str, Any]) -> None:
+        random.seed(chance)
+        if "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].seed(chance)
+        if chance:
+            _shift_clock(
+                chance * 34_567_891.23,
+                [namespace, *(vars(site.module) for site in self.sites if site.module)],
+            )
+
+
+def _compile(step: str, *, is_last: bool) -> Any:
+    if is_last and expression(step):
+        step = f"{RESULT} = {step}"
+    # The steps share one global scope.
+    step = step.replace("nonlocal ", "global ")
+    return compile(step, _STEP, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+
+
+def _lend_output(namespace: dict[str, Any]) -> io.StringIO:
+    """Stand in for `capsys`, which cannot follow a script into a fork."""
+    printed = io.StringIO()
+
+    def readouterr() -> SimpleNamespace:
+        text = printed.getvalue()
+        printed.seek(0)
+        printed.truncate()
+        return SimpleNamespace(out=text, err="")
+
+    namespace["capsys"] = SimpleNamespace(readouterr=readouterr)
+    return printed
+
+
+def _shift_clock(seconds: float, scopes: Sequence[dict[str, Any]]) -> None:
+    real_time, real_datetime = time.time, datetime.datetime
+
+    class Same(type):
+        def __instancecheck__(cls, instance: Any) -> bool:
+            return isinstance(instance, real_datetime)
+
+    class Later(datetime.datetime, metaclass=Same):
+        def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
+            return real_datetime(*arguments, **keywords)
+
+        @classmethod
+        def now(cls, tz: Any = None) -> Any:
+            return real_datetime.fromtimestamp(time.time(), tz)
+
+        @classmethod
+        def utcnow(cls) -> Any:
+            return cls.now(datetime.timezone.utc).replace(tzinfo=None)
+
+    def later() -> float:
+        return real_time() + seconds
+
+    for scope in (vars(time), *scopes):
+        if scope.get("time") is real_time:
+            scope["time"] = later
+        if scope.get("datetime") is real_datetime:
+            scope["datetime"] = Later
+        elif scope.get("datetime") is datetime:
+            scope["datetime"] = SimpleNamespace(**{**vars(datetime), "datetime": Later})

@@ -1,0 +1,151 @@
+"""The pytest plugin: once the tests are collected, search instead of running them."""
+
+from __future__ import annotations
+
+import gc
+import os
+import time
+from dataclasses import asdict
+from typing import Any, Iterator
+
+import fencewalk_guest
+import fencewalk_swap
+import pytest
+from fencewalk_outcomes import id_of
+
+from .execute import Executor
+from .habits import Habits
+from .hunt import Hit, Hunt, Rival
+from .lab import BASE, HEAD, Lab
+from .roots import choose_tests, scripts_from
+from .seeds import read_source
+from .shrink import Proof, prove
+from .sites import ROOTS, Site
+from .stage import ITEMS
+
+_STARTED = time.monotonic()
+# Of a search's time: reading tests ends here, and hunting here. The rest is for shrinking.
+READING_SHARE = 0.3
+HUNTING_SHARE = 0.75
+DIFFERENCES = 4
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop(session: Any) -> bool:
+    settings, root = fencewalk_guest.settings, str(fencewalk_guest.root)
+    ROOTS[:] = [root]
+    habits = Habits()
+    for item in session.items:
+        ITEMS[id_of(item)] = item
+    for module in dict.fromkeys(item.module for item in session.items if hasattr(item, "function")):
+        habits.learn(read_source(module.__file__), vars(module))
+    session.config._tmp_path_factory.getbasetemp()
+    tasks = settings["tasks"]
+    sites = [
+        Site(os.path.join(root, task["path"]), task["lines"], copies=task["copies"])
+        for task in tasks
+    ]
+    versions = {
+        name: {
+            os.path.join(root, path): _edited(os.path.join(root, path), edit)
+            for path, edit in files.items()
+        }
+        for name, files in settings["versions"].items()
+    }
+    lab = Lab(Executor(sites), versions, habits)
+    for task in tasks:
+        fencewalk_swap.prepare(task["path"])
+    # Or every fork would copy the memory that the collector walks through.
+    gc.freeze()
+    searches = [_Search(lab, number, task) for number, task in enumerate(tasks)]
+    end = _STARTED + settings["seconds"]
+    # Twice, so that the time which one search did not need goes to those that ran out of it.
+    for _ in range(2):
+        for index, search in enumerate(searches):
+            share = search.weight / sum(other.weight for other in searches[index:])
+            search.run((end - time.monotonic()) * share)
+        searches = [search for search in searches if search.is_unfinished]
+    lab.release([HEAD, BASE])
+    return True
+
+
+def _edited(path: str, edit: list[Any]) -> str:
+    first, last, text = edit
+    lines = read_source(path).lines
+    return "".join([*lines[:first], text, *lines[last:]])
+
+
+class _Search:
+    def __init__(self, lab: Lab, number: int, task: dict[str, Any]) -> None:
+        self.weight: float = task["weight"]
+        self._lab, self._site = lab, lab.executor.sites[number]
+        rivals = [
+            Rival(one["id"], one["group"], self._site.statement_lines(*one["lines"]))
+            for one in task["rivals"]
+        ]
+        self._hunt = Hunt(lab, number, rivals, task["inputs"])
+        self._tests = choose_tests(self._site, task["tests"])
+        self._hunt.add(lab.direct(number))
+
+    @property
+    def is_unfinished(self) -> bool:
+        return bool(self._hunt.rivals) and (self._hunt.cut_short or bool(self._tests))
+
+    def run(self, seconds: float) -> None:
+        lab, hunt, start = self._lab, self._hunt, time.monotonic()
+        lab.deadline = start + seconds * READING_SHARE
+        while self._tests and not lab.out_of_time:
+            hunt.add(scripts_from(lab, self._tests.pop(0), self._site))
+        lab.deadline = start + seconds * HUNTING_SHARE
+        hunt.run()
+        lab.deadline = start + seconds
+        rivals = hunt.rivals
+        for group in dict.fromkeys(rival.group for rival in rivals):
+            hits = [hit for hit in hunt.hits if hit.rival.group == group]
+            for hit, proof in _differences(lab, hits) if group == BASE else _witness(lab, hits):
+                rank = {"score": round(hit.score, 2), "is_existing": hit.is_existing}
+                fencewalk_guest.emit({"witness": {"rival": hit.rival.id, **rank, **asdict(proof)}})
+                hunt.rivals = [rival for rival in hunt.rivals if rival.group != group]
+        for rival in rivals:
+            facts = {"inputs": rival.inputs, "spread": rival.spread, "hangs": rival.hangs}
+            ending = {"tried": hunt.tried, "cut_short": hunt.cut_short}
+            fencewalk_guest.emit({"searched": {"rival": rival.id, **facts, **ending}})
+        lab.release([rival.id for rival in rivals if rival.id != BASE])
+
+
+def _witness(lab: Lab, hits: list[Hit]) -> Iterator[tuple[Hit, Proof]]:
+    """The best that holds up, and one from another test in case the gate refuses it."""
+
+    def score(hit: Hit) -> float:
+        same = {
+            other.rival.id
+            for other in hits
+            if (other.script, other.contrast.code) == (hit.script, hit.contrast.code)
+        }
+        return hit.score - 0.2 * len(same)
+
+    used: list[str] = []
+    for hit in sorted(hits, key=score):
+        if len(used) == 2 or (used and lab.out_of_time):
+            return
+        if hit.script.frame.test not in used:
+            proof = prove(lab, hit)
+            if proof:
+                used.append(hit.script.frame.test)
+                yield hit, proof
+            elif lab.out_of_time:
+                return
+
+
+def _differences(lab: Lab, hits: list[Hit]) -> Iterator[tuple[Hit, Proof]]:
+    """One for each kind of difference, new crashes first."""
+    kinds: dict[object, Hit] = {}
+    for hit in sorted(hits, key=lambda hit: (bool(hit.contrast.code), hit.score)):
+        ours = lab.run(HEAD, hit.script)
+        kinds.setdefault(
+            (frozenset(ours.trace.lines if ours else ()), bool(hit.contrast.code)), hit
+        )
+    for hit in list(kinds.values())[:DIFFERENCES]:
+        proof = None if lab.out_of_time else prove(lab, hit)
+        if proof:
+            yield hit, proof

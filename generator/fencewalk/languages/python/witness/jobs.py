@@ -1,0 +1,153 @@
+"""Divide the search into sandbox jobs. Equal searches make equal jobs, so the cache serves them."""
+
+import difflib
+import functools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from importlib.util import decode_source
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fencewalk.change.change import ChangedFile
+from fencewalk.languages.interface import Selection, Target
+from fencewalk.languages.python.witness.phrases import shared_start
+from fencewalk.sandbox.interface import Job
+from fencewalk.text import split_lines
+
+if TYPE_CHECKING:
+    from fencewalk.languages.python.project import PythonProject
+
+BASE = "base"
+INPUTS = 250
+INPUTS_ON_BASE = 50
+MUTANTS_PER_GROUP = 6
+FILES_ON_BASE = 4
+TEST_FILES = 3
+# The job's own clock should stop it first, so that it can say how far it got.
+GRACE_SECONDS = 5
+
+
+@dataclass
+class Task:
+    """The search in one function; or, against the base, in one file."""
+
+    path: str
+    lines: set[int] = field(default_factory=set)
+    tests: list[str] = field(default_factory=list)
+    rivals: list[dict[str, Any]] = field(default_factory=list)
+    versions: dict[str, dict[str, tuple[int, int, str]]] = field(default_factory=dict)
+    copies: bool = False
+    inputs: int = INPUTS
+    weight: float = 1
+
+
+def plan_jobs(
+    project: "PythonProject",
+    targets: Sequence[Target],
+    seeds: Sequence[str],
+    seconds: float,
+    slots: int,
+) -> list[Job]:
+    changed = [
+        file
+        for file in project.change.files
+        if file.path.endswith(".py")
+        and file.after
+        and project.role(file.path, file.after) == "source"
+    ]
+    base = {file.path: _edit(file.after or b"", file.before or b"") for file in changed}
+    tasks = _mutant_tasks(project, targets, seeds)
+    tasks += [_base_task(file, seeds) for file in changed if file.before and seeds][:FILES_ON_BASE]
+    shares: list[list[Task]] = [[] for _ in range(slots)]
+    for task in tasks:
+        min(shares, key=lambda share: sum(other.weight for other in share)).append(task)
+    return [_job(project, share, base, seconds) for share in shares if share]
+
+
+def _mutant_tasks(
+    project: "PythonProject", targets: Sequence[Target], seeds: Sequence[str]
+) -> list[Task]:
+    tasks: dict[tuple[str, str], Task] = {}
+    taken: Counter[str] = Counter()
+    for target in targets:
+        taken[target.group] += 1
+        if taken[target.group] > MUTANTS_PER_GROUP:
+            continue
+        mutation = target.mutation
+        source = project.change.read(mutation.path) or b""
+        task = tasks.setdefault((mutation.path, mutation.symbol), Task(mutation.path))
+        first, last = (
+            len(source[: end + 1].splitlines())
+            for end in (mutation.start, max(mutation.start, mutation.end - 1))
+        )
+        task.lines.update(range(first, last + 1))
+        task.tests += target.reach.tests or (seeds if target.reach.elsewhere else ())
+        task.rivals.append({"id": target.id, "group": target.group, "lines": [first, last]})
+        task.versions[target.id] = {mutation.path: _edit(source, mutation.apply(source))}
+        task.copies |= mutation.family == "copy"
+    return list(tasks.values())
+
+
+def _base_task(file: ChangedFile, seeds: Sequence[str]) -> Task:
+    before, after = (text.splitlines() for text in (file.before or b"", file.after or b""))
+    steps = difflib.SequenceMatcher(None, before, after).get_opcodes()
+    lines = {*file.lines, *(max(1, line) for kind, _, _, line, _ in steps if kind == "delete")}
+    rival = {"id": BASE, "group": BASE, "lines": [0, 0]}
+    return Task(file.path, lines or {1}, list(seeds), [rival], inputs=INPUTS_ON_BASE, weight=0.4)
+
+
+def _edit(old: bytes, new: bytes) -> tuple[int, int, str]:
+    """Which lines of `old` to replace, and with what."""
+    try:
+        before, after = (split_lines(decode_source(text)) for text in (old, new))
+    except (SyntaxError, UnicodeDecodeError):
+        return 0, 0, "("  # Python could not load it, and nor can the search.
+    start = shared_start(before, after)
+    end = shared_start(before[start:][::-1], after[start:][::-1])
+    return start, len(before) - end, "".join(after[start : len(after) - end])
+
+
+def _job(
+    project: "PythonProject",
+    tasks: list[Task],
+    base: dict[str, tuple[int, int, str]],
+    seconds: float,
+) -> Job:
+    files = list(dict.fromkeys(file for task in tasks for file in _test_files(project, task)))
+    settings = {
+        "seconds": seconds,
+        "versions": {
+            BASE: base,
+            **{name: edit for task in tasks for name, edit in task.versions.items()},
+        },
+        "tasks": [
+            {
+                "path": task.path,
+                "lines": sorted(task.lines),
+                "tests": sorted({test for test in task.tests if test.partition("::")[0] in files}),
+                "rivals": task.rivals,
+                "copies": task.copies,
+                "inputs": task.inputs,
+                "weight": task.weight,
+            }
+            for task in tasks
+        ],
+    }
+    job = project.guest_job(
+        Selection(tuple(files)), {}, "fencewalk_witness.plugin", _guest(), settings
+    )
+    return replace(job, timeout=seconds + GRACE_SECONDS)
+
+
+def _test_files(project: "PythonProject", task: Task) -> list[str]:
+    nearest = project.nearest_tests([task.path])
+    reaching = {test.partition("::")[0] for test in task.tests}
+    ranked = [file for file in nearest if file in reaching] + sorted(reaching - set(nearest))
+    return ranked[:TEST_FILES] or nearest[:1]
+
+
+@functools.cache
+def _guest() -> dict[str, bytes]:
+    files = sorted(Path(__file__).with_name("guest").glob("*.py"))
+    return {f"fencewalk_witness/{file.name}": file.read_bytes() for file in files}

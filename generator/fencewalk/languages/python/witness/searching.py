@@ -1,0 +1,100 @@
+"""Run the search jobs, and turn what they found into tests, diagnoses and differences."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.util import decode_source
+from typing import TYPE_CHECKING
+
+from fencewalk.languages.interface import Candidate, RunJobs, Search, Selection, Target
+from fencewalk.languages.python import layout
+from fencewalk.languages.python.witness import phrases
+from fencewalk.languages.python.witness.found import Found, read_events
+from fencewalk.languages.python.witness.jobs import BASE, plan_jobs
+from fencewalk.languages.python.witness.writing import write_test
+from fencewalk.record.gaps import Difference, Witness
+
+if TYPE_CHECKING:
+    from fencewalk.languages.python.project import PythonProject
+
+DIFFERENCES = 6
+
+
+def search(
+    project: "PythonProject",
+    targets: Sequence[Target],
+    seeds: Sequence[str],
+    run: RunJobs,
+    seconds: float,
+    slots: int,
+) -> Search:
+    events = list(read_events(run(plan_jobs(project, targets, seeds, seconds, slots))))
+    found = sorted(
+        (event.witness for event in events if event.witness),
+        key=lambda one: (not one.is_existing, one.score),
+    )
+    searched = {event.searched.rival: event.searched for event in events if event.searched}
+    by_id = {target.id: target for target in targets}
+    candidates = [_candidate(project, one, by_id[one.rival]) for one in found if one.rival in by_id]
+    return Search(
+        candidates=tuple(filter(None, candidates)),
+        diagnoses={target.id: phrases.diagnose(searched.get(target.id)) for target in targets},
+        differences=_differences(
+            project, [one for one in found if one.rival == BASE], run, seconds
+        ),
+    )
+
+
+def _candidate(project: "PythonProject", found: Found, target: Target) -> Candidate | None:
+    name = phrases.name_test(found, target.mutation.symbol)
+    written = _test_file(project, found, name, target.mutation.path)
+    if written is None:
+        return None
+    on_change, on_mutant = phrases.outcomes(found)
+    witness = Witness(
+        call=phrases.call_text(found),
+        on_change=on_change,
+        on_mutant=on_mutant,
+        technique=found.script.technique,
+        seed_test=found.script.frame.test or None,
+    )
+    return Candidate(target.id, witness, *written)
+
+
+def _test_file(
+    project: "PythonProject", found: Found, name: str, changed: str
+) -> tuple[str, str] | None:
+    """A path beside the seed, so that the same conftest serves it, and the file's text."""
+    seed = found.test.frame.test.partition("::")[0]
+    near = seed or next(iter(project.nearest_tests([changed])), None)
+    package = layout.import_name(project.change, changed)[1].partition(".")[0]
+    try:
+        seed_file = decode_source(project.change.read(seed) or b"") if seed else ""
+        source = write_test(found.test, name, seed_file, {package})
+    except (SyntaxError, ValueError):  # The project's Python is newer than ours.
+        return None
+    return project.new_test_path(near, name.removeprefix("test_")), source
+
+
+def _differences(
+    project: "PythonProject", found: list[Found], run: RunJobs, seconds: float
+) -> tuple[Difference, ...]:
+    """The search only imitates the base. Keep the rows whose "before" holds on the real one."""
+    changed = next((file.path for file in project.change.files if file.path.endswith(".py")), "")
+    rows: dict[str, tuple[Found, bytes]] = {}
+    for number, one in enumerate(found):
+        if written := _test_file(project, one, f"test_before_{number}", changed):
+            rows[written[0]] = one, written[1].encode()
+    if not rows:
+        return ()
+    edits = {**project.change.to_base(), **{path: source for path, (_, source) in rows.items()}}
+    job = project.job(Selection(tuple(rows)), edits)
+    # Another hash seed, or the order of a set would pass for behaviour.
+    job = replace(job, timeout=seconds, env={**job.env, "PYTHONHASHSEED": "1"})
+    passed = {test.partition("::")[0] for test in project.read_report(run([job])[0]).passed}
+    differences = {}
+    for one in (one for path, (one, _) in rows.items() if path in passed):
+        after, before = phrases.outcomes(one)
+        crashes = one.ours.startswith("!") and not one.theirs.startswith("!")
+        call = phrases.call_text(one)
+        differences[call] = Difference(call=call, before=before, after=after, now_crashes=crashes)
+    return tuple(sorted(differences.values(), key=lambda row: not row.now_crashes)[:DIFFERENCES])

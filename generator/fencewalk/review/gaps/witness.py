@@ -1,0 +1,181 @@
+"""Closes gaps with no model: a search proposes tests, and the gate decides."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from fencewalk.languages.interface import Candidate, Reach, Search, Target
+from fencewalk.record.gaps import Diagnosis, OfferedTest
+from fencewalk.record.setting import Note
+from fencewalk.record.wording import no_test
+from fencewalk.review.context import Case, Context, Gap
+from fencewalk.review.gate.offer import REPEATS
+from fencewalk.review.offer import Draft, also_killed, judge_drafts
+from fencewalk.review.suite import Suite
+
+# The whole step takes at most this long, or this many plain runs of the scope if that is more.
+SECONDS = 30
+PLAIN_RUNS = 3
+# With no gaps there is only the table of differences to fill.
+SECONDS_WITHOUT_GAPS = 10
+MAX_GAPS = 12
+MAX_TESTS = 5
+RUNS_PER_DRAFT = REPEATS + 2
+# The diagnosis that says most about a gap comes first.
+_TELLING = ("cut_short", "not_observable", "never_escaped", "never_differed", "not_reached")
+
+
+def find_witnesses(context: Context, gaps: list[Gap], cases: Sequence[Case]) -> None:
+    """Fills the findings in place. Gaps that one test closes become one; tested gaps come first."""
+    suites = list({id(case.suite): case.suite for case in cases}.values())
+    plain_run = sum(suite.project.info.duration for suite in suites)
+    seconds = min(max(SECONDS, PLAIN_RUNS * plain_run), context.bench.remaining)
+    closed: list[Gap] = []
+    for suite in suites:
+        own = [gap for gap in gaps if gap.lead.suite is suite]
+        step = _Step(context, suite, own, seconds / len(suites))
+        step.run([case for case in cases if case.suite is suite])
+        closed += step.closed
+        gaps[:] = [gap for gap in gaps if gap not in step.merged]
+    gaps[:] = closed + [gap for gap in gaps if gap not in closed]
+
+
+class _Step:
+    def __init__(self, context: Context, suite: Suite, gaps: list[Gap], seconds: float) -> None:
+        self.closed: list[Gap] = []
+        self.merged: list[Gap] = []
+        self._context, self._suite, self._gaps, self._seconds = context, suite, gaps, seconds
+        # The recorded clock, so that a review resumed from the cache decides as it did before.
+        self._end = context.bench.clock + seconds
+        self._places = {case.mutant.id: (gap, case) for gap in gaps for case in gap.cases}
+        self._refusals: dict[str, str] = {}
+        tests = sum(test.duration for test in suite.baseline.tests.values())
+        self._start_up = max(0.3, suite.project.info.duration - tests)
+
+    def run(self, cases: Sequence[Case]) -> None:
+        search = self._search(cases)
+        if search is None:
+            if self._gaps:
+                language = self._suite.project.language
+                text = f"There is no witness search for {language}, so its gaps have no test."
+                self._context.note(Note(topic="lens", text=text))
+            return
+        clean = self._context.bench.scrubber.clean
+        self._context.record.differences += [
+            row.model_copy(
+                update={key: clean(getattr(row, key)) for key in ("call", "before", "after")}
+            )
+            for row in search.differences
+        ]
+        self._judge(list(search.candidates))
+        for gap in self._open():
+            gap.finding.diagnosis = self._diagnosis(gap, search)
+
+    def _search(self, cases: Sequence[Case]) -> Search | None:
+        bench, trusted = self._context.bench, self._suite.trusted
+        targets = [
+            Target(
+                case.mutant.id, case.mutation, case.reach or Reach(elsewhere=True), gap.finding.id
+            )
+            for gap in self._gaps[:MAX_GAPS]
+            for case in gap.cases
+        ]
+        reaching = {test for case in cases if case.reach for test in case.reach.tests}
+        killers = {test for case in cases for test in case.mutant.caught_by}
+        seeds = sorted((reaching | killers) & trusted or trusted)
+        kept = self._cost(min(2, len(self._gaps))) + 2 * self._start_up
+        seconds = (
+            max(self._seconds - kept, self._seconds / 2)
+            if targets
+            else min(self._seconds / 2, SECONDS_WITHOUT_GAPS)
+        )
+        if seconds < 1:
+            return Search()
+        run = bench.runner(self._suite, "witness", "(the witness search)")
+        # Whole seconds: they are part of a job, and so of its key in the cache.
+        return self._suite.project.search_witnesses(targets, seeds, run, int(seconds), bench.slots)
+
+    def _cost(self, drafts: int) -> float:
+        rounds = -(-drafts * RUNS_PER_DRAFT // self._context.bench.slots)
+        return rounds * self._start_up
+
+    def _has_time(self, seconds: float) -> bool:
+        bench = self._context.bench
+        return seconds <= min(self._end - bench.clock, bench.remaining)
+
+    def _open(self) -> list[Gap]:
+        return [gap for gap in self._gaps if gap not in self.closed and gap not in self.merged]
+
+    def _judge(self, candidates: list[Candidate]) -> None:
+        """One at a time, as each test may close the gaps of those after it."""
+        for candidate in candidates:
+            gap, case = self._places[candidate.target]
+            if len(self.closed) == MAX_TESTS or not self._has_time(self._cost(1)):
+                return
+            if gap not in self._open():
+                continue
+            path = self._free_path(candidate.path)
+            [judged] = judge_drafts(self._context, [Draft(case, path, candidate.source, "search")])
+            if judged.test:
+                self._close(gap, case, candidate, judged.test)
+                self._merge(gap, judged.test, candidates)
+            else:
+                self._refusals[gap.finding.id] = judged.refusal
+
+    def _free_path(self, path: str) -> str:
+        taken = {gap.finding.test.path for gap in self.closed if gap.finding.test}
+        file = PurePosixPath(path)
+        # In the middle, as a runner may go by how a name starts or by how it ends.
+        numbered = file.with_name(file.name.replace("_", f"_{len(taken) + 1}_", 1))
+        return str(numbered) if path in taken else path
+
+    def _close(self, gap: Gap, case: Case, candidate: Candidate, test: OfferedTest) -> None:
+        clean, finding = self._context.bench.scrubber.clean, gap.finding
+        said = {
+            key: clean(getattr(candidate.witness, key))
+            for key in ("call", "on_change", "on_mutant")
+        }
+        witness = candidate.witness.model_copy(update=said)
+        finding.test, finding.witness, finding.mutant = test, witness, case.mutant.id
+        if finding.kind == "gap":
+            finding.line, finding.end_line = case.mutant.line, case.mutant.end_line
+        finding.summary = (
+            f"`{witness.call}` {witness.on_change}; with {case.mutant.description} it "
+            f"{witness.on_mutant}, and {no_test(self._suite.project.info)} notices."
+        )
+        self.closed.append(gap)
+
+    def _merge(self, gap: Gap, test: OfferedTest, candidates: Sequence[Candidate]) -> None:
+        """Nearby gaps that this test closes too had one cause: that it was missing."""
+        place = (gap.lead.mutant.path, gap.lead.mutant.symbol)
+        witnessed = [self._places[candidate.target] for candidate in candidates]
+        same_test = {one.target for one in candidates if one.source == test.source}
+        rivals = {
+            other.finding.id: case
+            for other, case in reversed(witnessed)
+            if other in self._open()
+            and ((case.mutant.path, case.mutant.symbol) == place or case.mutant.id in same_test)
+        }
+        if not rivals or not self._has_time(
+            len(rivals) * self._start_up / self._context.bench.slots
+        ):
+            return
+        for case in also_killed(self._context, test, list(rivals.values())):
+            other = self._places[case.mutant.id][0]
+            gap.cases += other.cases
+            gap.finding.mutants += other.finding.mutants
+            self.merged.append(other)
+
+    def _diagnosis(self, gap: Gap, search: Search) -> Diagnosis:
+        found = [search.diagnoses[id] for id in gap.finding.mutants if id in search.diagnoses]
+        inputs = max((diagnosis.inputs for diagnosis in found), default=0)
+        if refusal := self._refusals.get(gap.finding.id):
+            text = f"The search wrote a test, and the gate refused it. {refusal}"
+            return Diagnosis(kind="not_observable", inputs=inputs, text=text)
+        if any(candidate.target in gap.finding.mutants for candidate in search.candidates):
+            text = "The search wrote a test, but stopped before verifying it."
+            return Diagnosis(kind="cut_short", inputs=inputs, text=text)
+        if not found:
+            return Diagnosis(
+                kind="cut_short", inputs=0, text="The search stopped before it got here."
+            )
+        return min(found, key=lambda diagnosis: _TELLING.index(diagnosis.kind))
