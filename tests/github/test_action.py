@@ -4,11 +4,13 @@ import sys
 import pytest
 import yaml
 
-from fencewalk.record import save
+from fencewalk.record import load, save
 from tests.github.clones import clone_with_pull, git
+from tests.github.pulls import HOST, NEW_TESTS, accept
 from tests.github.runner import ACTION, ARTIFACT_URL, ROOT, Job
 from tests.github.standin import URL
 from tests.support import records
+from tests.support.model_server import ModelServer
 
 WORKFLOWS = sorted([*ROOT.glob(".github/workflows/*.yml"), *ROOT.glob("examples/workflows/*.yml")])
 
@@ -61,7 +63,9 @@ def test_no_value_is_pasted_into_a_script():
     assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])
 
 
-def test_the_action_reviews_a_pull_request_and_posts_it(hub, tmp_path):
+def test_the_action_reviews_a_pull_request_and_its_suggestion_closes_the_gap(
+    hub, tmp_path, monkeypatch
+):
     clone = clone_with_pull(tmp_path, hub)
     git(clone, "fetch", "--quiet", "origin", hub.head)
     git(clone, "checkout", "--quiet", hub.head)
@@ -71,16 +75,30 @@ def test_the_action_reviews_a_pull_request_and_posts_it(hub, tmp_path):
         ">>> shipping(80)\n0\n```"
     )
     inputs = {"python": sys.executable, "test-args": "tests -k 'not slow'"}
+    inputs["review-args"] = "--skip witness --skip probes"
     job = Job(
         tmp_path / "job", clone, "pull_request", pull_event(hub), token="workflow", inputs=inputs
     )
-    assert job.run().status == 0, job.log
+    with ModelServer() as models:
+        models.on("write", {"plan": "Exactly 50 ships free.", "source": records.TEST})
+        job.env |= models.environ
+        assert job.run().status == 0, job.log
     assert "Claim: Proven" in job.summary.read_text() and "1 gap" in job.summary.read_text()
     assert (job.folder / "out/page/index.html").is_file()
     [check], [comment] = hub.checks, hub.comments
     assert (check["head_sha"], check["details_url"]) == (hub.head, ARTIFACT_URL)
     assert "shop/shipping.py:2" in comment["body"]
     assert job.commands == [] and not (job.folder / "sudo.log").exists()
+
+    [suggestion] = hub.line_comments
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    (clone / HOST).write_text(accept(NEW_TESTS, suggestion["line"], suggestion["body"]))
+    pytest_there = [sys.executable, "-B", "-m", "pytest", "-q"]
+    assert subprocess.run(pytest_there, cwd=clone).returncode == 0
+    record = load(job.folder / "out/record.json")
+    patch = record.mutant(record.headlines[0].mutant).patch
+    subprocess.run(["git", "apply"], cwd=clone, input=patch.encode(), check=True)
+    assert subprocess.run(pytest_there, cwd=clone).returncode == 1
 
 
 def test_a_fork_is_reviewed_by_one_job_and_posted_by_another(hub, tmp_path):
