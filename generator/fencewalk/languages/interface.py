@@ -230,6 +230,10 @@ class Project(ABC):
         """Look for kills in warm workers. Whatever it does not kill gets a fresh process."""
         return {}
 
+    def refusal(self, path: str) -> str:
+        """Why these tests can't answer for a source file, as when another runner tests it."""
+        return ""
+
     def issue_examples(self, issue: str) -> list[Example]:
         return []
 

@@ -107,7 +107,7 @@ def open_review(options: Options, progress: Progress) -> Iterator[Context]:
             yield Context(
                 options=options,
                 change=change,
-                suites=_suites(change, found.projects),
+                suites=_suites(change, found.projects, record.not_checked),
                 bench=bench,
                 record=record,
                 issue=issue,
@@ -216,13 +216,17 @@ def _world(
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
-def _suites(change: Change, projects: Sequence[Project]) -> list[Suite]:
+def _suites(change: Change, projects: Sequence[Project], notes: list[Note]) -> list[Suite]:
     """Each changed source file goes to the innermost project of its language."""
     suites = [Suite(project) for project in projects]
     for file in change.files:
         able = [suite for suite in suites if file.path.endswith(suite.project.suffixes)]
         if able and file.after is not None and role_of(file) == "source":
-            max(able, key=lambda suite: _depth_over(suite, file.path)).sources.append(file)
+            suite = max(able, key=lambda suite: _depth_over(suite, file.path))
+            if refusal := suite.project.refusal(file.path):
+                notes.append(Note(topic="file", text=refusal, path=file.path))
+            else:
+                suite.sources.append(file)
     return suites
 
 

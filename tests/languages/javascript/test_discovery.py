@@ -137,6 +137,14 @@ def test_a_workspace_runs_from_its_root_if_that_lists_projects(tmp_path, config,
         assert (project.info.root, project.command(Selection())) == (root, command)
 
 
+def test_a_package_with_another_runner_is_not_put_down_to_its_neighbours_tests(tmp_path):
+    wrapped = manifest("react-scripts test", devDependencies={"jest": "*"})
+    base = project_files("jest") | {"app/package.json": wrapped}
+    with open_project(tmp_path, {"a.js": "", "app/b.js": ""}, base=base) as project:
+        assert project.refusal("a.js") == ""
+        assert "`react-scripts test`" in project.refusal("app/b.js")
+
+
 def test_the_users_arguments_follow_the_scripts(tmp_path):
     files = {"package.json": manifest("TZ=UTC jest -i"), "a.js": ""}
     with open_project(tmp_path, files, hints=Hints(runner_args=("-t", "a b"))) as project:

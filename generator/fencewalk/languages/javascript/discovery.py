@@ -19,21 +19,33 @@ def find_test_packages(
 ) -> dict[str, list[Package]]:
     """For each project's folder, the packages whose tests it runs."""
     found: dict[str, list[Package]] = {}
-    refused: list[Package] = []
     for path in paths or [posixpath.join(change.folder, "package.json")]:
-        above = packages_above(packages, path)
-        if chosen := _choose(change, packages, above):
+        if chosen := _choose(change, packages, packages_above(packages, path)):
             found.setdefault(*chosen)
-        else:
-            refused += [package for package in above if "test" in package.scripts]
-    if refused and paths and not found:
-        script = shorten(printable(refused[0].scripts["test"]), 80)
-        raise CannotReview(
-            f"The test script in {posixpath.join(refused[0].folder, 'package.json')} is "
-            f"`{script}`, which calls neither vitest nor jest. fencewalk runs only those two: "
-            "if one of them can run these tests, name it in a `test:unit` script."
-        )
+    reasons = (other_runner(change, packages, path) for path in paths)
+    if not found and (reason := next(filter(None, reasons), None)):
+        raise CannotReview(reason)
     return found
+
+
+def other_runner(change: Change, packages: dict[str, Package], path: str) -> str:
+    """Says so if the file's own tests need a runner that fencewalk lacks."""
+    above = packages_above(packages, path)
+    foreign = [package for package in above if _tests_otherwise(package)]
+    if not foreign or _choose(change, packages, above):
+        return ""
+    script = shorten(printable(foreign[0].scripts["test"]), 80)
+    return (
+        f"The test script in {posixpath.join(foreign[0].folder, 'package.json')} is "
+        f"`{script}`, which calls neither vitest nor jest. fencewalk runs only those two: "
+        "if one of them can run these tests, name it in a `test:unit` script."
+    )
+
+
+def _tests_otherwise(package: Package) -> bool:
+    script = package.scripts.get("test", "")
+    # `npm init` writes a script that only echoes.
+    return bool(script) and not script.startswith("echo") and not commands_of(package)
 
 
 def _choose(
@@ -43,6 +55,8 @@ def _choose(
         if is_under(package.folder, change.folder) and _runs_its_members(change, package):
             return package.folder, [package]
     for package in above:
+        if _tests_otherwise(package):
+            return None
         # In a workspace, another package's tests may be the only ones that check this one.
         users = [one for one in dependents(packages, package) if commands_of(one)]
         if _has_own_tests(package, above):

@@ -19,7 +19,7 @@ from fencewalk.languages.interface import (
     Selection,
 )
 from fencewalk.languages.javascript import imports, warm
-from fencewalk.languages.javascript.discovery import find_test_packages
+from fencewalk.languages.javascript.discovery import find_test_packages, other_runner
 from fencewalk.languages.javascript.events import read_events
 from fencewalk.languages.javascript.installed import environment_of, find_node, runner_version
 from fencewalk.languages.javascript.jobs import make_job, typed_command
@@ -142,6 +142,9 @@ class JavaScriptProject(Project):
             declared_private={n for item in self._sources.items() for n in private_members(*item)},
             used_by_tests=used_by_tests,
         )
+
+    def refusal(self, path: str) -> str:
+        return other_runner(self.change, self._packages, path)
 
     def trace_job(self, selection: Selection, mutations: Sequence[Mutation]) -> Job | None:
         from fencewalk.languages.javascript.trace import place_probes

@@ -18,6 +18,10 @@ _SCRIPT_LISTS = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
 _WRAPPERS = ("npx", "pnpx", "env", "export", "cross-env", "c8", "nyc", "dotenv", *_MANAGERS)
 # With these, a package manager runs other packages' scripts.
 _ELSEWHERE = re.compile(r"-r|-w|-ws|-F|-C|--(recursive|workspaces?|filter|prefix|dir)(=.*)?")
+# These may bring jest along, which is of no use without their configuration.
+_OTHER_RUNNERS = re.compile(
+    r"\b(mocha|ava|tap|(react-scripts|craco|ng|tsdx) test|vue-cli-service)\b"
+)
 _SCRIPT_NAMES = ("test", "test:unit", "test:run", "test:ci", "unit")
 
 
@@ -43,7 +47,8 @@ def commands_of(package: Package) -> list[Command]:
     """Where no script names a runner, one that the package depends on runs with its defaults."""
     if found := scripted_commands(package):
         return found
-    if package.is_workspace_root and "test" in package.scripts:
+    script = package.scripts.get("test", "")
+    if (package.is_workspace_root and script) or _OTHER_RUNNERS.search(script):
         return []
     return [Command(package.folder, name) for name in RUNNERS if name in package.dependencies][:1]
 
