@@ -14,7 +14,7 @@ from tests.support.records import MODEL, TEST, gap_record, large_record
 from tests.support.upstash import redis_server, upstash_server
 from tests.support.visitors import serving, timed_app
 
-QUIET = ["background-networking", "component-update", "sync", "quic"]
+QUIET = ["background-networking", "component-update", "sync", "quic", "gpu"]
 PHONE, DESKTOP = {"width": 375, "height": 700}, {"width": 1280, "height": 760}
 FINDING = "runs/gap/finding-gap-1.html"
 LIVE = {"answer": "It is `<img src=x>` that matters.", "model": "fresh/model", "live": True}

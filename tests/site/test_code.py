@@ -48,6 +48,12 @@ def test_an_edit_loses_only_the_indent_that_both_versions_share():
     assert ([*map(plain, before)], [*map(plain, after)]) == (["if a:", "    b"], ["    b"])
 
 
+def test_an_edit_in_a_long_statement_keeps_only_its_neighbours():
+    before = "\n".join("abcdefghi")
+    _, after = highlight_edit(before, before.replace("e", "x"), "a.py")
+    assert [*map(plain, after)] == ["⋯", "d", "x", "f", "⋯"]
+
+
 @seeded
 @given(code, st.sampled_from(["a.py", "a.js", "a.ts", "diff", "a.txt"]))
 def test_colouring_keeps_every_character_on_its_line(text, kind):

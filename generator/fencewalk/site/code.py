@@ -46,11 +46,21 @@ def highlight_edit(before: str, after: str, kind: str) -> tuple[list[Markup], li
     before, after = printable(before).rstrip(), printable(after).rstrip()
     indent = "".join(_shared_start(*_INDENT.findall(f"{before}\n{after}")))
     before, after = (re.sub(f"(?m)^{indent}", "", text) for text in (before, after))
-    old_marks, new_marks = changed_spans(before, after)
-    return _draw(before, kind, old_marks), _draw(after, kind, new_marks)
+    old_marks, new_marks = _changed_spans(before, after)
+    return _near_edit(_draw(before, kind, old_marks), _draw(after, kind, new_marks))
 
 
-def changed_spans(before: str, after: str) -> tuple[list[Span], list[Span]]:
+def _near_edit(old: list[Markup], new: list[Markup]) -> tuple[list[Markup], list[Markup]]:
+    """An edit in a long statement keeps only a line or two on either side."""
+    same = len(_shared_start(old, new))
+    head = same - 1 if same > 2 else 0
+    same = len(_shared_start(old[same:][::-1], new[same:][::-1]))
+    tail = same - 1 if same > 2 else 0
+    above, below = ([Markup("⋯")] if cut else [] for cut in (head, tail))
+    return above + old[head : len(old) - tail] + below, above + new[head : len(new) - tail] + below
+
+
+def _changed_spans(before: str, after: str) -> tuple[list[Span], list[Span]]:
     """Where two texts differ, in whole words and operators."""
     old, new = _WORD.findall(before), _WORD.findall(after)
     same = len(_shared_start(old, new))

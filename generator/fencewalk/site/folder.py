@@ -31,8 +31,10 @@ def generate(runs: Path, out: Path) -> Path:
     """Make `out` the site of the records in `runs`, and return its front page."""
     with _writing(out):
         _refuse_foreign(runs, out)
-        # Every record is read and drawn before the old site is touched.
-        with tempfile.TemporaryDirectory(prefix="fencewalk-site-") as draft:
+        # Every page is drawn before an old site is touched, and on its disk, so that only renaming
+        # is left to do.
+        near = out if (out / MARKER).exists() else None
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=near) as draft:
             _write(whole_site(runs), Path(draft))
             _write([(MARKER, _MARKER_TEXT)], out)
             for old in _our_entries(out):
