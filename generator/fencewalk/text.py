@@ -37,7 +37,7 @@ def guess_encoding(data: bytes) -> str:
 def decode(data: bytes) -> str:
     """Text with `\\n` line ends, whatever the encoding, byte-order mark and line ends."""
     text = data.decode(guess_encoding(data), errors="replace")
-    return re.sub(r"\r+\n?", "\n", text.lstrip("\ufeff"))
+    return re.sub(r"\r*\n|\r", "\n", text.lstrip("\ufeff"))
 
 
 def read_input(path: Path, *, what: str, limit: int) -> bytes:

@@ -13,6 +13,7 @@ from fencewalk.review.gaps.measure import measure
 from fencewalk.review.gaps.mutants import add_cases, rule_mutations
 from fencewalk.review.gaps.propose import propose_mutants
 from fencewalk.review.gaps.triage import triage_gaps
+from fencewalk.review.gaps.witness import find_witnesses
 from fencewalk.review.gaps.write import write_tests
 from fencewalk.review.offer import grade_on_reference
 from fencewalk.review.suite import Suite
@@ -48,6 +49,8 @@ class GapsLens:
                 if cases := [case for case in self.cases if case.suite is suite]:
                     measure(context, suite, cases, self._traces[id(suite)])
         self.gaps = gaps = group_gaps(self.cases)
+        if "witness" not in context.options.skip:
+            find_witnesses(context, gaps, self.cases)
         if context.models and gaps:
             context.step("Asking a model about the gaps")
         triage_gaps(context, gaps)

@@ -1,0 +1,123 @@
+import pytest
+
+from fencewalk.errors import CannotReview
+from fencewalk.record.store import to_json
+from tests.support.projects import commit, git, make_repo, review_repo
+
+GAPS_ONLY = {"skip": ("witness", "claim")}
+GRADE = "def grade(score):\n    return score >= 50\n"
+TESTS = "from grades import grade\ndef test_grade():\n    assert grade(90) and not grade(10)\n"
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return make_repo(tmp_path, {"grades.py": ""}, {"grades.py": GRADE, "test_grades.py": TESTS})
+
+
+def test_ids_last_when_lines_move_and_a_second_review_is_served_from_the_cache(repo):
+    first = review_repo(repo, **GAPS_ONLY)
+    assert review_repo(repo, **GAPS_ONLY).runs == first.runs
+    commit(repo, {"grades.py": f"# A comment.\n\n{GRADE}"})
+    moved = review_repo(repo, **GAPS_ONLY)
+    assert [(f.id, f.line + 2) for f in first.findings] == [(f.id, f.line) for f in moved.findings]
+    assert [mutant.id for mutant in first.mutants] == [mutant.id for mutant in moved.mutants]
+    assert len(first.headlines) == 1
+
+
+def test_a_cache_that_came_with_the_change_is_never_read(repo):
+    first = review_repo(repo, head="change", skip=("gaps", "claim"))
+    git(repo, "add", "-f", ".fencewalk/cache")
+    assert review_repo(repo, head="change", skip=("gaps", "claim")).runs[0] != first.runs[0]
+
+
+def test_a_linked_workspace_is_refused(repo, tmp_path):
+    (repo / ".fencewalk").symlink_to(tmp_path)
+    with pytest.raises(CannotReview, match="is a link"):
+        review_repo(repo)
+
+
+def test_an_unreached_branch_and_its_condition_are_one_headline(repo):
+    guarded = GRADE.replace(
+        "    return", "    if score < 0:\n        log = [score]\n        return log\n    return"
+    )
+    commit(
+        repo,
+        {
+            "grades.py": guarded,
+            "test_grades.py": TESTS + "    assert grade(50) and not grade(49)\n",
+        },
+    )
+    record = review_repo(repo, **GAPS_ONLY)
+    [headline] = record.headlines
+    assert (headline.kind, headline.line, headline.end_line) == ("unreached", 3, 4)
+    assert record.mutant(headline.mutant).confirmed
+    assert [finding.line for finding in record.findings] == [3, 2]
+
+
+def test_ignored_lines_and_files_are_listed(tmp_path):
+    base = {"pyproject.toml": '[tool.fencewalk]\nignore = ["old.py"]\n', "test_grades.py": TESTS}
+    head = {
+        "grades.py": GRADE.replace("50", "50  # fencewalk: ignore"),
+        "old.py": GRADE,
+        "a.go": "x",
+    }
+    record = review_repo(make_repo(tmp_path, base, head), **GAPS_ONLY)
+    assert record.mutants == []
+    topics = {(note.path, note.topic) for note in record.not_checked}
+    assert topics >= {("grades.py", "ignored"), ("old.py", "ignored"), ("a.go", "file")}
+
+
+def test_a_slow_suite_gets_its_nearest_tests(tmp_path):
+    slow = "import time\n" + "".join(f"def test_{n}(): time.sleep(1)\n" for n in range(600))
+    head = {"grades.py": GRADE, "test_grades.py": TESTS}
+    record = review_repo(
+        make_repo(tmp_path, {"test_a_slow.py": slow}, head), budget=60, **GAPS_ONLY
+    )
+    [suite] = record.suites
+    assert (suite.scope, suite.arguments) == ("nearest", ["test_grades.py"])
+    assert not record.headlines[0].summary.startswith("No test checks")
+
+
+def test_out_of_budget_the_rest_is_not_run(repo):
+    record = review_repo(repo, budget=0.01)
+    assert record.status == "out_of_budget"
+    assert {mutant.status for mutant in record.mutants} == {"not_run"}
+    assert record.findings == []
+
+
+@pytest.mark.parametrize(
+    ("tests", "message"),
+    [
+        ("def test_a(): assert 0", "No test passes"),
+        ("import pytest\ndef test_a(): pytest.skip()", "skipped"),
+        ("", "found no tests"),
+        ("def test_a(): raise ConnectionRefusedError", "--allow-network"),
+    ],
+)
+def test_a_suite_with_no_footing_is_refused(tmp_path, tests, message):
+    with pytest.raises(CannotReview, match=message):
+        review_repo(make_repo(tmp_path, {"test_a.py": tests}, {"grades.py": GRADE}))
+
+
+def test_passed_values_and_paths_stay_out_of_the_record(repo, monkeypatch):
+    monkeypatch.setenv("DB_URL", "postgres://user:hunter22@db/x")
+    telling = """
+        import os, pytest
+        @pytest.mark.parametrize("url", [os.environ["DB_URL"]])
+        def test_tells(url):
+            assert 0, (url, url.split(":")[2][:8], __file__, pytest.__file__, os.__file__)
+    """
+    commit(repo, {"test_telling.py": telling})
+    record = review_repo(repo, pass_env=("DB_URL",), skip=("gaps",))
+    text = to_json(record).decode()
+    assert "<DB_URL>" in text and "hunter22" not in text and str(repo) not in text
+    assert (record.setup.jobs, record.setup.passed_env) == (1, ["DB_URL"])
+
+
+def test_a_change_to_prose_runs_nothing(tmp_path):
+    record = review_repo(make_repo(tmp_path, {"a.py": ""}, {"README.md": "Hello"}))
+    assert (record.status, record.runs, record.claim.verdict) == (
+        "complete",
+        [],
+        "no_checkable_claim",
+    )
