@@ -67,6 +67,7 @@ class Lab:
     def trace(self, mutations):
         (result,) = self.run([self.project.trace_job(Selection(), mutations)])
         print(result.output.decode())
+        self.project.info.duration = result.duration
         return self.project.read_report(result), self.project.read_trace(result, mutations)
 
 

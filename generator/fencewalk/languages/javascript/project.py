@@ -1,5 +1,6 @@
 """A JavaScript or TypeScript project. What needs tree-sitter is imported where it is used."""
 
+import functools
 import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -175,9 +176,8 @@ class JavaScriptProject(Project):
         barred = {*selection.barred, *(test.id for test in baseline.failures)}
         stopping = Selection(stop_at_first_failure=True, barred=tuple(barred))
         own = self._commands({})[:1]
-        return warm.screen(
-            lambda plan: self._job(own, stopping, {}, plan), reach, baseline, run, slots
-        )
+        job = functools.partial(self._job, own, stopping, {})
+        return warm.screen(job, reach, baseline, run, slots, self.info.duration)
 
     def _job(
         self,

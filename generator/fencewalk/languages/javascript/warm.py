@@ -17,7 +17,7 @@ WAVES = 6
 # A kill nearly always comes from the first files. A miss is run again in full anyway.
 FILES_PER_MUTANT = 3
 MUTANTS_PER_RUNNER = 4
-ROUND_FLOOR = 6
+ROUND_FLOOR = 10
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ def screen(
     baseline: Report,
     run: RunJobs,
     slots: int,
+    suite_seconds: float,
 ) -> dict[Mutation, Screened]:
+    limit = ROUND_FLOOR + 3 * suite_seconds
     mutations = list(reach)
     seconds_by_file: dict[str, float] = {}
     for test in baseline.tests.values():
@@ -45,11 +47,8 @@ def screen(
     found: dict[Mutation, Screened] = {}
 
     def job(batch: Sequence[int]) -> Job:
-        used = {file for index in batch for file in files[index]}
-        limit = ROUND_FLOOR + len(used) + 4 * sum(seconds_by_file[file] for file in used)
         mutants = [_entry(index, mutations[index], files[index]) for index in batch]
-        # Whole tens, so that a resumed review makes the same job.
-        made = make_job({"mutants": mutants, "seconds": round(limit + 4, -1)})
+        made = make_job({"mutants": mutants, "limit": limit, "testSeconds": seconds_by_file})
         return replace(made, timeout=limit * (len(batch) + 1) * (FILES_PER_MUTANT + 1))
 
     for _ in range(WAVES):

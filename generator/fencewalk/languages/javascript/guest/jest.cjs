@@ -70,7 +70,7 @@ async function open(args, plan) {
       agent.emit({
         event: state.reported.has(testFilePath) ? "stray" : "unloadable",
         file: agent.relative(testFilePath),
-        error: describeError({ name: testExecError.type, ...pick(testExecError) }),
+        error: describeError(fromText(testExecError)),
       });
     }
     const failed = results.testResults.filter((result) => result.numFailingTests > 0);
@@ -81,9 +81,9 @@ async function open(args, plan) {
   return { run, forget() {}, async close() {} };
 }
 
-function pick({ message, stack }) {
-  const [, name] = /^(\w*Error)\b/.exec(stack ?? "") ?? [];
-  return { message: message || stack, stack, ...(name && { name }) };
+// Of an error outside a test, jest keeps only text.
+function fromText({ message, stack, type }) {
+  return { name: /^\w*Error\b/.exec(stack ?? "")?.[0] ?? type, message: message || stack, stack };
 }
 
 module.exports = { open };

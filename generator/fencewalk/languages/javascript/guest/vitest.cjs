@@ -118,13 +118,12 @@ async function open(args, plan) {
     reported.clear();
     if (!vitest.config.dangerouslyIgnoreUnhandledErrors) {
       for (const error of vitest.state.getUnhandledErrors()) {
-        const file = error?.VITEST_TEST_PATH && agent.relative(path.resolve(error.VITEST_TEST_PATH));
+        const origin = error?.VITEST_TEST_PATH;
+        const file = origin && agent.relative(path.resolve(vitest.config.root, origin));
         agent.emit({ event: "stray", file, error: describeError(error) });
       }
     }
-    for (const graph of graphs()) for (const file of graph.fileToModulesMap.keys()) {
-      agent.noteLoaded(file);
-    }
+    for (const graph of graphs()) [...graph.fileToModulesMap.keys()].forEach(agent.noteLoaded);
     return { stopped, failed: vitest.state.getFiles().filter(hasFailed).map((f) => f.filepath) };
   }
 

@@ -20,8 +20,7 @@ const WATCHDOG = `
 async function screen(runner, plan, root) {
   const watchdog = new Worker(WATCHDOG, { eval: true });
   const leftovers = watchFiles(root);
-  // Tight, once it is known how long the files take: a round that is cut off only loses time.
-  const limits = new Map();
+  const slowest = new Map();
   let clock = Math.floor(Date.now() / 1000);
   let suspects = [];
 
@@ -32,14 +31,22 @@ async function screen(runner, plan, root) {
     runner.forget(file);
   }
 
+  // Tight, once the files have run: a round that is cut off loses only time. That first run may
+  // have stopped at a failure, so the tests' own time is added.
+  function limitFor(files) {
+    if (files.length > 1 || !slowest.has(files[0])) return plan.limit;
+    const tests = plan.testSeconds[path.relative(root, files[0])];
+    return Math.min(plan.limit, 2 + 3 * (slowest.get(files[0]) + tests));
+  }
+
   async function round(kind, mutant, files) {
-    watchdog.postMessage(limits.get(files.join()) ?? plan.seconds);
+    watchdog.postMessage(limitFor(files));
     agent.emit({ event: "round", kind, mutant });
     const started = performance.now();
     const { stopped, failed } = await runner.run(files);
     const duration = performance.now() - started;
     agent.emit({ event: "end", stopped, duration });
-    if (failed.length === 0) limits.set(files.join(), 2 + (3 * duration) / 1000);
+    slowest.set(files.join(), Math.max(duration / 1000, slowest.get(files.join()) ?? 0));
     leftovers.remove();
     return failed;
   }

@@ -1,0 +1,151 @@
+"""What real JavaScript projects do to a tool that runs their tests. Each is a whole review."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.javascript import PACKAGES, link_packages, manifest, project_files
+from tests.support.projects import make_repo, review_repo
+
+# Each has exactly one mutant: the number goes up by one.
+LIMIT = "export const LIMIT = 3;\n"
+FUNCTION = "export function limit() {\n  return 3;\n}\n"
+IMPORT = "import { LIMIT } from './limit.js';\n"
+
+
+def review(tmp_path, base, head, install=link_packages, **options):
+    repo = install(make_repo(tmp_path, project_files("vitest") | base, head))
+    return review_repo(repo, offline=True, skip=("claim",), **options)
+
+
+def statuses(record):
+    return [mutant.status for mutant in record.mutants]
+
+
+def test_js_static_mutant(tmp_path):
+    tests = {"a.test.js": IMPORT + "test('limit', () => expect(LIMIT).toBe(3));"}
+    (mutant,) = review(tmp_path, tests, {"limit.js": LIMIT}).mutants
+    assert (mutant.status, mutant.caught_by) == ("caught", ["a.test.js::limit"])
+
+
+def test_js_name_filter_misses(tmp_path):
+    test = """
+        import { limit } from './limit.js';
+        describe('a (b)', () => describe('c > d', () => {
+          test.each([3])('is $ %i+', (n) => expect(limit()).toBe(n));
+        }));"""
+    (mutant,) = review(tmp_path, {"a.test.js": test}, {"limit.js": FUNCTION}).mutants
+    assert (mutant.status, mutant.caught_by) == ("caught", ["a.test.js::a (b) > c > d > is $ 3+"])
+
+
+def test_js_zero_tests_ran(tmp_path):
+    tests = {"a.test.js": IMPORT + "if (LIMIT === 3) test('limit', () => {});"}
+    record = review(tmp_path, tests, {"limit.js": LIMIT})
+    assert (statuses(record), record.findings) == (["not_run"], [])
+
+
+def test_js_file_fails_to_load(tmp_path):
+    tests = {"a.test.js": IMPORT + "'abcd'[LIMIT].length;\ntest('limit', () => {});"}
+    record = review(tmp_path, tests, {"limit.js": LIMIT})
+    assert (statuses(record), record.findings) == (["invalid"], [])
+
+
+def test_js_before_all_throws(tmp_path):
+    hook = "beforeAll(() => { 'abcd'[LIMIT].length; });\ntest('limit', () => {});"
+    (mutant,) = review(tmp_path, {"a.test.js": IMPORT + hook}, {"limit.js": LIMIT}).mutants
+    assert (mutant.status, mutant.caught_by) == ("caught", ["a.test.js::limit"])
+
+
+@pytest.mark.parametrize(("sandbox", "status"), [("bubblewrap", "caught"), ("copy", "not_run")])
+def test_js_alias_leaves_sandbox(tmp_path, sandbox, status):
+    alias = json.dumps({"@": str(tmp_path / "project" / "src")})
+    base = {
+        "vitest.config.mjs": f"export default {{ resolve: {{ alias: {alias} }} }};",
+        "a.test.js": "import { LIMIT } from '@/limit.js';\ntest('t', () => expect(LIMIT).toBe(3));",
+    }
+    record = review(tmp_path, base, {"src/limit.js": LIMIT}, sandbox=sandbox)
+    assert (statuses(record), record.findings) == ([status], [])
+
+
+def test_tests_that_load_built_output_measure_nothing(tmp_path):
+    base = {
+        "dist/index.js": LIMIT,
+        "a.test.js": "import { LIMIT } from './dist/index.js';\ntest('t', () => {});",
+    }
+    record = review(tmp_path, base, {"src/limit.js": LIMIT})
+    assert (statuses(record), record.findings) == (["not_run"], [])
+    assert "another copy" in record.mutants[0].reason
+
+
+def test_js_reused_runner(tmp_path):
+    """The global set-up runs once, so a long-lived runner keeps showing its first mutant."""
+    base = {
+        "vitest.config.mjs": "export default { test: { globalSetup: './start.js' } };",
+        "start.js": """
+            import { checked } from './limit.js';
+            export default ({ provide }) => { provide('value', checked()); };""",
+        "a.test.js": """
+            import { inject } from 'vitest';
+            import { checked, unchecked } from './limit.js';
+            test('t', () => { checked(); unchecked(); expect(inject('value')).toBe(3); });""",
+    }
+    source = FUNCTION.replace("limit", "checked") + FUNCTION.replace("limit", "unchecked")
+    assert statuses(review(tmp_path, base, {"limit.js": source}, jobs=1)) == ["caught", "missed"]
+
+
+def copy_packages(folder):
+    """Real folders, as a link out of the checkout would lead nowhere in the sandbox."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    if subprocess.run(["cp", "-al", PACKAGES, folder], capture_output=True).returncode:
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(PACKAGES, folder, symlinks=True)
+
+
+def install_with_npm(repo):
+    subprocess.run(["npm", "install", "--offline", "--no-package-lock"], cwd=repo, check=True)
+    links = (repo / "node_modules").rename(repo / "links")
+    copy_packages(repo / "node_modules")
+    (links / "@shop").rename(repo / "node_modules" / "@shop")
+    shutil.rmtree(links)
+
+
+def install_with_pnpm(repo):
+    """pnpm links the members. Offline it can't fetch jest, which is laid out as it would be."""
+    store = f"--store-dir={repo.parent / 'store'}"
+    pnpm = [PACKAGES / ".bin" / "pnpm", "install", "--offline", "--no-lockfile", store]
+    subprocess.run(pnpm, cwd=repo, check=True)
+    copy_packages(repo / "node_modules/.pnpm/jest/node_modules")
+    (repo / "packages/app/node_modules/jest").symlink_to(
+        "../../../node_modules/.pnpm/jest/node_modules/jest"
+    )
+
+
+@pytest.mark.parametrize(
+    ("install", "sandbox"), [(install_with_npm, "copy"), (install_with_pnpm, "bubblewrap")]
+)
+def test_js_nested_node_modules(tmp_path, install, sandbox):
+    """Only another package's tests check the changed one, through the workspace's link."""
+    is_npm = install is install_with_npm
+    uses = {"@shop/core": "*" if is_npm else "workspace:*"}
+    base = {
+        "package.json": manifest("npm test --workspaces", workspaces=["packages/*"]),
+        "pnpm-workspace.yaml": "packages: ['packages/*']",
+        "packages/core/package.json": json.dumps({"name": "@shop/core", "version": "1.0.0"}),
+        "packages/app/package.json": manifest(
+            "vitest --globals" if is_npm else "jest", name="@shop/app", dependencies=uses
+        ),
+        "packages/app/a.test.js": """
+            test('t', () => expect(require('@shop/core').LIMIT).toBe(require('nested')));""",
+    }
+
+    def with_nested_package(repo):
+        install(repo)
+        (repo / "packages/app/node_modules/nested").mkdir(parents=True)
+        (repo / "packages/app/node_modules/nested/index.js").write_text("module.exports = 3;")
+        return repo
+
+    head = {"packages/core/index.js": "exports.LIMIT = 3;\n"}
+    (mutant,) = review(tmp_path, base, head, with_nested_package, sandbox=sandbox).mutants
+    assert (mutant.status, mutant.caught_by) == ("caught", ["packages/app/a.test.js::t"])

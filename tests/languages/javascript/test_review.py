@@ -1,0 +1,73 @@
+"""Whole reviews: the three lenses on a JavaScript project, and two languages in one change."""
+
+from tests.support.javascript import link_packages, project_files
+from tests.support.model_server import ModelServer
+from tests.support.projects import make_repo, review_repo
+
+START = "const { isAdult } = require('../src/age.js');\n"
+BASE = {
+    "src/age.js": "exports.isAdult = (age) => {\n  const limit = 18;\n  let adult = age > limit;\n"
+    "  return adult;\n};\n",
+    "test/age.test.js": START
+    + "test('ages', () => expect([5, 30].map(isAdult)).toEqual([false, true]));",
+}
+
+
+def check(name, age, expected):
+    return START + f"test('{name}', () => expect(isAdult({age})).toBe({expected}));\n"
+
+
+def test_the_three_lenses(tmp_path, monkeypatch):
+    head = {"src/age.js": BASE["src/age.js"].replace("age > limit", "age >= limit")}
+    repo = link_packages(make_repo(tmp_path, project_files("jest") | BASE, head))
+    claim = tmp_path / "eighteen.test.js"
+    claim.write_text(check("eighteen", 18, "true"))
+    cure = {"path": "src/age.js", "old": "age >= limit", "new": "age >= limit && age < 200"}
+
+    def probe(request):
+        wanted = "an impossible age" in request.prompt
+        source = check("impossible", 999, "false") if wanted else ""
+        return {"behaviour": "An impossible age is refused.", "source": source}
+
+    with ModelServer() as server:
+        server.use(monkeypatch)
+        server.on("propose", {"mistakes": []})
+        server.on("triage", {"label": "behaviour", "explanation": "Eighteen is not tried."})
+        server.on("write", {"plan": "Try 18.", "source": check("boundary", 18, "true")})
+        shapes = {"shapes": [{"kind": "boundary", "input": "an impossible age"}]}
+        server.on("probe", shapes, probe)
+        server.on("audit", {"assumes_too_much": False, "reason": "Fair."})
+        server.on("fix", {"explanation": "Bound it.", "edits": [cure]})
+        record = review_repo(repo, claim_test=claim)
+
+    (gap,) = [finding for finding in record.findings if finding.kind == "gap"]
+    assert gap.headline and gap.test.path.endswith(".test.js") and gap.test.pins == "new"
+    assert (record.claim.verdict, record.claim.basis) == ("proven", "claim_test")
+    (found,) = record.board.probes
+    assert found.status == "confirmed_gap" and "age < 200" in found.fix.patch
+
+
+def test_a_change_in_three_languages_gets_one_review(tmp_path):
+    base = {
+        "web/package.json": project_files("vitest")["package.json"],
+        "web/a.test.ts": "import { limit } from './limit';\ntest('t', () => { limit(); });",
+        "test_limit.py": "from limit import LIMIT\ndef test_limit():\n    assert LIMIT == 3\n",
+        ".gitignore": "node_modules\n",
+    }
+    head = {
+        "web/limit.ts": "export function limit(): number {\n  return 3;\n}\n",
+        "limit.py": "LIMIT = 3\n",
+        "limit.go": "package limit\n",
+    }
+    repo = make_repo(tmp_path, base, head)
+    link_packages(repo / "web")
+    record = review_repo(repo, offline=True, skip=("claim",))
+
+    assert {(one.language, one.status) for one in record.mutants} == {
+        ("python", "caught"),
+        ("javascript", "missed"),
+    }
+    (finding,) = record.findings
+    assert (finding.path, finding.headline, finding.witness) == ("web/limit.ts", True, None)
+    assert "witness" in finding.caveat
+    assert "limit.go" in [note.path for note in record.not_checked]
