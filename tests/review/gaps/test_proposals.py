@@ -92,6 +92,10 @@ def test_an_edit_is_refused(python, line, old, new, reason):
         python().admit(line, old, new)
 
 
+def test_floor_division_is_no_comment(python):
+    assert python().admit(14, "high", "high // 2").replacement == b"high // 2"
+
+
 def test_the_same_edit_is_admitted_once(python):
     screen = python()
     screen.admit(14, "high", "low")
@@ -115,6 +119,7 @@ def test_typescript(tmp_path):
             (2, ", n)", ", low)", "lines that can be mutated"),
             (3, "(low)", "(high)", "changed a message"),
             (4, "n,", "n +,", "did not compile"),
+            (4, "high", "n /* a gap */", "added a comment"),
         ]:
             with pytest.raises(Refused, match=reason):
                 screen.admit(line, old, new)

@@ -99,7 +99,11 @@ def diff_of(change: Change, path: str) -> str:
 
 def _nearby_test(case: Case, reached_by: list[str]) -> str | None:
     """The nearest test file, with a preference for those that run the mutated code."""
-    nearest = case.suite.project.nearest_tests([case.mutant.path])
+    project = case.suite.project
+    # A pull request can take a test as a suggestion only beside a file that it changes.
+    changed = {file.path for file in project.change.files}
+    nearest = project.nearest_tests([case.mutant.path])
+    nearest = sorted(nearest, key=lambda path: path not in changed)
     for tests in (reached_by, case.suite.baseline.passed):
         files = {test.partition("::")[0] for test in tests}
         if found := next((path for path in nearest if path in files), None):

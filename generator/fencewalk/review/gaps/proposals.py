@@ -38,7 +38,6 @@ class Screen:
         self.rules = project.mutate(file.path, self.source, file.lines)
         self._project = project
         self._starts = [0, *(match.end() for match in re.finditer(b"\n", self.source))]
-        self._comment = rb"#" if project.language == "python" else rb"//|/\*"
         # The rules know what each language leaves alone: logging, types, imports and pragmas.
         spanned = {line for rule in self.rules for line in self._lines(rule.start, rule.end)}
         self.open_lines = file.lines & spanned
@@ -63,6 +62,9 @@ class Screen:
         digest = self._project.code_digest(self.path, mutation.apply(self.source))
         if digest is None:
             raise Refused("did not compile")
+        # Triage sees the mutant, and must not read the proposer's reasons in it.
+        if self._adds_comment(mutation, digest):
+            raise Refused("added a comment")
         if digest in self._digests:
             raise Refused("added nothing to the other mutants")
         self._digests.add(digest)
@@ -99,13 +101,18 @@ class Screen:
             if kind != "equal":
                 removed += old[old_start:old_end]
                 added += new[new_start:new_end]
-        # Triage sees the mutant, and must not read the proposer's reasons in it.
-        if any(re.match(self._comment, token) for token in added):
-            raise Refused("added a comment")
         if any(_PROSE.fullmatch(token) and token not in old for token in added):
             raise Refused("changed a message")
         if len(added) > MAX_ADDED_TOKENS:
             raise Refused("changed too much")
+
+    def _adds_comment(self, mutation: Mutation, digest: str) -> bool:
+        """A mark begins a comment if words can follow it and leave the code the same."""
+        source = mutation.apply(self.source)
+        marks = re.finditer(rb"#|//|/\*", mutation.replacement)
+        places = (mutation.start + mark.end() for mark in marks)
+        padded = (source[:place] + b" some words " + source[place:] for place in places)
+        return any(self._project.code_digest(self.path, text) == digest for text in padded)
 
     def _is_in_message(self, start: int, end: int) -> bool:
         """Inside a sentence, or among the arguments of a call that logs, prints or throws."""
