@@ -2,7 +2,17 @@ import os
 
 import pytest
 
-OUTSIDE = ("NEBIUS_", "FENCEWALK_", "OTEL_", "TAVILY_", "UPSTASH_", "GITHUB_", "VERCEL", "GIT_")
+OUTSIDE = (
+    "NEBIUS_",
+    "FENCEWALK_",
+    "OTEL_",
+    "TAVILY_",
+    "UPSTASH_",
+    "GITHUB_",
+    "VERCEL",
+    "KV_REST_",
+    "GIT_",
+)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -6,13 +6,13 @@ import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from pathlib import Path
 
 from fencewalk.errors import CannotReview
 from fencewalk.sandbox.fork import Fork, Plan, plan_tree, remove_folder
 from fencewalk.sandbox.interface import Checkpoint, Job, Result, Sandbox
+from fencewalk.sandbox.pool import run_side_by_side
 from fencewalk.sandbox.process import run_process
 
 
@@ -49,16 +49,9 @@ class LocalSandbox(Sandbox):
         on_result: Callable[[int, Result], None],
     ) -> None:
         stop = threading.Event()
-        with ThreadPoolExecutor(self.slots) as pool:
-            try:
-                futures = {
-                    pool.submit(self._run_one, job, deadline, stop): index
-                    for index, job in enumerate(jobs)
-                }
-                for future in as_completed(futures):
-                    on_result(futures.pop(future), future.result())
-            finally:
-                stop.set()
+        run_side_by_side(
+            lambda job: self._run_one(job, deadline, stop), jobs, self.slots, stop, on_result
+        )
 
     def close(self) -> None:
         remove_folder(self.folder)

@@ -3,11 +3,8 @@
 import hashlib
 import io
 import math
-import queue
 import tempfile
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 
 from contree_client.models import (
     FileSpec,
@@ -24,6 +21,7 @@ from fencewalk.sandbox.interface import Checkpoint, Job, Result, Sandbox
 from fencewalk.sandbox.nebius import parcels
 from fencewalk.sandbox.nebius.account import open_client
 from fencewalk.sandbox.nebius.service import Absent, Service, Stopped, Until
+from fencewalk.sandbox.pool import run_side_by_side
 
 IMPORT_SECONDS = 600
 SETUP_SECONDS = 1800
@@ -65,25 +63,9 @@ class NebiusSandbox(Sandbox):
         on_result: Callable[[int, Result], None],
     ) -> None:
         until = Until(deadline)
-        finished: queue.Queue[Future[Result]] = queue.Queue()
-        # The pool loses track of a thread that Ctrl-C catches it starting, so none works yet.
-        begin = threading.Event()
-        with ThreadPoolExecutor(self.slots, initializer=begin.wait) as pool:
-            try:
-                waiting = {pool.submit(self._run_one, job, until): n for n, job in enumerate(jobs)}
-                begin.set()
-                for future in waiting:
-                    future.add_done_callback(finished.put)
-                while waiting:
-                    try:
-                        # A wait with no timeout can sleep through a Ctrl-C that just preceded it.
-                        future = finished.get(timeout=0.2)
-                    except queue.Empty:
-                        continue
-                    on_result(waiting.pop(future), future.result())
-            finally:
-                until.stop.set()
-                begin.set()
+        run_side_by_side(
+            lambda job: self._run_one(job, until), jobs, self.slots, until.stop, on_result
+        )
         self._service.sweep()
 
     def close(self) -> None:
