@@ -121,3 +121,12 @@ def test_a_change_to_prose_runs_nothing(tmp_path):
         [],
         "no_checkable_claim",
     )
+
+
+def test_lines_whose_own_tests_cannot_start_are_no_headline(repo):
+    tests = {"test_grades.py": f"import absent\n{TESTS}", "test_other.py": "def test_a(): pass"}
+    commit(repo, tests)
+    record = review_repo(repo, **GAPS_ONLY)
+    [finding] = record.findings
+    assert not finding.headline and "test_grades.py can't start" in finding.caveat
+    assert finding.summary.startswith("No passing test")

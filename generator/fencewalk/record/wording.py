@@ -107,8 +107,8 @@ def tally(record: Record) -> str:
 def no_test(suite: SuiteInfo) -> str:
     """The subject of "... notices". Only the whole suite earns "no test"."""
     if suite.scope == "whole":
-        return "no test"
-    return "no test of the one run" if suite.tests == 1 else f"none of these {suite.tests:,} tests"
+        return "no passing test" if suite.failing else "no test"
+    return "no test in the scope" if suite.tests == 1 else f"none of these {suite.tests:,} tests"
 
 
 def pins_caption(test: OfferedTest) -> str:

@@ -79,6 +79,11 @@ def _settle(case: Case, confirming: bool, repeat: int = 0) -> Steps:
                 return
             if any(controls) and not all(controls):
                 break
+        if all(controls) and case.reach and reading.test in case.reach.tests:
+            # The mutant may be what makes it unsteady, so the test keeps its other kills.
+            case.mutant.status = "not_run"
+            case.mutant.reason = f"{reading.test} is flaky with this mutant."
+            return
         suite.mark_flaky(reading.test)
     case.mutant.status, case.mutant.reason = "not_run", "Too many tests failed at random."
 

@@ -12,10 +12,10 @@ def choose_headlines(gaps: list[Gap]) -> list[Gap]:
     triage_ran = any(gap.finding.triage for gap in gaps)
     chosen: list[Gap] = []
     for gap in gaps:
-        reason = (
-            objection(gap.finding, triage_ran=triage_ran) or _doubt(gap) or _repeat(gap, chosen)
-        )
-        gap.finding.headline = not reason and len(chosen) < MAX_HEADLINES
+        has_room = len(chosen) < MAX_HEADLINES
+        reason = objection(gap.finding, triage_ran=triage_ran) or _repeat(gap, chosen)
+        reason = reason or (_doubt(gap) if has_room else None)
+        gap.finding.headline = has_room and not reason
         gap.finding.caveat = reason or _lack(gap)
         if gap.finding.headline:
             chosen.append(gap)
@@ -36,6 +36,14 @@ def _doubt(gap: Gap) -> str | None:
     reach = gap.lead.reach
     if reach and (barred := sorted(set(reach.tests) & set(gap.lead.suite.barred))):
         return f"{barred[0]} runs this line but fails or is flaky here; it might catch the mutant."
+    suite = gap.lead.suite
+    # A test that can't even start here leaves no trace, yet may run this line elsewhere.
+    unstarted = {error.id for error in suite.baseline.load_errors} | {
+        test.id.partition("::")[0] for test in suite.baseline.failures if test.outcome == "error"
+    }
+    nearest = suite.project.nearest_tests([gap.finding.path])[:2] if unstarted else []
+    if files := [file for file in nearest if file in unstarted]:
+        return f"Tests in {files[0]} can't start here; they might catch the mutant."
     return None
 
 
