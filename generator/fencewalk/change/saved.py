@@ -134,7 +134,7 @@ def _possible_paths(section: Section, folder: str) -> dict[tuple[str, int, int],
         for depth in depths
         for start in dict.fromkeys(["", folder])
         for side, name in enumerate(names)
-        if name[depth:] and ".." not in name[1:]
+        if name[depth:] and is_inside_repository("/".join(name[1:] or name))
     }
     return {key: path for key, path in paths.items() if is_inside_repository(path)}
 

@@ -13,7 +13,7 @@ from fencewalk.languages.python.source import Source, dotted_name, parse
 
 _READS_CODE = re.compile(
     r"inspect\.(get(source\w*|file|absfile|comments|closurevars)|findsource)|(dis|linecache)\..*"
-    r"|.*\.(__code__|__globals__|__closure__|__loader__|__spec__|__cached__|f_code|f_locals"
+    r"|.+\.(__code__|__globals__|__closure__|__loader__|__spec__|__cached__|f_code|f_locals"
     r"|__file__|__path__|tb_lineno|get_source)|importlib\.util\.(find_spec|spec_from_file_location)"
     r"|traceback\.(extract|format)_\w+"
 )
@@ -109,8 +109,8 @@ class _Test:
             is_ours = self.is_project(target) or target.partition(".")[0] not in self._libraries
             if target in self.modules or (last in self.changed and is_ours):
                 yield f"It mocks the code under test (`{target}`)."
-            elif target.startswith(("pytest.", "sys.modules")):
-                yield f"It tampers with pytest or with imports (`{target}`)."
+            elif target.startswith("pytest.") and not self.is_project(target):
+                yield f"It tampers with pytest (`{target}`)."
 
     @property
     def _libraries(self) -> set[str]:
@@ -121,7 +121,8 @@ class _Test:
             if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
                 yield self.full_name(node)
             elif isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
-                yield self.full_name(node.value)
+                if self.full_name(node.value) == "sys.modules":
+                    yield from _strings([node.slice])
         for call in self.calls:
             if _PATCHES.fullmatch(self.full_name(call.func)):
                 named = [k.value for k in call.keywords if k.arg in ("target", "name", "attribute")]
@@ -131,8 +132,8 @@ class _Test:
                     yield owner
                 elif arguments:
                     owner = self.full_name(arguments[0])
-                    yield from (f"{owner}.{text}" for text in _strings(arguments[1:2]))
-                    yield from [owner] if owner == "sys.modules" else []
+                    prefix = "" if owner == "sys.modules" else f"{owner}."
+                    yield from (prefix + text for text in _strings(arguments[1:2]))
                 else:
                     continue
                 if _last(call.func) == "multiple":

@@ -115,7 +115,8 @@ def as_words(value: object) -> tuple[str, ...]:
 
 def _reaches(start: str, path: str, settings: PytestSettings) -> bool:
     for place in outwards(path):
-        if place == start or (fnmatch(place, start) and "*" in start):
+        as_deep = "**" in start or place.count("/") == start.count("/")
+        if place == start or (as_deep and fnmatch(place, start)):
             return True
         if place != path and _matches(place, settings.norecursedirs):
             return False

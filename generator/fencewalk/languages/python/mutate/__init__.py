@@ -95,9 +95,11 @@ def _is_whole_body(site: Site) -> bool:
 
 def _choose(proposals: list[_Proposal]) -> list[_Proposal]:
     """The best of each line, taken in turns so that a long statement's lines all get some."""
+    served = {site.statement.node for site, edit in proposals if edit.rank != Rank.LAST_RESORT}
     by_line: dict[int, list[_Proposal]] = defaultdict(list)
     for site, edit in sorted(proposals, key=lambda proposal: proposal[1].rank):
-        by_line[site.source.line_at(edit.start)].append((site, edit))
+        if edit.rank != Rank.LAST_RESORT or site.statement.node not in served:
+            by_line[site.source.line_at(edit.start)].append((site, edit))
     by_statement: dict[ast.AST, list[_Proposal]] = defaultdict(list)
     seen: dict[ast.AST, set[str | None]] = {}
     for turn in range(PER_LINE):

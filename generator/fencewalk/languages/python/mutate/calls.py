@@ -34,7 +34,7 @@ def dropped_keywords(site: Site) -> Iterator[Edit]:
     # A literal may be the default spelled out; changing it says more than dropping it.
     if not isinstance(node.value, ast.Constant) and not binds_or_yields(node):
         words = f"{site.quote()} dropped from the call to {site.quote(site.parent.func)}"
-        yield from site.drop("argument", Rank.SHARP, words)
+        yield site.drop("argument", Rank.SHARP, words)
 
 
 def replaced_arguments(site: Site) -> Iterator[Edit]:

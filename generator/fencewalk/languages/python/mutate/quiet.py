@@ -149,9 +149,9 @@ def _is_quiet_call(node: ast.AST) -> bool:
     if dotted_name(node.func) == "sys.stderr.write":
         return True
     if _LOG_METHOD.fullmatch(name) or name in ("isEnabledFor", "setLevel", "basicConfig"):
-        by_name = _LOGGER.fullmatch(_last_name(owner) or called_name(owner))
+        by_name = any(_LOGGER.fullmatch(_last_name(part)) for part in ast.walk(owner))
         chatty = name in ("debug", "info", "log") and any(map(is_text, node.args))
-        return bool(by_name) or chatty or _is_quiet_call(owner)
+        return by_name or chatty
     return False
 
 

@@ -21,7 +21,7 @@ class Rank(IntEnum):
     SHARP = 0
     USEFUL = 1
     BLUNT = 2
-    # Only for a line that has no other.
+    # Only for a statement that has no other.
     LAST_RESORT = 3
 
 
@@ -101,7 +101,7 @@ class Site:
         if gap and (found := pattern.match(data, gap.end())):
             yield Edit(*found.span(), new, family, f"`{old}` changed to `{new}`", rank)
 
-    def drop(self, family: str, rank: Rank, description: str) -> Iterator[Edit]:
+    def drop(self, family: str, rank: Rank, description: str) -> Edit:
         """Remove an argument or an element, with its comma."""
         data = self.source.data
         start, end = self.source.span(self.node)
@@ -112,10 +112,8 @@ class Site:
             if line_end and not data[line_start:start].strip():
                 start, end = line_start, line_end.end()
         elif comma := re.compile(rb",[ \t]*\Z").search(data, max(start - 20, 0), start):
-            # A tuple of one needs its comma.
-            is_pair = isinstance(self.parent, ast.Tuple) and len(self.parent.elts) == 2
-            start = comma.start() + is_pair
-        yield Edit(start, end, "", family, description, rank)
+            start = comma.start()
+        return Edit(start, end, "", family, description, rank)
 
 
 def quote(code: str) -> str:

@@ -35,14 +35,16 @@ def emptied_values(site: Site) -> Iterator[Edit]:
     if isinstance(parent, ast.Return):
         # A number or a word has a subtler mutant of its own.
         rank = Rank.LAST_RESORT if isinstance(node, ast.Constant) else Rank.BLUNT
-        yield site.replace("None", "return", rank, f"returns `None` instead of {site.quote()}")
+        yield site.replace("None", "return", rank, f"`None` returned instead of {site.quote()}")
     elif site.function:
         yield site.replace("None", "constant", Rank.LAST_RESORT)
 
 
 def skipped_loops(site: Site) -> Iterator[Edit]:
     if site.field == "iter" and isinstance(site.parent, ast.For):
-        yield site.replace("()", "statement", Rank.LAST_RESORT, f"loop over {site.quote()} skipped")
+        yield site.replace(
+            "()", "statement", Rank.LAST_RESORT, f"the loop over {site.quote()} skipped"
+        )
 
 
 def _can_go(site: Site, node: ast.stmt) -> bool:

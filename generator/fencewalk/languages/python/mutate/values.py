@@ -81,7 +81,12 @@ def dropped_members(site: Site) -> Iterator[Edit]:
     """One case left out of `x in (a, b)`, `isinstance(x, (A, B))` or `except (A, B)`."""
     if site.field == "elts" and site.above and len(site.siblings) > 1 and _lists_cases(site.above):
         words = f"{site.quote()} dropped from {site.above.quote()}"
-        yield from site.drop("constant", Rank.USEFUL, words)
+        if isinstance(site.parent, ast.Tuple) and len(site.siblings) == 2:
+            # What is left of a pair needs a comma to stay a tuple.
+            other = site.source.segment(site.siblings[1 - site.index])
+            yield site.above.replace(f"({other},)", "constant", Rank.USEFUL, words)
+        else:
+            yield site.drop("constant", Rank.USEFUL, words)
 
 
 def _lists_cases(site: Site) -> bool:
