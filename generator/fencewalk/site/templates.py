@@ -33,8 +33,6 @@ def _environment() -> Environment:
         trim_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
-        # Most processes draw one review, so compiling costs more than rendering.
-        optimized=False,
     )
     environment.filters.update(
         clip=prose.clip,
