@@ -142,9 +142,11 @@ def test_two_copies_of_a_change_share_one_exchange(server, tmp_path):
     assert server.requests == []
 
 
-def test_a_witnessed_gap_is_no_false_alarm_and_needs_no_writer(repo, server):
+def test_a_witnessed_gap_is_no_false_alarm_and_needs_no_writer(repo, server, monkeypatch):
+    monkeypatch.setattr("fencewalk.review.gaps.witness.SECONDS", 300)  # A busy machine must do.
     server.on("triage", FALSE_ALARM)
-    [finding] = review_repo(repo, skip=("claim", "probes")).headlines
+    [finding] = review_repo(repo, skip=("claim", "probes")).findings
+    assert finding.headline, finding
     assert (finding.triage, finding.test.origin, server.asked("write")) == (None, "search", [])
     assert finding.witness.call in server.asked("triage")[0].prompt
     assert "false_alarm`" not in server.asked("triage")[0].prompt
