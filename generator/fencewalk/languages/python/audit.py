@@ -120,9 +120,8 @@ class _Test:
         for node in self.nodes:
             if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
                 yield self.full_name(node)
-            elif isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
-                if self.full_name(node.value) == "sys.modules":
-                    yield from _strings([node.slice])
+            elif isinstance(node, ast.Subscript) and self.full_name(node.value) == "sys.modules":
+                yield from _strings([] if isinstance(node.ctx, ast.Load) else [node.slice])
         for call in self.calls:
             if _PATCHES.fullmatch(self.full_name(call.func)):
                 named = [k.value for k in call.keywords if k.arg in ("target", "name", "attribute")]

@@ -1,0 +1,208 @@
+"""Checks a record the slow way, and shares no code with the product.
+
+Each mutant's patch goes onto a fresh copy with `git apply`, and a plain pytest runs the same tests.
+"""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MEMORY_KB = 4_000_000
+PLUGIN = """
+import json, traceback
+import pytest
+
+LOG = open(__file__ + ".log", "a", buffering=1)
+
+def note(kind, test):
+    LOG.write(json.dumps([kind, test]) + "\\n")
+
+def pytest_collectreport(report):
+    if report.failed:
+        note("broken", report.nodeid)
+
+def pytest_runtest_logstart(nodeid):
+    note("started", nodeid)
+
+def pytest_runtest_logreport(report):
+    if report.failed or report.when == "call":
+        note(report.outcome, report.nodeid)
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_makereport(item, call):
+    frames = traceback.walk_tb(call.excinfo.tb) if call.excinfo else []
+    if any(f.f_code.co_name == "<module>" and f.f_globals.get("__spec__") for f, _ in frames):
+        note("importing", item.nodeid)
+
+def pytest_sessionfinish():
+    note("finished", "")
+"""
+
+
+@dataclass
+class Run:
+    events: list
+    timed_out: bool
+    exit_code: int
+    output: str
+
+    def tests(self, kind):
+        return [test for seen, test in self.events if seen == kind]
+
+    @property
+    def passed(self):
+        return set(self.tests("passed")) - set(self.tests("failed"))
+
+
+@dataclass
+class Verdict:
+    mutants: int = 0
+    tests: int = 0
+    disagreements: list = field(default_factory=list)
+
+
+def check(record, repo, python, arguments=()):
+    """`record` is the record's JSON, parsed. `arguments` go to pytest, after the record's own."""
+    verdict = Verdict()
+    with tempfile.TemporaryDirectory(prefix="oracle-") as folder:
+        oracle = Oracle(record, Path(repo), python, Path(folder), arguments)
+        mutants = {mutant["id"]: mutant for mutant in record["mutants"]}
+        for mutant in mutants.values():
+            if mutant["status"] != "not_run":
+                verdict.mutants += 1
+                verdict.disagreements += oracle.check_mutant(mutant)
+        for finding in record["findings"]:
+            if finding["test"] and finding["mutant"]:
+                verdict.tests += 1
+                verdict.disagreements += oracle.check_test(
+                    finding["test"], mutants[finding["mutant"]]
+                )
+    return verdict
+
+
+class Oracle:
+    def __init__(self, record, repo, python, folder, arguments):
+        [suite] = record["suites"]
+        self.python, self.folder, self.root = str(python), folder, suite["root"]
+        self.scope, self.arguments = suite["arguments"], list(arguments)
+        self.head = folder / "head"
+        self._write_head(repo, record["change"])
+        started = time.monotonic()
+        self.baseline = self.run(self.scope, timeout=3600)
+        self.timeout = 5 + 5 * (time.monotonic() - started)
+        assert self.baseline.passed, f"No test passes for the oracle:\n{self.baseline.output}"
+        self._keep_bytecode()
+        flaky = [test.removeprefix(f"{self.root}/") for test in suite["flaky"]]
+        self.barred = {*self.baseline.tests("failed"), *flaky}
+
+    def check_mutant(self, mutant):
+        # With nothing barred, the first failure settles it. A hang may come after one.
+        stop = (
+            []
+            if self.barred or self.baseline.tests("broken") or mutant["status"] == "timeout"
+            else ["-x"]
+        )
+        run = self.run([*self.scope, *stop], mutant)
+        seen = self._status(run)
+        if seen in ("timeout", "invalid") and mutant["status"] == "caught" and run.tests("started"):
+            named = [test.removeprefix(f"{self.root}/") for test in mutant["caught_by"]]
+            seen = self._status(self.run(named, mutant))
+        if seen != {"unreached": "missed"}.get(mutant["status"], mutant["status"]):
+            where = f"{mutant['path']}:{mutant['line']} {mutant['description']}"
+            yield f"{where}: the record says {mutant['status']}, the oracle {seen}\n{run.output}"
+
+    def check_test(self, test, mutant):
+        path = os.path.relpath(test["path"], self.root or ".")
+        on_head, on_mutant = (self.run([path], edit, test) for edit in (None, mutant))
+        if not on_head.passed or on_head.passed != set(on_head.tests("started")):
+            yield f"{test['path']} does not pass on the head\n{on_head.output}"
+        if not on_mutant.tests("failed"):
+            yield f"{test['path']} does not fail on its mutant\n{on_mutant.output}"
+
+    def _status(self, run):
+        failed = set(run.tests("failed")) - self.barred
+        if run.timed_out:
+            return "timeout"
+        if set(run.tests("broken")) - set(self.baseline.tests("broken")) or not run.events:
+            return "invalid"
+        if failed:
+            return "caught" if failed - set(run.tests("importing")) else "invalid"
+        if not run.tests("finished"):
+            return "caught" if run.exit_code else "unfinished"
+        complete = len(run.passed - self.barred) >= len(self.baseline.passed - self.barred)
+        return "missed" if complete else "unfinished"
+
+    def run(self, tests, mutant=None, test=None, timeout=None):
+        work = self.folder / "run"
+        shutil.rmtree(work, ignore_errors=True)
+        copy = shutil.copytree(self.head, work / "copy", symlinks=True)
+        for name in ("home", "tmp", "plugin"):
+            (work / name).mkdir()
+        (work / "plugin/oracle_plugin.py").write_text(PLUGIN)
+        if mutant:
+            _git(copy, "apply", "--whitespace=nowarn", stdin=mutant["patch"])
+            file = copy / mutant["path"]
+            for stale in file.parent.glob(f"__pycache__/{file.stem}.*"):
+                stale.unlink()
+        if test:
+            (copy / test["path"]).parent.mkdir(parents=True, exist_ok=True)
+            (copy / test["path"]).write_text(test["source"])
+        return self._pytest(work, copy / self.root, tests, timeout or self.timeout)
+
+    def _pytest(self, work, project, tests, timeout):
+        # Ahead of any installed copy, editable or not.
+        path = [project / name for name in ("src", "lib", "") if (project / name).is_dir()]
+        env = {
+            "PATH": os.path.dirname(self.python) + os.pathsep + os.defpath,
+            "HOME": str(work / "home"),
+            "TMPDIR": str(work / "tmp"),
+            "LANG": "C.UTF-8",
+            "PYTHONHASHSEED": "0",
+            "PYTHONPATH": os.pathsep.join(map(str, [*path, work / "plugin"])),
+        }
+        options = ["-q", "--tb=line", "-p", "oracle_plugin", "--continue-on-collection-errors"]
+        capped = ["sh", "-c", f'ulimit -d {MEMORY_KB}; exec "$@"', "sh"]
+        command = [*capped, self.python, "-m", "pytest", *options, *tests, *self.arguments]
+        with (work / "output").open("wb") as output:
+            process = subprocess.Popen(
+                command, cwd=project, env=env, stdin=subprocess.DEVNULL, stdout=output,
+                stderr=output, start_new_session=True,
+            )  # fmt: skip
+        try:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(timeout)
+            timed_out = process.returncode is None
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        log = work / "plugin/oracle_plugin.py.log"
+        events = list(map(json.loads, log.read_text().splitlines())) if log.exists() else []
+        printed = (work / "output").read_bytes()[-800:].decode(errors="replace")
+        return Run(events, timed_out, process.wait(), printed)
+
+    def _write_head(self, repo, change):
+        left_out = shutil.ignore_patterns(".fencewalk", ".venv", "__pycache__")
+        shutil.copytree(repo, self.head, symlinks=True, ignore=left_out)
+        _git(self.head, "checkout", "--quiet", "--force", "--detach", change["base"])
+        _git(self.head, "clean", "--quiet", "--force", "-d")
+        _git(self.head, "apply", "--whitespace=nowarn", stdin=change["diff"])
+        shutil.rmtree(self.head / ".git")
+
+    def _keep_bytecode(self):
+        """Of the unchanged files only, or every run would compile the whole project."""
+        copy = self.folder / "run/copy"
+        for cache in copy.rglob("__pycache__"):
+            if (target := self.head / cache.relative_to(copy)).parent.is_dir():
+                shutil.copytree(cache, target, dirs_exist_ok=True)
+
+
+def _git(folder, *args, stdin=""):
+    env = {**os.environ, "GIT_CEILING_DIRECTORIES": str(folder.parent)}
+    subprocess.run(["git", *args], cwd=folder, env=env, input=stdin.encode(), check=True)
