@@ -25,7 +25,7 @@ from fencewalk.review.suite import Suite
 from fencewalk.review.workspace import cache_folder
 from fencewalk.sandbox import open_sandbox, require_posix
 from fencewalk.sandbox.bubblewrap import bubblewrap_problem
-from fencewalk.sandbox.interface import Checkpoint, Sandbox
+from fencewalk.sandbox.interface import Checkpoint, Edits, Sandbox
 from fencewalk.text import decode, read_input
 
 DEFAULT_BUDGET = 300
@@ -63,9 +63,7 @@ def open_review(options: Options, progress: Progress) -> Iterator[Context]:
             skip=tuple(dict.fromkeys([*options.skip, *settings.skip])),
             runner_args=options.runner_args or tuple(settings.test_args),
         )
-        reference, to_reference = (
-            edits_to(change, options.reference) if options.reference else (None, None)
-        )
+        reference, to_reference = _reference(options, change)
         found = find_projects(
             change,
             Hints(options.python, options.runner_args, remote=options.sandbox == "nebius"),
@@ -137,6 +135,14 @@ def _check(options: Options) -> None:
             f"--pass-env takes the name of a variable that is set. Run `export {unset[0]}=...`, "
             f"then give `--pass-env {unset[0]}`."
         )
+
+
+def _reference(options: Options, change: Change) -> tuple[str | None, Edits | None]:
+    if options.reference_patch:
+        with open_change(change.checkout, base=change.base, patch=options.reference_patch) as fix:
+            paths = {*change.to_base(), *fix.to_base()}
+            return None, {p: fix.read(p) for p in sorted(paths) if fix.read(p) != change.read(p)}
+    return edits_to(change, options.reference) if options.reference else (None, None)
 
 
 def _checkpoint(options: Options, change: Change, projects: Sequence[Project]) -> Checkpoint:

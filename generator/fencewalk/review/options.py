@@ -29,6 +29,8 @@ class Options:
     allow_network: bool = False
     pass_env: tuple[str, ...] = ()
     reference: str | None = None
+    # The correct fix as a patch on the base, in place of `reference`.
+    reference_patch: Path | None = None
     config: Path | None = None
     exchange: Path | None = None
     model_tokens: int | None = None
