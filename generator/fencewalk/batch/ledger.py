@@ -41,12 +41,7 @@ class Ledger:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        try:
-            self.out.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise BadInput(
-                f"Cannot make the folder {self.out}: {error.strerror}. Choose another --out."
-            ) from None
+        make_folder(self.out)
         lock = os.open(self._folder, os.O_RDONLY)
         try:
             try:
@@ -63,6 +58,38 @@ class Ledger:
 
     def finished(self, entry: Entry) -> Record | None:
         """Call it before the review: it fixes the inputs that the record will be noted with."""
+        if not (found := self._read(entry)):
+            return None
+        note, record = found
+        if record.status == "failed" or not _qualities(entry.options) <= note.qualities:
+            return None
+        told = _told(record, entry, note.title)
+        if told != record:
+            save(told, self._record(entry))
+        return told
+
+    def latest(self, entry: Entry) -> Record | None:
+        """The record that was made from the entry as it is now, even a failed one."""
+        found = self._read(entry)
+        return found[1] if found else None
+
+    def forget(self, entry: Entry) -> None:
+        self._note(entry).unlink(missing_ok=True)
+
+    def keep(self, entry: Entry, record: Record) -> Record:
+        told = _told(record, entry, record.title)
+        note = _Note(
+            inputs=self._inputs[entry.id],
+            content=_content(told),
+            title=record.title,
+            qualities=_qualities(entry.options),
+        )
+        # First, as a note without its record does no harm.
+        write_atomically(self._note(entry), note.model_dump_json().encode(errors="replace"))
+        save(told, self._record(entry))
+        return told
+
+    def _read(self, entry: Entry) -> tuple[_Note, Record] | None:
         self._inputs[entry.id] = inputs = _inputs_of(entry)
         try:
             note = _Note.model_validate_json(self._note(entry).read_bytes())
@@ -70,37 +97,23 @@ class Ledger:
         except (OSError, ValidationError, BadInput):
             return None
         is_same = (note.inputs, note.content) == (inputs, _content(record))
-        if not (inputs and is_same and _qualities(entry.options) <= note.qualities):
-            return None
-        told = _told(record, entry, note.title)
-        if told != record:
-            save(told, self._record(entry))
-        return told
-
-    def forget(self, entry: Entry) -> None:
-        self._note(entry).unlink(missing_ok=True)
-
-    def keep(self, entry: Entry, record: Record) -> Record:
-        told = _told(record, entry, record.title)
-        if record.status == "failed":
-            self.forget(entry)
-        else:
-            # First, as a note without its record does no harm.
-            note = _Note(
-                inputs=self._inputs[entry.id],
-                content=_content(told),
-                title=record.title,
-                qualities=_qualities(entry.options),
-            )
-            write_atomically(self._note(entry), note.model_dump_json().encode())
-        save(told, self._record(entry))
-        return told
+        return (note, record) if is_same and (inputs or record.status == "failed") else None
 
     def _record(self, entry: Entry) -> Path:
         return self.out / f"{entry.id}.json"
 
     def _note(self, entry: Entry) -> Path:
         return self._folder / f"{entry.id}.json"
+
+
+def make_folder(out: Path) -> Path:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(
+            f"Cannot make the folder {out}: {error.strerror}. Choose another --out."
+        ) from None
+    return out
 
 
 def _told(record: Record, entry: Entry, title: str) -> Record:
@@ -126,7 +139,7 @@ def _inputs_of(entry: Entry) -> str:
     try:
         parts = [
             __version__,
-            asdict(options),
+            {name: value for name, value in asdict(options).items() if value not in (None, ())},
             entry.question and entry.question.prompt,
             [
                 path and _digest(read_input(path, what="an input", limit=DIFF_LIMIT))

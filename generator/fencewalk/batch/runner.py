@@ -1,8 +1,9 @@
 """Takes every entry of a batch as far as it can go."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from pathlib import Path
 from typing import Protocol
 
 from fencewalk.batch.entry import Entry, Outcome, blank_record, failure
@@ -46,12 +47,11 @@ def run_batch(
     return batch.outcomes
 
 
-def require_finished(outcomes: Mapping[str, Outcome], entries: Sequence[Entry]) -> None:
+def require_finished(outcomes: Collection[Outcome], exchange: Path | None) -> None:
     """Waiting comes before a failure, as a script that feeds the exchange must go on."""
-    failed = sum(outcome.state == "failed" for outcome in outcomes.values())
-    waiting = [entry for entry in entries if outcomes[entry.id].state == "waiting"]
-    if waiting and (folder := waiting[0].options.exchange):
-        raise Exchange(folder).post([])
+    failed = sum(outcome.state == "failed" for outcome in outcomes)
+    if exchange and any(outcome.state == "waiting" for outcome in outcomes):
+        raise Exchange(exchange).post([])
     if failed:
         raise CannotReview(
             f"{count(failed, 'review')} failed. Mend the cause and give the same command again: "
@@ -113,6 +113,8 @@ class _Batch:
     def _end(self, entry: Entry, outcome: Outcome) -> None:
         if outcome.record and outcome.state != "kept":
             outcome = Outcome(outcome.state, self._ledger.keep(entry, outcome.record))
+        elif outcome.state == "waiting":
+            self._ledger.forget(entry)
         self.outcomes[entry.id] = outcome
         self._listener.ended(entry, outcome, len(self.outcomes), len(self._entries))
 

@@ -73,4 +73,4 @@ def command(
         outcomes = run_batch(entries, ledger, lines, jobs=jobs, scheduler=scheduler, again=again)
     finished = sum(outcome.state in ("recorded", "kept") for outcome in outcomes.values())
     click.echo(paint(f"{finished} of {count(len(entries), 'review')} finished, in {ledger.out}"))
-    require_finished(outcomes, entries)
+    require_finished(outcomes.values(), given.exchange)

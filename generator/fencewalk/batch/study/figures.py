@@ -1,0 +1,183 @@
+"""A part's figures, from its records and the patches' labels alone. They quote no code."""
+
+import statistics
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from fencewalk.batch.study.intervals import Share, share
+from fencewalk.batch.study.plan import Part, Plan
+from fencewalk.batch.study.reader import ROLE, reading_in
+from fencewalk.batch.study.rows import Label, Patch
+from fencewalk.record import Record
+from fencewalk.record.claim import Verdict
+from fencewalk.record.gaps import OfferedTest
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    task: str
+    patch: Patch
+    record: Record
+
+    @property
+    def top_test(self) -> OfferedTest | None:
+        return next((finding.test for finding in self.record.findings if finding.test), None)
+
+    @property
+    def pins(self) -> str | None:
+        return self.top_test.pins if self.top_test else None
+
+    @property
+    def holds(self) -> bool:
+        return bool(self.top_test and self.top_test.result_on("reference") == "passed")
+
+    @property
+    def verdict(self) -> str:
+        return self.record.claim.verdict if self.record.claim else "not_reviewed"
+
+    @property
+    def first_verdict(self) -> str:
+        """A test that needed another attempt decides nothing."""
+        tests = self.record.claim.tests if self.record.claim else []
+        was_retried = any(test.attempts > 1 for test in tests)
+        return "unproven" if was_retried and self.verdict in ("proven", "refuted") else self.verdict
+
+    @property
+    def tokens(self) -> int | None:
+        """None if a server did not say. The diff reader is no part of the review."""
+        calls = [call for call in self.record.model_calls if call.role != ROLE and call.reply]
+        numbers = [number for call in calls for number in (call.input_tokens, call.output_tokens)]
+        return None if None in numbers else sum(filter(None, numbers))
+
+
+@dataclass(frozen=True)
+class Spread:
+    reviews: int
+    median: float
+    mean: float
+    most: float
+
+
+@dataclass(frozen=True)
+class Figures:
+    kind: str
+    model: bool
+    targets: list[str]
+    statuses: dict[str, int]
+    # For each group of patches, each measure.
+    shares: dict[str, dict[str, Share]]
+    seconds: Spread | None
+    tokens: Spread | None
+    # How many calls each model answered.
+    models: dict[str, int]
+    # Tasks whose patches did not all meet the same model-written test.
+    unfrozen_tasks: list[str]
+    reviews: list[dict[str, Any]]
+
+
+Measure = Callable[[Reviewed], bool]
+Measures = dict[str, tuple[Sequence[Reviewed], Measure]]
+
+
+def figures_of(plan: Plan, part: Part, reviewed: Sequence[Reviewed]) -> Figures:
+    """A failed review stays in every share's denominator."""
+    if part.kind == "gaps":
+        groups = {
+            "all": _gap_measures(reviewed),
+            "unlike_gold": _gap_measures([r for r in reviewed if not r.patch.same_code_as_gold]),
+            "same_code_as_gold": _gap_measures([r for r in reviewed if r.patch.same_code_as_gold]),
+        }
+    else:
+        groups = {
+            label: _claim_measures([one for one in reviewed if one.patch.label == label], part)
+            for label in get_args(Label)
+        }
+    ran = [one for one in reviewed if one.record.status != "failed"]
+    calls = [call for one in ran for call in one.record.model_calls if not call.error]
+    return Figures(
+        kind=part.kind,
+        model=part.model,
+        targets=part.targets,
+        statuses=dict(Counter(one.record.status for one in reviewed)),
+        shares={group: _shares(plan, measures) for group, measures in groups.items()},
+        seconds=_spread([one.record.duration for one in ran]),
+        tokens=_spread([one.tokens for one in ran if one.tokens is not None]),
+        models=dict(Counter(call.model for call in calls)),
+        unfrozen_tasks=_unfrozen(ran),
+        reviews=[_row(part, one) for one in reviewed],
+    )
+
+
+def _gap_measures(group: Sequence[Reviewed]) -> Measures:
+    measures: Measures = {
+        "verified_test": (group, lambda one: one.pins is not None),
+        "top_test_holds": ([one for one in group if one.pins], lambda one: one.holds),
+    }
+    for pins in ("existing", "new"):
+        own = [one for one in group if one.pins == pins]
+        measures[f"{pins}_test"] = (group, _has("pins", pins))
+        measures[f"{pins}_test_holds"] = (own, lambda one: one.holds)
+    return measures
+
+
+def _claim_measures(group: Sequence[Reviewed], part: Part) -> Measures:
+    verdicts = (*get_args(Verdict), "not_reviewed")
+    measures: Measures = {verdict: (group, _has("verdict", verdict)) for verdict in verdicts}
+    if part.model:
+        measures |= {
+            "first_attempt_proven": (group, _has("first_verdict", "proven")),
+            "first_attempt_refuted": (group, _has("first_verdict", "refuted")),
+            "reader_says_fixed": (group, lambda one: reading_in(one.record) == "fixed"),
+            "reader_gave_no_answer": (group, lambda one: reading_in(one.record) == "no_answer"),
+        }
+    return measures
+
+
+def _has(name: str, value: str) -> Measure:
+    return lambda one: bool(getattr(one, name) == value)
+
+
+def _shares(plan: Plan, measures: Measures) -> dict[str, Share]:
+    return {
+        name: share(
+            [(one.task, counts(one)) for one in among], seed=plan.seed, resamples=plan.resamples
+        )
+        for name, (among, counts) in measures.items()
+    }
+
+
+def _spread(values: Sequence[float]) -> Spread | None:
+    if not values:
+        return None
+    median, mean = statistics.median(values), statistics.fmean(values)
+    return Spread(len(values), round(median, 1), round(mean, 1), round(max(values), 1))
+
+
+def _unfrozen(reviewed: Sequence[Reviewed]) -> list[str]:
+    tests = {
+        (one.task, tuple(test.source for test in one.record.claim.tests if test.model))
+        for one in reviewed
+        if one.record.claim
+    }
+    return sorted(task for task, number in Counter(task for task, _ in tests).items() if number > 1)
+
+
+def _row(part: Part, one: Reviewed) -> dict[str, Any]:
+    record = one.record
+    row: dict[str, Any] = {
+        "task": one.task,
+        "patch": one.patch.name,
+        "label": one.patch.label,
+        "same_code_as_gold": one.patch.same_code_as_gold,
+        "status": record.status,
+        "seconds": record.duration,
+        "tokens": one.tokens,
+    }
+    if part.kind == "gaps":
+        return row | {"top_test": one.pins, "holds": one.holds if one.pins else None}
+    row |= {"verdict": one.verdict, "basis": record.claim and record.claim.basis}
+    if part.model:
+        row |= {"first_attempt": one.first_verdict, "reader": reading_in(record)}
+    return row
