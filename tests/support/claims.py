@@ -74,6 +74,7 @@ RESULTS = {
     "bug": {"outcome": "raised", "exception": "IndexError", "raised_in": "test"},
     "name": {"outcome": "raised", "missing_name": "new", "raised_in": "test"},
     "none_attribute": {"outcome": "raised", "missing_name": "x", "raised_in": "project"},
+    "no_import": {"outcome": "error", "missing_name": "old"},
     "setup": {"outcome": "error", "exception": "OSError"},
 }
 WHOLE_RUNS = {

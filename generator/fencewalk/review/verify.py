@@ -1,6 +1,8 @@
 """Runs a record's evidence again, with no model and no cache, and says what still holds."""
 
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,7 +50,8 @@ def verify(record: Record, options: Options) -> Iterator[Check]:
         raise BadInput(
             f"Review {record.id} failed, so it has no evidence. Review the change again."
         )
-    with open_context(_as_recorded(record, record.change, options)) as context:
+    options = _as_recorded(record, record.change, options)
+    with _with_claim_test(record, options) as options, open_context(options) as context:
         yield from _check_suites(context, record)
         if record.claim:
             yield from _check_claim(context, record.claim)
@@ -74,6 +77,17 @@ def _as_recorded(record: Record, change: ChangeInfo, options: Options) -> Option
         offline=True,
         fresh=True,
     )
+
+
+@contextmanager
+def _with_claim_test(record: Record, options: Options) -> Iterator[Options]:
+    """With a claim, even a change that edits no code has a project to run."""
+    with tempfile.TemporaryDirectory() as folder:
+        for test in record.claim.tests[:1] if record.claim else []:
+            file = Path(folder, f"claim{Path(test.path).suffix[:10]}")
+            file.write_bytes(test.source.encode(errors="replace"))
+            options = replace(options, claim_test=file)
+        yield options
 
 
 def _arguments(suite: SuiteInfo) -> list[str]:
@@ -104,8 +118,9 @@ def _check_suites(context: Context, record: Record) -> Iterator[Check]:
     known = {test for suite in record.suites for test in (*suite.failing, *suite.flaky)}
     failing = [test for suite in context.suites for test in suite.project.info.failing]
     new = [test for test in failing if test not in known]
-    if record.suites:
-        objection = f"`{new[0]}` fails." if new else None
+    if context.suites and any(suite.tests for suite in record.suites):
+        ran = any(suite.trusted for suite in context.suites)
+        objection = f"`{new[0]}` fails." if new else None if ran else "None of them ran."
         yield Check("The tests that passed on the change pass", objection)
 
 

@@ -95,6 +95,17 @@ def test_a_traceback_asks_for_no_crash(issue, monkeypatch):
     assert not passes(example, crashes, monkeypatch)
 
 
+def test_a_notebook_may_fail_as_it_draws_the_result(monkeypatch):
+    class Picture(int):
+        def _repr_png_(self):
+            raise KeyError
+
+    traceback = "KeyError      Traceback (most recent call last)\n...\nKeyError: 3"
+    (example,) = issue_examples(fenced(IMPORT + "half(3)") + fenced(traceback))
+    assert passes(example, divides, monkeypatch)
+    assert not passes(example, Picture, monkeypatch)
+
+
 def test_a_wanted_exception_is_not_met_by_swallowing_the_crash(monkeypatch):
     issue = f"{fenced(IMPORT + 'half(3)')}{fenced(TRACEBACK)}It should raise a `ValueError`."
     (example,) = issue_examples(issue)
@@ -102,7 +113,16 @@ def test_a_wanted_exception_is_not_met_by_swallowing_the_crash(monkeypatch):
     assert not passes(example, divides, monkeypatch)
 
 
-@pytest.mark.parametrize("lead_in", ["", "I expected more, but get:", "It should not give:"])
+@pytest.mark.parametrize(
+    "lead_in",
+    [
+        "",
+        "I expected more, but get:",
+        "It should not give:",
+        "It should round. Try:",
+        "**Expected**:\nMore\n\n**Example**:",
+    ],
+)
 def test_a_session_that_may_show_the_bug_is_in_doubt(lead_in):
     (example,) = issue_examples(f"{lead_in}\n" + fenced(f">>> {IMPORT}>>> half(3)\n1"))
     assert example.doubt

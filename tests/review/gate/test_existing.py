@@ -1,5 +1,6 @@
 import pytest
 
+from fencewalk.record.runs import Report
 from fencewalk.review.gate.existing import History, fate, repeats
 from tests.support.claims import result, runs
 
@@ -23,6 +24,7 @@ from tests.support.claims import result, runs
         ("fail", "pass", "pass", "edited", "broken"),
         ("fail", "pass", "pass", "edited keeps_its_checks", "rewritten"),
         ("name", "pass", "pass", "edited", "rewritten"),
+        ("no_import", "pass", "no_import", "", "kept"),
         ("fail", "", "", "edited", "broken"),
         ("none_attribute", "", "", "edited", "broken"),
         ("name", "", "", "edited", "removed"),
@@ -61,3 +63,12 @@ def test_the_fate_of_a_test_that_passed(old_on_change, new_on_change, new_on_bas
 )
 def test_a_break_must_repeat(before, after, expected):
     assert repeats("t.py::t0", runs(before), runs(after)) is expected
+
+
+def test_a_function_stands_for_its_cases():
+    def run(*words):
+        results = [result(word, f"t.py::t[{index}]") for index, word in enumerate(words)]
+        return [Report(tests={one.id: one for one in results}, finished=True)] * 3
+
+    assert repeats("t.py::t", run("pass", "pass"), run("pass", "fail")) is True
+    assert repeats("t.py::t[0]", run("pass", "pass"), run("pass", "fail")) is False

@@ -56,15 +56,15 @@ class Comparison:
             else:
                 old = with_death(ran.report)
 
-        old, head = align([old, head])
         red = [result.id for one in (old, head) for result in (*one.load_errors, *one.failures)]
-        gone = [test for test in old.tests if test not in head.tests]
+        were, are = align([old, head])
+        gone = [test for test in were.tests if test not in are.tests]
         on_base = self._run_base({*map(file_of, [*red, *gone]), *edited}, head)
 
         # Red in the base's set-up, green in the change's: does the latter ask for new behaviour?
-        swayed = {file_of(test) for test in head.passed if test in on_base.tests} & {
-            *map(file_of, red)
-        }
+        swayed = (
+            {*map(file_of, head.passed)} & {*map(file_of, on_base.passed)} & {*map(file_of, red)}
+        )
         if self.old_tests and (more := sorted(swayed - set(self.own_files))):
             (ran,) = self._context.bench.run(self._new_trial(more))
             new_on_base = _merged([new_on_base, ran.report])

@@ -27,7 +27,7 @@ CODE_HOSTS = (
 _LINK = re.compile(r"(?i)\b(?:[a-z][a-z0-9+]{1,9}://|www\.)[^\s)\]>]+")
 _MARKDOWN_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 _DOTTED = r"[A-Za-z_]\w+(?:\.[A-Za-z]\w+)+"
-_API = re.compile(rf"(?<![\w./])({_DOTTED})\(|`({_DOTTED})`|(?m:^\s*from ([\w.]+) import (\w+))")
+_API = re.compile(rf"(?<![\w./])({_DOTTED})\(|`({_DOTTED})`|(?m:^ *from ([\w.]+) import (\w+))")
 _FILE_ENDING = re.compile(
     r"\.(py|[cm]?[jt]sx?|json|toml|cfg|ini|md|rst|txt|ya?ml|csv|html|com|org)$"
 )

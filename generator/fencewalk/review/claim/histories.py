@@ -55,13 +55,13 @@ class Histories:
             test
             for test in reports.new_on_change.tests
             if file_of(test) in changed and (test not in known or changed[file_of(test)] is None)
-            if test not in reports.on_base.passed or changed[file_of(test)] is None
         ]
+        arrivals = set(self._arrivals)
         self._pinning = [
             test
             for test in reports.new_on_change.passed
             if has_failed(result_of(reports.new_on_base, test))
-            and (test in self._arrivals or bodies.is_edited(test))
+            and (test in arrivals or bodies.is_edited(test))
         ]
         # What each test of the base is called on the change.
         self.names = {
@@ -69,7 +69,8 @@ class Histories:
             for test in reports.on_base.passed
             if changed.get(file_of(test), b"") is not None
         }
-        self.added = [test for test in self._arrivals if test not in self.names.values()]
+        moved = set(self.names.values())
+        self.added = [test for test in self._arrivals if test not in moved]
 
     def of(self, test: str) -> History:
         reports, name = self._reports, self.names[test]

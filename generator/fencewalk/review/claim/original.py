@@ -3,9 +3,9 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from fencewalk.change.change import Change
 from fencewalk.change.git import git
@@ -18,13 +18,13 @@ SOURCE_CHARACTERS = 30_000
 TEST_CHARACTERS = 8_000
 MAX_FILE_BYTES = 1_000_000
 PIECE_LINES = 80
-_WORD = re.compile(r"[A-Za-z_]\w{2,}")
-_PART = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+_WORD = re.compile(r"\w{3,}|\b\d[A-Za-z]\b")
+_PART = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])|\d[A-Za-z]$")
 _DEFINES = r"(?:export |default |async )*(?:def|class|function|const)\s+(\w+)"
 _DEFINITION = re.compile(rf"(?m)^ {{0,4}}{_DEFINES}")
 _STARTS_PIECE = re.compile(rf" {{0,4}}(?:@|{_DEFINES}|(?:it|test|describe)[.(])")
 # Reporters' boilerplate, whose words would only mislead the search.
-_NOISE = re.compile(r"(?s)<!--.*?-->|(?m:^[\w.-]+(?::| {2,}) *(?:\d+\.\d\S*|None)[^\n]*$)")
+_NOISE = re.compile(r"(?s)<!--.*?(?:-->|\Z)|(?m:^[\w.-]+(?::| {2,}) *(?:\d+\.\d\S*|None)[^\n]*$)")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,9 @@ class Original:
         self._project = project
 
     def sources(self, claim: str) -> list[Excerpt]:
-        paths = self._best("source", claim)[:SOURCE_FILES]
+        ranked = self._best("source", claim)
+        pointed_at = [path for path in ranked if _points_at(claim, path, self._files[path])]
+        paths = list(dict.fromkeys([*pointed_at[: SOURCE_FILES - 2], *ranked]))[:SOURCE_FILES]
         shares = [1 / (rank + 1) for rank in range(len(paths))]
         return [
             self._excerpt(path, claim, int(SOURCE_CHARACTERS * share / sum(shares)))
@@ -87,15 +89,25 @@ class Original:
             if index not in kept and len(pieces[index]) <= room:
                 kept[index] = pieces[index]
                 room -= len(pieces[index])
-        shown = []
+        shown, owner = [], ""
         for index, piece in enumerate(pieces):
+            if not piece.startswith(" "):
+                owner = "" if index in kept else "".join(re.findall(r"(?m)^class .*\n", piece)[:1])
             if index in kept:
-                shown.append(kept[index] if kept[index] == piece else f"{kept[index]}\n[...]\n")
-            elif piece.startswith("class "):  # Or its methods would seem to be another's.
-                shown.append(f"{split_lines(piece)[0]}[...]\n")
-            elif not shown[-1].endswith("[...]\n"):
+                # A method goes under its class's name, or it would seem to be another's.
+                shown.append(owner + kept[index] + ("" if kept[index] == piece else "\n[...]\n"))
+                owner = ""
+            elif not (shown and shown[-1].endswith("[...]\n")):
                 shown.append("[...]\n")
         return Excerpt(path, "".join(shown))
+
+
+def _points_at(claim: str, path: str, source: bytes) -> bool:
+    """The claim names the file, as a traceback does, or its title names what the file defines."""
+    title = claim.strip().partition("\n")[0][:300]
+    names = "|".join(re.findall(r"\b[A-Za-z0-9]+(?:_|[a-z][A-Z])\w+", title, re.ASCII))
+    defined = names and re.search(rf"\b(?:def|class|function) _*(?:{names})\b".encode(), source)
+    return bool(defined) or "/".join(path.split("/")[-2:]) in claim.replace("\\", "/")
 
 
 def _is_named_as_test(path: str) -> bool:
@@ -115,35 +127,47 @@ def _pieces(text: str) -> list[str]:
     return ["".join(piece) for piece in pieces]
 
 
-def _terms(text: str) -> set[str]:
-    return {term.lower() for term in (*_WORD.findall(text), *_PART.findall(text))}
+@lru_cache(maxsize=100_000)
+def _terms_of(word: str) -> frozenset[str]:
+    return frozenset(term.lower() for term in (word, *_PART.findall(word)))
+
+
+def _terms(text: str, among: Container[str] | None = None) -> Counter[str]:
+    """Its words, and their parts: `loadFile` also counts as `load` and as `file`."""
+    terms: Counter[str] = Counter()
+    for word, number in Counter(_WORD.findall(text)).items():
+        for term in _terms_of(word):
+            if among is None or term in among:
+                terms[term] += number
+    return terms
 
 
 def _scores(claim: str, texts: Sequence[str], paths: Sequence[str]) -> list[float]:
     """BM25 over the claim's words, plus a bonus for defining one, or being named after one."""
     claim = _NOISE.sub("", claim)
-    wanted, names = _terms(claim), set(_WORD.findall(claim))
     in_title = _terms(claim.strip().partition("\n")[0])
-    counts = [Counter(_WORD.findall(text.lower())) for text in texts]
-    mentioned = [{term: count[term] for term in sorted(wanted & count.keys())} for count in counts]
-    defined = [sorted(names.intersection(_DEFINITION.findall(text))) for text in texts]
-    named = [sorted(wanted & _terms(path.rpartition(".")[0])) for path in paths]
-    rarities = [
-        {term: math.log(1 + len(texts) / number) for term, number in Counter(terms).items()}
-        for field in (mentioned, defined, named)
-        if (terms := [term for one in field for term in one]) is not None
-    ]
+    stress = {
+        term: (1 + math.log(number)) * (3 if term in in_title else 1)
+        for term, number in _terms(claim).items()
+    }
     average = max(1.0, sum(map(len, texts)) / max(1, len(texts)))
+    mentions = [_terms(text, stress) for text in texts]
+    spread = Counter(term for counts in mentions for term in counts)
 
-    def weight(field: int, term: str) -> float:
-        return rarities[field][term] * (3 if term.lower() in in_title else 1)
-
-    return [
-        sum(
-            weight(0, term) * number / (number + 0.3 + 0.9 * len(text) / average)
-            for term, number in mentioned[index].items()
+    def score(text: str, path: str, counts: Counter[str]) -> float:
+        defined = {name.lower() for name in _DEFINITION.findall(text)}
+        named = _terms(path.rpartition(".")[0], stress)
+        damping = 2 + 2 * len(text) / average
+        # An exact sum: the order of a set must not be able to change a prompt.
+        return math.fsum(
+            stress[term]
+            * math.log(1 + len(texts) / max(1, spread[term]))
+            * (
+                2 * counts[term] / (counts[term] + damping)
+                + (term in defined) / 2
+                + (term in named)
+            )
+            for term in {*counts, *named}
         )
-        + sum(weight(1, name) for name in defined[index])
-        + sum(weight(2, term) for term in named[index])
-        for index, text in enumerate(texts)
-    ]
+
+    return list(map(score, texts, paths, mentions))

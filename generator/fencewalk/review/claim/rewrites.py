@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from fencewalk.review.gate.cases import function_of
 from fencewalk.text import decode, split_lines
@@ -49,13 +50,13 @@ class Body:
 
 
 def line_of(source: bytes | None, test: str) -> int | None:
-    lines = split_lines(decode(source or b""))
+    lines = _lines(source)
     start = None
     for name in _names(test):  # Each class or group, then the test within it.
         escaped = re.escape(name)
         pattern = re.compile(rf"""\b(?:def|class) {escaped}\b|[(]\s*["'`]{escaped}["'`]\s*,""")
         rest = range(0 if start is None else start + 1, len(lines))
-        start = next((index for index in rest if pattern.search(lines[index])), None)
+        start = next((at for at in rest if name in lines[at] and pattern.search(lines[at])), None)
     return None if start is None else start + 1
 
 
@@ -64,7 +65,7 @@ def body_of(source: bytes | None, test: str) -> Body:
     number = line_of(source, test)
     if number is None:
         return Body()
-    lines = split_lines(decode(source or b""))
+    lines = list(_lines(source))
     first, end, depth = number - 1, number, _indent(lines[number - 1])
 
     def is_inner(line: str) -> bool:
@@ -86,6 +87,11 @@ def is_announced(claim: str, test: str, remaining: Iterable[str]) -> bool:
     going = {word for match in _REMOVAL.finditer(claim) for word in _words(match[1])}
     own = going & _words(function_of(test))
     return bool(own and own - {word for other in remaining for word in _words(function_of(other))})
+
+
+@lru_cache(maxsize=8)
+def _lines(source: bytes | None) -> tuple[str, ...]:
+    return tuple(split_lines(decode(source or b"")))
 
 
 def _words(text: str) -> set[str]:

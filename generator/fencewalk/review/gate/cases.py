@@ -87,8 +87,8 @@ def describe(result: CaseResult | None) -> str:
     return shorten(text or result.outcome, 200)
 
 
-def align(reports: Sequence[Report]) -> list[Report]:
-    """Where a function's ids are random, it stands for its cases, with the worst result."""
+def align(reports: Sequence[Report], *also: str) -> list[Report]:
+    """A function with random ids, or among `also`, stands for its cases by the worst result."""
     versions: dict[str, set[frozenset[str]]] = defaultdict(set)
     for report in reports:
         cases = defaultdict(set)
@@ -99,6 +99,7 @@ def align(reports: Sequence[Report]) -> list[Report]:
     random = {
         function for function, sets in versions.items() if len(set(map(len, sets))) < len(sets)
     }
+    random.update(also)
     return [_fold(report, random) for report in reports] if random else list(reports)
 
 

@@ -50,6 +50,8 @@ def fate(test: History) -> Fate:
         return "rewritten"
     if not has_passed(new):
         return gone if test.edited and (lacks_a_name(old) or test.announced) else "broken"
+    if old.outcome == "error" and lacks_a_name(old) and not (test.edited or test.harness_changed):
+        return "kept"  # Only its file's imports had to follow the change.
     if not has_passed(test.new_on_base):
         return "rewritten"  # It now asks for the new behaviour.
     if test.edited:
@@ -61,7 +63,7 @@ def fate(test: History) -> Fate:
 
 def repeats(test: str, before: Sequence[Report], after: Sequence[Report]) -> bool | None:
     """Does it pass every time before and fail every time after? None: too few runs can tell."""
-    results = [result_of(report, test) for report in align([*before, *after])]
+    results = [result_of(report, test) for report in align([*before, *after], test)]
     on_base, on_change = results[: len(before)], results[len(before) :]
     if any(map(has_failed, on_base)) or any(map(has_passed, on_change)):
         return False

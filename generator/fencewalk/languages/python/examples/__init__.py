@@ -50,11 +50,11 @@ def _example(
     if snippet.holds_tests:
         doubt = OWN_TEST
     elif any(step.wanted for step in snippet.steps):
-        snippet = snippet.checking(wanted_only=True)
+        snippet = snippet.wanted_only()
     elif snippet.exception:
         if _WANTS_AN_ERROR.search(prose):
             return None
-        snippet, exception = snippet.checking(wanted_only=True), snippet.exception
+        snippet, exception = snippet.wanted_only(), snippet.exception
     elif any(step.shown for step in snippet.steps):
         doubt = UNLABELLED
     else:

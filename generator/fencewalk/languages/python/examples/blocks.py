@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from fencewalk.text import split_lines
 
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)[^`]*$")
+_FENCE = re.compile(r"\s*(`{3,}+|~{3,}+)\s*+([\w+-]*+)[^`]*$")
 _PASTED = re.compile(r"\s*(>>> |In \[\d+\]: |Traceback \(most recent)")
+_HEADING = re.compile(r"(?m)^(?:#+ .*|\*\*.*\*\*:?) *$")
 _CUE = re.compile(
     r"""(?ix) \b(?: (?P<wanted> expect\w* | should | must | ought | want\w* | desired )
     | actual\w* | current\w* | but | however | instead | got | get | wrong\w* | incorrect\w*
@@ -26,8 +27,11 @@ class Block:
 
     @property
     def wanted(self) -> bool:
-        """Is the last cue before it "expected" or its like, and not "actual" or its like?"""
-        cues = list(_CUE.finditer(self.lead_in))
+        """Does the sentence before it, or else its heading, say "expected" and not "actual"?"""
+        section = _HEADING.split(self.lead_in)[-1].strip()
+        sentence = re.split(r"\n\s*\n|[.!?]\s+", section[-1000:])[-1]
+        heading = ["", *_HEADING.findall(self.lead_in)][-1]
+        cues = [*_CUE.finditer(heading), *_CUE.finditer(sentence)]
         return bool(cues and cues[-1]["wanted"])
 
 

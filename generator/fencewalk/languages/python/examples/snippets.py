@@ -11,6 +11,7 @@ _PYTHON = ("", "python", "python3", "py", "py3", "pycon", "ipython", "console", 
 _PROMPT = re.compile(r"(?:>>>|In \[\d+\]:)(?: |$)(.*)")
 _CONTINUATION = re.compile(r"(?:\.\.\.|\s*\.{3,}:)(?: |$)(.*)")
 _TRACEBACK = re.compile(r"(?m)^.*Traceback \(most recent call last\)")
+_NOTEBOOK_TRACEBACK = re.compile(r"(?m)^\w+ +Traceback \(most recent")
 _THROWN = re.compile(r"(?m)^(?:E +)?(?:\w+\.)*([A-Z]\w*)(?::.*)?$")
 _ERROR = r"\b([A-Z]\w*(?:Error|Exception))\b"
 _SHOULD = r"(?:should|must|ought to|expected to) (?:be|return|give|print|equal|yield|produce)"
@@ -34,6 +35,8 @@ class Step:
     wanted: bool = False
     # `shown` is all that the steps so far have printed, rather than this one's value.
     printed: bool = False
+    # It ends a notebook's cell, which draws its value; that may be where it fails.
+    displayed: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,8 @@ class Snippet:
             for step in self.steps
         ) and not isinstance(self.steps[-1].code, ast.Expr)
 
-    def checking(self, *, wanted_only: bool) -> "Snippet":
-        steps = (step if step.wanted or not wanted_only else Step(step.code) for step in self.steps)
+    def wanted_only(self) -> "Snippet":
+        steps = (step if step.wanted else replace(step, shown="") for step in self.steps)
         return replace(self, steps=tuple(steps))
 
 
@@ -201,9 +204,8 @@ def _with_output(snippet: Snippet, block: Block) -> Snippet:
     if exception and block.wanted:
         return replace(snippet, steps=(*steps, Step(last.code, raises=exception, wanted=True)))
     if exception:
-        hook = re.search(r"\b_repr_[a-z]+_\b", block.text)
-        if hook and isinstance(last.code, ast.Expr):  # It failed as a notebook drew the result.
-            last = Step(_parse(f"({ast.unparse(last.code)}).{hook[0]}()")[0])
+        if _NOTEBOOK_TRACEBACK.search(block.text):
+            last = replace(last, displayed=True)
         return Snippet((*steps, last), snippet.exception or exception)
     if not (block.wanted and _is_output(block) and block.text.strip()) or last.wanted:
         return snippet

@@ -26,6 +26,12 @@ def assert_shows(value, shown):
 def assert_prints(output, shown):
     assert reads_as(output, shown), f"printed {output!r}, and the issue expects {shown!r}"
 """,
+    "as_a_notebook_shows": """
+def as_a_notebook_shows(value):
+    for hook in ("__repr__", "_repr_html_", "_repr_png_", "_repr_svg_", "_repr_latex_"):
+        if hasattr(type(value), hook):
+            getattr(type(value), hook)(value)
+""",
     "reads_as": """
 def reads_as(text, shown):
     import doctest
@@ -47,7 +53,7 @@ def write_test(steps: Sequence[Step], *, as_module: bool) -> str | None:
             top.append("import pytest")
         function = _test_function([step for step in steps if not _only_at_top(step.code)])
         helpers = [text.strip() for name, text in _HELPERS.items() if f"{name}(" in function]
-        if helpers:
+        if any("reads_as(" in helper for helper in helpers):
             helpers.append(_HELPERS["reads_as"].strip())
         source = "\n\n\n".join(filter(None, ["\n".join(top), function, *helpers]))
     try:
@@ -88,6 +94,8 @@ def _statements(step: Step) -> Iterator[ast.stmt]:
             value = value.args[0]
         check = ast.Call(ast.Name("assert_shows"), [value, ast.Constant(step.shown)], [])
         yield ast.Expr(check)
+    elif step.displayed and isinstance(step.code, ast.Expr):
+        yield ast.Expr(ast.Call(ast.Name("as_a_notebook_shows"), [step.code.value], []))
     else:
         yield step.code
 

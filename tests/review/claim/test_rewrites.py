@@ -1,0 +1,72 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fencewalk.review.claim.rewrites import body_of, is_announced, line_of
+
+
+def body(*lines):
+    return body_of("\n    ".join(["def test_it():", *lines]).encode(), "t.py::test_it")
+
+
+@pytest.mark.parametrize(
+    ("new", "kept"),
+    [
+        (["assert cost(2, round=False) == 3"], True),
+        (["assert cost(", "    2,", ") == 3  # Reformatted."], True),
+        (["assert cost(2) >= 3"], False),
+        (["assert cost(2) == 3 or True"], False),
+        (["cost(2)"], False),
+        (["return", "assert cost(2) == 3"], False),
+        (["try:", "    assert cost(2) == 3", "except AssertionError:", "    pass"], False),
+    ],
+)
+def test_other_inputs_keep_a_check_and_other_expectations_do_not(new, kept):
+    assert body(*new).keeps_checks_of(body("assert cost(2) == 3")) is kept
+
+
+def test_a_successor_makes_the_same_calls():
+    old = body("assert cost(2) == 3")
+    assert body("with pytest.raises(ValueError):", "    cost(2)").takes_over_from(old)
+    assert not body("assert cost(7) == 3").takes_over_from(old)
+
+
+def test_a_method_is_found_in_its_own_class_with_its_decorators():
+    source = b"""class A:
+    def test_x(self): one()
+class B:
+    @mark(
+        1,
+    )
+    def test_x(self):
+        two()
+
+    def test_y(self): three()
+"""
+    assert line_of(source, "t.py::B::test_x[1]") == 7
+    assert body_of(source, "t.py::B::test_x[1]").calls == {"mark(1)", "two()"}
+
+
+def test_javascript_reads_the_same_way():
+    def read(check):
+        source = f"describe('cost', () => {{\n  it('adds', () => {{\n    {check};\n  }});\n}});\n"
+        return body_of(source.encode(), "a.test.ts::cost > adds")
+
+    old = read("expect(cost(2)).toBe(3)")
+    assert read("expect(cost(2, false)).toBe(3)").keeps_checks_of(old)
+    assert not read("expect(cost(2)).toBeDefined()").keeps_checks_of(old)
+
+
+@pytest.mark.parametrize(
+    ("claim", "announced"),
+    [("Drop the legacy format", True), ("Remove spaces in parse", False), ("Fix legacy", False)],
+)
+def test_a_removal_is_announced_by_a_word_of_that_test_alone(claim, announced):
+    assert is_announced(claim, "t.py::test_parse_legacy", ["t.py::test_parse"]) is announced
+
+
+@settings(derandomize=True, database=None, max_examples=60, deadline=None)
+@given(st.lists(st.text("ab(){}[]@#'\" \t\f,=", max_size=12), max_size=6))
+def test_any_body_keeps_its_own_checks(lines):
+    text = body(*(f"assert {line}" for line in lines))
+    assert text.keeps_checks_of(text)
