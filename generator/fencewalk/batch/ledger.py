@@ -77,6 +77,8 @@ class Ledger:
         self._note(entry).unlink(missing_ok=True)
 
     def keep(self, entry: Entry, record: Record) -> Record:
+        # As it will be read back: a default of 0 returns as 0.0.
+        record = Record.model_validate_json(to_json(record))
         told = _told(record, entry, record.title)
         note = _Note(
             inputs=self._inputs[entry.id],
@@ -85,7 +87,7 @@ class Ledger:
             qualities=_qualities(entry.options),
         )
         # First, as a note without its record does no harm.
-        write_atomically(self._note(entry), note.model_dump_json().encode(errors="replace"))
+        write_atomically(self._note(entry), note.model_dump_json().encode())
         save(told, self._record(entry))
         return told
 
