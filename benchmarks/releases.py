@@ -56,7 +56,9 @@ def review(folder: Path) -> Path:
     record = folder / f"{folder.name}.json"
     options = ["--head", "release", "--python", folder / "venv/bin/python", "--out", record]
     command = [sys.executable, "-m", "fencewalk", "review", folder / "repo", *options]
-    subprocess.run([*command, "--offline", "--budget", "1200"], check=True)
+    subprocess.run(
+        [*command, "--offline", "--skip", "claim", "--jobs", "1", "--budget", "1200"], check=True
+    )
     return record
 
 

@@ -58,6 +58,14 @@ def test_each_family(body, wanted):
     assert sorted(in_function(body)) == sorted(wanted)
 
 
+def test_a_pattern_gets_mistakes_of_its_own():
+    assert mutants(r"""UNIT = re.compile(r"^[+?]\d+(ms|s)\?$")""") == [
+        r"""UNIT = re.compile(r"^[+?]\d*(ms|s)\?$")""",
+        r"""UNIT = re.compile(r"^[+?]\d+(ms)\?$")""",
+        r"""UNIT = re.compile(r"^[+?]\d+(ms|s)\?")""",
+    ]
+
+
 def test_a_flag_that_is_passed_on_is_forced():
     made = mutants("def set_visible(self, b):\n    super().set_visible(b)\n")
     assert made == ["pass", "super().set_visible(False)", "super().set_visible(True)"]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from fencewalk.languages.interface import Mutation
-from fencewalk.languages.python.mutate import calls, conditions, statements, values
+from fencewalk.languages.python.mutate import calls, conditions, patterns, statements, values
 from fencewalk.languages.python.mutate.quiet import does_nothing, is_quiet
 from fencewalk.languages.python.mutate.site import Edit, Rank, Site
 from fencewalk.languages.python.source import Source, code_digest
@@ -26,6 +26,7 @@ _RULES: tuple[Callable[[Site], Iterator[Edit]], ...] = (
     values.signs,
     values.constants,
     values.dropped_members,
+    patterns.patterns,
     calls.dropped_keywords,
     calls.replaced_arguments,
     calls.dropped_copies,
