@@ -26,7 +26,7 @@ _TELLING = ("cut_short", "not_observable", "never_escaped", "never_differed", "n
 
 def find_witnesses(context: Context, gaps: list[Gap], cases: Sequence[Case]) -> None:
     """Fills the findings in place. Gaps that one test closes become one; tested gaps come first."""
-    suites = list({id(case.suite): case.suite for case in cases}.values())
+    suites = [suite for suite in context.suites if suite.is_usable and suite.sources]
     plain_run = sum(suite.project.info.duration for suite in suites)
     seconds = min(max(SECONDS, PLAIN_RUNS * plain_run), context.bench.remaining)
     closed: list[Gap] = []

@@ -38,6 +38,8 @@ class Task:
     rivals: list[dict[str, Any]] = field(default_factory=list)
     versions: dict[str, dict[str, tuple[int, int, str]]] = field(default_factory=dict)
     copies: bool = False
+    # Start from other test files than those that are known to reach the code.
+    widely: bool = False
     inputs: int = INPUTS
     weight: float = 1
 
@@ -48,6 +50,8 @@ def plan_jobs(
     seeds: Sequence[str],
     seconds: float,
     slots: int,
+    *,
+    widely: bool = False,
 ) -> list[Job]:
     changed = [
         file
@@ -58,7 +62,11 @@ def plan_jobs(
     ]
     base = {file.path: _edit(file.after or b"", file.before or b"") for file in changed}
     tasks = _mutant_tasks(project, targets, seeds)
-    tasks += [_base_task(file, seeds) for file in changed if file.before and seeds][:FILES_ON_BASE]
+    if widely:
+        tasks = [replace(task, widely=True) for task in tasks]
+        tasks = [task for task in tasks if _test_files(project, task)]
+    elif seeds:
+        tasks += [_base_task(file, seeds) for file in changed if file.before][:FILES_ON_BASE]
     shares: list[list[Task]] = [[] for _ in range(slots)]
     for task in tasks:
         min(shares, key=lambda share: sum(other.weight for other in share)).append(task)
@@ -128,6 +136,7 @@ def _job(
                 "tests": sorted({test for test in task.tests if test.partition("::")[0] in files}),
                 "rivals": task.rivals,
                 "copies": task.copies,
+                "widely": task.widely,
                 "inputs": task.inputs,
                 "weight": task.weight,
             }
@@ -144,7 +153,8 @@ def _test_files(project: "PythonProject", task: Task) -> list[str]:
     nearest = project.nearest_tests([task.path])
     reaching = {test.partition("::")[0] for test in task.tests}
     ranked = [file for file in nearest if file in reaching] + sorted(reaching - set(nearest))
-    return ranked[:TEST_FILES] or nearest[:1]
+    usual = ranked[:TEST_FILES] or nearest[:1]
+    return [file for file in nearest if file not in usual][:TEST_FILES] if task.widely else usual
 
 
 @functools.cache

@@ -18,7 +18,7 @@ from fencewalk.languages.python.witness.guest.syntax import (
 from fencewalk.record.gaps import Diagnosis
 from fencewalk.text import count
 
-CALL_CHARACTERS = 130
+CALL_CHARACTERS = 100
 VALUE_CHARACTERS = 70
 NAME_CHARACTERS = 70
 # They pass a value on, and say nothing of what is being tested.
@@ -211,5 +211,5 @@ def diagnose(searched: Searched | None) -> Diagnosis:
     if searched.spread == 1:
         text = f"Values differed inside the function, but on {inputs} the difference never left it."
         return Diagnosis(kind="never_escaped", inputs=searched.inputs, text=text)
-    text = f"The difference left the function, but on {inputs} no steady public value showed it."
+    text = f"What the function left behind differed, but on {inputs} no steady public value did."
     return Diagnosis(kind="not_observable", inputs=searched.inputs, text=text)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from fencewalk.languages.interface import Candidate, RunJobs, Search, Selection, Target
 from fencewalk.languages.python import layout
 from fencewalk.languages.python.witness import phrases
-from fencewalk.languages.python.witness.found import Found, read_events
+from fencewalk.languages.python.witness.found import Event, Found, read_events
 from fencewalk.languages.python.witness.jobs import BASE, plan_jobs
 from fencewalk.languages.python.witness.writing import write_test
 from fencewalk.record.gaps import Difference, Witness
@@ -27,10 +27,16 @@ def search(
     seconds: float,
     slots: int,
 ) -> Search:
-    events = list(read_events(run(plan_jobs(project, targets, seeds, seconds, slots))))
+    results = run(plan_jobs(project, targets, seeds, seconds, slots))
+    events = list(read_events(results))
+    left = int(seconds - max((result.duration for result in results), default=0))
+    if (unreached := _unreached(targets, events)) and left >= seconds / 2:
+        events += read_events(run(plan_jobs(project, unreached, seeds, left, slots, widely=True)))
+    groups = list(dict.fromkeys(target.group for target in targets))
+    places = {target.id: groups.index(target.group) for target in targets}
     found = sorted(
         (event.witness for event in events if event.witness),
-        key=lambda one: (not one.is_existing, one.score),
+        key=lambda one: (not one.is_existing, one.score + places.get(one.rival, 0) / 5),
     )
     searched = {event.searched.rival: event.searched for event in events if event.searched}
     by_id = {target.id: target for target in targets}
@@ -42,6 +48,14 @@ def search(
             project, [one for one in found if one.rival == BASE], run, seconds
         ),
     )
+
+
+def _unreached(targets: Sequence[Target], events: Sequence[Event]) -> list[Target]:
+    """Those of the groups for which the nearest tests gave no public way in."""
+    searched = [event.searched for event in events if event.searched]
+    reached = {one.rival for one in searched if one.inputs or one.hangs or one.cut_short}
+    groups = {target.group for target in targets if target.id in reached}
+    return [target for target in targets if target.group not in groups]
 
 
 def _candidate(project: "PythonProject", found: Found, target: Target) -> Candidate | None:

@@ -56,9 +56,12 @@ def write_test(test: Steps, name: str, seed_file: str, own_packages: set[str]) -
 
 
 def _body(steps: list[str]) -> str:
-    """A longer test has a blank line before its check."""
-    *before, check = steps
-    return "\n".join([*before, "", check] if len(before) > 1 else steps)
+    """A longer test has a blank line before its check, or between its checks."""
+    checks = [n for n, step in enumerate(steps[:-1]) if step.startswith("assert ")]
+    gaps = [n + 1 for n in checks if not steps[n + 1].startswith("assert ")]
+    if not checks and len(steps) > 2:
+        gaps = [len(steps) - 1]
+    return "\n".join("\n" * (n in gaps) + step for n, step in enumerate(steps))
 
 
 def _on_self(node: ast.AST) -> set[str]:

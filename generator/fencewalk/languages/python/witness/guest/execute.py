@@ -12,7 +12,7 @@ import random
 import sys
 import time
 import warnings
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any, Iterator, Sequence
@@ -47,12 +47,16 @@ class Outcome:
     trace: Trace = field(default_factory=Trace)
     # The changed lines that each step ran.
     reached: list[frozenset[tuple[str, int]]] = field(default_factory=list)
+    # Whether each step ran any of the project's code.
+    acted: list[bool] = field(default_factory=list)
     failure: Failure | None = None
     looks: list[Look] = field(default_factory=list)
     seen: dict[str, str] = field(default_factory=dict)
     imports: dict[str, str] = field(default_factory=dict)
     warned: bool = False
     seconds: float = 0
+    # Modules that it had to import.
+    loaded: list[str] = field(default_factory=list)
 
 
 class Executor:
@@ -64,18 +68,23 @@ class Executor:
         self._names |= {node.name for site in sites for node in site.functions.values()}
         functions = [node for site in sites for node in site.functions.values()]
         self._commands = {node.name for node in functions if not gives_value(node)}
+        self._has_queries = any(map(gives_value, functions))
         self._files = {_STEP, *(getattr(site.module, "__file__", "") for site in sites)}
 
     def run(self, script: Script, looks: Sequence[Look] | None, chance: int) -> Outcome:
         """With no `looks`, it finds its own. Each `chance` has other luck and another date."""
 
         def action(namespace: dict[str, Any]) -> Outcome:
-            started = time.perf_counter()
+            started, modules = time.perf_counter(), len(sys.modules)
             self._set_chance(chance, namespace)
             outcome = self._play(script, namespace)
             observer = Observer(namespace)
             # Generators and properties run changed code only now.
-            with self._watch.tracing(outcome.trace, compare=False):
+            with (
+                self._watch.tracing(outcome.trace, compare=False)
+                if self._has_queries
+                else nullcontext()
+            ):
                 if looks is not None and not outcome.failure:
                     observer.repeat(looks)
                 elif not outcome.failure:
@@ -85,6 +94,7 @@ class Executor:
             outcome.looks, outcome.seen = observer.looks, observer.seen
             outcome.imports.update(observer.writer.imports)
             outcome.seconds = time.perf_counter() - started
+            outcome.loaded = list(sys.modules)[modules:]
             return outcome
 
         outcome: Outcome = perform(script.frame, action)
@@ -130,6 +140,8 @@ class Executor:
                 outcome.reached.append(frozenset(outcome.trace.lines))
                 lines |= outcome.trace.lines
                 outcome.trace.lines.clear()
+                outcome.acted.append(outcome.trace.own_calls > 0)
+                outcome.trace.own_calls = 0
                 if outcome.failure and not survey:
                     break
         outcome.trace.lines = lines

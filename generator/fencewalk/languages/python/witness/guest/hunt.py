@@ -55,53 +55,45 @@ class Hunt:
     tried: int = 0
     cut_short: bool = False
     _last_news: int = 0
-    _waiting: list[tuple[float, int, Script]] = field(default_factory=list)
+    # Cheapest first: scripts to run, and scripts that have run and are to be varied.
+    _waiting: list[tuple[float, int, Script, bool]] = field(default_factory=list)
     _order: itertools.count[int] = field(default_factory=itertools.count)
     _known: set[object] = field(default_factory=set)
     _noisy: set[tuple[str, str]] = field(default_factory=set)
     _first_hit: dict[str, int] = field(default_factory=dict)
-    _to_vary: list[Script] = field(default_factory=list)
 
     def add(self, scripts: Iterable[Script]) -> None:
         for script in scripts:
             if script not in self._known and script.cost <= FURTHEST:
                 self._known.add(script)
-                heapq.heappush(self._waiting, (script.cost, next(self._order), script))
+                heapq.heappush(self._waiting, (script.cost, next(self._order), script, False))
 
     def run(self) -> None:
         self.cut_short = False
-        while self.tried < min(self.limit, self._last_news + STALE) and (
-            self._waiting or self._to_vary
-        ):
-            # No variation is cheaper than its parent, so varying can wait until it is due.
-            due = self._to_vary and (
-                not self._waiting or self._to_vary[0].cost < self._waiting[0][0]
-            )
-            cost = self._to_vary[0].cost if due else self._waiting[0][0]
-            rivals = [rival for rival in self.rivals if self._is_open(rival, cost)]
-            if not rivals:
+        while self._waiting and self.tried < min(self.limit, self._last_news + STALE):
+            rivals = [rival for rival in self.rivals if self._is_open(rival, self._waiting[0][0])]
+            self.cut_short = bool(rivals) and self.lab.out_of_time
+            if self.cut_short or not rivals:
                 return
-            if self.lab.out_of_time:
-                self.cut_short = True
-                return
-            if due:
-                self._vary(self._to_vary.pop(0))
+            _, _, script, has_run = heapq.heappop(self._waiting)
+            if has_run:
+                # A little more for each, so that one script's variations don't crowd out the rest.
+                varied = enumerate(self.lab.vary(script, self.site))
+                self.add(replace(one, cost=one.cost + rank / 100) for rank, one in varied)
             else:
                 self.tried += 1
-                self._try(heapq.heappop(self._waiting)[2], rivals)
-
-    def _vary(self, script: Script) -> None:
-        # A little more for each, so that no one script's many variations crowd out the others'.
-        varied = self.lab.vary(script, self.site)
-        self.add(replace(one, cost=one.cost + rank / 100) for rank, one in enumerate(varied))
+                self._try(script, rivals)
 
     def _is_open(self, rival: Rival, cost: float) -> bool:
         if rival.hangs >= HANGS_ALLOWED:
             return False
         if rival.id == BASE or rival.group not in self._first_hit:
             return True
+        own = [hit.score for hit in self.hits if hit.rival is rival]
         best = min(hit.score for hit in self.hits if hit.rival.group == rival.group)
-        return cost + 1 < best and self.tried - self._first_hit[rival.group] < PATIENCE
+        # A mutant with no witness of its own may yet add an assertion to the group's test.
+        worth = min(own) - 1 if own else best + 0.3
+        return cost < worth and self.tried - self._first_hit[rival.group] < PATIENCE
 
     def _try(self, script: Script, rivals: Sequence[Rival]) -> None:
         ours = self.lab.run(HEAD, script)
@@ -116,16 +108,24 @@ class Hunt:
             crashes = rival.id == BASE and failure and failure.step == len(script.steps) - 1
             if (fair or crashes) and self._reaches(ours, rival):
                 signs.append((rival.id, self._compare(script, ours, rival)))
-        if not script.cost or (fair and not self._known.issuperset(signs)):
-            self._to_vary.append(script)
+        is_news = fair and not self._known.issuperset(signs)
+        if is_news:
             self._known.update(signs)
             self._last_news = self.tried
+        if is_news or not script.cost:
+            # A test that takes a known path is varied later than one that takes its own.
+            like = (script.frame.test, signs[0])
+            later = replace(
+                script, cost=script.cost + (0 if is_news else 0.8 if like in self._known else 0.2)
+            )
+            self._known.add(like)
+            heapq.heappush(self._waiting, (later.cost + 0.2, next(self._order), later, True))
 
     def _reaches(self, ours: Outcome, rival: Rival) -> bool:
         site = self.lab.executor.sites[self.site]
         if rival.lines:
             return bool(rival.lines & ours.trace.lines)
-        return not site.functions or any(site.runs(*line) for line in ours.trace.lines)
+        return site.is_everywhere or any(site.runs(*line) for line in ours.trace.lines)
 
     def _compare(self, script: Script, ours: Outcome, rival: Rival) -> int:
         """Keep any witness. The result is how far the difference got."""
@@ -149,7 +149,7 @@ class Hunt:
             noisy = {one.code for one in contrasts(ours, again)}
             self._noisy.update((script.frame.test, code) for code in noisy if code)
             found = [one for one in found if one.code not in noisy]
-            rival.spread = max(rival.spread, 2 if found else 0 if _spread(ours, again) else spread)
+            rival.spread = max(rival.spread, 2 if found or noisy else spread)
         if found:
             self._keep(script, ours, rival, found)
         return 3 if found else spread

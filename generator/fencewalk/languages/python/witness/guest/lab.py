@@ -5,7 +5,10 @@ Forks go three deep, so that each cost is paid once: a version, a test's fixture
 
 from __future__ import annotations
 
+import importlib
+import signal
 import time
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Callable, Sequence, TypeVar
 
@@ -15,13 +18,12 @@ from .forks import Fork, once
 from .habits import Habits
 from .observe import Look
 from .script import Frame, Script
-from .stage import hold, perform, restore_files
+from .stage import SET_UP_SECONDS, hold, perform, restore_files
 from .vary import Variations
 from .versions import become
 
 T = TypeVar("T")
 HEAD, BASE = "head", "base"
-SET_UP_SECONDS = 10
 STAGES_KEPT = 3
 
 # Forks inherit these, and requests to them are plain functions.
@@ -87,7 +89,7 @@ class Lab:
         fork = self._forks[version]
         if fork is None:
             return None
-        seconds = 0.7 + 4 * self._slowest.get(script.frame.test, 2)
+        seconds = 2 + 4 * self._slowest.get(script.frame.test, SET_UP_SECONDS / 4)
         request = (self._stage(script), seconds, function, script, *arguments)
         return fork.call(seconds + 2 * SET_UP_SECONDS, _on_stage, *request)
 
@@ -124,9 +126,19 @@ def _close_stages(kept: int) -> None:
 
 
 def _in_fork(seconds: float, function: Callable[..., T], *arguments: Any) -> T | None:
-    reply = once(seconds, function, *arguments)
+    reply = once(seconds, _without_spinning, seconds, function, *arguments)
     restore_files()
+    for name in getattr(reply, "loaded", ()):  # Once here, and not again in every fork.
+        with suppress(Exception):
+            importlib.import_module(name)
     return reply
+
+
+def _without_spinning(seconds: float, function: Callable[..., T], *arguments: Any) -> T:
+    """An endless loop is ended sooner by processor time, which a busy machine does not inflate."""
+    signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds / 3)
+    return function(*arguments)
 
 
 def _run(script: Script, looks: Sequence[Look] | None, chance: int) -> Outcome:

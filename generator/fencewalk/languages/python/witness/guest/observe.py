@@ -143,7 +143,7 @@ class Observer:
             for key in keys:
                 if not str(key).startswith("_") and key not in _MESSAGE:
                     yield 0.7, f"{{}}[{quote(key) if isinstance(key, str) else key}]"
-            yield 1.5, "sorted({})"
+            yield 1.5 if isinstance(value, Mapping) else 3.5, "sorted({})"
         elif isinstance(value, (list, tuple)):
             yield from self._each(value)
             for index in range(min(len(value), ITEMS)):

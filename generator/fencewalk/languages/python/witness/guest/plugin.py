@@ -6,7 +6,7 @@ import gc
 import os
 import time
 from dataclasses import asdict
-from typing import Any, Iterator
+from typing import Any
 
 import fencewalk_guest
 import fencewalk_swap
@@ -15,19 +15,18 @@ from fencewalk_outcomes import id_of
 
 from .execute import Executor
 from .habits import Habits
-from .hunt import Hit, Hunt, Rival
+from .hunt import Hunt, Rival
 from .lab import BASE, HEAD, Lab
+from .picks import pick_differences, pick_witnesses
 from .roots import choose_tests, scripts_from
 from .seeds import read_source
-from .shrink import Proof, prove
 from .sites import ROOTS, Site
 from .stage import ITEMS
 
 _STARTED = time.monotonic()
 # Of a search's time: reading tests ends here, and hunting here. The rest is for shrinking.
-READING_SHARE = 0.3
+READING_SHARE = 0.4
 HUNTING_SHARE = 0.75
-DIFFERENCES = 4
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -84,7 +83,7 @@ class _Search:
             for one in task["rivals"]
         ]
         self._hunt = Hunt(lab, number, rivals, task["inputs"])
-        self._tests = choose_tests(self._site, task["tests"])
+        self._tests = choose_tests(self._site, task["tests"], widely=task["widely"])
         self._hunt.add(lab.direct(number))
 
     @property
@@ -102,7 +101,7 @@ class _Search:
         rivals = hunt.rivals
         for group in dict.fromkeys(rival.group for rival in rivals):
             hits = [hit for hit in hunt.hits if hit.rival.group == group]
-            for hit, proof in _differences(lab, hits) if group == BASE else _witness(lab, hits):
+            for hit, proof in (pick_differences if group == BASE else pick_witnesses)(lab, hits):
                 rank = {"score": round(hit.score, 2), "is_existing": hit.is_existing}
                 fencewalk_guest.emit({"witness": {"rival": hit.rival.id, **rank, **asdict(proof)}})
                 hunt.rivals = [rival for rival in hunt.rivals if rival.group != group]
@@ -111,41 +110,3 @@ class _Search:
             ending = {"tried": hunt.tried, "cut_short": hunt.cut_short}
             fencewalk_guest.emit({"searched": {"rival": rival.id, **facts, **ending}})
         lab.release([rival.id for rival in rivals if rival.id != BASE])
-
-
-def _witness(lab: Lab, hits: list[Hit]) -> Iterator[tuple[Hit, Proof]]:
-    """The best that holds up, and one from another test in case the gate refuses it."""
-
-    def score(hit: Hit) -> float:
-        same = {
-            other.rival.id
-            for other in hits
-            if (other.script, other.contrast.code) == (hit.script, hit.contrast.code)
-        }
-        return hit.score - 0.2 * len(same)
-
-    used: list[str] = []
-    for hit in sorted(hits, key=score):
-        if len(used) == 2 or (used and lab.out_of_time):
-            return
-        if hit.script.frame.test not in used:
-            proof = prove(lab, hit)
-            if proof:
-                used.append(hit.script.frame.test)
-                yield hit, proof
-            elif lab.out_of_time:
-                return
-
-
-def _differences(lab: Lab, hits: list[Hit]) -> Iterator[tuple[Hit, Proof]]:
-    """One for each kind of difference, new crashes first."""
-    kinds: dict[object, Hit] = {}
-    for hit in sorted(hits, key=lambda hit: (bool(hit.contrast.code), hit.score)):
-        ours = lab.run(HEAD, hit.script)
-        kinds.setdefault(
-            (frozenset(ours.trace.lines if ours else ()), bool(hit.contrast.code)), hit
-        )
-    for hit in list(kinds.values())[:DIFFERENCES]:
-        proof = None if lab.out_of_time else prove(lab, hit)
-        if proof:
-            yield hit, proof

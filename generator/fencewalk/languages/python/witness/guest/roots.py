@@ -11,17 +11,23 @@ from .script import Script, needed_by_last
 from .seeds import Seed, definition, read_seed
 from .sites import Site
 from .stage import ITEMS
-from .steps import expects_error, unguarded
-from .syntax import IMPORTS, binds, last_name, mentions, reads, statement, uses_private
+from .steps import expected_error, unguarded
+from .syntax import IMPORTS, binds, mentions, statement, uses_private
 
 TESTS = 8
+TESTS_AT_LARGE = 40
 CUTS_PER_TEST = 5
 CASES_PER_TEST = 3
 
 
-def choose_tests(site: Site, reaching: Sequence[str]) -> list[str]:
-    """Short tests that name the changed code; with few that reach it, also some that could."""
+def choose_tests(site: Site, reaching: Sequence[str], *, widely: bool) -> list[str]:
+    """Short tests that name the changed code; with few that reach it, also some that could.
+
+    `widely`: nothing is known about these tests, so take more, whatever they name.
+    """
     names = {part for name in (*site.entries(), *site.classes) for part in name.split(".")}
+    owners = [site.resolve(name) for name in site.classes]
+    names |= {kind.__name__ for owner in owners if owner for kind in type.__subclasses__(owner)}
     known = set(reaching)
     ranked = []
     for test, item in ITEMS.items():
@@ -32,13 +38,18 @@ def choose_tests(site: Site, reaching: Sequence[str]) -> list[str]:
         named = bool(names & mentions(function)) or any(
             name.lower() in mentions(function) for name in names
         )
-        if test in known or named:
+        if test in known or named or widely:
             length = (function.end_lineno or 0) - function.lineno
-            ranked.append((test not in known, uses_private(function), not named, length // 8, test))
+            ranked.append((uses_private(function), test not in known, not named, length // 8, test))
     chosen: list[str] = []
-    for unproven, *_, test in sorted(ranked, key=lambda row: row[:-1]):
+    for _, unproven, *_, test in sorted(ranked, key=lambda row: row[:-1]):
         cases = sum(other.partition("[")[0] == test.partition("[")[0] for other in chosen)
-        if cases < CASES_PER_TEST and len(chosen) < (TESTS // 2 if unproven and known else TESTS):
+        is_spare = unproven and len(known.intersection(chosen)) >= TESTS // 2
+        if (
+            cases < CASES_PER_TEST
+            and len(chosen) < (TESTS_AT_LARGE if widely else TESTS)
+            and not is_spare
+        ):
             chosen.append(test)
     return chosen
 
@@ -53,26 +64,32 @@ def scripts_from(lab: Lab, test: str, site: Site) -> list[Script]:
     if not seed or not outcome:
         return []
     paths = [frozenset(line for line in lines if site.runs(*line)) for lines in outcome.reached]
-    return list(dict.fromkeys(_cuts(seed, paths)))[:CUTS_PER_TEST]
+    if not any(paths) and not site.is_everywhere and not site.entries():
+        return []
+    # A check that runs none of the project's code is only a way to look, and is kept as a view.
+    kept = [
+        (step, path, acted)
+        for step, path, acted in zip(seed.script.steps, paths, outcome.acted)
+        if acted or step not in seed.checks
+    ]
+    return list(dict.fromkeys(_cuts(seed, *zip(*kept))))[:CUTS_PER_TEST] if kept else []
 
 
-def _cuts(seed: Seed, paths: Sequence[frozenset[tuple[str, int]]]) -> Iterator[Script]:
-    steps = seed.script.steps
+def _cuts(
+    seed: Seed, steps: Sequence[str], paths: Sequence[object], acted: Sequence[object]
+) -> Iterator[Script]:
     nodes = [statement(step) for step in steps]
     variables = {name for node in nodes if not isinstance(node, IMPORTS) for name in binds(node)}
     variables |= {"self", *seed.script.frame.fixtures, *seed.script.frame.injected}
     reaching = [index for index, path in enumerate(paths) if path]
     # One step for each path through the changed code, then what the test does with the results.
     distinct = sorted({paths[index]: index for index in reversed(reaching)}.values())
-    later = [
-        index
-        for index in range(len(steps))
-        if index not in reaching and reads(nodes[index]) & variables
-    ]
-    for index in (*distinct, *reaching[::-1][:2], *later[::-1], len(steps) - 1):
+    later = [index for index, did in enumerate(acted) if did and index not in reaching]
+    for index in (*distinct, *reaching[::-1][:2], *later[::-1][:2]):
         *before, last = needed_by_last(steps[: index + 1], variables, seed.checks)
         if reaching and not {steps[other] for other in reaching} & {*before, last}:
             continue
-        node = statement(last)
-        expects = last_name(node.items[0].context_expr.args[0]) if expects_error(node) else ""  # type: ignore[attr-defined]
-        yield replace(seed.script, steps=(*before, *unguarded(last)), expects=expects)
+        ending = unguarded(last)
+        yield replace(
+            seed.script, steps=(*before, *ending), expects=expected_error(statement(last))
+        )

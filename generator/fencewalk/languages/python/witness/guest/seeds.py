@@ -13,7 +13,7 @@ from typing import Any, Sequence
 from .forks import once
 from .literals import Writer
 from .script import Frame, Script, with_imports
-from .stage import ITEMS, run_item
+from .stage import ITEMS, SET_UP_SECONDS, run_item
 from .steps import Steps
 from .syntax import (
     FUNCTIONS,
@@ -97,7 +97,7 @@ class _Reader:
         if any(".mark." not in decorator for decorator in decorators):
             injected = self._unknown
         elif self._unknown:
-            built = once(10, _build_arguments, test, self._test.name, self._unknown)
+            built = once(SET_UP_SECONDS, _build_arguments, test, self._test.name, self._unknown)
             if built is None:
                 return None
             before = [*built, *before]

@@ -50,6 +50,11 @@ def prove(lab: Lab, hit: Hit) -> Proof | None:
     return shrinker.proof(shrinker.shrink()) if shrinker.contrast(hit.script) else None
 
 
+def fails(lab: Lab, version: str, test: Script) -> bool:
+    outcome = lab.run(version, test, [])
+    return bool(outcome and outcome.failure)
+
+
 class _Shrinker:
     def __init__(self, lab: Lab, hit: Hit) -> None:
         self._lab, self._hit = lab, hit
@@ -99,7 +104,7 @@ class _Shrinker:
             theirs = self._lab.run(self._hit.rival.id, script, [Look("", RESULT, 0)])
             contrast = replace(contrast, theirs=theirs.seen.get(RESULT, "") if theirs else "")
         for proof in _written(script, contrast, ours):
-            if self._fails(self._hit.rival.id, proof.test) and self._always_passes(
+            if fails(self._lab, self._hit.rival.id, proof.test) and self._always_passes(
                 HEAD, proof.test
             ):
                 return proof
@@ -128,13 +133,9 @@ class _Shrinker:
         if before.failure:
             script, code = script.with_steps(script.steps[: before.failure.step + 1]), ""
         for proof in _written(script, Contrast(code, was, "", 0), before):
-            if self._fails(HEAD, proof.test) and self._always_passes(BASE, proof.test):
+            if fails(self._lab, HEAD, proof.test) and self._always_passes(BASE, proof.test):
                 return replace(shown, test=proof.test)
         return None
-
-    def _fails(self, version: str, test: Script) -> bool:
-        outcome = self._lab.run(version, test, [])
-        return bool(outcome and outcome.failure)
 
     def _always_passes(self, version: str, test: Script) -> bool:
         for chance in range(1, CHANCES + 1):

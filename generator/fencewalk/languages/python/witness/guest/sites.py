@@ -6,6 +6,7 @@ import ast
 import importlib
 import os
 import sys
+from functools import lru_cache
 from types import ModuleType
 from typing import Any, Iterable, Iterator
 
@@ -15,6 +16,7 @@ from .syntax import FUNCTIONS, Function, binds, is_private, last_name, mentions,
 
 # The git root, once the plugin has started.
 ROOTS: list[str] = []
+_SPLITS = {"split", "rsplit", "partition", "rpartition"}
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
@@ -37,6 +39,9 @@ class Site:
             if self._holds(node) or (defined and defined & mentions(node))
         }
         classes = [node for node in self.source.tree.body if isinstance(node, ast.ClassDef)]
+        # No call marks the moment at which a class's own values matter.
+        in_class = any(node not in self.source.tree.body for node in outside)
+        self.is_everywhere = in_class or not self.functions
         self.classes = {node.name for node in classes if self._holds(node)}
         code: list[ast.AST] = [*outside, *self.functions.values()]
         self.names = defined.union(*map(mentions, code))
@@ -68,6 +73,14 @@ class Site:
         found.sort(key=lambda node: min(abs(node.lineno - line) for line in self.lines))
         values = [node.value for node in found]
         return list(dict.fromkeys(v for v in values if is_number(v) or isinstance(v, str)))
+
+    def separators(self) -> list[str]:
+        """What text is split on, here and in the functions that the changed ones call."""
+        called = [node for node in self._every.values() if node.name in self.names]
+        nodes = [*self._nodes, *(child for node in called for child in ast.walk(node))]
+        calls = [node for node in nodes if isinstance(node, ast.Call) and node.args]
+        found = [value_of(call.args[0]) for call in calls if last_name(call) in _SPLITS]
+        return list(dict.fromkeys(one for one in found if isinstance(one, str) and one.strip()))
 
     def expects_negatives(self) -> bool:
         for node in self._nodes:
@@ -139,7 +152,11 @@ def is_ours(thing: Any) -> bool:
 
 
 def in_project(module: ModuleType | None) -> bool:
-    file = getattr(module, "__dict__", {}).get("__file__") or ""
+    return is_own_file(getattr(module, "__dict__", {}).get("__file__") or "")
+
+
+@lru_cache(maxsize=None)
+def is_own_file(file: str) -> bool:
     return any(file.startswith(root + os.sep) for root in ROOTS) and "-packages" not in file
 
 

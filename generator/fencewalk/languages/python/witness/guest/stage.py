@@ -16,6 +16,7 @@ from .syntax import indent
 
 # The collected tests, by id. Forks inherit them.
 ITEMS: dict[str, Any] = {}
+SET_UP_SECONDS = 15
 _RESTORED_BYTES = 100_000
 
 _values: dict[str, Any] = {}

@@ -102,7 +102,7 @@ class Steps:
     def _block(
         self, node: ast.With | ast.AsyncWith | ast.For | ast.AsyncFor | ast.While | ast.If
     ) -> Iterator[str]:
-        if isinstance(node, ast.With) and expects_error(node):
+        if isinstance(node, ast.With) and expected_error(node):
             error = node.items[0].context_expr.args[0]  # type: ignore[attr-defined]
             yield "import pytest"
             header = f"with pytest.raises({self._source.of(error)}):"
@@ -119,15 +119,18 @@ class Steps:
             yield f"{header}\n{indent(body or 'pass')}"
 
 
-def expects_error(node: ast.stmt) -> bool:
+def expected_error(node: ast.stmt) -> str:
+    """The name of the exception in `with pytest.raises(...)`, and nothing for other statements."""
     manager = node.items[0].context_expr if isinstance(node, ast.With) else None
-    return isinstance(manager, ast.Call) and last_name(manager) in _EXPECTING and bool(manager.args)
+    if isinstance(manager, ast.Call) and last_name(manager) in _EXPECTING and manager.args:
+        return last_name(manager.args[0]) or "Exception"
+    return ""
 
 
 def unguarded(step: str) -> list[str]:
     """The statements inside `with pytest.raises(...)`; any other step as it is."""
     node = statement(step)
-    if isinstance(node, ast.With) and expects_error(node):
+    if isinstance(node, ast.With) and expected_error(node):
         return [parse(step).of(child) for child in node.body]
     return [step]
 
@@ -148,10 +151,14 @@ def _calls_in(node: ast.expr) -> Iterator[ast.expr]:
         parts = node.values
     elif isinstance(node, ast.UnaryOp):
         parts = [node.operand]
-    elif isinstance(node, (ast.Attribute, ast.Subscript)) and has_call(node.value):
+    elif isinstance(node, (ast.Attribute, ast.Subscript)) and (
+        has_call(node.value) or last_name(node).endswith("swith")
+    ):
         parts = [node.value]
     elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _HIDERS:
         parts = node.args[:1]
+    elif isinstance(node, ast.Call) and last_name(node) in ("startswith", "endswith"):
+        parts = [node.func]
     else:
         idle = isinstance(node, (ast.Name, ast.GeneratorExp)) or last_name(node) == "approx"
         if reads(node) and not idle:

@@ -39,6 +39,7 @@ class Values:
         self._text_pairs = [
             pair for pair in trace.comparisons if {type(side) for side in pair} == {str}
         ]
+        self._separators = site.separators()[:2]
         self._negatives = negatives or site.expects_negatives()
 
     def numbers(self, value: float) -> Iterator[tuple[float, float]]:
@@ -96,6 +97,9 @@ class Values:
             yield from ((1.5, value.upper()), (1.5, value.lower()), (1.6, value.title()))
         if self._names & _SPACE:
             yield from ((1.5, f" {value} "), (1.9, value.replace(" ", "  ", 1)), (2.2, " "))
+        for separator in self._separators:
+            for word in list(re.finditer(r"^ *\w+", value, re.MULTILINE))[-6:]:
+                yield 1.3, f"{value[: word.end()]}{separator}other{value[word.end() :]}"
         yield 1.9, ""
         yield from self._with_constants(value)
         yield from self._cuts(value)

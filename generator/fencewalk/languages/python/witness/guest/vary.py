@@ -15,7 +15,7 @@ from .literals import is_number, quote
 from .script import Script, with_imports
 from .sequences import Sequences
 from .sites import Site
-from .steps import expects_error
+from .steps import expected_error
 from .syntax import IMPORTS, Source, assigned_name, expression, is_dotted, parse, parses, value_of
 from .values import Values
 from .watch import Trace
@@ -50,7 +50,7 @@ class Variations:
         found = list(self._sequences.every(reaches=self._reaches))
         for index, step in enumerate(self._script.steps if self._reaches else ()):
             source = parse(step)
-            if isinstance(source.tree.body[0], IMPORTS) or expects_error(source.tree.body[0]):
+            if isinstance(source.tree.body[0], IMPORTS) or expected_error(source.tree.body[0]):
                 continue
             for cost, node, code, technique in self._edits(source, source.tree):
                 edited = source.edit((node, code))
@@ -102,8 +102,19 @@ class Variations:
         elif not isinstance(node, ast.JoinedStr):
             for cost, code, technique in self._rewrites(source, node):
                 yield cost, node, code, technique
-            for child in ast.iter_child_nodes(node):
-                yield from self._edits(source, child)
+            yield from self._inner_edits(source, node)
+
+    def _inner_edits(
+        self, source: Source, node: ast.AST
+    ) -> Iterator[tuple[float, ast.AST, str, str]]:
+        # A setting of some other library, such as a mean to draw numbers around, matters less.
+        is_foreign = isinstance(node, ast.Call) and not callee(source, node, self._namespace)
+        children = [node.value] if isinstance(node, ast.Subscript) else ast.iter_child_nodes(node)
+        for child in children:
+            is_setting = is_foreign and isinstance(child, ast.Constant)
+            extra = 0.6 if is_setting and source.of(child) not in self._arguments else 0
+            for cost, edited, code, technique in self._edits(source, child):
+                yield cost + extra, edited, code, technique
 
     def _rewrites(self, source: Source, node: ast.AST) -> Iterator[tuple[float, str, str]]:
         if isinstance(node, (ast.List, ast.Set, ast.Tuple, ast.Dict)) and not isinstance(
@@ -182,7 +193,7 @@ class Variations:
             if self._site.names & _MISSING_DATA:
                 for cell in _first_cells(name, value):
                     steps = script.spliced(index, step, f'{cell} = float("nan")')
-                    yield script.varied(steps, 1.4, "other data", "with a missing value")
+                    yield script.varied(steps, 1, "other data", "with a missing value")
 
     def _held_after(self, index: int) -> list[str]:
         name = assigned_name(parse(self._script.steps[index]).tree.body[0])
@@ -195,8 +206,8 @@ class Variations:
 def _first_cells(name: str, table: Any) -> list[str]:
     if not hasattr(table, "columns"):
         return [f"{name}[0]"]
-    numeric = [column for column in table.columns if table[column].dtype.kind == "f"]
-    return [f"{name}.loc[0, {quote(column)}]" for column in numeric[:3] if isinstance(column, str)]
+    columns = [column for column in table.columns if isinstance(column, str)]
+    return [f"{name}.loc[0, {quote(column)}]" for column in columns[:5]]
 
 
 def _as_written(text: str, old: str) -> str:

@@ -10,7 +10,7 @@ from types import CodeType, FrameType
 from typing import Any, Iterator, Sequence
 
 from .literals import Writer, is_number
-from .sites import Site
+from .sites import Site, is_own_file
 from .syntax import last_name, words
 
 CALLS_KEPT = 12
@@ -35,6 +35,8 @@ class Trace:
     calls: list[tuple[str, dict[str, str]]] = field(default_factory=list)
     # An argument that no caller means: a range the wrong way round, or a size of zero.
     senseless: bool = False
+    # How many calls of the project's code there were, changed or not.
+    own_calls: int = 0
 
 
 class Watch:
@@ -55,7 +57,9 @@ class Watch:
     @contextmanager
     def tracing(self, trace: Trace, *, compare: bool) -> Iterator[None]:
         def on_call(frame: FrameType, event: str, value: Any) -> Any:
-            path = self._paths.get((frame.f_code.co_filename, frame.f_code.co_name))
+            code = frame.f_code
+            trace.own_calls += is_own_file(code.co_filename)
+            path = self._paths.get((code.co_filename, code.co_name))
             if path is None:
                 return None
             if len(trace.calls) < CALLS_KEPT:
