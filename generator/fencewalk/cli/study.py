@@ -41,6 +41,7 @@ def command(
     **pace: Any,
 ) -> None:
     """Measure fencewalk on tasks in SWE-bench's format, as a committed plan says."""
+    from fencewalk.batch.entry import Outcome
     from fencewalk.batch.runner import require_finished, run_batch
     from fencewalk.batch.study.conduct import Study
     from fencewalk.batch.study.plan import read_plan
@@ -51,7 +52,8 @@ def command(
     committed = read_plan(plan)
     rows = read_rows(committed.plan, tasks, predictions, task)
     study = Study(committed, rows, checkouts, out, partial=bool(task))
-    exchange, lines, outcomes = exchange and exchange.absolute(), Lines(), []
+    exchange, lines = exchange and exchange.absolute(), Lines()
+    outcomes: list[Outcome] = []
     for part in study.parts(only, has_exchange=bool(exchange), fresh=fresh):
         lines.say(f"Part {part.name}")
         entries = [
