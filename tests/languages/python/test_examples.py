@@ -67,6 +67,7 @@ WANTS_A_VALUE = {
     "sentence": f"{fenced(IMPORT)}`half(3)` returns `1`, but should return `1.5`.",
     "set-up above": fenced(f"{IMPORT}n = 3") + "then\n" + fenced("half(n)  # should be 1.5"),
     "windows": fenced(f"{IMPORT}half(3)  # should be 1.5").replace("\n", "\r\n"),
+    "coloured": fenced(f"\x1b[31m{IMPORT}\x1b[0massert half(3) == 1.5"),
     "main": fenced(f"{IMPORT}if __name__ == '__main__':\n    assert half(3) == 1.5"),
 }
 

@@ -69,3 +69,26 @@ def test_a_package_that_is_not_installed_yet_is_no_regression(tmp_path):
     record = review_change(tmp_path, {"words.py": code, "requirements.txt": "titlecase-pro\n"})
     assert record.claim.verdict == "no_checkable_claim"
     assert any("not ruled out" in note.text for note in record.not_checked)
+
+
+def test_edited_parameters_and_what_their_old_version_leaves_behind_are_no_regression(tmp_path):
+    tests = """
+        import pytest
+        from words import title
+
+        busy = []
+
+        @pytest.mark.parametrize("expected", ["A B"])
+        def test_title(expected):
+            busy.append(True)
+            assert title("a b") == expected
+            busy.clear()
+
+        def test_bystander():
+            assert not busy
+    """
+    new = tests.replace('["A B"]', '["A b", "A" + " b"]').replace("busy.append(True)", "pass")
+    base = {"tests/test_words.py": tests}
+    verdict, found = review_tests(tmp_path, FIXED_BUT_BREAKS_TITLE, new, base=base)
+    assert (verdict, found["test_title[A B]"]) == ("no_checkable_claim", "rewritten")
+    assert "test_bystander" not in found

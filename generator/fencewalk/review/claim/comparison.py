@@ -70,11 +70,11 @@ class Comparison:
             new_on_base = _merged([new_on_base, ran.report])
         return Reports(*align([on_base, old, head, new_on_base]))
 
-    def repeat(self, files: Sequence[str] | None, edits: Edits, times: int) -> list[list[Ran]]:
-        """More runs of those files, or of the scope: on the base, and on the head with `edits`."""
+    def repeat(self, tests: Sequence[str] | None, edits: Edits, times: int) -> list[list[Ran]]:
+        """More runs of those tests, or of the scope: on the base, and on the head with `edits`."""
         settings: list[tuple[Tree, Edits]] = [("base", self._base), ("head", edits)]
         trials = [
-            replace(self._trial(tree, tree_edits, files), repeat=number + 1)
+            replace(self._trial(tree, tree_edits, tests), repeat=number + 1)
             for tree, tree_edits in settings
             for number in range(times)
         ]
@@ -115,9 +115,8 @@ class Comparison:
     def _trial(self, tree: Tree, edits: Edits, tests: Sequence[str] | None) -> Trial:
         info = self.suite.project.info
         # A scope of single tests must not widen to their files.
-        if tests is None or any(
-            "::" in test for test in (*info.arguments, *self.suite.scope.tests)
-        ):
+        by_test = any("::" in test for test in (*info.arguments, *self.suite.scope.tests))
+        if tests is None or (by_test and not all("::" in test for test in tests)):
             selection = self._scope(edits)
         else:
             selection = Selection(tuple(tests))

@@ -1,7 +1,7 @@
 """What the change does to the project's own tests, which run in their base versions too."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from fencewalk.record.claim import ExistingTest
@@ -19,14 +19,12 @@ from fencewalk.review.gate.cases import (
     file_of,
     function_of,
     has_failed,
-    has_passed,
     is_complete,
     result_of,
 )
-from fencewalk.review.gate.existing import History, fate, repeats
+from fencewalk.review.gate.existing import History, always_passes, fate, repeats
 from fencewalk.review.gate.offer import REPEATS
 from fencewalk.review.suite import Suite
-from fencewalk.sandbox.interface import Edits
 from fencewalk.text import count
 
 # One confirmed break settles the verdict, so suspects are run again a few files at a time.
@@ -100,46 +98,45 @@ def _confirm(
     comparison: Comparison, suspects: dict[str, History], found: Existing
 ) -> tuple[list[ExistingTest], list[str]]:
     """The suspects that pass every time before and fail every time after, and the runs."""
-    groups: list[tuple[list[str], Edits]] = []
-    for edits, in_old_version in ((comparison.old_tests, True), ({}, False)):
-        tests = [
-            test
-            for test, one in suspects.items()
-            if has_failed(one.old_on_change) == in_old_version
-        ]
-        files = list(dict.fromkeys(map(file_of, tests)))
-        for start in range(0, len(files), FILES_AT_ONCE):
-            some = files[start : start + FILES_AT_ONCE]
-            groups.append(([test for test in tests if file_of(test) in some], edits))
+    for tests in _batches(suspects):
+        history = suspects[tests[0]]
+        edits = comparison.old_tests if has_failed(history.old_on_change) else {}
+        # A test that is green on the change runs alone: beside the base's other tests it may only
+        # trip over what a rewritten one leaves behind. A red one may need the whole scope to fail.
+        is_red = has_failed(history.new_on_change)
+        alone = list(dict.fromkeys(map(file_of if is_red else function_of, tests)))
+        for selection in [alone, None] if is_red else [alone]:
+            before, after = comparison.repeat(selection, edits, REPEATS)
+            on_change = [with_death(report) for report in reports(after)]
+            answers = {test: repeats(test, reports(before), on_change) for test in tests}
+            passing = {test for test in tests if always_passes(test, on_change)}
+            if any(answers.values()) or not passing:
+                break
 
-    for tests, edits in groups:
-        answers, runs = _repeat(comparison, tests, edits)
         broken = [_listed(test, "broken", suspects[test]) for test in tests if answers[test]]
         found.tests += broken
         for test in tests:
             if answers[test] is None:
                 found.unsettled = f"`{test}` failed on the change and could not be run again"
-            elif not answers[test]:
+            elif not answers[test] and (test not in passing or selection is None):
                 comparison.suite.mark_flaky(test)
-                found.tests.append(ExistingTest(id=test, state="flaky", message="Its runs differ."))
+                found.tests.append(_listed(test, "flaky", suspects[test]))
         if broken:
-            return broken, runs
+            return broken, run_ids([*before, *after])
     return [], []
 
 
-def _repeat(
-    comparison: Comparison, tests: Sequence[str], edits: Edits
-) -> tuple[dict[str, bool | None], list[str]]:
-    files = list(dict.fromkeys(map(file_of, tests)))
-    for selection in (files, None):
-        before, after = comparison.repeat(selection, edits, REPEATS)
-        on_change = [with_death(report) for report in reports(after)]
-        answers = {test: repeats(test, reports(before), on_change) for test in tests}
-        # A test that never fails alone may fail only beside the rest of the scope.
-        alone = [[result_of(report, test) for report in on_change] for test in tests]
-        if any(answers.values()) or not any(all(map(has_passed, results)) for results in alone):
-            break
-    return answers, run_ids([*before, *after])
+def _batches(suspects: dict[str, History]) -> Iterator[list[str]]:
+    """Suspects that fail in the same settings, a few files at a time."""
+    kinds: dict[tuple[bool, bool], list[str]] = {}
+    for test, history in suspects.items():
+        kind = (has_failed(history.new_on_change), has_failed(history.old_on_change))
+        kinds.setdefault(kind, []).append(test)
+    for _, tests in sorted(kinds.items(), reverse=True):
+        files = list(dict.fromkeys(map(file_of, tests)))
+        for start in range(0, len(files), FILES_AT_ONCE):
+            some = files[start : start + FILES_AT_ONCE]
+            yield [test for test in tests if file_of(test) in some]
 
 
 def _failure(history: History) -> CaseResult | None:
@@ -153,7 +150,7 @@ def _listed(test: str, state: str, history: History) -> ExistingTest:
         message = f"Its base version fails on the change: {message}"
         if state == "broken":
             message = f"{_cover(history)} {message}"
-    after = failure if state == "broken" else now
+    after = failure if state in ("broken", "flaky") else now
     return ExistingTest.model_validate(
         {
             "id": test,

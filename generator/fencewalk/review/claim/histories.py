@@ -104,11 +104,11 @@ class Histories:
         return next(same_text, None) or next(same_name, test)
 
     def _is_replaced(self, test: str, still_there: bool) -> bool:
-        old = self._bodies.old(test)
+        """A case whose parameters were edited has a new id, in the same function."""
+        old, function = self._bodies.old(test), function_of(test)
         return any(
-            self._bodies.new(other).takes_over_from(old)
-            for other in self._pinning
-            if not (still_there and function_of(other) == function_of(test))
+            not still_there if other == function else self._bodies.new(other).takes_over_from(old)
+            for other in set(map(function_of, self._pinning))
         )
 
     def _lacks_a_package(self, result: CaseResult | None) -> bool:

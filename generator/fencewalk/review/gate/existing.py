@@ -70,3 +70,7 @@ def repeats(test: str, before: Sequence[Report], after: Sequence[Report]) -> boo
     if min(sum(map(has_passed, on_base)), sum(map(has_failed, on_change))) < REPEATS:
         return None
     return True
+
+
+def always_passes(test: str, reports: Sequence[Report]) -> bool:
+    return all(has_passed(result_of(report, test)) for report in align(reports, test))

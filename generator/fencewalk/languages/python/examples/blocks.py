@@ -11,6 +11,8 @@ from fencewalk.text import split_lines
 
 _FENCE = re.compile(r"\s*(`{3,}+|~{3,}+)\s*+([\w+-]*+)[^`]*$")
 _PASTED = re.compile(r"\s*(>>> |In \[\d+\]: |Traceback \(most recent)")
+# A template's comments, and the colours of text that was pasted from a terminal.
+_UNSEEN = re.compile(r"(?s)<!--.*?(-->|\Z)|\x1b\[[0-9;]*m")
 _HEADING = re.compile(r"(?m)^(?:#+ .*|\*\*.*\*\*:?) *$")
 _CUE = re.compile(
     r"""(?ix) \b(?: (?P<wanted> expect\w* | should | must | ought | want\w* | desired )
@@ -37,7 +39,7 @@ class Block:
 
 def read_blocks(issue: str) -> tuple[list[Block], str]:
     """The blocks, and the prose after the last."""
-    text = re.sub(r"(?s)<!--.*?(-->|\Z)", "", issue).replace("\xa0", " ")
+    text = _UNSEEN.sub("", issue).replace("\xa0", " ")
     lines = split_lines(re.sub(r"\r+\n?", "\n", text))
     blocks: list[Block] = []
     prose: list[str] = []
