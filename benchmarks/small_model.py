@@ -111,7 +111,7 @@ def main() -> None:
             }
             record = review(folder, settings)
     calls = record.model_calls
-    print(f"\n{record.status} in {record.duration:.0f} s; {wording.tally(record)}")
+    print(f"\n{record.status}; {wording.tally(record)}")
     print(f"answered by: {', '.join(sorted({call.model for call in calls}))}")
     print(f"tokens in: {sum(call.input_tokens or 0 for call in calls):,}")
     print(f"tokens out: {sum(call.output_tokens or 0 for call in calls):,}")
