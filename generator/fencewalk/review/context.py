@@ -41,6 +41,8 @@ class Gap:
     cases: list[Case]
     # The finding id of the gap that this one follows from, or its own.
     cause: str = ""
+    # A model triaged better gaps, and was not asked about this one.
+    passed_over: bool = False
 
     @property
     def lead(self) -> Case:

@@ -15,7 +15,7 @@ def diagnosis(kind, inputs):
 
 
 @pytest.mark.parametrize(
-    ("fields", "triage_ran", "may"),
+    ("fields", "passed_over", "may"),
     [
         ({}, False, True),
         ({}, True, False),
@@ -29,7 +29,7 @@ def diagnosis(kind, inputs):
         ({"diagnosis": diagnosis("not_reached", 9), "kind": "unreached"}, False, True),
     ],
 )
-def test_which_findings_may_be_headlines(fields, triage_ran, may):
+def test_which_findings_may_be_headlines(fields, passed_over, may):
     place = {"id": "f", "kind": "gap", "path": "a.py", "line": 1, "end_line": 1, "summary": ""}
-    found = objection(Finding(**place | fields), triage_ran=triage_ran)
+    found = objection(Finding(**place | fields), passed_over=passed_over)
     assert found is None if may else found

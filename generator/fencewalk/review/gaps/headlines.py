@@ -9,11 +9,10 @@ from fencewalk.review.gate.headline import MAX_HEADLINES, objection, was_searche
 def choose_headlines(gaps: list[Gap]) -> list[Gap]:
     """Sorts `gaps`, and sets each finding's `headline` and `caveat`."""
     gaps.sort(key=_strength)
-    triage_ran = any(gap.finding.triage for gap in gaps)
     chosen: list[Gap] = []
     for gap in gaps:
         has_room = len(chosen) < MAX_HEADLINES
-        reason = objection(gap.finding, triage_ran=triage_ran) or _repeat(gap, chosen)
+        reason = objection(gap.finding, passed_over=gap.passed_over) or _repeat(gap, chosen)
         reason = reason or (_doubt(gap) if has_room else None)
         gap.finding.headline = has_room and not reason
         gap.finding.caveat = reason or _lack(gap)

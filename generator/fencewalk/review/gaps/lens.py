@@ -97,16 +97,13 @@ class GapsLens:
         unexplained = [
             c for c in self.cases if c.mutant.status == "not_run" and not c.mutant.reason
         ]
-        stopped = self.context.record.status == "interrupted"
+        reason = "No test passes with nothing changed."
+        if self.context.record.status == "interrupted":
+            reason = "The review was interrupted."
+        elif self.context.bench.ran_out:
+            reason = "The budget ran out."
         for case in unexplained:
-            ran_out = self.context.bench.ran_out
-            case.mutant.reason = (
-                "The review was interrupted."
-                if stopped
-                else "The budget ran out."
-                if ran_out
-                else "No test passes with nothing changed."
-            )
+            case.mutant.reason = reason
         if unexplained:
-            text = f"{count(len(unexplained), 'mutant')} not run. {unexplained[0].mutant.reason}"
+            text = f"{count(len(unexplained), 'mutant')} not run. {reason}"
             self.context.note(Note(topic="budget", text=text))

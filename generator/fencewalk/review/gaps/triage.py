@@ -34,10 +34,7 @@ def triage_gaps(context: Context, gaps: Sequence[Gap]) -> None:
     """`gaps` come best first."""
     if not context.models or not gaps:
         return
-    if left_out := gaps[MAX_GAPS:]:
-        text = f"No model was asked about {count(len(left_out), 'lesser gap')}."
-        context.note(Note(topic="model", text=text))
-    gaps = gaps[:MAX_GAPS]
+    gaps, left_out = gaps[:MAX_GAPS], gaps[MAX_GAPS:]
     answers = context.models.ask([ask for gap in gaps for ask in _questions(context, gap)])
     for number, gap in enumerate(gaps):
         votes = [
@@ -50,6 +47,11 @@ def triage_gaps(context: Context, gaps: Sequence[Gap]) -> None:
             if answer.value
         ]
         gap.finding.triage = agreement(votes, witnessed=_is_witnessed(gap))
+    if left_out and any(gap.finding.triage for gap in gaps):
+        text = f"No model was asked about {count(len(left_out), 'lesser gap')}."
+        context.note(Note(topic="model", text=text))
+        for gap in left_out:
+            gap.passed_over = True
 
 
 def _questions(context: Context, gap: Gap) -> list[Question[Opinion]]:

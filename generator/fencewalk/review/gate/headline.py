@@ -5,7 +5,7 @@ from fencewalk.record.gaps import Finding
 MAX_HEADLINES = 3
 
 
-def objection(finding: Finding, *, triage_ran: bool) -> str | None:
+def objection(finding: Finding, *, passed_over: bool) -> str | None:
     """Why a gap or an unreached block can't be a headline, or None if it can."""
     if finding.test:
         return None
@@ -15,7 +15,7 @@ def objection(finding: Finding, *, triage_ran: bool) -> str | None:
             if finding.triage.verdict == "real_gap"
             else "Triage did not agree that it matters."
         )
-    if triage_ran:
+    if passed_over:
         return "It ranked too low to be triaged."
     # That no test runs a line is a fact, with or without a witness.
     if finding.kind == "gap" and was_searched(finding):
