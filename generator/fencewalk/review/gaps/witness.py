@@ -1,5 +1,6 @@
 """Closes gaps with no model: a search proposes tests, and the gate decides."""
 
+import math
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
@@ -19,7 +20,6 @@ PLAIN_RUNS = 3
 SECONDS_WITHOUT_GAPS = 10
 MAX_GAPS = 12
 MAX_TESTS = 5
-RUNS_PER_DRAFT = REPEATS + 2
 # The diagnosis that says most about a gap comes first.
 _TELLING = ("cut_short", "not_observable", "never_escaped", "never_differed", "not_reached")
 
@@ -50,6 +50,9 @@ class _Step:
         self._refusals: dict[str, str] = {}
         tests = sum(test.duration for test in suite.baseline.tests.values())
         self._start_up = max(0.3, suite.project.info.duration - tests)
+        # The gate has two rounds: the change and the mutant, then the base and the repeats.
+        rounds = sum(math.ceil(runs / context.bench.slots) for runs in (2, REPEATS))
+        self._draft_seconds = rounds * self._start_up
 
     def run(self, cases: Sequence[Case]) -> None:
         search = self._search(cases)
@@ -82,21 +85,16 @@ class _Step:
         reaching = {test for case in cases if case.reach for test in case.reach.tests}
         killers = {test for case in cases for test in case.mutant.caught_by}
         seeds = sorted((reaching | killers) & trusted or trusted)
-        kept = self._cost(min(2, len(self._gaps))) + 2 * self._start_up
-        seconds = (
-            max(self._seconds - kept, self._seconds / 2)
-            if targets
-            else min(self._seconds / 2, SECONDS_WITHOUT_GAPS)
-        )
+        # Kept for the gate, and for checking the differences on the base.
+        kept = min(2, len(self._gaps)) * self._draft_seconds + self._start_up
+        seconds = max(self._seconds - kept, self._seconds / 2)
+        if not targets:
+            seconds = min(seconds, SECONDS_WITHOUT_GAPS)
         if seconds < 1:
             return Search()
         run = bench.runner(self._suite, "witness", "(the witness search)")
         # Whole seconds: they are part of a job, and so of its key in the cache.
         return self._suite.project.search_witnesses(targets, seeds, run, int(seconds), bench.slots)
-
-    def _cost(self, drafts: int) -> float:
-        rounds = -(-drafts * RUNS_PER_DRAFT // self._context.bench.slots)
-        return rounds * self._start_up
 
     def _has_time(self, seconds: float) -> bool:
         bench = self._context.bench
@@ -109,9 +107,10 @@ class _Step:
         """One at a time, as each test may close the gaps of those after it."""
         for candidate in candidates:
             gap, case = self._places[candidate.target]
-            if len(self.closed) == MAX_TESTS or not self._has_time(self._cost(1)):
+            if len(self.closed) == MAX_TESTS or not self._has_time(self._draft_seconds):
                 return
-            if gap not in self._open():
+            offered = {other.finding.test.source for other in self.closed if other.finding.test}
+            if gap not in self._open() or candidate.source in offered:
                 continue
             path = self._free_path(candidate.path)
             [judged] = judge_drafts(self._context, [Draft(case, path, candidate.source, "search")])
@@ -155,9 +154,8 @@ class _Step:
             if other in self._open()
             and ((case.mutant.path, case.mutant.symbol) == place or case.mutant.id in same_test)
         }
-        if not rivals or not self._has_time(
-            len(rivals) * self._start_up / self._context.bench.slots
-        ):
+        rounds = math.ceil(len(rivals) / self._context.bench.slots)
+        if not rivals or not self._has_time(rounds * self._start_up):
             return
         for case in also_killed(self._context, test, list(rivals.values())):
             other = self._places[case.mutant.id][0]
@@ -166,7 +164,7 @@ class _Step:
             self.merged.append(other)
 
     def _diagnosis(self, gap: Gap, search: Search) -> Diagnosis:
-        found = [search.diagnoses[id] for id in gap.finding.mutants if id in search.diagnoses]
+        found = [search.diagnoses[one] for one in gap.finding.mutants if one in search.diagnoses]
         inputs = max((diagnosis.inputs for diagnosis in found), default=0)
         if refusal := self._refusals.get(gap.finding.id):
             text = f"The search wrote a test, and the gate refused it. {refusal}"

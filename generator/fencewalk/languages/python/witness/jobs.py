@@ -25,7 +25,7 @@ MUTANTS_PER_GROUP = 6
 FILES_ON_BASE = 4
 TEST_FILES = 3
 # The job's own clock should stop it first, so that it can say how far it got.
-GRACE_SECONDS = 5
+GRACE_SECONDS = 3
 
 
 @dataclass

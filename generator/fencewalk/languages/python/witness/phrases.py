@@ -11,6 +11,7 @@ from fencewalk.languages.python.witness.guest.syntax import (
     expression,
     last_name,
     parses,
+    reads,
     statement,
     value_of,
     words,
@@ -74,6 +75,8 @@ def outcomes(found: Found) -> tuple[str, str]:
     def phrase(value: str, other: str) -> str:
         if value.startswith("!"):
             return f"raises `{value[1:]}`" if value[1:] else "fails"
+        if value.startswith("~"):
+            return f"{verb} {value[1:]}"
         if not value:
             return "does not raise" if other.startswith("!") else f"{verb} something else"
         shown = ("…" if start else "") + _quotable(value[start:])
@@ -116,12 +119,18 @@ def name_test(found: Found, symbol: str) -> str:
         result = ["raises", *words(found.ours)]
     elif not seen or (action is inner and seen == words(name)):
         result = ["returns", *(value or ["the right", _noun(found.ours)])]
-    elif action is inner or "result" in words(found.subject):
+    elif action is inner or _reads_result(found):
         result = ["gives", *seen, *value] if value else ["gives the right", *seen]
     else:
         result = ["leaves", *seen, *value] if value else ["updates", *seen]
     text = "_".join(["test", *words(name), *given, *result])
     return re.sub(r"\W", "", text.replace(" ", "_"), flags=re.ASCII)[:NAME_CHARACTERS].rstrip("_")
+
+
+def _reads_result(found: Found) -> bool:
+    """Is the subject a part of what the last step returned?"""
+    last = found.script.steps[-1:]
+    return any(binds(statement(step)) & reads(statement(found.subject)) for step in last)
 
 
 def _main_call(code: str) -> ast.Call | None:

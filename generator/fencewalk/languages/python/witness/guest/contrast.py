@@ -46,6 +46,7 @@ def contrasts(ours: Outcome, theirs: Outcome) -> list[Contrast]:
         other = "!" + theirs.failure.name if theirs.failure else theirs.seen.get(look.code, "")
         if mine is None or mine == other or _of_this_machine().search(mine):
             continue
+        other = other or theirs.sketches.get(look.code, "")
         cost = look.cost + len(mine) / 80 + len(look.code) / 100
         cost += 0.3 * ("approx" in mine) + other.startswith("!")
         found.append(Contrast(look.code, mine, other, cost))

@@ -52,6 +52,7 @@ class Outcome:
     failure: Failure | None = None
     looks: list[Look] = field(default_factory=list)
     seen: dict[str, str] = field(default_factory=dict)
+    sketches: dict[str, str] = field(default_factory=dict)
     imports: dict[str, str] = field(default_factory=dict)
     warned: bool = False
     seconds: float = 0
@@ -92,6 +93,7 @@ class Executor:
                     if self._copies_matter:
                         observer.compare_identities()
             outcome.looks, outcome.seen = observer.looks, observer.seen
+            outcome.sketches = observer.sketches
             outcome.imports.update(observer.writer.imports)
             outcome.seconds = time.perf_counter() - started
             outcome.loaded = list(sys.modules)[modules:]

@@ -52,6 +52,8 @@ class Observer:
         self.looks: list[Look] = []
         # By the code of a look: its value as a literal, or "!" and the name of what it threw.
         self.seen: dict[str, str] = {}
+        # For a value with no literal: "~" and a few words.
+        self.sketches: dict[str, str] = {}
         self._namespace = {"asyncio": asyncio, "islice": itertools.islice, **namespace}
         self._values: dict[str, Any] = {}
         self._about: set[str] = set()
@@ -106,6 +108,9 @@ class Observer:
             literal = self.writer.expected(value)
             if literal is not None:
                 self.seen[look.code] = literal
+            else:
+                size = f" of length {len(value)}" if isinstance(value, (str, list, dict)) else ""
+                self.sketches[look.code] = f"~a `{type(value).__name__}`{size}"
         return True
 
     def _ways(self, value: Any) -> Iterator[tuple[float, str]]:

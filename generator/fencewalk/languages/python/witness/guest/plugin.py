@@ -24,6 +24,8 @@ from .sites import ROOTS, Site
 from .stage import ITEMS
 
 _STARTED = time.monotonic()
+# Of the job's time, the rest is for Python to start and stop.
+WORKING_SHARE = 0.92
 # Of a search's time: reading tests ends here, and hunting here. The rest is for shrinking.
 READING_SHARE = 0.4
 HUNTING_SHARE = 0.75
@@ -57,7 +59,7 @@ def pytest_runtestloop(session: Any) -> bool:
     # Or every fork would copy the memory that the collector walks through.
     gc.freeze()
     searches = [_Search(lab, number, task) for number, task in enumerate(tasks)]
-    end = _STARTED + settings["seconds"]
+    end = _STARTED + settings["seconds"] * WORKING_SHARE
     # Twice, so that the time which one search did not need goes to those that ran out of it.
     for _ in range(2):
         for index, search in enumerate(searches):
@@ -101,6 +103,9 @@ class _Search:
         rivals = hunt.rivals
         for group in dict.fromkeys(rival.group for rival in rivals):
             hits = [hit for hit in hunt.hits if hit.rival.group == group]
+            if lab.out_of_time and hunt.rivals is not rivals:
+                hunt.cut_short = True
+                break
             for hit, proof in (pick_differences if group == BASE else pick_witnesses)(lab, hits):
                 rank = {"score": round(hit.score, 2), "is_existing": hit.is_existing}
                 fencewalk_guest.emit({"witness": {"rival": hit.rival.id, **rank, **asdict(proof)}})

@@ -189,7 +189,8 @@ class Variations:
             step = script.steps[index]
             for cost, rows in (*self._values.lengths(len(value)), *self._small_counts(len(value))):
                 steps = script.spliced(index, step, f"{name} = {name}[:{rows}]")
-                yield script.varied(steps, cost, "other data", f"with {rows} rows")
+                phrase = "with one row" if rows == 1 else f"with {rows} rows"
+                yield script.varied(steps, cost + 0.3, "other data", phrase)
             if self._site.names & _MISSING_DATA:
                 for cell in _first_cells(name, value):
                     steps = script.spliced(index, step, f'{cell} = float("nan")')

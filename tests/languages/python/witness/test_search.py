@@ -1,0 +1,377 @@
+"""One real search, in the sandbox, over a library with a chosen mistake in each function."""
+
+import sys
+import textwrap
+
+import pytest
+
+from fencewalk.languages.interface import Mutation, Reach, Selection, Target
+from fencewalk.review.bench import Trial
+from fencewalk.review.options import Options
+from fencewalk.review.pipeline import open_context
+from tests.support.projects import make_repo
+
+# Far more than it needs: the search must end by its count of inputs, on any machine.
+SECONDS = 900
+LIBRARY = textwrap.dedent("""
+    import asyncio
+    import datetime
+    import enum
+    import functools
+    import os
+    import random
+    from dataclasses import dataclass
+
+    LONGEST = 5
+
+
+    def grade(score):
+        return "pass" if score >= 50 else "fail"
+
+
+    def shipping(price, quantity):
+        if quantity <= 0:
+            raise ValueError("quantity must be positive")
+        return 0 if price * quantity >= 100 else 5
+
+
+    def clamp(x, lo, hi):
+        if x < lo:
+            return lo
+        return min(x, hi)
+
+
+    def is_short(name):
+        return len(name) <= LONGEST
+
+
+    def merge_into(target, extra):
+        target.update(extra)
+        return len(extra)
+
+
+    def evens(start):
+        while True:
+            yield start
+            start += 2
+
+
+    async def shout(words):
+        await asyncio.sleep(0)
+        return [word.upper() for word in words]
+
+
+    def save(path, text):
+        path.write_text(text.strip())
+
+
+    def home():
+        return os.getenv("APP_HOME") + "/data"
+
+
+    def jitter(base):
+        return base + random.choice([1, 2])
+
+
+    def next_year():
+        return datetime.datetime.now().year + 1
+
+
+    def wasteful(n):
+        spare = n * 7
+        return n
+
+
+    def countdown(n):
+        while n > 0:
+            n -= 1
+        return n
+
+
+    def doubled(function):
+        @functools.wraps(function)
+        def wrapper(n):
+            return function(n) * 2
+
+        return wrapper
+
+
+    @doubled
+    def same(n):
+        return n
+
+
+    class Level(enum.Enum):
+        LOW = 1
+        HIGH = 2
+
+
+    def level(load: float) -> Level:
+        return Level.HIGH if load > 0.8 else Level.LOW
+
+
+    def initials(name):
+        return "".join(part[0].lower() for part in name.split())
+
+
+    @dataclass
+    class Item:
+        name: str
+        quantity: int = 1
+
+
+    class Cart:
+        def __init__(self):
+            self._items = []
+
+        def add(self, item):
+            self._items.append(item)
+
+        def items(self):
+            return list(self._items)
+
+        def _audit(self):
+            return len(self._items) + 10
+
+
+    class Account:
+        def __init__(self, balance):
+            self.balance = balance
+            self.history = []
+
+        def withdraw(self, amount):
+            self.balance -= amount
+            self.history.append(-amount)
+
+
+    class Lamp:
+        def set_on(self, on):
+            self._on = on
+
+        def is_on(self):
+            return self._on
+""").lstrip()
+TESTS = """
+    import unittest
+    from unittest import mock
+
+    import pytest
+
+    import lib
+    from lib import Account, Cart, Item, Lamp, clamp, grade, is_short, shipping
+
+
+    @pytest.mark.parametrize("score, expected", [(90, "pass"), (10, "fail")])
+    def test_grade(score, expected):
+        assert grade(score) == expected
+
+    def test_shipping():
+        assert shipping(10, 2) == 5
+
+    def test_clamp():
+        for x, wanted in [(0, 0), (5, 5), (11, 10)]:
+            assert clamp(x, 0, 10) == wanted
+
+    def test_is_short():
+        assert is_short("abc")
+
+    def test_merge_into():
+        assert lib.merge_into({"a": 1}, {"b": 2}) == 1
+
+    def test_evens():
+        assert next(lib.evens(0)) == 0
+
+    @pytest.mark.asyncio
+    async def test_shout():
+        assert len(await lib.shout(["a", "b"])) == 2
+
+    def test_save(tmp_path):
+        file = tmp_path / "note.txt"
+        lib.save(file, "hello")
+        assert file.exists()
+
+    @mock.patch("os.getenv", return_value="/srv")
+    def test_home(getenv):
+        assert lib.home().startswith("/srv")
+
+    def test_luck():
+        assert lib.jitter(10) > 0
+        assert lib.next_year() > 2000
+
+    def test_numbers():
+        assert lib.wasteful(2) == 2
+        assert lib.countdown(3) == 0
+        assert lib.same(3) > 0
+
+    @pytest.fixture
+    def cart():
+        made = Cart()
+        made.add(Item("tea"))
+        return made
+
+    def test_items(cart):
+        assert len(cart.items()) == 1
+
+    def test_audit(cart):
+        assert cart._audit()
+
+    def test_lamp():
+        lamp = Lamp()
+        lamp.set_on(False)
+
+    class AccountTest(unittest.TestCase):
+        def setUp(self):
+            self.account = Account(100)
+
+        def test_withdraw(self):
+            self.account.withdraw(30)
+            self.assertEqual(self.account.balance, 70)
+"""
+# By id: the function, the code and its replacement, and the test that reaches it.
+MISTAKES = {
+    "boundary": ("grade", "score >= 50", "score > 50", "test_grade[90-pass]"),
+    "guard": ("shipping", "quantity <= 0", "quantity < 0", "test_shipping"),
+    "product": ("shipping", "quantity >= 100", "quantity > 100", "test_shipping"),
+    "constant": ("", "LONGEST = 5", "LONGEST = 6", "test_is_short"),
+    "in place": ("merge_into", "target.update(extra)", "pass", "test_merge_into"),
+    "generator": ("evens", "start += 2", "start += 3", None),
+    "coroutine": ("shout", "word.upper()", "word", "test_shout"),
+    "file": ("save", "path.write_text(text.strip())", "path.write_text('')", "test_save"),
+    "patched": ("home", '"/data"', '""', "test_home"),
+    "closure": ("doubled", "function(n) * 2", "function(n) * 3", "test_numbers"),
+    "annotated": ("level", "Level.HIGH if", "None if", None),
+    "guessed": ("initials", "part[0].lower()", "part[0]", None),
+    "default": ("Item", "quantity: int = 1", "quantity: int = 2", "test_items"),
+    "copy": ("Cart.items", "list(self._items)", "self._items", "test_items"),
+    "unittest": ("Account.withdraw", "(-amount)", "(amount)", "AccountTest::test_withdraw"),
+    "switch": ("Lamp.set_on", "self._on = on", "self._on = False", "test_lamp"),
+    "range": ("clamp", "x < lo", "x <= lo", "test_clamp"),
+    "random": ("jitter", "base + random", "base - random", "test_luck"),
+    "clock": ("next_year", "year + 1", "year + 2", "test_luck"),
+    "unused": ("wasteful", "n * 7", "n * 8", "test_numbers"),
+    "endless": ("countdown", "n -= 1", "n -= 0", "test_numbers"),
+    "private": ("Cart._audit", "+ 10", "+ 11", "test_audit"),
+}
+WRITTEN = {
+    "boundary": ['assert grade(50) == "pass"'],
+    "guard": ["with pytest.raises(ValueError):", "    shipping(10, 0)"],
+    "product": ["assert shipping(50, 2) == 0"],
+    "constant": ['assert is_short("abcabc") is False'],
+    "in place": [
+        'target = {"a": 1}',
+        'lib.merge_into(target, {"b": 2})',
+        'assert target == {"a": 1, "b": 2}',
+    ],
+    "generator": ["assert list(islice(evens(0), 5)) == [0, 2, 4, 6, 8]"],
+    "coroutine": ['assert await lib.shout(["a", "b"]) == ["A", "B"]'],
+    "file": [
+        'file = tmp_path / "note.txt"',
+        'lib.save(file, "hello")',
+        'assert file.read_text() == "hello"',
+    ],
+    "patched": ['assert lib.home() == "/srv/data"'],
+    "closure": ["assert lib.same(3) == 6"],
+    "annotated": ["assert level(2.5) == Level.HIGH"],
+    "guessed": ['assert initials("ABC") == "a"'],
+    "unittest": [
+        "account = Account(100)",
+        "account.withdraw(30)",
+        "assert account.history == [-30]",
+    ],
+    "switch": [
+        "lamp = Lamp()",
+        "lamp.set_on(False)",
+        "lamp.set_on(True)",
+        "assert lamp.is_on() is True",
+    ],
+}
+UNWITNESSED = {
+    "range": "never_differed",
+    "random": "not_observable",
+    "clock": "not_observable",
+    "unused": "never_escaped",
+    "endless": "not_observable",
+    "private": "not_reached",
+}
+
+
+def target(name):
+    symbol, old, new, test = MISTAKES[name]
+    start = LIBRARY.index(old)
+    # The id serves as the family too, which matters for "copy".
+    mutation = Mutation("lib.py", start, start + len(old), new.encode(), name, name, symbol)
+    return Target(name, mutation, Reach((f"tests/test_lib.py::{test}",) if test else ()), name)
+
+
+@pytest.fixture(scope="module")
+def context(tmp_path_factory):
+    base = {"pytest.ini": "[pytest]\npythonpath = .\n"}
+    head = {"lib.py": LIBRARY, "tests/test_lib.py": TESTS}
+    repo = make_repo(tmp_path_factory.mktemp("search"), base, head)
+    options = Options(repo=repo, python=sys.executable, offline=True, budget=3 * SECONDS)
+    with open_context(options) as context:
+        yield context
+
+
+@pytest.fixture(scope="module")
+def search(context):
+    targets = [target(name) for name in MISTAKES]
+    [suite], bench = context.suites, context.bench
+    return suite.project.search_witnesses(targets, [], bench.run_jobs, SECONDS, bench.slots)
+
+
+def best(search, name):
+    found = [candidate for candidate in search.candidates if candidate.target == name]
+    assert found, search.diagnoses[name]
+    return found[0]
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+def test_writes_the_few_lines_that_show_the_mistake(search, name):
+    lines = best(search, name).source.splitlines()
+
+    assert [line[4:] for line in lines if line.startswith("    ")] == WRITTEN[name]
+
+
+def test_a_test_is_named_for_the_behaviour_and_imports_only_what_it_needs(search):
+    candidate = best(search, "boundary")
+
+    assert candidate.path == "tests/test_grade_with_score_50_returns_pass.py"
+    assert candidate.source == (
+        "from lib import grade\n\n\n"
+        "def test_grade_with_score_50_returns_pass():\n"
+        '    assert grade(50) == "pass"\n'
+    )
+    witness = candidate.witness
+    assert (witness.call, witness.on_change, witness.on_mutant) == (
+        "grade(50)",
+        'returns `"pass"`',
+        'returns `"fail"`',
+    )
+
+
+def test_a_field_default_is_changed_in_memory(search):
+    assert "quantity=1" in best(search, "default").source
+
+
+def test_a_dropped_copy_is_shown_by_changing_the_result(search):
+    assert "cart.items().clear()" in best(search, "copy").source
+
+
+@pytest.mark.parametrize("name", UNWITNESSED)
+def test_pins_no_accident_and_says_how_far_the_difference_got(search, name):
+    assert [one.source for one in search.candidates if one.target == name] == []
+    assert search.diagnoses[name].kind == UNWITNESSED[name]
+    assert "equivalent" not in search.diagnoses[name].text
+
+
+def test_every_test_passes_from_its_file_and_keeps_to_the_public_api(context, search):
+    project = context.suites[0].project
+    files = {f"tests/test_{n}.py": one.source for n, one in enumerate(search.candidates)}
+    edits = {path: text.encode() for path, text in files.items()}
+
+    [ran] = context.bench.run([Trial(context.suites[0], "gate", Selection(tuple(files)), edits)])
+    report = ran.report
+
+    assert (report.result, len(report.passed)) == ("passed", len(files))
+    assert [project.audit_test(*file).problems for file in files.items()] == [()] * len(files)

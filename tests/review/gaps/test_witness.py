@@ -1,0 +1,91 @@
+import pytest
+
+from fencewalk.review.gaps import witness
+from tests.support.projects import make_repo, review_repo
+
+SETTINGS = {"pytest.ini": "[pytest]\npythonpath = .\n"}
+
+
+@pytest.fixture(autouse=True)
+def no_hurry(monkeypatch):
+    """The search must end by its count of inputs, however busy the machine is."""
+    monkeypatch.setattr(witness, "SECONDS", 600)
+    monkeypatch.setattr(witness, "SECONDS_WITHOUT_GAPS", 600)
+
+
+def review(tmp_path, before, after, tests):
+    head = {"lib.py": after, "tests/test_lib.py": tests}
+    repo = make_repo(tmp_path, {**SETTINGS, "lib.py": before}, head)
+    return review_repo(repo, offline=True, skip=("claim", "probes"), budget=1800)
+
+
+def test_a_missed_boundary_gets_a_verified_test_and_a_sentence(tmp_path):
+    record = review(
+        tmp_path,
+        'def grade(score):\n    return "pass" if score > 60 else "fail"\n',
+        'def grade(score):\n    return "pass" if score >= 50 else "fail"\n',
+        """
+        from lib import grade
+
+        def test_grade():
+            assert grade(51) == "pass"
+            assert grade(49) == "fail"
+        """,
+    )
+
+    [finding] = record.findings
+    assert finding.headline
+    assert finding.summary == (
+        '`grade(50)` returns `"pass"`; with `>=` changed to `>` it returns `"fail"`, '
+        "and no test notices."
+    )
+    assert (finding.test.origin, finding.test.pins, finding.diagnosis) == ("search", "new", None)
+    assert [cell.result for cell in finding.test.grid] == ["failed", "passed", "failed"]
+    [row] = record.differences
+    assert (row.call, row.before, row.after) == (
+        "grade(51)",
+        'returns `"fail"`',
+        'returns `"pass"`',
+    )
+
+
+def test_a_well_tested_change_gets_no_headline_and_a_new_crash_is_listed_first(tmp_path):
+    record = review(
+        tmp_path,
+        "def top(scores):\n    return max(scores, default=0)\n",
+        """
+        def top(scores):
+            if len(scores) == 1:
+                return scores[0]
+            return max(scores)
+        """,
+        """
+        from lib import top
+
+        def test_top():
+            assert top([1, 3, 2]) == 3
+            assert top([4]) == 4
+            assert top([1, 2]) == 2
+        """,
+    )
+
+    assert record.headlines == []
+    assert {finding.diagnosis.kind for finding in record.findings} == {"never_differed"}
+    row = record.differences[0]
+    assert (row.call, row.before, row.after) == ("top([])", "returns `0`", "raises `ValueError`")
+    assert row.now_crashes
+
+
+def test_gaps_that_one_test_closes_are_one_finding(tmp_path):
+    record = review(
+        tmp_path,
+        "def cost(n):\n    return n * 3 + 4\n",
+        "def cost(n):\n    goods = n * 3\n    total = goods + 4\n    return total\n",
+        "from lib import cost\n\ndef test_cost():\n    assert cost(2) is not None\n",
+    )
+
+    [finding] = record.findings
+    assert finding.test.pins == "existing"
+    assert "assert cost(2) == 10" in finding.test.source
+    assert {record.mutant(killed).line for killed in finding.test.kills} == {2, 3}
+    assert record.differences == []
