@@ -21,6 +21,8 @@ from pathlib import Path
 STRYKER = "9.6.1"
 PR_SET_CHILD_SUBREAPER = 36
 GIT = ("git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
+# Left to itself, Stryker runs comment-parser's tests without their ts-jest configuration.
+STRYKER_JEST = {"configFile": "jest.config.cjs", "enableFindRelatedTests": False}
 ZOD_CONFIG = """
 import { fileURLToPath } from "node:url";
 const source = fileURLToPath(new URL("src/v3/index.ts", import.meta.url));
@@ -51,8 +53,7 @@ LIBRARIES = {
         44,
         45,
         ("tests/unit/block-parser.spec.ts", "tests/unit/util.spec.ts"),
-        # With its `moduleNameMapper`, jest finds no test related to any file.
-        {"stryker.conf.json": '{"jest": {"enableFindRelatedTests": false}}'},
+        {"stryker.conf.json": json.dumps({"jest": STRYKER_JEST})},
     ),
     "interceptors": Library(
         "@mswjs/interceptors@0.39.8",
