@@ -20,9 +20,11 @@ LIBRARY = textwrap.dedent("""
     import functools
     import os
     import random
+    import re
     from dataclasses import dataclass
 
     LONGEST = 5
+    VERSION = re.compile(r"v\\d+$")
 
 
     def grade(score):
@@ -43,6 +45,10 @@ LIBRARY = textwrap.dedent("""
 
     def is_short(name):
         return len(name) <= LONGEST
+
+
+    def is_version(text):
+        return bool(VERSION.match(text))
 
 
     def merge_into(target, extra):
@@ -175,6 +181,9 @@ TESTS = """
     def test_is_short():
         assert is_short("abc")
 
+    def test_is_version():
+        assert lib.is_version("v12")
+
     def test_merge_into():
         assert lib.merge_into({"a": 1}, {"b": 2}) == 1
 
@@ -233,6 +242,7 @@ MISTAKES = {
     "guard": ("shipping", "quantity <= 0", "quantity < 0", "test_shipping"),
     "product": ("shipping", "quantity >= 100", "quantity > 100", "test_shipping"),
     "constant": ("", "LONGEST = 5", "LONGEST = 6", "test_is_short"),
+    "pattern": ("", 'r"v\\d+$"', 'r"v\\d*$"', "test_is_version"),
     "in place": ("merge_into", "target.update(extra)", "pass", "test_merge_into"),
     "generator": ("evens", "start += 2", "start += 3", None),
     "coroutine": ("shout", "word.upper()", "word", "test_shout"),
@@ -262,6 +272,7 @@ WRITTEN = {
         'lib.merge_into(target, {"b": 2})',
         'assert target == {"a": 1, "b": 2}',
     ],
+    "pattern": ['assert lib.is_version("v") is False'],
     "generator": ["assert list(islice(evens(0), 5)) == [0, 2, 4, 6, 8]"],
     "coroutine": ['assert await lib.shout(["a", "b"]) == ["A", "B"]'],
     "file": [

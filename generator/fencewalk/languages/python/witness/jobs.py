@@ -11,6 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Selection, Target
+from fencewalk.languages.python.source import parse
+from fencewalk.languages.python.witness.guest.syntax import (
+    expression,
+    parses,
+    private_attributes,
+    value_of,
+)
 from fencewalk.languages.python.witness.phrases import shared_start
 from fencewalk.sandbox.interface import Job
 from fencewalk.text import split_lines
@@ -38,6 +45,7 @@ class Task:
     rivals: list[dict[str, Any]] = field(default_factory=list)
     versions: dict[str, dict[str, tuple[int, int, str]]] = field(default_factory=dict)
     copies: bool = False
+    patterns: list[list[str]] = field(default_factory=list)
     # Start from other test files than those that are known to reach the code.
     widely: bool = False
     inputs: int = INPUTS
@@ -94,7 +102,15 @@ def _mutant_tasks(
         task.rivals.append({"id": target.id, "group": target.group, "lines": [first, last]})
         task.versions[target.id] = {mutation.path: _edit(source, mutation.apply(source))}
         task.copies |= mutation.family == "copy"
+        task.patterns += _patterns(source[mutation.start : mutation.end], mutation.replacement)
     return list(tasks.values())
+
+
+def _patterns(*literals: bytes) -> list[list[str]]:
+    """A string that is changed to another may be a regular expression."""
+    codes = [literal.decode(errors="replace") for literal in literals]
+    values = [value_of(expression(code)) for code in codes if code.strip() and parses(code)]
+    return [values] if [type(value) for value in values] == [str, str] else []
 
 
 def _base_task(file: ChangedFile, seeds: Sequence[str]) -> Task:
@@ -125,6 +141,7 @@ def _job(
     files = list(dict.fromkeys(file for task in tasks for file in _test_files(project, task)))
     settings = {
         "seconds": seconds,
+        "allowed": _allowed_private_names(project, files),
         "versions": {
             BASE: base,
             **{name: edit for task in tasks for name, edit in task.versions.items()},
@@ -136,6 +153,7 @@ def _job(
                 "tests": sorted({test for test in task.tests if test.partition("::")[0] in files}),
                 "rivals": task.rivals,
                 "copies": task.copies,
+                "patterns": task.patterns,
                 "widely": task.widely,
                 "inputs": task.inputs,
                 "weight": task.weight,
@@ -155,6 +173,13 @@ def _test_files(project: "PythonProject", task: Task) -> list[str]:
     ranked = [file for file in nearest if file in reaching] + sorted(reaching - set(nearest))
     usual = ranked[:TEST_FILES] or nearest[:1]
     return [file for file in nearest if file not in usual][:TEST_FILES] if task.widely else usual
+
+
+def _allowed_private_names(project: "PythonProject", files: Sequence[str]) -> list[str]:
+    """Of the private attributes in these tests, those that the audit lets a written test use."""
+    trees = [parse(project.change.read(file) or b"") for file in files]
+    uses = "".join(f"    x.{name}\n" for tree in trees for name in private_attributes(tree))
+    return list(project.audit_test("", f"def test(x):\n{uses}").private_names) if uses else []
 
 
 @functools.cache

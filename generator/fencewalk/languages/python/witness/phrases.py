@@ -22,6 +22,7 @@ from fencewalk.text import count
 CALL_CHARACTERS = 100
 VALUE_CHARACTERS = 70
 NAME_CHARACTERS = 70
+_NEW_INPUTS = {"a boundary value", "an edited string", "other data", "an optional argument"}
 # They pass a value on, and say nothing of what is being tested.
 _CARRIERS = {
     "list",
@@ -42,8 +43,10 @@ _CARRIERS = {
 def call_text(found: Found) -> str:
     """The subject, after as many of the steps before it as fit on a line."""
     parts = [_one_line(found.subject)]
+    # An edited input is the point of the sentence, so leave it more room.
+    room = CALL_CHARACTERS * (1.8 if found.script.technique in _NEW_INPUTS else 1)
     for step in reversed(found.script.steps):
-        if len("; ".join([_one_line(step), *parts])) > CALL_CHARACTERS:
+        if len("; ".join([_one_line(step), *parts])) > room:
             return "; ".join(["…", *parts])
         parts.insert(0, _one_line(step))
     return "; ".join(parts)

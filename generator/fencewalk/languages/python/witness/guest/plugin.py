@@ -42,10 +42,7 @@ def pytest_runtestloop(session: Any) -> bool:
         habits.learn(read_source(module.__file__), vars(module))
     session.config._tmp_path_factory.getbasetemp()
     tasks = settings["tasks"]
-    sites = [
-        Site(os.path.join(root, task["path"]), task["lines"], copies=task["copies"])
-        for task in tasks
-    ]
+    sites = [Site(task, settings["allowed"]) for task in tasks]
     versions = {
         name: {
             os.path.join(root, path): _edited(os.path.join(root, path), edit)

@@ -12,7 +12,7 @@ from .seeds import Seed, definition, read_seed
 from .sites import Site
 from .stage import ITEMS
 from .steps import expected_error, unguarded
-from .syntax import IMPORTS, binds, mentions, statement, uses_private
+from .syntax import IMPORTS, binds, mentions, private_attributes, statement
 
 TESTS = 8
 TESTS_AT_LARGE = 40
@@ -40,7 +40,15 @@ def choose_tests(site: Site, reaching: Sequence[str], *, widely: bool) -> list[s
         )
         if test in known or named or widely:
             length = (function.end_lineno or 0) - function.lineno
-            ranked.append((uses_private(function), test not in known, not named, length // 8, test))
+            ranked.append(
+                (
+                    bool(private_attributes(function) - site.allowed),
+                    test not in known,
+                    not named,
+                    length // 8,
+                    test,
+                )
+            )
     chosen: list[str] = []
     for _, unproven, *_, test in sorted(ranked, key=lambda row: row[:-1]):
         cases = sum(other.partition("[")[0] == test.partition("[")[0] for other in chosen)
@@ -56,7 +64,7 @@ def choose_tests(site: Site, reaching: Sequence[str], *, widely: bool) -> list[s
 
 def scripts_from(lab: Lab, test: str, site: Site) -> list[Script]:
     try:
-        seed = read_seed(test, ITEMS[test])
+        seed = read_seed(test, ITEMS[test], site.allowed)
     except Exception:  # A test that cannot be read is one seed fewer, and no more than that.
         traceback.print_exc()
         return []

@@ -25,9 +25,9 @@ from .syntax import (
     mentions,
     parameters,
     parse,
+    private_attributes,
     reads,
     statement,
-    uses_private,
 )
 
 _SET_UP = {"setUp", "setup_method", "setup"}
@@ -72,18 +72,24 @@ def _named(body: Sequence[ast.stmt], name: str) -> Any:
     return next((node for node in reversed(body) if getattr(node, "name", "") == name), None)
 
 
-def read_seed(test: str, item: Any) -> Seed | None:
+def read_seed(test: str, item: Any, allowed: set[str]) -> Seed | None:
+    """Steps that use private names other than the `allowed` ones are left out."""
     found = definition(item)
-    return _Reader(item, *found).read(test) if found else None
+    return _Reader(item, allowed, *found).read(test) if found else None
 
 
 class _Reader:
     def __init__(
-        self, item: Any, source: Source, owner: ast.ClassDef | None, test: Function
+        self,
+        item: Any,
+        allowed: set[str],
+        source: Source,
+        owner: ast.ClassDef | None,
+        test: Function,
     ) -> None:
         self._item, self._source, self._owner, self._test = item, source, owner, test
         self._members = owner.body if owner else []
-        self._writer = Writer()
+        self._writer, self._allowed = Writer(), allowed
         self._provided: set[str] = {"self", "request"}
         self._fixtures = ["request"]
         self._unknown: list[str] = []
@@ -108,7 +114,7 @@ class _Reader:
             if plain:
                 steps, checks, class_name = *plain, ""
         steps, checks = (
-            [code for code in codes if not uses_private(statement(code))]
+            [code for code in codes if private_attributes(statement(code)) <= self._allowed]
             for codes in (steps, checks)
         )
         if not steps:

@@ -185,7 +185,7 @@ def _inlined(script: Script, index: int, watched: set[str]) -> Iterator[tuple[st
 def _shorter(step: str) -> Iterator[str]:
     source = parse(step)
     for node in ast.walk(source.tree):
-        if isinstance(node, (ast.List, ast.Dict)) and len(step) > WIDTH:
+        if isinstance(node, (ast.List, ast.Dict)) and len(step) > WIDTH - 20:
             items = items_of(source, node)
             for kept in (
                 items[: len(items) // 2],

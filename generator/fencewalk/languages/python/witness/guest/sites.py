@@ -8,7 +8,7 @@ import os
 import sys
 from functools import lru_cache
 from types import ModuleType
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable, Iterator, Mapping
 
 from .literals import is_number
 from .seeds import read_source
@@ -23,13 +23,17 @@ _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 class Site:
     """Some lines of one file, with the functions that hold them or read what they define."""
 
-    def __init__(self, path: str, lines: Iterable[int], *, copies: bool = False) -> None:
+    def __init__(self, task: Mapping[str, Any], allowed: Iterable[str]) -> None:
+        self.path = os.path.join(ROOTS[0], task["path"])
+        self.lines: set[int] = set(task["lines"])
         # A mutant here drops a copy, so it matters which object is which.
-        self.copies = copies
-        self.path = path
-        self.lines = set(lines)
-        self.source = read_source(path)
-        self.module = load_module(path)
+        self.copies: bool = task["copies"]
+        # Regular expressions, each with what a mutant makes of it.
+        self.patterns: list[list[str]] = task["patterns"]
+        # The private names that a test may use.
+        self.allowed = set(allowed)
+        self.source = read_source(self.path)
+        self.module = load_module(self.path)
         self._every = dict(_functions(self.source.tree.body))
         outside = [node for node in _assignments(self.source.tree.body) if self._holds(node)]
         defined = {name for node in outside for name in binds(node)}

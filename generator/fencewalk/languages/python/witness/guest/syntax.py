@@ -158,10 +158,9 @@ def is_dotted(node: ast.AST) -> bool:
     return is_dotted(node.value) if isinstance(node, ast.Attribute) else isinstance(node, ast.Name)
 
 
-def uses_private(node: ast.AST) -> bool:
-    """Does it reach for an attribute that is no part of the public API?"""
+def private_attributes(node: ast.AST) -> set[str]:
     found = [child for child in ast.walk(node) if isinstance(child, ast.Attribute)]
-    return any(is_private(child.attr) and last_name(child.value) != "self" for child in found)
+    return {one.attr for one in found if is_private(one.attr) and last_name(one.value) != "self"}
 
 
 def is_private(name: str) -> bool:

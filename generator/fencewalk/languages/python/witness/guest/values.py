@@ -6,6 +6,7 @@ import re
 from typing import Iterator
 
 from .literals import is_number
+from .patterns import telling_edits
 from .sites import Site
 from .watch import Trace
 
@@ -40,6 +41,7 @@ class Values:
             pair for pair in trace.comparisons if {type(side) for side in pair} == {str}
         ]
         self._separators = site.separators()[:2]
+        self._patterns = site.patterns
         self._negatives = negatives or site.expects_negatives()
 
     def numbers(self, value: float) -> Iterator[tuple[float, float]]:
@@ -100,6 +102,8 @@ class Values:
         for separator in self._separators:
             for word in list(re.finditer(r"^ *\w+", value, re.MULTILINE))[-6:]:
                 yield 1.3, f"{value[: word.end()]}{separator}other{value[word.end() :]}"
+        for patterns in self._patterns:
+            yield from ((0.7, edited) for edited in telling_edits(value, patterns))
         yield 1.9, ""
         yield from self._with_constants(value)
         yield from self._cuts(value)
