@@ -1,5 +1,6 @@
 """The command line: the only part of fencewalk that prints."""
 
+import gc
 import importlib
 import sys
 
@@ -40,6 +41,8 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> None:
+        # Imports and reports make many objects and little garbage.
+        gc.set_threshold(50_000)
         try:
             super().invoke(ctx)
         except FencewalkError as error:

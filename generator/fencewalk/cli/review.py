@@ -5,6 +5,7 @@ import math
 import os
 import signal
 import sys
+import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -144,6 +145,10 @@ def command(ctx: click.Context, /, repo: str, fail_on: str, out: Path | None, **
             options = stack.enter_context(open_pull(repo, options))
         else:
             options = replace(options, repo=Path(repo))
+        # By then this process only waits for test runs.
+        spare_time = threading.Timer(0.5, _prepare_pages)
+        stack.callback(spare_time.cancel)
+        spare_time.start()
         record = review(options, progress)
     print_summary(record)
     _leave_files(record, options.repo, out)
@@ -156,6 +161,12 @@ def _check_out(out: Path | None) -> None:
     """Before the review, so that its time is not lost."""
     if out and (out.is_dir() or any(parent.is_file() for parent in out.parents)):
         raise BadInput(f"--out {out} can't be a file. Give a path such as review.json.")
+
+
+def _prepare_pages() -> None:
+    from fencewalk.site.templates import compile_review_pages
+
+    compile_review_pages()
 
 
 def _leave_files(record: Record, repo: Path, out: Path | None) -> None:

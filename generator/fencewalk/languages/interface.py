@@ -89,6 +89,8 @@ class Reach:
     elsewhere: bool = False
     # Where the runner loads each test file afresh: the only files that the mutation can sway.
     enough: tuple[str, ...] = ()
+    # Until the first of `tests` starts, a run with the mutation is a run without it.
+    dormant_before: bool = False
 
     @property
     def reached(self) -> bool:
@@ -209,7 +211,7 @@ class Project(ABC):
     def audit_test(self, path: str, source: str) -> Audit:
         """Does it keep to the public API, read no source, and mock none of the changed code?"""
 
-    # The rest are optional. The first three only save time.
+    # The rest are optional. The first four only save time.
 
     def trace_job(self, selection: Selection, mutations: Sequence[Mutation]) -> Job | None:
         """Like `job`, but it also notes what reaches each mutation."""
@@ -228,6 +230,17 @@ class Project(ABC):
         slots: int,
     ) -> dict[Mutation, Screened]:
         """Look for kills in warm workers. Whatever it does not kill gets a fresh process."""
+        return {}
+
+    def resume(
+        self,
+        selection: Selection,
+        reach: Mapping[Mutation, Reach],
+        baseline: Report,
+        run: RunJobs,
+        slots: int,
+    ) -> dict[Mutation, Screened]:
+        """Reports on the whole scope for dormant mutations, from runs that share their start."""
         return {}
 
     def refusal(self, path: str) -> str:

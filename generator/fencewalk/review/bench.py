@@ -61,7 +61,8 @@ class Bench:
         self._on_progress = on_progress
         self._remaining = budget
         self._held_back = 0.0
-        self._seen: dict[str, Ran] = {}
+        # Not their reports, which in a large suite take megabytes each.
+        self._seen: dict[tuple[str, float], Run] = {}
         self._slot_ends = [0.0] * sandbox.slots
 
     @property
@@ -97,9 +98,7 @@ class Bench:
         finally:  # Ctrl-C keeps what had finished.
             for index, trial in enumerate(trials):
                 result = results.get(index, Result(cut_short=True))
-                ran.append(self._seen.get(keys[index]) or self._enter(trial, result))
-                if not result.cut_short:
-                    self._seen[keys[index]] = ran[-1]
+                ran.append(self._enter(trial, result, (keys[index], result.duration)))
                 if on_ran:
                     on_ran(index, ran[-1])
         return ran
@@ -151,7 +150,7 @@ class Bench:
         self._runs.append(run)
         return run
 
-    def _enter(self, trial: Trial, result: Result) -> Ran:
+    def _enter(self, trial: Trial, result: Result, key: tuple[str, float]) -> Ran:
         if result.cut_short and not result.duration:
             return Ran(Report(), _never_started(trial), result)
         report = trial.suite.project.read_report(result)
@@ -161,7 +160,9 @@ class Bench:
             load_errors=tuple(self._clean(error) for error in report.load_errors),
             died_in=None if result.cut_short else report.died_in,
         )
-        return Ran(report, self.add_run(trial, report, result), result)
+        if key not in self._seen:
+            self._seen[key] = self.add_run(trial, report, result)
+        return Ran(report, self._seen[key], result)
 
     def _clean(self, test: CaseResult) -> CaseResult:
         if not test.message:

@@ -23,6 +23,14 @@ def render_part(template: str, macro: str, *arguments: Any) -> Markup:
     return Markup(getattr(_environment().get_template(template).module, macro)(*arguments))
 
 
+def compile_review_pages() -> None:
+    """Most of the cost of a first page, for a caller with time to spare beforehand."""
+    parts = _environment().list_templates(filter_func=lambda name: name.startswith("parts/"))
+    for name in ("base.html", "review.html", "tour.html", "finding.html", *parts):
+        _environment().get_template(name)
+    code.highlight("pass", "python")
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(

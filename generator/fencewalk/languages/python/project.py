@@ -24,7 +24,7 @@ from fencewalk.languages.interface import (
     Selection,
     Target,
 )
-from fencewalk.languages.python import layout, report, roles, source, warm
+from fencewalk.languages.python import layout, report, resume, roles, source, warm
 from fencewalk.languages.python.audit import audit_test
 from fencewalk.languages.python.interpreter import find_interpreter
 from fencewalk.languages.python.mutate import mutate
@@ -192,6 +192,19 @@ class PythonProject(Project):
             return self.guest_job(Selection(files), {}, "fencewalk_warm", settings=settings)
 
         return warm.screen(make_job, reach, baseline, run, slots)
+
+    def resume(
+        self,
+        selection: Selection,
+        reach: Mapping[Mutation, Reach],
+        baseline: Report,
+        run: RunJobs,
+        slots: int,
+    ) -> dict[Mutation, Screened]:
+        def make_job(settings: dict[str, Any]) -> Job:
+            return self.guest_job(selection, {}, "fencewalk_resume", settings=settings)
+
+        return resume.resume(make_job, reach, baseline, run, slots, self.info.duration)
 
     def issue_examples(self, issue: str) -> list[Example]:
         from fencewalk.languages.python.examples import issue_examples

@@ -1,6 +1,7 @@
 """Puts a probe before each changed statement, and reads back which tests ran it."""
 
 import ast
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -37,7 +38,7 @@ class Trace:
         self.edits: dict[str, bytes] = {}
         self._sources: dict[str, bytes] = {}
         self._sites: dict[str, list[_Site]] = {}
-        self._count = 0
+        self._numbers = itertools.count()
 
     def add(self, path: str, data: bytes, lines: Collection[int]) -> None:
         source = Source(data)
@@ -52,6 +53,9 @@ class Trace:
             start = min(source.span(part)[0] for part in _with_decorators(statement))
             number = numbers[probed] if probed else None
             sites.append(_Site(start, source.span(statement)[1], number, is_definition))
+            # What an `except` names is evaluated only once an exception arrives.
+            for caught in filter(None, (one.type for one in getattr(statement, "handlers", ()))):
+                sites.append(_Site(*source.span(caught), self._wrap(source, caught, insertions)))
         if first := _first_action(source.tree):
             insertions.insert(0, (_start_of(source, data, first), _PRELUDE))
         self._sources[path] = data
@@ -68,12 +72,12 @@ class Trace:
             site = self._site_of(mutation)
             if site and site.number is not None:
                 elsewhere = None in hits.get(site.number, ()) or site.is_definition
-                reach[mutation] = Reach(tests.get(site.number, ()), elsewhere)
                 old = self._sources[mutation.path][mutation.start : mutation.end]
-                if not reach[mutation].reached and _ACTS_UNREACHED.search(
-                    old + b" " + mutation.replacement
-                ):
-                    del reach[mutation]
+                acts = bool(_ACTS_UNREACHED.search(old + b" " + mutation.replacement))
+                own = tests.get(site.number, ())
+                found = Reach(own, elsewhere, dormant_before=bool(own) and not (elsewhere or acts))
+                if found.reached or not acts:
+                    reach[mutation] = found
         return reach
 
     def _site_of(self, mutation: Mutation) -> _Site | None:
@@ -88,16 +92,18 @@ class Trace:
     def _probe(
         self, source: Source, statement: ast.stmt, insertions: list[tuple[int, bytes]]
     ) -> int | None:
-        call = b"__fencewalk__(%d)" % self._count
         if header := _header(statement):
-            start, end = source.span(header)
-            insertions += [(start, b"(" + call + b" or ("), (end, b"))")]
-        elif hasattr(statement, "body") or _is_inert(statement):
+            return self._wrap(source, header, insertions)
+        if hasattr(statement, "body") or _is_inert(statement):
             return None
-        else:
-            insertions.append((source.span(statement)[0], call + b"; "))
-        self._count += 1
-        return self._count - 1
+        number = next(self._numbers)
+        insertions.append((source.span(statement)[0], b"__fencewalk__(%d); " % number))
+        return number
+
+    def _wrap(self, source: Source, value: ast.expr, insertions: list[tuple[int, bytes]]) -> int:
+        number, (start, end) = next(self._numbers), source.span(value)
+        insertions += [(start, b"(__fencewalk__(%d) or (" % number), (end, b"))")]
+        return number
 
 
 def _statements_over(node: ast.AST, lines: Collection[int]) -> Iterator[ast.stmt]:

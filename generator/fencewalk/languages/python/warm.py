@@ -43,7 +43,8 @@ def screen(
         mutants = []
         for index in indexes:
             likeliest = _likeliest_first(mutations[index], reach[mutations[index]], durations)
-            mutants.append(_describe(index, mutations[index], [numbers[t] for t in likeliest]))
+            own = [numbers[test] for test in likeliest]
+            mutants.append({**describe_mutant(index, mutations[index]), "tests": own})
         settings = {
             "mutants": mutants,
             "durations": {test: durations[test] for test in numbers},
@@ -74,15 +75,19 @@ def _likeliest_first(mutation: Mutation, reach: Reach, durations: Mapping[str, f
     return sorted(keys, key=keys.__getitem__)
 
 
-def _describe(index: int, mutation: Mutation, tests: list[int]) -> dict[str, Any]:
+def describe_mutant(index: int, mutation: Mutation) -> dict[str, Any]:
     return {
         "index": index,
         "path": mutation.path,
         "start": mutation.start,
         "end": mutation.end,
         "replacement": base64.b64encode(mutation.replacement).decode(),
-        "tests": tests,
     }
+
+
+def failure_lines(report: Report) -> bytes:
+    lines = [f"FAILED {test.id} - {test.exception}: {test.message}" for test in report.failures]
+    return "\n".join(lines).encode(errors="replace")
 
 
 def _screened(event: Event) -> Screened:
@@ -91,6 +96,4 @@ def _screened(event: Event) -> Screened:
         finished=event["events"][-1:] == [{"event": "end"}],
         timed_out=event["spun"],
     )
-    lines = [f"FAILED {test.id} - {test.exception}: {test.message}" for test in report.failures]
-    output = "\n".join(lines).encode(errors="replace")
-    return Screened(report, tuple(event["killers"]), event["duration"], output)
+    return Screened(report, tuple(event["killers"]), event["duration"], failure_lines(report))

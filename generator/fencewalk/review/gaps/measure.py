@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fencewalk.languages.interface import Selection
+from fencewalk.languages.interface import Screened, Selection
 from fencewalk.record.setting import Note
 from fencewalk.review.bench import Ran, Trial
 from fencewalk.review.context import Case, Context
 from fencewalk.review.gaps.families import rank_of
 from fencewalk.review.gaps.fresh import read, run_fresh, whole_scope
+from fencewalk.review.gate.mutant import read_run
 from fencewalk.review.suite import Suite
 from fencewalk.sandbox.interface import Result
 from fencewalk.text import count
@@ -25,6 +26,8 @@ def measure(context: Context, suite: Suite, cases: Sequence[Case], traced: Ran |
         for case in cases
         if case.mutant.status == "not_run" and case.mutant.path in trusted_files
     ]
+    _resume(context, suite, open_cases)
+    open_cases = [case for case in open_cases if case.mutant.status == "not_run"]
     context.step(f"Running {count(len(open_cases), 'mutant')} in fresh processes")
     run_fresh(context, _most_telling_first(open_cases))
     # A test that turned out flaky loses the kills that it was given earlier.
@@ -51,7 +54,7 @@ def _read_trace(context: Context, suite: Suite, cases: Sequence[Case], traced: R
     for case in cases:
         case.reach = reach.get(case.mutation)
         if case.reach and not is_sound:
-            case.reach = replace(case.reach, enough=())
+            case.reach = replace(case.reach, enough=(), dormant_before=False)
         elif case.reach and not case.reach.reached:
             case.mutant.status = "unreached"
             case.mutant.runs.append(traced.run.id)
@@ -76,14 +79,36 @@ def _screen(context: Context, suite: Suite, cases: Sequence[Case]) -> None:
         if not (warm := screened.get(case.mutation)):
             continue
         selection = Selection(warm.killers or tuple(warm.report.tests), stop_at_first_failure=True)
-        trial = Trial(suite, "mutant", selection, tree="mutant", subject=case.mutant.id)
-        run = bench.add_run(trial, warm.report, Result(output=warm.output, duration=warm.duration))
-        run.warm = True
-        case.mutant.runs.append(run.id)
+        _enter(context, case, selection, warm)
         if warm.killers and warm.report.timed_out:
             case.mutant.status, case.mutant.reason = "timeout", f"{warm.killers[0]} never ends."
         elif warm.killers:
             case.mutant.status, case.mutant.caught_by = "caught", list(warm.killers)
+
+
+def _resume(context: Context, suite: Suite, cases: Sequence[Case]) -> None:
+    """Only a clean run counts here. A fresh process settles whatever else happened."""
+    bench, scope = context.bench, whole_scope(suite)
+    reach = {c.mutation: c.reach for c in cases if c.reach and c.reach.dormant_before}
+    if not reach:
+        return
+    context.step(f"Running every test with {count(len(reach), 'mutant')}")
+    resumed = suite.project.resume(scope, reach, suite.baseline, bench.run_jobs, bench.slots)
+    bench.start_round()
+    for case in cases:
+        if (warm := resumed.get(case.mutation)) and (warm.report.finished or warm.output):
+            _enter(context, case, scope, warm)
+            reading = read_run(warm.report, suite.baseline, suite.barred, exit_failed=False)
+            if reading.kind == "clean":
+                case.mutant.status = "missed"
+
+
+def _enter(context: Context, case: Case, selection: Selection, warm: Screened) -> None:
+    trial = Trial(case.suite, "mutant", selection, tree="mutant", subject=case.mutant.id)
+    result = Result(output=warm.output, duration=warm.duration)
+    run = context.bench.add_run(trial, warm.report, result)
+    run.warm = True
+    case.mutant.runs.append(run.id)
 
 
 def _check_harness(context: Context, suite: Suite, cases: Sequence[Case]) -> set[str]:

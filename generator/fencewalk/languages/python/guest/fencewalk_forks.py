@@ -9,10 +9,10 @@ import select
 import signal
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
-from fencewalk_outcomes import recorder
+from fencewalk_outcomes import id_of, recorder
 
 # A spinning test is judged by processor time, which a busy machine does not inflate.
 SPIN_SECONDS = 1.5
@@ -49,14 +49,14 @@ def spin_limit(duration: float) -> float:
     return SPIN_SECONDS + SLOWDOWN * duration
 
 
-def run_tests(items: list[Any], durations: list[float]) -> None:
+def run_tests(items: list[Any], durations: list[float], barred: Collection[str] = ()) -> None:
     """Up to the first failure. Fixtures are torn down, as they may hold something outside."""
     set_timer = signal.setitimer
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     for item, duration, following in zip(items, durations, [*items[1:], None]):
         set_timer(signal.ITIMER_PROF, spin_limit(duration))
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-        if recorder.has_failed(item):
+        if recorder.has_failed(item) and id_of(item) not in barred:
             state = item.session._setupstate
             with contextlib.suppress(BaseException):
                 state.teardown_all() if hasattr(state, "teardown_all") else state.teardown_exact(
@@ -75,7 +75,7 @@ def _writer(descriptor: int) -> Callable[[dict[str, Any]], None]:
 
 
 def _read(descriptor: int, end: float) -> bytes:
-    data = b""
+    data = bytearray()
     while not data.endswith(b'{"event": "end"}\n'):
         if not select.select([descriptor], [], [], max(0, end - time.monotonic()))[0]:
             break
@@ -83,4 +83,4 @@ def _read(descriptor: int, end: float) -> bytes:
         if not chunk:
             break
         data += chunk
-    return data
+    return bytes(data)

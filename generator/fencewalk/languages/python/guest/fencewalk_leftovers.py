@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
+import zlib
 
 import fencewalk_guest as guest
 
@@ -18,9 +19,15 @@ class Leftovers:
         }
         self._clean = self._scan()
 
-    def accept(self, path: str) -> None:
-        """The worker itself wrote this file."""
-        self._clean[path] = _stamp(os.lstat(path))
+    def write(self, path: str, source: bytes) -> None:
+        """A version of a source file, for late imports and child processes. It is no leftover."""
+        file = os.path.join(guest.root, path)
+        with open(file, "wb") as stream:
+            stream.write(source)
+        # A time that follows from the content: bytecode of another version never looks current.
+        moment = 1_000_000_000 + zlib.crc32(source) % 500_000_000
+        os.utime(file, (moment, moment))
+        self._clean[file] = _stamp(os.lstat(file))
 
     def remove(self) -> bool:
         """False when a file was changed or lost, which only a new fork of the sandbox can undo."""

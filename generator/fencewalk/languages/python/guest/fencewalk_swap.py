@@ -4,47 +4,66 @@ from __future__ import annotations
 import __future__
 
 import ast
+import base64
 import gc
 import os
 import re
 import warnings
 from importlib.util import decode_source
-from types import CodeType, FunctionType
+from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
 import fencewalk_guest as guest
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_FRAMES = {GeneratorType: "gi_frame", CoroutineType: "cr_frame", AsyncGeneratorType: "ag_frame"}
 
 
 class _File:
     def __init__(self, path: str, source: bytes) -> None:
         self.lines = decode_source(source).split("\n")
         self.tree = _parse("\n".join(self.lines))
-        name = os.path.basename(path)
+        self._path, self._name = path, os.path.basename(path)
         self.functions = [
             found
             for found in gc.get_objects()
-            if type(found) is FunctionType
-            and found.__code__.co_filename.endswith(name)
-            and guest.in_fork(found.__code__.co_filename) == path
+            if type(found) is FunctionType and self._owns(found.__code__)
         ]
+
+    def is_as_written(self) -> bool:
+        """No import hook or decorator rewrote its code, and no generator is halfway through it."""
+        codes = set(_all_code(self.tree, self._path))
+        frames = [getattr(o, _FRAMES[type(o)]) for o in gc.get_objects() if type(o) in _FRAMES]
+        return all(function.__code__ in codes for function in self.functions) and not any(
+            frame and self._owns(frame.f_code) for frame in frames
+        )
+
+    def _owns(self, code: CodeType) -> bool:
+        file = code.co_filename
+        return file.endswith(self._name) and guest.in_fork(file) == self._path
 
 
 _files: dict[str, _File] = {}
 _sources: dict[str, bytes] = {}
 
 
-def prepare(path: str) -> None:
+def prepare(path: str) -> _File:
     """Does the slow part of `swap` once, ahead of the forks."""
-    if path not in _sources:
-        with open(os.path.join(guest.root, path), "rb") as file:
-            _sources[path] = file.read()
-    _files[path] = _File(path, _sources[path])
+    _files[path] = _File(path, _source(path))
+    return _files[path]
 
 
-def swap(path: str, new_source: bytes) -> bool:
-    """False when the edit is not inside the body of one live function. Writes nothing."""
+def versions(mutant: dict[str, Any]) -> tuple[bytes, bytes]:
+    """Its file, without it and with it."""
+    original, replacement = _source(mutant["path"]), base64.b64decode(mutant["replacement"])
+    return original, original[: mutant["start"]] + replacement + original[mutant["end"] :]
+
+
+def swap(path: str, new_source: bytes, *, exact: bool = False) -> bool:
+    """False when the edit is not inside the body of one live function. Writes nothing.
+
+    `exact`: false too if a closure that already exists would not get just its own new code.
+    """
     if path not in _files:
         prepare(path)
     file = _files[path]
@@ -67,6 +86,8 @@ def swap(path: str, new_source: bytes) -> bool:
     if new is None or not outer or _header(new) != _header(old):
         return False
     replacements = dict(_pairs(outer[0], _compile(new, classes, outer[0])))
+    if exact and not all(_fits(function.__code__, replacements) for function in live):
+        return False
     try:
         for function in live:
             function.__code__ = replacements.get(id(function.__code__), function.__code__)
@@ -75,6 +96,17 @@ def swap(path: str, new_source: bytes) -> bool:
     _sources[path] = new_source
     del _files[path]
     return True
+
+
+def _source(path: str) -> bytes:
+    if path not in _sources:
+        with open(os.path.join(guest.root, path), "rb") as file:
+            _sources[path] = file.read()
+    return _sources[path]
+
+
+def _fits(code: CodeType, replacements: dict[int, CodeType]) -> bool:
+    return id(code) in replacements and replacements[id(code)].co_freevars == code.co_freevars
 
 
 def _parse(text: str) -> ast.Module:
@@ -139,16 +171,20 @@ def _compile(function: Any, classes: list[Any], old: CodeType) -> CodeType:
         shell.body, node = [node], shell
     module = ast.Module([node], type_ignores=[])
     flags = old.co_flags & __future__.annotations.compiler_flag
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        codes: list[CodeType] = [compile(module, old.co_filename, "exec", flags, dont_inherit=True)]
-    for code in codes:
-        codes += _inner(code)
     return next(
         code
-        for code in codes
+        for code in _all_code(module, old.co_filename, flags)
         if (code.co_name, code.co_firstlineno) == (old.co_name, old.co_firstlineno)
     )
+
+
+def _all_code(module: ast.Module, file: str, flags: int = 0) -> list[CodeType]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        codes: list[CodeType] = [compile(module, file, "exec", flags, dont_inherit=True)]
+    for code in codes:
+        codes += _inner(code)
+    return codes
 
 
 def _inner(code: CodeType) -> list[CodeType]:

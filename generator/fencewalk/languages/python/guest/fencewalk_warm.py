@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import base64
 import gc
 import os
 import time
-import zlib
 from collections import Counter
 from typing import Any
 
@@ -49,10 +47,7 @@ class Worker:
         # The processor time that a test takes alone and unmutated; None if it does not pass so.
         self._controls: dict[str, float | None] = {}
         self._loaded = fencewalk_imports.loaded_files()["loaded"]
-        self._sources = {}
         for path in {mutant["path"] for mutant in guest.settings["mutants"]}:
-            with open(os.path.join(guest.root, path), "rb") as file:
-                self._sources[path] = file.read()
             if path in self._loaded:
                 fencewalk_swap.prepare(path)
         self._leftovers = Leftovers()
@@ -60,15 +55,14 @@ class Worker:
 
     def screen(self, mutant: dict[str, Any]) -> None:
         started = time.monotonic()
-        path, original = mutant["path"], self._sources[mutant["path"]]
-        replacement = base64.b64decode(mutant["replacement"])
-        source = original[: mutant["start"]] + replacement + original[mutant["end"] :]
-        self._write(path, source)  # For late imports and child processes.
+        path = mutant["path"]
+        original, source = fencewalk_swap.versions(mutant)
+        self._leftovers.write(path, source)
         events, spun = self._run(self._likeliest(mutant["tests"]), path, source)
         suspect = _spinner(events) if spun else _failure(events)
         # A spin needs no second try, as load on the machine can't cause one.
         repeated = bool(suspect) and (spun or bool(_failure(self._run([suspect], path, source)[0])))
-        self._write(path, original)
+        self._leftovers.write(path, original)
         alone = self._control(suspect) if repeated else None
         # Alone, a test pays for imports and fixtures that others shared. That is no spin.
         killed = alone is not None and not (
@@ -117,15 +111,6 @@ class Worker:
         if not self._leftovers.remove():
             raise Spoiled
         return ran
-
-    def _write(self, path: str, source: bytes) -> None:
-        file = os.path.join(guest.root, path)
-        with open(file, "wb") as stream:
-            stream.write(source)
-        # A time that follows from the content: bytecode of another version never looks current.
-        moment = 1_000_000_000 + zlib.crc32(source) % 500_000_000
-        os.utime(file, (moment, moment))
-        self._leftovers.accept(file)
 
 
 def _children_time() -> float:

@@ -1,0 +1,95 @@
+"""Times commands, and one review from cold."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+# The real command, which then tells its own peak memory: `wait4` would count its children's too.
+_FENCEWALK = """
+import atexit, runpy
+atexit.register(lambda: print(open("/proc/self/status").read()))
+runpy.run_module("fencewalk", run_name="__main__")
+"""
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    # None when it was stopped at its cap.
+    exit_code: int | None
+    output: str
+
+
+@dataclass(frozen=True)
+class Review:
+    seconds: float
+    megabytes: float
+    record: dict[str, Any]
+
+    def count(self, *statuses: str) -> int:
+        return sum(mutant["status"] in statuses for mutant in self.record["mutants"])
+
+
+def timed(
+    command: Sequence[str | Path],
+    cwd: Path,
+    cap: float = 3600,
+    env: Mapping[str, str] | None = None,
+) -> Timed:
+    with tempfile.TemporaryFile() as output:
+        started = time.monotonic()
+        process = subprocess.Popen(
+            command,
+            cwd=cwd,
+            env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        # A wait with a timeout polls, which would add up to 50 ms.
+        limit = threading.Timer(cap, os.killpg, (process.pid, signal.SIGKILL))
+        limit.start()
+        try:
+            exit_code = process.wait()
+        finally:
+            limit.cancel()
+        seconds = time.monotonic() - started
+        output.seek(0)
+        text = output.read().decode(errors="replace")
+    return Timed(seconds, exit_code if seconds < cap else None, text)
+
+
+def plain_run(repo: Path, python: Path) -> float:
+    """The middle of three, so with its bytecode in place."""
+    runs = [timed([python, "-m", "pytest", "-q"], repo) for _ in range(3)]
+    if " passed" not in runs[0].output:
+        sys.exit(runs[0].output)
+    return sorted(run.seconds for run in runs)[1]
+
+
+def cold_review(repo: Path, python: Path, jobs: int) -> Review:
+    """The gaps lens without the witness search, from the command's start to its written page."""
+    shutil.rmtree(repo / ".fencewalk", ignore_errors=True)
+    options = f"--base main --offline --skip witness --skip claim --jobs {jobs} --budget 3000"
+    command = [sys.executable, "-c", _FENCEWALK, "review", "--python", str(python)]
+    run = timed([*command, *options.split()], repo)
+    if run.exit_code != 0:
+        sys.exit(run.output)
+    [record] = repo.glob(".fencewalk/runs/*.json")
+    kilobytes = int(run.output.rpartition("VmHWM:")[2].split()[0])
+    return Review(run.seconds, kilobytes / 1024, json.loads(record.read_bytes()))
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
