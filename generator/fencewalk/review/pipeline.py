@@ -95,8 +95,8 @@ def _close(context: Context) -> Record:
     record.findings.sort(key=lambda finding: (not finding.headline, kinds.get(finding.kind, 2)))
     for finding in record.headlines[MAX_HEADLINES:]:
         finding.headline = False
-    for lens in context.options.skip:
-        context.note(Note(topic="lens", text=f"Skipped as asked: {lens}."))
+    if skipped := ", ".join(context.options.skip):
+        context.note(Note(topic="lens", text=f"Skipped as asked: {skipped}."))
     if context.bench.ran_out and record.status == "complete":
         record.status = "out_of_budget"
         text = f"The budget of {context.options.budget:g} s ran out. Run again, or raise --budget."

@@ -78,12 +78,8 @@ def _print_existing(claim: Claim, hidden: tuple[str, ...]) -> None:
 
 
 def _print_probe(probe: Probe) -> None:
-    origin = (
-        "The change brought it in."
-        if probe.on_base == "passed"
-        else "It does not hold on the base either."
-    )
-    sentence(f"✗ {probe.behaviour} {origin}", colour="red")
+    origin = " The change brought it in." if probe.on_base == "passed" else ""
+    sentence(f"✗ {probe.behaviour}{origin}", colour="red")
     if probe.flag:
         sentence(f"The auditor's doubt: {probe.flag}", indent=5, colour="yellow")
     if probe.fix:
