@@ -190,8 +190,10 @@ class Oracle:
     def _write_head(self, repo, change):
         left_out = shutil.ignore_patterns(".fencewalk", ".venv", "__pycache__")
         shutil.copytree(repo, self.head, symlinks=True, ignore=left_out)
-        _git(self.head, "checkout", "--quiet", "--force", "--detach", change["base"])
+        # Cleaned first, as the base may not ignore the built files that the head needs.
+        _git(self.head, "reset", "--quiet", "--hard")
         _git(self.head, "clean", "--quiet", "--force", "-d")
+        _git(self.head, "checkout", "--quiet", "--force", "--detach", change["base"])
         _git(self.head, "apply", "--whitespace=nowarn", stdin=change["diff"])
         shutil.rmtree(self.head / ".git")
 
