@@ -7,6 +7,7 @@ from fencewalk.errors import CannotReview
 from fencewalk.languages.interface import Hints, Project
 from fencewalk.languages.javascript.project import JavaScriptProject
 from fencewalk.languages.python.project import PythonProject
+from fencewalk.record.ids import file_of
 from fencewalk.record.setting import FileRole
 
 LANGUAGES: tuple[type[Project], ...] = (PythonProject, JavaScriptProject)
@@ -62,5 +63,5 @@ def find_projects(change: Change, hints: Hints, *, has_claim: bool, claim_test: 
 
 def _addressed(languages: list[type[Project]], hints: Hints) -> type[Project] | None:
     """The runner's arguments go to the language whose files they name, else to the first."""
-    named = [language_of(word.partition("::")[0]) for word in hints.runner_args]
+    named = [language_of(file_of(word)) for word in hints.runner_args]
     return next((language for language in [*named, *languages] if language in languages), None)

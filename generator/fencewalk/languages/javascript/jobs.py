@@ -10,12 +10,13 @@ from importlib import resources
 from fencewalk.languages.interface import Selection
 from fencewalk.languages.javascript.packages import is_under
 from fencewalk.languages.javascript.script import Command
+from fencewalk.record.ids import file_of
 from fencewalk.sandbox.interface import SCRATCH, Edits, Job
 
 
 def files_of(selection: Selection) -> list[str]:
     """Tests are selected by file: name filters differ between versions, and miss silently."""
-    return list(dict.fromkeys(test.partition("::")[0] for test in selection.tests))
+    return list(dict.fromkeys(map(file_of, selection.tests)))
 
 
 def make_job(

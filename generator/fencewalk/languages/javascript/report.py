@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from fencewalk.languages.javascript.events import Event, Thrown
 from fencewalk.languages.javascript.roles import role_of
+from fencewalk.record.ids import file_of
 from fencewalk.record.runs import CaseResult, Outcome, Report
 
 _UNRESOLVED = re.compile(
@@ -69,7 +70,7 @@ def _result(event: Event) -> CaseResult:
 
 
 def _failure(name: str, outcome: Outcome, error: Thrown, seconds: float = 0) -> CaseResult:
-    own_file = name.partition("::")[0]
+    own_file = file_of(name)
     thrower = error.frames[0] if error.frames else own_file
     in_project = thrower != own_file and role_of(thrower, b"") in ("source", "generated")
     missing = None if error.check else _UNRESOLVED.search(error.message)

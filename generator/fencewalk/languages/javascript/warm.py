@@ -9,6 +9,7 @@ from itertools import pairwise
 from fencewalk.languages.interface import Mutation, Reach, RunJobs, Screened
 from fencewalk.languages.javascript.events import Event, read_events
 from fencewalk.languages.javascript.report import fold
+from fencewalk.record.ids import file_of
 from fencewalk.record.runs import Report
 from fencewalk.sandbox.interface import Job
 
@@ -40,7 +41,7 @@ def screen(
     mutations = list(reach)
     seconds_by_file: dict[str, float] = {}
     for test in baseline.tests.values():
-        file = test.id.partition("::")[0]
+        file = file_of(test.id)
         seconds_by_file[file] = seconds_by_file.get(file, 0) + test.duration
     files = [_likely_files(reach[one], one.path, seconds_by_file) for one in mutations]
     waiting = [index for index in range(len(mutations)) if files[index]]
@@ -70,7 +71,7 @@ def screen(
 
 def _likely_files(reach: Reach, path: str, seconds_by_file: Mapping[str, float]) -> list[str]:
     """Its own test file first, then those where most tests reach it."""
-    hits = Counter(test.partition("::")[0] for test in reach.tests)
+    hits = Counter(map(file_of, reach.tests))
     stem = path.rpartition("/")[2].partition(".")[0]
     others = reach.enough or (seconds_by_file if reach.elsewhere else ())
     files = [file for file in dict.fromkeys([*hits, *others]) if file in seconds_by_file]

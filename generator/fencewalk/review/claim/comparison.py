@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from fencewalk.languages.interface import Selection
+from fencewalk.record.ids import file_of, function_of
 from fencewalk.record.runs import CaseResult, Report, Tree
 from fencewalk.review.bench import Ran, Trial
 from fencewalk.review.claim.versions import Versions, modules_of, suite_for
 from fencewalk.review.context import Context
-from fencewalk.review.gate.cases import align, file_of, function_of
+from fencewalk.review.gate.cases import align
 from fencewalk.review.suite import Suite
 from fencewalk.sandbox.interface import Edits
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from fencewalk.record.claim import ExistingTest
 from fencewalk.record.gaps import Finding
+from fencewalk.record.ids import file_of, function_of
 from fencewalk.record.runs import CaseResult
 from fencewalk.record.setting import Note
 from fencewalk.review.claim.comparison import Comparison, Reports, with_death
@@ -16,8 +17,6 @@ from fencewalk.review.claim.versions import Versions
 from fencewalk.review.context import Context
 from fencewalk.review.gate.cases import (
     describe,
-    file_of,
-    function_of,
     has_failed,
     is_complete,
     result_of,

@@ -4,10 +4,11 @@ import re
 from functools import cache
 
 from fencewalk.change.change import Change
+from fencewalk.record.ids import file_of, function_of
 from fencewalk.record.runs import CaseResult
 from fencewalk.review.claim.comparison import Reports
 from fencewalk.review.claim.rewrites import Body, body_of, is_announced
-from fencewalk.review.gate.cases import file_of, function_of, has_failed, has_passed, result_of
+from fencewalk.review.gate.cases import has_failed, has_passed, result_of
 from fencewalk.review.gate.existing import History
 from fencewalk.text import decode
 

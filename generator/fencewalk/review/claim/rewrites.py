@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fencewalk.review.gate.cases import function_of
+from fencewalk.record.ids import function_of, name_of
 from fencewalk.text import decode, split_lines
 
 _CHECK = re.compile(r"assert|\bexpect\b|\braises\b|\bwarns\b")
@@ -100,7 +100,7 @@ def _words(text: str) -> set[str]:
 
 
 def _names(test: str) -> list[str]:
-    return [name for name in re.split(r"::| > ", function_of(test).partition("::")[2]) if name]
+    return [name for name in re.split(r"::| > ", name_of(function_of(test))) if name]
 
 
 def _indent(line: str) -> int:

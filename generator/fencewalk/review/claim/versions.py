@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from fencewalk.change.change import ChangedFile
+from fencewalk.record.ids import file_of
 from fencewalk.record.setting import FileRole
 from fencewalk.review.context import Context
-from fencewalk.review.gate.cases import file_of
 from fencewalk.review.suite import Suite
 from fencewalk.sandbox.interface import Edits
 

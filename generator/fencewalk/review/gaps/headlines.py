@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from fencewalk.record.ids import file_of
 from fencewalk.review.context import Gap
 from fencewalk.review.gate.headline import MAX_HEADLINES, objection, was_searched
 
@@ -38,7 +39,7 @@ def _doubt(gap: Gap) -> str | None:
     suite = gap.lead.suite
     # A test that can't even start here leaves no trace, yet may run this line elsewhere.
     unstarted = {error.id for error in suite.baseline.load_errors} | {
-        test.id.partition("::")[0] for test in suite.baseline.failures if test.outcome == "error"
+        file_of(test.id) for test in suite.baseline.failures if test.outcome == "error"
     }
     nearest = suite.project.nearest_tests([gap.finding.path])[:2] if unstarted else []
     if files := [file for file in nearest if file in unstarted]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fencewalk.change.change import Change
 from fencewalk.change.diffs import is_text, make_patch
 from fencewalk.record.gaps import Diagnosis, Mutant, Witness
+from fencewalk.record.ids import file_of, name_of
 from fencewalk.review.context import Case, Context, Gap
 from fencewalk.text import split_lines
 
@@ -41,7 +42,7 @@ def gather(context: Context, gap: Gap) -> Material:
     reached_by = sorted(case.reach.tests if case.reach else ())
     test_path = _nearby_test(case, reached_by)
     test_source = (context.change.read(test_path) if test_path else None) or b""
-    names = [test.partition("::")[2] for test in reached_by if test.startswith(f"{test_path}::")]
+    names = [name_of(test) for test in reached_by if test.startswith(f"{test_path}::")]
     focus = _lines_naming(test_source, [*names[:_LISTED_TESTS], mutant.symbol])
     return Material(
         language=mutant.language,
@@ -105,7 +106,7 @@ def _nearby_test(case: Case, reached_by: list[str]) -> str | None:
     nearest = project.nearest_tests([case.mutant.path])
     nearest = sorted(nearest, key=lambda path: path not in changed)
     for tests in (reached_by, case.suite.baseline.passed):
-        files = {test.partition("::")[0] for test in tests}
+        files = {file_of(test) for test in tests}
         if found := next((path for path in nearest if path in files), None):
             return found
     return next(iter(nearest), None)

@@ -5,21 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
+from fencewalk.record.ids import file_of, function_of
 from fencewalk.record.runs import CaseResult, Report
 from fencewalk.text import shorten
 
 # `wrong`: a check did not hold, or the code under test crashed. Nothing else says that it is wrong.
 Ending = Literal["passed", "wrong", "new_name", "own_bug", "unloaded", "skipped", "flaky"]
-
-
-def file_of(test: str) -> str:
-    return test.partition("::")[0]
-
-
-def function_of(test: str) -> str:
-    """The id without its parameters."""
-    file, separator, name = test.partition("::")
-    return file + separator + (name.partition("[")[0] if name.endswith("]") else name)
 
 
 def result_of(report: Report, test: str) -> CaseResult | None:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
+from fencewalk.record.ids import file_of, function_of
 from fencewalk.record.runs import Report
 
 
@@ -49,11 +50,13 @@ def silenced(
     report: Report, baseline: Report, barred: Collection[str], files: Collection[str] = ()
 ) -> list[str]:
     """The tests that passed on the baseline and came to no outcome here."""
-    functions = {_function(test.id) for test in report.tests.values() if test.outcome != "skipped"}
+    functions = {
+        function_of(test.id) for test in report.tests.values() if test.outcome != "skipped"
+    }
     return [
         test
         for test in baseline.passed
-        if test not in barred and (not files or test.partition("::")[0] in files)
+        if test not in barred and (not files or file_of(test) in files)
         if _is_silent(test, report, functions)
     ]
 
@@ -64,26 +67,21 @@ def fails(test: str, report: Report) -> bool:
     failed = [failure.id for failure in report.failures] + ended_it
     if test in report.tests:
         return test in failed
-    return _function(test) in map(_function, failed)
+    return function_of(test) in map(function_of, failed)
 
 
 def holds(test: str, report: Report) -> bool:
-    ran = _function(test) in map(_function, report.tests)
+    ran = function_of(test) in map(function_of, report.tests)
     return report.finished and ran and not fails(test, report)
 
 
 def _is_silent(test: str, report: Report, functions: Collection[str]) -> bool:
     if test in report.tests:
         return report.tests[test].outcome == "skipped"
-    return _function(test) not in functions
+    return function_of(test) not in functions
 
 
 def _is_barred(test: str, baseline: Report, barred: Collection[str]) -> bool:
     return test in barred or (
-        test not in baseline.tests and _function(test) in map(_function, barred)
+        test not in baseline.tests and function_of(test) in map(function_of, barred)
     )
-
-
-def _function(test: str) -> str:
-    path, _, name = test.partition("::")
-    return f"{path}::{name.partition('[')[0]}"
