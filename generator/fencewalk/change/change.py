@@ -1,5 +1,6 @@
 """A change, with its head written out to a folder."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +45,9 @@ class Change:
     def read(self, path: str) -> bytes | None:
         """A file of the head."""
         return read_inside(self.tree, path)
+
+    def has_file(self, *parts: str) -> bool:
+        return os.path.isfile(self.tree.joinpath(*parts))
 
     def read_base(self, path: str) -> bytes | None:
         edits = self.to_base()

@@ -13,6 +13,7 @@ from fencewalk.errors import BadInput, CannotReview
 from fencewalk.languages.interface import Hints, Project
 from fencewalk.languages.registry import find_projects, role_of
 from fencewalk.models import open_models
+from fencewalk.paths import is_under
 from fencewalk.record.setting import Note, Setup
 from fencewalk.review.bench import Bench
 from fencewalk.review.cache import RunCache
@@ -238,4 +239,4 @@ def _suites(change: Change, projects: Sequence[Project], notes: list[Note]) -> l
 
 def _depth_over(suite: Suite, path: str) -> int:
     root = suite.project.info.root
-    return len(root) if not root or path.startswith(f"{root}/") else -1
+    return len(root) if is_under(path, root) else -1

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
+from fencewalk.paths import is_under
 from fencewalk.record import Record
 from fencewalk.record.gaps import Finding, Mutant
 from fencewalk.record.runs import Run
@@ -95,7 +96,7 @@ class Review:
         suites = [
             suite
             for suite in self.record.suites
-            if suite.language == mutant.language and mutant.path.startswith(suite.root)
+            if suite.language == mutant.language and is_under(mutant.path, suite.root)
         ]
         return max(suites, key=lambda suite: len(suite.root), default=None)
 

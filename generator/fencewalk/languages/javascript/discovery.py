@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from fencewalk.change.change import Change
 from fencewalk.errors import CannotReview
-from fencewalk.languages.javascript.packages import Package, dependents, is_under, packages_above
+from fencewalk.languages.javascript.packages import Package, dependents, packages_above
 from fencewalk.languages.javascript.script import commands_of, scripted_commands
+from fencewalk.paths import is_under
 from fencewalk.text import printable, shorten
 
 _CONFIG = re.compile(r"(vitest|vite|jest)\.(config|workspace|projects)\.\w+|package\.json")

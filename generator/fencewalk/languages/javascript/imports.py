@@ -6,8 +6,9 @@ import re
 from collections.abc import Collection, Sequence
 
 from fencewalk.change.change import Change
-from fencewalk.languages.javascript.packages import Package, is_under
+from fencewalk.languages.javascript.packages import Package
 from fencewalk.languages.javascript.roles import SUFFIXES, TEST_FILE
+from fencewalk.paths import is_under
 
 # Good enough for an ordering, and far quicker than parsing every file.
 _SPECIFIER = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\n]+)["']""")

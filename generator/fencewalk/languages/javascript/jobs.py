@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from importlib import resources
 
 from fencewalk.languages.interface import Selection
-from fencewalk.languages.javascript.packages import is_under
 from fencewalk.languages.javascript.script import Command
+from fencewalk.paths import is_under
 from fencewalk.record.ids import file_of
 from fencewalk.sandbox.interface import SCRATCH, Edits, Job
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from fencewalk.paths import is_under, outwards, parent
 from fencewalk.text import decode
 
 Read = Callable[[str], bytes | None]
@@ -51,18 +52,9 @@ def read_packages(read: Read, paths: Collection[str]) -> dict[str, Package]:
     return {folder: found for folder in folders if (found := read_package(read, folder))}
 
 
-def folders_above(path: str) -> list[str]:
-    """Nearest first, down to the git root."""
-    parts = path.split("/")
-    return ["/".join(parts[:end]) for end in range(len(parts) - 1, -1, -1)]
-
-
-def is_under(path: str, folder: str) -> bool:
-    return not folder or path == folder or path.startswith(folder + "/")
-
-
 def packages_above(packages: dict[str, Package], path: str) -> list[Package]:
-    return [packages[folder] for folder in folders_above(path) if folder in packages]
+    """Nearest first."""
+    return [packages[folder] for folder in outwards(parent(path)) if folder in packages]
 
 
 def dependents(packages: dict[str, Package], package: Package) -> list[Package]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fencewalk.change.change import ChangedFile
+from fencewalk.paths import is_under
 from fencewalk.record.ids import file_of
 from fencewalk.record.setting import FileRole
 from fencewalk.review.context import Context
@@ -52,8 +53,7 @@ def modules_of(suite: Suite) -> set[str]:
 
 
 def holds(suite: Suite, path: str) -> bool:
-    root = suite.project.info.root
-    return not root or path.startswith(f"{root}/")
+    return is_under(path, suite.project.info.root)
 
 
 def suite_for(suites: Sequence[Suite], path: str) -> Suite | None:

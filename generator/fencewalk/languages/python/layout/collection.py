@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any
 
 from fencewalk.change.change import Change
-from fencewalk.languages.python.layout.paths import exists, is_under, join, outwards, parent
+from fencewalk.paths import is_under, join, outwards, parent
 from fencewalk.text import decode
 
 # In the order in which pytest looks.
@@ -64,7 +64,7 @@ def collected_files(change: Change, root: str) -> list[str]:
     def found_under(starts: Sequence[str]) -> list[str]:
         return [path for path in files if any(_reaches(s, path, settings) for s in starts)]
 
-    named = [path for path in settings.testpaths if path.endswith(".py") and exists(change, path)]
+    named = [path for path in settings.testpaths if path.endswith(".py") and change.has_file(path)]
     return sorted({*named, *found_under(settings.testpaths)}) or found_under([root])
 
 

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from fencewalk.change.change import Change
 from fencewalk.languages.python.layout.collection import collected_files
-from fencewalk.languages.python.layout.paths import parent
 from fencewalk.languages.python.layout.roots import import_name
+from fencewalk.paths import parent
 
 _IMPORT = re.compile(
     r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import[ \t]*(\([^)]*\)|.*)|import[ \t]+(.*))", re.MULTILINE

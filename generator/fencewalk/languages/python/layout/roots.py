@@ -9,7 +9,7 @@ from fencewalk.languages.python.layout.collection import (
     pytest_settings,
     read_section,
 )
-from fencewalk.languages.python.layout.paths import exists, is_under, join, outwards, parent
+from fencewalk.paths import is_under, join, outwards, parent
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
 _SOURCE_FOLDERS = ("src", "lib", "python", "source")
@@ -31,7 +31,7 @@ def import_name(change: Change, path: str) -> tuple[str, str]:
     folders = list(outwards(parent(path)))
     root = next((f for f in folders if _is_project(change, f)), "")
     inside = folders[: folders.index(root)]
-    packages = [folder for folder in inside if exists(change, folder, "__init__.py")]
+    packages = [folder for folder in inside if change.has_file(folder, "__init__.py")]
     declared = {*pytest_settings(change, root).pythonpath, *_declared_roots(change, root)}
     usual = {f for f in inside if f.rpartition("/")[2] in _SOURCE_FOLDERS and f not in packages}
     above = folders[folders.index(packages[-1]) + 1 :] if packages else folders
@@ -56,9 +56,9 @@ def _is_project(change: Change, folder: str) -> bool:
     names = [
         n
         for n in _PROJECT_FILES
-        if not (n.endswith(".py") and exists(change, folder, "__init__.py"))
+        if not (n.endswith(".py") and change.has_file(folder, "__init__.py"))
     ]
-    return any(exists(change, folder, name) for name in names)
+    return any(change.has_file(folder, name) for name in names)
 
 
 def _is_imported(change: Change, root: str, module: str) -> bool:
