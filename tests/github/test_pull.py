@@ -3,7 +3,7 @@ import pytest
 from fencewalk.errors import BadInput, CannotReview
 from fencewalk.github.api import Refused
 from fencewalk.github.issues import closed_issues
-from fencewalk.github.pull import is_pull_url, open_pull
+from fencewalk.github.pull import open_pull
 from fencewalk.review.options import Options
 from tests.github.clones import clone_with_pull, git
 from tests.github.standin import URL
@@ -20,11 +20,16 @@ def everything_but_objects(folder):
 
 
 def test_what_is_a_pull_requests_url():
+    def is_understood(text):
+        with pytest.raises(BadInput) as refusal, open_pull(text, Options(offline=True)):
+            pass
+        return "is not like" not in str(refusal.value)
+
     endings = ("", "/", "/files", "#issuecomment-1", "?w=1", "\n")
-    assert all(is_pull_url(URL + ending) for ending in endings)
-    assert is_pull_url("github.com/a/.github/pull/1")
+    assert all(is_understood(URL + ending) for ending in endings)
+    assert is_understood("github.com/a/.github/pull/1")
     others = (".", "a/b/c/pull/1", f"{URL}x", URL.replace("pull", "issues"), "http://h/a/../pull/1")
-    assert not any(is_pull_url(text) for text in others)
+    assert not any(map(is_understood, others))
 
 
 def test_the_commits_are_fetched_and_nothing_else_changes(hub, clone):

@@ -23,10 +23,6 @@ _URL = re.compile(
 _FETCH = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
 
 
-def is_pull_url(text: str) -> bool:
-    return _URL.fullmatch(text.strip()) is not None
-
-
 @contextmanager
 def open_pull(url: str, options: Options) -> Iterator[Options]:
     """`options` for that pull request. A base, head or issue that the user gave is kept."""
