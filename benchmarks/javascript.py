@@ -21,8 +21,6 @@ from pathlib import Path
 STRYKER = "9.6.1"
 PR_SET_CHILD_SUBREAPER = 36
 GIT = ("git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
-# Left to itself, Stryker runs comment-parser's tests without their ts-jest configuration.
-STRYKER_JEST = {"configFile": "jest.config.cjs", "enableFindRelatedTests": False}
 ZOD_CONFIG = """
 import { fileURLToPath } from "node:url";
 const source = fileURLToPath(new URL("src/v3/index.ts", import.meta.url));
@@ -42,6 +40,7 @@ class Library:
     tests: tuple[str, ...]
     # Configuration that its package lacks.
     files: dict[str, str] = field(default_factory=dict)
+    with_stryker: bool = True
 
 
 LIBRARIES = {
@@ -53,7 +52,8 @@ LIBRARIES = {
         44,
         45,
         ("tests/unit/block-parser.spec.ts", "tests/unit/util.spec.ts"),
-        {"stryker.conf.json": json.dumps({"jest": STRYKER_JEST})},
+        # Its first test run fails with this jest and ts-jest.
+        with_stryker=False,
     ),
     "interceptors": Library(
         "@mswjs/interceptors@0.39.8",
@@ -177,7 +177,9 @@ def measure(name: str, work: Path) -> bool:
     library, repo = LIBRARIES[name], work / name
     if not (repo / ".git").exists():
         prepare(library, repo)
-    results = {"fencewalk": review(repo), "Stryker": stryker(library, repo)}
+    results = {"fencewalk": review(repo)}
+    if library.with_stryker:
+        results["Stryker"] = stryker(library, repo)
     for tool, (mutants, (wall, cpu)) in results.items():
         statuses = dict(Counter(mutant["status"] for mutant in mutants))
         each = f"{cpu / len(mutants):.2f} CPU s and {wall / len(mutants):.2f} s each"
