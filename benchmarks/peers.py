@@ -57,7 +57,7 @@ def _fermut(repo: Path, changed: Changed, jobs: int) -> list[list[str]]:
     limits = ["--diff-only", "main", "--jobs", str(jobs), "--no-fail", "--json", "fermut.json"]
     return [
         ["fermut", "coverage", "--source", source, "--tests", tests],
-        ["fermut", "run", source, "--tests", tests, *limits],
+        ["fermut", "run", source, "--tests", tests, "--coverage", ".coverage", *limits],
     ]
 
 

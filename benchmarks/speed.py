@@ -10,17 +10,20 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import fencewalk
 from benchmarks import peers, scale
 from benchmarks.releases import PYTEST, RELEASES, Release, prepare
 from benchmarks.timing import Review, cold_review, plain_run, print_row, timed
 from tests.support.oracle import Oracle
 
 SIDES = ("fresh", *peers.PEERS, "scale")
+MIN_CAP_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -133,12 +136,12 @@ def run_peer(name: str, project: Project, row: Row, jobs: int, cap: float) -> Si
 
 def measure(project: Project, name: str, sides: list[str], jobs: int, cap: float) -> Row:
     plain = plain_run(project.reset(), project.python)
-    reviews = [cold_review(project.reset(), project.python, jobs) for _ in range(3)]
-    row = Row(name, plain, sorted(reviews, key=lambda review: review.seconds)[1])
+    row = Row(name, plain, cold_review(project.reset(), project.python, jobs))
+    seconds = max(MIN_CAP_SECONDS, cap * row.review.seconds)
     for side in sides:
         if side == "fresh":
             row.sides[side] = run_fresh(project, row, jobs)
-        elif result := run_peer(side, project, row, jobs, cap):
+        elif result := run_peer(side, project, row, jobs, seconds):
             row.sides[side] = result
     return row
 
@@ -158,10 +161,6 @@ def summarise(rows: list[Row], sides: list[str], jobs: int) -> None:
             f" {theirs:.0f} ms a mutant against {ours:.0f} ms, on {len(whole)} diffs"
         )
     print(f"Peak memory: {max(row.review.megabytes for row in rows):.0f} MB")
-    print(f"Mutants not run: {sum(row.review.count('not_run') for row in rows)}")
-    if "fresh" in sides:
-        disagreements = [text for row in rows for text in row.disagreements]
-        print(f"Disagreements with the oracle: {len(disagreements)}", *disagreements, sep="\n")
 
 
 def _milliseconds_each(sides: list[Side]) -> float:
@@ -176,7 +175,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--only", nargs="+", choices=[release.name for release in RELEASES])
     parser.add_argument("--sides", nargs="*", choices=SIDES, default=SIDES)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--cap", type=float, default=60, help="seconds for a peer on one diff")
+    parser.add_argument("--cap", type=float, default=4, help="stop a peer at N times our time")
     return parser.parse_args()
 
 
@@ -187,6 +186,7 @@ def main(options: argparse.Namespace) -> int:
         for release in RELEASES
         if not options.only or release.name in options.only
     }
+    timed([sys.executable, "-m", "compileall", "-q", *fencewalk.__path__], folder)  # As pip does.
     sides = [side for side in options.sides if side != "scale"]
     print(f"{platform.machine()}, {jobs} jobs, load {os.getloadavg()[0]:.1f}; (mutants)\n")
     print_row("Diff", "Tests", "Plain run", "fencewalk", "Missed", *sides, "Load")
@@ -196,6 +196,9 @@ def main(options: argparse.Namespace) -> int:
         own = row.review.record["suites"][0]["tests"], f"{row.plain:.2f} s", row.ours
         others = [row.sides.get(side, "failed") for side in sides]
         print_row(name, *own, row.review.count("missed"), *others, f"{os.getloadavg()[0]:.1f}")
+        statuses = Counter(mutant["status"] for mutant in row.review.record["mutants"])
+        checked = f"; {len(row.disagreements)} disagreements" * ("fresh" in sides)
+        print(f"  {dict(statuses.most_common())}{checked}", *row.disagreements, sep="\n")
     summarise(rows, sides, jobs)
     helps = [timed([sys.executable, "-m", "fencewalk", "--help"], folder) for _ in range(5)]
     print(f"--help: {statistics.median(run.seconds for run in helps) * 1000:.0f} ms\n")

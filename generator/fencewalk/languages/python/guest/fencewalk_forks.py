@@ -45,6 +45,21 @@ def in_fork(work: Callable[[], object], seconds: float) -> tuple[list[dict[str, 
     return [json.loads(line) for line in data.split(b"\n")[:-1]], spun
 
 
+def silence(session: Any) -> None:
+    """Nobody reads what a fork prints, and for a quick test printing is most of the work."""
+    hooks = session.config.hook
+    for hook in (hooks.pytest_runtest_logstart, hooks.pytest_runtest_logreport):
+        for listener in hook.get_hookimpls():
+            if listener.plugin_name == "terminalreporter":
+                listener.function = lambda *_: None
+    for item in session.items:
+        item._repr_failure_py = _no_traceback
+
+
+def _no_traceback(*_: object, **__: object) -> str:
+    return "failed"
+
+
 def spin_limit(duration: float) -> float:
     return SPIN_SECONDS + SLOWDOWN * duration
 

@@ -17,7 +17,7 @@ import fencewalk_guest as guest
 import fencewalk_imports
 import fencewalk_swap
 import pytest
-from fencewalk_forks import SLOWDOWN, WAIT_SECONDS, in_fork, run_tests
+from fencewalk_forks import SLOWDOWN, WAIT_SECONDS, in_fork, run_tests, silence
 from fencewalk_leftovers import Leftovers
 from fencewalk_outcomes import id_of, recorder
 
@@ -34,7 +34,7 @@ def pytest_sessionstart() -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtestloop(session: Any) -> bool:
-    session.config.option.tbstyle = "native"
+    silence(session)
     Trunk(session.items).walk()
     return True
 

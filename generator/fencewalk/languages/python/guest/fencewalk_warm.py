@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import math
 import os
 import time
 from collections import Counter
@@ -12,7 +13,7 @@ import fencewalk_guest as guest
 import fencewalk_imports
 import fencewalk_swap
 import pytest
-from fencewalk_forks import SLOWDOWN, WAIT_SECONDS, in_fork, run_tests, spin_limit
+from fencewalk_forks import SLOWDOWN, WAIT_SECONDS, in_fork, run_tests, silence, spin_limit
 from fencewalk_leftovers import Leftovers
 from fencewalk_outcomes import id_of, recorder
 
@@ -28,7 +29,7 @@ class Spoiled(Exception):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtestloop(session: Any) -> bool:
     recorder.emit = lambda event: None
-    session.config.option.tbstyle = "native"  # The other styles parse every file in a traceback.
+    silence(session)
     worker = Worker(session)
     try:
         for mutant in guest.settings["mutants"]:
@@ -59,9 +60,10 @@ class Worker:
         original, source = fencewalk_swap.versions(mutant)
         self._leftovers.write(path, source)
         events, spun = self._run(self._likeliest(mutant["tests"]), path, source)
+        spun = spun and not _failure(events)
         suspect = _spinner(events) if spun else _failure(events)
         # A spin needs no second try, as load on the machine can't cause one.
-        repeated = bool(suspect) and (spun or bool(_failure(self._run([suspect], path, source)[0])))
+        repeated = bool(suspect) and (spun or self._repeats(suspect, events, path, source))
         self._leftovers.write(path, original)
         alone = self._control(suspect) if repeated else None
         # Alone, a test pays for imports and fixtures that others shared. That is no spin.
@@ -87,25 +89,37 @@ class Worker:
             seconds += self._durations[test] + 0.001
         return chosen
 
+    def _repeats(self, test: str, events: list[dict[str, Any]], path: str, source: bytes) -> bool:
+        own = [{**e, "duration": 0} for e in events if e["event"] == "test" and e["id"] == test]
+        if "passed" in _outcomes(own):
+            return False
+        # A different second failure may only mean that the test can't run twice in one process.
+        return own[1:] == own[:1] or bool(_failure(self._run([test], path, source)[0]))
+
     def _control(self, test: str) -> float | None:
         if test not in self._controls:
-            before, passes = _children_time(), 0
-            while passes < MAX_CONTROLS and _children_time() - before < CONTROL_SECONDS:
-                if _outcomes(self._run([test])[0]) != ["passed"]:
-                    self._controls[test] = None
-                    return None
-                passes += 1
-            self._controls[test] = (_children_time() - before) / passes
+            fit = math.ceil(CONTROL_SECONDS / (self._durations[test] + 0.001))
+            times, before = min(MAX_CONTROLS, fit), _children_time()
+            outcomes = _outcomes(self._run([test], times=times)[0])
+            seconds = _children_time() - before
+            if outcomes[:1] == ["passed"] and outcomes != ["passed"] * times:
+                # It may be unable to run twice in one process.
+                outcomes = [one for _ in range(times) for one in _outcomes(self._run([test])[0])]
+            self._controls[test] = seconds if outcomes == ["passed"] * times else None
         return self._controls[test]
 
     def _run(
-        self, tests: list[str], path: str = "", source: bytes = b""
+        self, tests: list[str], path: str = "", source: bytes = b"", times: int = 1
     ) -> tuple[list[dict[str, Any]], bool]:
         durations = [self._durations[test] for test in tests]
 
         def work() -> None:
             if path not in self._loaded or fencewalk_swap.swap(path, source):
-                run_tests([self._items[test] for test in tests], durations)
+                items = [self._items[test] for test in tests]
+                for _ in range(times):
+                    run_tests(items, durations)
+                if path and recorder.has_failed(items[0]):  # A new fork would cost far more.
+                    run_tests(items[:1], durations)
 
         ran = in_fork(work, WAIT_SECONDS + SLOWDOWN * sum(durations))
         if not self._leftovers.remove():
