@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from fencewalk.record.runs import Report
-from fencewalk.review.gate.claim import Evidence, Ruling, judge_claim, judge_test
+from fencewalk.review.gate.claim import Evidence, Ruling, judge_claim, judge_test, reproduces
 from tests.support.claims import RESULTS, WHOLE_RUNS, result, runs
 
 NO_TEST = Ruling("no_checkable_claim", "None.")
@@ -17,7 +17,7 @@ NO_TEST = Ruling("no_checkable_claim", "None.")
         ("none_attribute", "pass", "proven", "3 of 3"),
         ("bug", "pass", "proven", "3 of 3"),
         ("fail+pass+name", "pass+pass+pass", "proven", "3 of 3"),
-        ("fail", "fail", "refuted", "assert 1 == 2"),
+        ("fail", "fail", "refuted", "3 of 3 after it: AssertionError: assert 1 == 2"),
         ("crash", "fail", "refuted", "3 of 3"),
         ("fail+fail", "pass+fail", "refuted", "in 1 of its 2 cases"),
         ("import", "fail", "refuted", "3 of 3"),
@@ -38,10 +38,15 @@ NO_TEST = Ruling("no_checkable_claim", "None.")
         ("fail+fail", "pass", "unproven", "skipped after"),
         ("fail", "empty", "unproven", "skipped after"),
         ("empty", "empty", "unproven", "no test"),
-        ("timeout", "pass", "unproven", "harness failed"),
-        ("fail", "pass pass died", "unproven", "harness failed"),
+        ("timeout", "pass", "unproven", "harness failed: a run of the test timed out"),
+        ("fail", "pass pass died", "unproven", "harness failed: a run of the test did not finish"),
         ("fail fail", "pass", "unproven", "harness failed"),
         ("fail+pass", "pass+fail", "unproven", "passed before fails after"),
+        ("fail+fail fail+pass fail+fail", "fail+pass", "unproven", "flaky"),
+        ("skip", "fail", "unproven", "skipped before"),
+        ("skip+fail", "pass+pass", "unproven", "skipped before"),
+        ("skip+pass", "skip+pass", "unproven", "skipped before"),
+        ("name+pass", "name+pass", "unproven", "does not exist after"),
     ],
 )
 def test_outcomes_give_a_verdict_and_its_rule(before, after, verdict, words):
@@ -56,6 +61,8 @@ def test_outcomes_give_a_verdict_and_its_rule(before, after, verdict, words):
         ("fail", "fail", {"doubt": "hm"}, "unproven"),
         ("fail", "pass", {"doubt": "hm"}, "proven"),
         ("pass", "fail", {"faithful": True}, "regression"),
+        ("fail", "fail", {"faithful": True}, "refuted"),
+        ("bug", "bug", {"exception": "IndexError"}, "refuted"),
         ("crash", "pass", {"exception": "KeyError"}, "proven"),
         ("crash", "crash", {"exception": "KeyError"}, "refuted"),
         ("crash2", "pass", {"exception": "KeyError"}, "unproven"),
@@ -69,6 +76,51 @@ def test_outcomes_give_a_verdict_and_its_rule(before, after, verdict, words):
 )
 def test_what_is_known_of_the_test_counts(before, after, setting, verdict):
     assert judge_test(Evidence(runs(before), runs(after), **setting)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "setting", "words"),
+    [
+        ("fail", "fail", {"doubt": "hm"}, "is in doubt: hm"),
+        ("pass", "fail", {"faithful": True}, "passes 3 of 3 times before the change and fails"),
+        ("crash2", "pass", {"exception": "KeyError"}, "not with `KeyError`: OSError"),
+        ("crash", "skip", {"exception": "KeyError"}, "skipped after"),
+        ("fail", "pass", {"unswayed": runs("fail")}, "passes only with"),
+        ("fail", "fail", {"unswayed": runs("pass")}, "fails only with"),
+        ("fail", "skip", {"unswayed": runs("pass")}, "skipped after"),
+    ],
+)
+def test_the_rule_says_what_counted(before, after, setting, words):
+    assert words in judge_test(Evidence(runs(before), runs(after), **setting)).rule
+
+
+def test_the_reported_exception_with_another_message_refutes_nothing():
+    other = result("crash").model_copy(update={"message": "'b'"})
+    after = [Report(tests={other.id: other}, finished=True)] * 3
+    ruling = judge_test(Evidence(runs("crash"), after, exception="KeyError"))
+    assert ruling.verdict == "unproven"
+    assert "differently: KeyError: 'b'" in ruling.rule
+
+
+@pytest.mark.parametrize(
+    ("before", "exception", "expected"),
+    [
+        ("pass+fail", "", True),
+        ("pass", "", False),
+        ("fail pass fail", "", False),
+        ("crash", "KeyError", True),
+        ("crash2", "KeyError", False),
+    ],
+)
+def test_what_reproduces_the_problem(before, exception, expected):
+    assert reproduces(runs(before), exception) is expected
+
+
+@pytest.mark.parametrize(
+    ("broken", "end"), [(["a"], "after it."), (["a", "b"], "after it, as 1 other did.")]
+)
+def test_a_regression_counts_the_other_broken_tests(broken, end):
+    assert judge_claim([], without_test=NO_TEST, broken=broken, unsettled="").rule.endswith(end)
 
 
 @pytest.mark.parametrize(

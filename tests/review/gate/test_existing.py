@@ -1,7 +1,7 @@
 import pytest
 
 from fencewalk.record.runs import Report
-from fencewalk.review.gate.existing import History, fate, repeats
+from fencewalk.review.gate.existing import History, always_passes, fate, repeats
 from tests.support.claims import result, runs
 
 
@@ -14,6 +14,8 @@ from tests.support.claims import result, runs
         ("pass", "", "", "edited", "removed"),
         ("pass", "", "", "", "silenced"),
         ("skip", "skip", "", "", "silenced"),
+        ("pass", "skip", "", "edited", "silenced"),
+        ("", "pass", "", "", "kept"),
         ("fail", "fail", "", "", "broken"),
         ("fail", "fail", "fail", "edited replaced", "broken"),
         ("pass", "setup", "", "harness_changed", "broken"),
@@ -25,6 +27,10 @@ from tests.support.claims import result, runs
         ("fail", "pass", "pass", "edited keeps_its_checks", "rewritten"),
         ("name", "pass", "pass", "edited", "rewritten"),
         ("no_import", "pass", "no_import", "", "kept"),
+        ("no_import", "pass", "no_import", "edited", "rewritten"),
+        ("no_import", "pass", "no_import", "harness_changed", "rewritten"),
+        ("name", "pass", "name", "", "rewritten"),
+        ("setup", "pass", "setup", "", "rewritten"),
         ("fail", "", "", "edited", "broken"),
         ("none_attribute", "", "", "edited", "broken"),
         ("name", "", "", "edited", "removed"),
@@ -72,3 +78,10 @@ def test_a_function_stands_for_its_cases():
 
     assert repeats("t.py::t", run("pass", "pass"), run("pass", "fail")) is True
     assert repeats("t.py::t[0]", run("pass", "pass"), run("pass", "fail")) is False
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "expected"), [("pass", True), ("pass fail pass", False), ("skip", False)]
+)
+def test_passing_always_means_in_every_run(outcomes, expected):
+    assert always_passes("t.py::t0", runs(outcomes)) is expected

@@ -29,6 +29,7 @@ GREEN = {"a": "passed", "b_1": "passed"}
         (report(a="raised", failed_imports={"t.py::a"}), True, "invalid", ""),
         (report(**GREEN, finished=False), False, "unmeasured", ""),
         (report(a="skipped", b_1="passed"), False, "unmeasured", ""),
+        (report(a="passed", b_1="skipped", b_2="passed"), False, "unmeasured", ""),
         (report(a="passed", b_2="skipped"), False, "unmeasured", ""),
         (report(a="passed"), False, "unmeasured", ""),
         (report(**GREEN), True, "unmeasured", ""),
@@ -43,6 +44,11 @@ def test_what_a_run_with_a_mutant_shows(run, exit_failed, kind, test):
 @pytest.mark.parametrize(("files", "kind"), [(["other.py"], "clean"), (["t.py"], "unmeasured")])
 def test_only_the_files_that_ran_must_account_for_their_tests(files, kind):
     assert read_run(report(), BASELINE, BARRED, exit_failed=False, files=files).kind == kind
+
+
+def test_a_failing_case_bars_no_steady_case_of_its_function():
+    baseline, run = report(r_1="failed", r_2="passed"), report(r_1="failed", r_2="failed")
+    assert read_run(run, baseline, BARRED, exit_failed=False).test == "t.py::r[2]"
 
 
 def test_a_flaky_test_need_not_come_to_an_outcome():

@@ -1,6 +1,6 @@
 import pytest
 
-from fencewalk.review.gate.probe import fix_refusal, sort_probe
+from fencewalk.review.gate.probe import fix_refusal, is_suspect, sort_probe
 from tests.support.claims import report, runs
 
 
@@ -20,6 +20,7 @@ from tests.support.claims import report, runs
         ("skip", "broken_test", "skipped"),
         ("empty", "broken_test", "no test"),
         ("timeout", "broken_test", "timed out"),
+        ("fail timeout fail", "broken_test", "timed out"),
         ("fail fail died", "broken_test", "did not finish"),
     ],
 )
@@ -38,8 +39,22 @@ def test_the_board(outcomes, status, words):
         ("pass", "pass", "skip", [], False),
         ("pass", "pass", "died", [], False),
         ("pass pass fail", "pass", "pass", [], False),
+        ("pass pass", "pass", "pass", [], False),
         ("skip", "pass", "pass", [], False),
     ],
 )
 def test_a_fix_turns_the_probe_green_and_breaks_nothing(probe, without, fixed, flaky, offered):
     assert (fix_refusal(runs(probe), [(report(without), report(fixed))], flaky) is None) == offered
+
+
+def test_a_refused_fix_is_told_how_the_probe_failed():
+    assert fix_refusal(runs("pass crash pass"), []).endswith(": KeyError")
+
+
+@pytest.mark.parametrize(("first", "expected"), [("fail", True), ("pass", False), ("bug", False)])
+def test_only_a_run_that_could_confirm_a_gap_is_repeated(first, expected):
+    assert is_suspect(report(first)) is expected
+
+
+def test_one_passing_run_is_enough_to_be_handled():
+    assert sort_probe([report("pass")]).status == "handled"

@@ -37,3 +37,8 @@ def test_fewer_votes_count_as_no_model(number):
 def test_a_witnessed_gap_is_no_false_alarm():
     assert agreement(votes(["false_alarm"] * 3), witnessed=True) is None
     assert agreement(votes(["safety"] * 3), witnessed=True).verdict == "real_gap"
+
+
+def test_a_split_is_explained_by_its_larger_side():
+    triage = agreement(votes(["false_alarm", "safety", "behaviour"]), witnessed=False)
+    assert (triage.verdict, triage.explanation) == ("split", "as safety")

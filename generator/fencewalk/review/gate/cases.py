@@ -73,7 +73,7 @@ def ids_in(reports: Sequence[Report]) -> list[str]:
 def describe(result: CaseResult | None) -> str:
     if result is None:
         return "it did not run"
-    named = result.message.startswith(result.exception) or not result.exception
+    named = result.message.startswith(result.exception)
     text = result.message if named else f"{result.exception}: {result.message}".rstrip(": ")
     return shorten(text or result.outcome, 200)
 
