@@ -66,6 +66,11 @@ def test_a_pattern_gets_mistakes_of_its_own():
     ]
 
 
+def test_a_pattern_need_not_be_a_raw_string():
+    assert mutants(r"WORD = re.compile('\\w+\t')") == [r"WORD = re.compile('\\w*\t')"]
+    assert mutants(r"WORD = re.compile(b'\\w+\xff')") == [r"WORD = re.compile(b'\\w*\xff')"]
+
+
 def test_a_flag_that_is_passed_on_is_forced():
     made = mutants("def set_visible(self, b):\n    super().set_visible(b)\n")
     assert made == ["pass", "super().set_visible(False)", "super().set_visible(True)"]

@@ -29,15 +29,15 @@ def patterns(site: Site) -> Iterator[Edit]:
     if not isinstance(call, ast.Call) or not _CALL.fullmatch(dotted_name(call.func)):
         return
     literal = _LITERAL.fullmatch(site.source.segment(site.node))
-    # The text must be the pattern itself: no escapes of Python's, no comments of `re.VERBOSE`.
-    if not literal or ("\\" in literal[3] and "r" not in literal[1].lower()):
-        return
-    if not re.search(r"re\.(X|VERBOSE)\b|\(\?\w*x", site.source.segment(call)):
-        yield from islice(_edits(site, literal), PER_PATTERN)
+    # With `re.VERBOSE`, a token may be part of a comment.
+    if literal and not re.search(r"re\.(X|VERBOSE)\b|\(\?\w*x", site.source.segment(call)):
+        yield from islice(_edits(site, literal, site.node.value), PER_PATTERN)
 
 
-def _edits(site: Site, literal: re.Match[str]) -> Iterator[Edit]:
-    pattern = literal[3]
+def _edits(site: Site, literal: re.Match[str], value: object) -> Iterator[Edit]:
+    # Without the `r`, the text has Python's escapes on top of the pattern's own.
+    is_escaped = "\\" in literal[3] and "r" not in literal[1].lower()
+    pattern = value.decode("latin-1") if isinstance(value, bytes) else str(value)
     tokens = [token for token in _TOKEN.finditer(pattern) if token.lastgroup]
     for token in sorted(tokens, key=lambda token: token.lastgroup == "repeat"):
         new = _OTHER_REPEAT.get(token[0], "")
@@ -46,6 +46,8 @@ def _edits(site: Site, literal: re.Match[str]) -> Iterator[Edit]:
             what = f"changed to {quote(new)} in" if new else "dropped from"
             words = f"{quote(token[0])} {what} the pattern {quote(pattern)}"
             text = literal[1] + literal[2] + edited + literal[2]
+            if is_escaped:
+                text = ascii(edited.encode("latin-1") if isinstance(value, bytes) else edited)
             yield site.replace(text, "constant", Rank.USEFUL, words)
 
 
