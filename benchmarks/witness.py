@@ -5,8 +5,9 @@ INSTANCE/repo and INSTANCE/venv. Each resolved patch whose name contains a NAME 
 model; the maintainers' fix only grades the tests afterwards.
 """
 
+import argparse
 import json
-import sys
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 
 from fencewalk.record import Record
 from fencewalk.record.gaps import OfferedTest
-from fencewalk.review.gaps.witness import PLAIN_RUNS, SECONDS
+from fencewalk.review.gaps import witness
 from fencewalk.review.options import Options
 from fencewalk.review.pipeline import review
 
@@ -48,7 +49,8 @@ class Row:
 
     @property
     def allowed(self) -> float:
-        return max(SECONDS, PLAIN_RUNS * sum(suite.duration for suite in self.record.suites))
+        plain_run = sum(suite.duration for suite in self.record.suites)
+        return max(witness.SECONDS, witness.PLAIN_RUNS * plain_run)
 
     def __str__(self) -> str:
         test = self.top_test
@@ -59,13 +61,13 @@ class Row:
         return f"{name:<88} {found:<28} {self.seconds:5.1f} s of {self.allowed:.0f}"
 
 
-def measure(corpus: Path, checkouts: Path, names: Sequence[str]) -> Iterator[Row]:
+def measure(corpus: Path, checkouts: Path, names: Sequence[str], jobs: int | None) -> Iterator[Row]:
     instances = {row["instance_id"]: row for row in _read(corpus / "instances.jsonl")}
-    for patch in _read(corpus / "predictions.jsonl"):
+    resolved = [patch for patch in _read(corpus / "predictions.jsonl") if patch["resolved"]]
+    patches = {f"{patch['instance_id']}/{patch['slug']}": patch for patch in resolved}
+    for name in dict.fromkeys(name for part in names or [""] for name in patches if part in name):
+        patch = patches[name]
         instance = patch["instance_id"]
-        name = f"{instance}/{patch['slug']}"
-        if not patch["resolved"] or (names and not any(part in name for part in names)):
-            continue
         options = Options(
             repo=checkouts / instance / "repo",
             python=str(checkouts / instance / "venv/bin/python"),
@@ -75,6 +77,9 @@ def measure(corpus: Path, checkouts: Path, names: Sequence[str]) -> Iterator[Row
             offline=True,
             skip=("claim",),
             budget=BUDGET,
+            jobs=jobs,
+            # Cached times would be those of another day.
+            fresh=True,
             runner_args=tuple(instances[instance]["environment"]["test_paths"]),
         )
         yield Row(name, patch["same_code_as_gold"], review(options))
@@ -99,18 +104,21 @@ def summary(rows: Sequence[Row]) -> Iterator[str]:
     yield f"within the time limit: {sum(row.seconds <= row.allowed for row in rows)}"
 
 
-def main(arguments: Sequence[str]) -> None:
-    if len(arguments) < 2:
-        sys.exit(__doc__)
-    corpus, checkouts, *names = arguments
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("checkouts", type=Path)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--jobs", type=int)
+    given = parser.parse_args()
     rows = []
-    for row in measure(Path(corpus), Path(checkouts).resolve(), names):
+    for row in measure(given.corpus, given.checkouts.resolve(), given.names, given.jobs):
         rows.append(row)
         print(row, flush=True)
         if row.top_test:
-            print("".join(f"    {line}" for line in row.top_test.source.splitlines(True)))
+            print(textwrap.indent(row.top_test.source, "    "), flush=True)
     print("", *summary(rows), sep="\n")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -76,6 +76,19 @@ def test_a_well_tested_change_gets_no_headline_and_a_new_crash_is_listed_first(t
     assert row.now_crashes
 
 
+def test_the_best_test_is_verified_even_when_the_search_took_all_the_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(witness._Step, "_has_time", lambda step, seconds: False)
+
+    record = review(
+        tmp_path,
+        "",
+        "def double(n):\n    return n * 2\n",
+        "from lib import double\n\ndef test_double():\n    assert double(4) is not None\n",
+    )
+
+    assert "assert double(4) == 8" in record.headlines[0].test.source
+
+
 def test_gaps_that_one_test_closes_are_one_finding(tmp_path):
     record = review(
         tmp_path,

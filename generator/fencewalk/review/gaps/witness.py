@@ -100,6 +100,12 @@ class _Step:
         bench = self._context.bench
         return seconds <= min(self._end - bench.clock, bench.remaining)
 
+    def _may_judge(self) -> bool:
+        """On a slow machine, overrunning the step is better than dropping its only test."""
+        if self.closed or self._refusals:
+            return self._has_time(self._draft_seconds)
+        return self._draft_seconds <= self._context.bench.remaining
+
     def _open(self) -> list[Gap]:
         return [gap for gap in self._gaps if gap not in self.closed and gap not in self.merged]
 
@@ -107,7 +113,7 @@ class _Step:
         """One at a time, as each test may close the gaps of those after it."""
         for candidate in candidates:
             gap, case = self._places[candidate.target]
-            if len(self.closed) == MAX_TESTS or not self._has_time(self._draft_seconds):
+            if len(self.closed) == MAX_TESTS or not self._may_judge():
                 return
             offered = {other.finding.test.source for other in self.closed if other.finding.test}
             if gap not in self._open() or candidate.source in offered:

@@ -19,6 +19,8 @@ def objection(finding: Finding, *, passed_over: bool) -> str | None:
         return "It ranked too low to be triaged."
     # That no test runs a line is a fact, with or without a witness.
     if finding.kind == "gap" and was_searched(finding):
+        if finding.diagnosis and finding.diagnosis.kind == "cut_short":
+            return "The search for a witness stopped early."
         return "No input was found on which it matters."
     return None
 

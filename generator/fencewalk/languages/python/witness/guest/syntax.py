@@ -6,6 +6,7 @@ import ast
 import io
 import re
 import tokenize
+import warnings
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any, Union
@@ -21,7 +22,9 @@ NOT_LITERAL = object()
 class Source:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.tree = ast.parse(text)
+        with warnings.catch_warnings():  # Such as for an invalid escape, which is not ours.
+            warnings.simplefilter("ignore")
+            self.tree = ast.parse(text)
         self.lines: list[str] = _LINE.findall(text)
         self._starts = [0, *accumulate(map(len, self.lines))]
 
