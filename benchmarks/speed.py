@@ -21,6 +21,7 @@ from benchmarks import peers, scale
 from benchmarks.releases import PYTEST, RELEASES, Release, prepare
 from benchmarks.timing import Review, cold_review, plain_run, print_row, timed
 from tests.support.oracle import Oracle
+from tests.support.projects import git
 
 SIDES = ("fresh", *peers.PEERS, "scale")
 MIN_CAP_SECONDS = 20
@@ -67,6 +68,7 @@ class Project:
             needs = [PYTEST, *release.test_needs, "--editable", str(self.repo)]
             _make_environment(python, self.python, needs)
             _make_environment(python, self.peers_python, [*needs, *peers.PACKAGES])
+            git(self.repo, "checkout", "-q", ".")  # Installing rewrites a tracked egg-info.
             left_out = shutil.ignore_patterns("__pycache__", ".fencewalk")
             shutil.copytree(self.repo, self._clean, symlinks=True, ignore=left_out)
 

@@ -30,13 +30,13 @@ ROWS = {
     "recompiled_function": (
         FEE,
         "import inspect, work\n"
-        "checked = inspect.getsource(fee).replace('return', 'seen.append(n); return')\n"
+        "checked = inspect.getsource(fee).replace('return', 'seen[:] = [0]; seen[0] =')\n"
         "copy = {'seen': seen}\n"
         "lines = '\\n' * (fee.__code__.co_firstlineno - 1) + checked\n"
         "exec(compile(lines, work.__file__, 'exec'), copy)\n"
         "fee = copy['fee']\n"
-        "def test_reaches():\n    fee(2) and seen.append('paid')\n"
-        "def test_later():\n    assert seen == [2, 'paid']\n",
+        "def test_reaches():\n    fee(2)\n"
+        "def test_later():\n    assert seen in ([], [3])\n",
     ),
     "shared_file_position": (
         FEE,

@@ -229,7 +229,7 @@ class Project(ABC):
         run: RunJobs,
         slots: int,
     ) -> dict[Mutation, Screened]:
-        """Look for kills in warm workers. Whatever it does not kill gets a fresh process."""
+        """Look for kills in warm workers. Whatever it does not kill gets the whole scope."""
         return {}
 
     def resume(

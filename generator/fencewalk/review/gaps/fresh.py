@@ -1,4 +1,4 @@
-"""Runs a mutant on disk in a fresh process, which alone can show that it is missed."""
+"""Runs a mutant on disk in a fresh process: the last word on its status."""
 
 from collections import deque
 from collections.abc import Generator, Sequence
