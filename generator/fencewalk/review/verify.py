@@ -109,8 +109,8 @@ def _repository_with_base(change: ChangeInfo, repo: Path) -> Path:
     raise BadInput(
         f"{repo} does not have commit {change.base[:12]} of {change.repository}, on which this "
         f"review rests. Name a clone that has it with --repo, or run `git fetch origin "
-        f"{change.base}`. For a record of the demo, run `make demo` first: `fencewalk record` "
-        f"builds its repository under {EXAMPLES}/."
+        f"{change.base}`. For a record of the demo, `fencewalk record recorded_runs/manifest.toml "
+        f"--build-only` builds its repository under {EXAMPLES}/."
     )
 
 
