@@ -15,12 +15,7 @@ from fencewalk.review.claim.rewrites import line_of
 from fencewalk.review.claim.trials import reports, run_ids
 from fencewalk.review.claim.versions import Versions
 from fencewalk.review.context import Context
-from fencewalk.review.gate.cases import (
-    describe,
-    has_failed,
-    is_complete,
-    result_of,
-)
+from fencewalk.review.gate.cases import describe, has_failed, is_complete, result_of
 from fencewalk.review.gate.existing import History, always_passes, fate, repeats
 from fencewalk.review.gate.offer import REPEATS
 from fencewalk.review.suite import Suite

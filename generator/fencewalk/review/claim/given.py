@@ -11,7 +11,7 @@ from fencewalk.record.runs import Report
 from fencewalk.record.setting import Note
 from fencewalk.review.claim.original import Original
 from fencewalk.review.claim.trials import run_on_base
-from fencewalk.review.claim.versions import holds, main_suite, suite_for
+from fencewalk.review.claim.versions import is_in_project, main_suite, suite_for
 from fencewalk.review.context import Context
 from fencewalk.review.gate.cases import describe
 from fencewalk.review.gate.claim import reproduces
@@ -37,7 +37,8 @@ def given_test(context: Context, file: Path) -> ClaimTest:
             f"Give a test file that ends in {' or '.join(known) or 'the suffix of the project'}."
         )
     # At home it finds its fixtures and relative imports; a stranger goes beside its like.
-    if not (path and holds(suite, path) and suite.project.role(path, source.encode()) == "test"):
+    is_test = path and suite.project.role(path, source.encode()) == "test"
+    if not (path and is_test and is_in_project(path, suite)):
         near = Original(context.change, suite.project).nearest_test_path(source)
         path = suite.project.new_test_path(near, name_for(source))
     return ClaimTest(path=path, source=source)
@@ -84,9 +85,8 @@ def _shows_problem(test: ClaimTest, on_base: Report, text: str) -> bool:
         return False
     for crash in on_base.failures:
         words = re.findall(r"\w+", crash.message.partition("\n")[0]) if test.exception else []
-        is_reported = crash.exception in text and sum(word in text for word in words) >= 0.8 * len(
-            words
-        )
+        quoted = sum(word in text for word in words)
+        is_reported = crash.exception in text and quoted >= 0.8 * len(words)
         if (crash.outcome == "raised" or test.exception) and not is_reported:
             test.doubt = f"it throws what the issue does not report: {describe(crash)}"
     return True

@@ -52,7 +52,7 @@ def modules_of(suite: Suite) -> set[str]:
     return {file_of(test) for test in (*suite.baseline.tests, *errors)}
 
 
-def holds(suite: Suite, path: str) -> bool:
+def is_in_project(path: str, suite: Suite) -> bool:
     return is_under(path, suite.project.info.root)
 
 
@@ -61,7 +61,7 @@ def suite_for(suites: Sequence[Suite], path: str) -> Suite | None:
     able = [suite for suite in suites if path.endswith(suite.project.suffixes)]
     return max(
         able,
-        key=lambda suite: (holds(suite, path), len(suite.project.info.root), len(suite.sources)),
+        key=lambda one: (is_in_project(path, one), len(one.project.info.root), len(one.sources)),
         default=None,
     )
 
