@@ -23,13 +23,17 @@ def choose_headlines(gaps: list[Gap]) -> list[Gap]:
     return chosen
 
 
-def _strength(gap: Gap) -> int:
+def _strength(gap: Gap) -> tuple[bool, ...]:
+    """Evidence first; triage only orders gaps with equal evidence."""
     test, triage = gap.finding.test, gap.finding.triage
-    if test:
-        return (0 if gap.finding.witness else 2) + (test.pins == "new")
-    if triage and triage.verdict == "real_gap":
-        return 4 if triage.concern == "safety" else 5
-    return 6
+    is_real = triage is not None and triage.verdict == "real_gap"
+    return (
+        not gap.finding.witness,
+        not test,
+        not (test and test.pins == "existing"),
+        not is_real,
+        not (triage and triage.concern == "safety"),
+    )
 
 
 def _doubt(gap: Gap) -> str | None:
