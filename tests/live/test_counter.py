@@ -83,7 +83,28 @@ def test_a_lost_reply_is_not_asked_for_again(counter, upstash):
     upstash.fault = lambda request: request.execute()
     with pytest.raises(CounterFault):
         counter.take("a", NOW)
-    assert upstash.slots_taken() == 1
+    assert (len(upstash.commands), upstash.slots_taken()) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "waits", [0, [0, 0, 0], [0, 0, 0, False], [0, 0, 0, -1], [0, 0, 0, 2 * DAY * 1000]]
+)
+def test_a_reply_that_is_not_four_waits_is_a_fault(counter, upstash, waits):
+    upstash.fault = lambda request: request.reply(200, {"result": waits})
+    with pytest.raises(CounterFault, match="unexpected reply"):
+        counter.take("a", NOW)
+
+
+def test_no_telemetry_is_sent(counter, upstash):
+    names = []
+
+    def answer(request):
+        names.extend(request.headers)
+        request.reply(*request.execute())
+
+    upstash.fault = answer
+    assert counter.take("a", NOW) is None
+    assert not [name for name in names if "telemetry" in name.lower()]
 
 
 def test_the_client_gives_up_on_a_silent_server(upstash):
