@@ -55,6 +55,7 @@ def _fermut(repo: Path, changed: Changed, jobs: int) -> list[list[str]]:
     source = _source(changed)
     tests = "tests" if (repo / "tests").is_dir() else "."
     limits = ["--diff-only", "main", "--jobs", str(jobs), "--no-fail", "--json", "fermut.json"]
+    limits += ["--exclude", "tests/**"]
     return [
         ["fermut", "coverage", "--source", source, "--tests", tests],
         ["fermut", "run", source, "--tests", tests, "--coverage", ".coverage", *limits],

@@ -1,6 +1,7 @@
 """Times fencewalk and its alternatives on the release diffs: `python -m benchmarks.speed -h`."""
 
 import argparse
+import json
 import math
 import os
 import platform
@@ -177,7 +178,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--only", nargs="+", choices=[release.name for release in RELEASES])
     parser.add_argument("--sides", nargs="*", choices=SIDES, default=SIDES)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--cap", type=float, default=4, help="stop a peer at N times our time")
+    parser.add_argument("--cap", type=float, default=3.5, help="stop a peer at N x our time")
     return parser.parse_args()
 
 
@@ -195,6 +196,7 @@ def main(options: argparse.Namespace) -> int:
     rows = []
     for name, project in projects.items():
         rows.append(row := measure(project, name, sides, jobs, options.cap))
+        (folder / f"{name}.json").write_text(json.dumps(row.review.record))
         own = row.review.record["suites"][0]["tests"], f"{row.plain:.2f} s", row.ours
         others = [row.sides.get(side, "failed") for side in sides]
         print_row(name, *own, row.review.count("missed"), *others, f"{os.getloadavg()[0]:.1f}")
