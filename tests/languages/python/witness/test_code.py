@@ -15,6 +15,7 @@ from fencewalk.languages.python.witness.guest.literals import Writer
 from fencewalk.languages.python.witness.guest.script import Frame, needed_by_last
 from fencewalk.languages.python.witness.guest.steps import Steps
 from fencewalk.languages.python.witness.guest.syntax import Source, indent, substitute
+from fencewalk.languages.python.witness.guest.values import names_a_place
 from fencewalk.languages.python.witness.wrapping import wrap
 from fencewalk.languages.python.witness.writing import write_test
 from fencewalk.sandbox.interface import Result
@@ -156,3 +157,8 @@ def test_lines_of_a_report_that_make_no_sense_are_passed_over():
     report = b'\xff\n[]\n{"witness": {"rival": 1}}\n{"searched": {"rival": "m", "inp'
 
     assert list(read_events([Result(report=report)])) == []
+
+
+def test_no_edited_string_may_name_a_folder_outside_the_copy(tmp_path):
+    assert all(map(names_a_place, ["/", "~", "..", str(tmp_path)]))
+    assert not any(map(names_a_place, ["", "a/b", "/users/7/no-such-route", "1..2"]))

@@ -255,6 +255,7 @@ MISTAKES = {
     "copy": ("Cart.items", "list(self._items)", "self._items", "test_items"),
     "unittest": ("Account.withdraw", "(-amount)", "(amount)", "AccountTest::test_withdraw"),
     "switch": ("Lamp.set_on", "self._on = on", "self._on = False", "test_lamp"),
+    "switch, the other way": ("Lamp.set_on", "self._on = on", "self._on = True", "test_lamp"),
     "range": ("clamp", "x < lo", "x <= lo", "test_clamp"),
     "random": ("jitter", "base + random", "base - random", "test_luck"),
     "clock": ("next_year", "year + 1", "year + 2", "test_luck"),
@@ -292,6 +293,7 @@ WRITTEN = {
     "switch": [
         "lamp = Lamp()",
         "lamp.set_on(False)",
+        "assert lamp.is_on() is False",
         "lamp.set_on(True)",
         "assert lamp.is_on() is True",
     ],
@@ -311,7 +313,8 @@ def target(name):
     start = LIBRARY.index(old)
     # The id serves as the family too, which matters for "copy".
     mutation = Mutation("lib.py", start, start + len(old), new.encode(), name, name, symbol)
-    return Target(name, mutation, Reach((f"tests/test_lib.py::{test}",) if test else ()), name)
+    reach = Reach((f"tests/test_lib.py::{test}",) if test else ())
+    return Target(name, mutation, reach, group=name.partition(",")[0])
 
 
 @pytest.fixture(scope="module")

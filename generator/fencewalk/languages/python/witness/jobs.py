@@ -1,5 +1,6 @@
 """Divide the search into sandbox jobs. Equal searches make equal jobs, so the cache serves them."""
 
+import ast
 import difflib
 import functools
 from collections import Counter
@@ -13,7 +14,10 @@ from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Selection, Target
 from fencewalk.languages.python.source import parse
 from fencewalk.languages.python.witness.guest.syntax import (
+    FUNCTIONS,
+    Function,
     expression,
+    is_private,
     parses,
     private_attributes,
     value_of,
@@ -74,7 +78,8 @@ def plan_jobs(
         tasks = [replace(task, widely=True) for task in tasks]
         tasks = [task for task in tasks if _test_files(project, task)]
     elif seeds:
-        tasks += [_base_task(file, seeds) for file in changed if file.before][:FILES_ON_BASE]
+        on_base = (_base_task(file, seeds) for file in changed if file.before)
+        tasks += [task for task in on_base if task.lines][:FILES_ON_BASE]
     shares: list[list[Task]] = [[] for _ in range(slots)]
     for task in tasks:
         min(shares, key=lambda share: sum(other.weight for other in share)).append(task)
@@ -117,8 +122,19 @@ def _base_task(file: ChangedFile, seeds: Sequence[str]) -> Task:
     before, after = (text.splitlines() for text in (file.before or b"", file.after or b""))
     steps = difflib.SequenceMatcher(None, before, after).get_opcodes()
     lines = {*file.lines, *(max(1, line) for kind, _, _, line, _ in steps if kind == "delete")}
+    # What is new has no "before".
+    old = {node.name for node in _definitions(file.before)}
+    for node in _definitions(file.after):
+        if node.name not in old and not is_private(node.name):
+            lines -= set(range(node.lineno, (node.end_lineno or 0) + 1))
     rival = {"id": BASE, "group": BASE, "lines": [0, 0]}
-    return Task(file.path, lines or {1}, list(seeds), [rival], inputs=INPUTS_ON_BASE, weight=0.4)
+    return Task(file.path, lines, list(seeds), [rival], inputs=INPUTS_ON_BASE, weight=0.4)
+
+
+def _definitions(source: bytes | None) -> list[Function | ast.ClassDef]:
+    """A new method is left out: it may override an old one."""
+    body = parse(source or b"").body
+    return [node for node in body if isinstance(node, (*FUNCTIONS, ast.ClassDef))]
 
 
 def _edit(old: bytes, new: bytes) -> tuple[int, int, str]:

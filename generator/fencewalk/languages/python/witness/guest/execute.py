@@ -166,7 +166,12 @@ class Executor:
         )
         wrong_call = isinstance(error, TypeError) and "argument" in str(error)
         missing = isinstance(error, _MISSING) or wrong_call
-        return Failure(index, name, deliberate, missing and code.co_filename == _STEP)
+        return Failure(
+            index,
+            name,
+            deliberate,
+            missing and (code.co_filename == _STEP or isinstance(error, NameError)),
+        )
 
     def _starts(self, script: Script) -> Iterator[Look]:
         nodes = [statement(step) for step in script.steps]

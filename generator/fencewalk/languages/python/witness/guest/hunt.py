@@ -92,7 +92,7 @@ class Hunt:
         own = [hit.score for hit in self.hits if hit.rival is rival]
         best = min(hit.score for hit in self.hits if hit.rival.group == rival.group)
         # A mutant with no witness of its own may yet add an assertion to the group's test.
-        worth = min(own) - 1 if own else best + 0.3
+        worth = min(own) - 1 if own else best + 0.6
         return cost < worth and self.tried - self._first_hit[rival.group] < PATIENCE
 
     def _try(self, script: Script, rivals: Sequence[Rival]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import time
+import traceback
 from dataclasses import asdict
 from typing import Any
 
@@ -61,7 +62,10 @@ def pytest_runtestloop(session: Any) -> bool:
     for _ in range(2):
         for index, search in enumerate(searches):
             share = search.weight / sum(other.weight for other in searches[index:])
-            search.run((end - time.monotonic()) * share)
+            try:
+                search.run((end - time.monotonic()) * share)
+            except Exception:  # Its mutants are reported as not searched; the others go on.
+                traceback.print_exc()
         searches = [search for search in searches if search.is_unfinished]
     lab.release([HEAD, BASE])
     return True

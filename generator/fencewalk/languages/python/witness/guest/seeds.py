@@ -32,13 +32,8 @@ from .syntax import (
 
 _SET_UP = {"setUp", "setup_method", "setup"}
 _NEEDS_CLASS = {
-    "tearDown",
-    "teardown_method",
-    "teardown",
-    "asyncSetUp",
-    "setUpClass",
-    "setup_class",
-}
+    "tearDown", "teardown_method", "teardown", "asyncSetUp", "setUpClass", "setup_class",
+}  # fmt: skip
 _EXITS = (ast.Return, ast.Yield)
 _DROPPED_MARKS = {"parametrize", "xfail"}
 # Decorators that arrange something for a test. Others, as a rule, check something after it.
@@ -100,7 +95,7 @@ class _Reader:
         decorators = [self._source.of(node) for node in marked if self._is_kept(node)]
         before = [step for name in parameters(self._test) for step in self._provide(name)]
         injected: list[str] = []
-        if any(".mark." not in decorator for decorator in decorators):
+        if any("mark." not in decorator for decorator in decorators):
             injected = self._unknown
         elif self._unknown:
             built = once(SET_UP_SECONDS, _build_arguments, test, self._test.name, self._unknown)

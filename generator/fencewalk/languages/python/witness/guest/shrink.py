@@ -6,6 +6,7 @@ import ast
 from dataclasses import dataclass, replace
 from typing import Iterator
 
+from .brackets import arguments_of, collection, items_of
 from .contrast import Contrast, contrasts, is_fair
 from .execute import Outcome
 from .hunt import Hit
@@ -27,7 +28,6 @@ from .syntax import (
     substitute,
     value_of,
 )
-from .vary import arguments_of, collection, items_of
 
 ATTEMPTS = 30
 WIDTH = 84

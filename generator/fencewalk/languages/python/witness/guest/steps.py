@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Iterator, Sequence
 
+from .brackets import arguments_of
 from .syntax import (
     FUNCTIONS,
     Source,
@@ -72,12 +73,8 @@ class Steps:
         """`assertRaises(Error, function, 1)`, in the form of a block."""
         skipped = 2 if last_name(call).endswith("Regex") else 1
         if len(call.args) > skipped:
-            function, *arguments = call.args[skipped:]
-            given = ", ".join(
-                self._source.of(node)
-                for node in (*arguments, *call.keywords)
-                if hasattr(node, "lineno")
-            )
+            function = call.args[skipped]
+            given = ", ".join(arguments_of(self._source, call)[skipped + 1 :])
             code = f"{self._source.of(function)}({given})"
             if isinstance(function, ast.Lambda):
                 code = self._source.of(function.body)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import Iterator
 
@@ -85,6 +86,9 @@ class Values:
                     yield from ((cost, other) for cost, other in near if 0 <= other <= _LONGEST)
 
     def texts(self, value: str) -> Iterator[tuple[float, str]]:
+        return ((cost, text) for cost, text in self._any_texts(value) if not names_a_place(text))
+
+    def _any_texts(self, value: str) -> Iterator[tuple[float, str]]:
         for pair in self._text_pairs:
             for mine, theirs in (pair, pair[::-1]):
                 if mine and theirs and mine in value and len(theirs) < 30:
@@ -138,3 +142,9 @@ class Values:
             (2.5, f"{value} {value}"),
             (2.6, value + "1"),
         )
+
+
+def names_a_place(text: str) -> bool:
+    """A shortened path, such as "/", must never reach code that writes or deletes."""
+    leaves_copy = text.startswith(("/", "~")) or ".." in text.split("/")
+    return leaves_copy and ("\0" in text or os.path.lexists(os.path.expanduser(text)))

@@ -7,8 +7,9 @@ import enum
 import inspect
 import re
 from contextlib import suppress
-from typing import Any, Iterator, Sequence
+from typing import Any, Iterator
 
+from .brackets import arguments_of, collection, items_of
 from .calls import Builder
 from .habits import Habits, bound, callee, signature
 from .literals import is_number, quote
@@ -216,24 +217,3 @@ def _as_written(text: str, old: str) -> str:
     if old.startswith('"""') and "\n" in text and "\\" not in text and '"' not in text:
         return f'"""\\\n{text}"""'
     return repr(text) if old.startswith("'") else quote(text)
-
-
-def items_of(source: Source, node: Any) -> list[str]:
-    if isinstance(node, ast.Dict):
-        pairs = zip(node.keys, node.values)
-        return [(f"{source.of(key)}: " if key else "**") + source.of(value) for key, value in pairs]
-    return [source.of(item) for item in node.elts]
-
-
-def collection(like: ast.AST, items: Sequence[str]) -> str:
-    inside = ", ".join(items)
-    if isinstance(like, ast.Tuple):
-        return f"({inside}{',' if len(items) == 1 else ''})"
-    if isinstance(like, ast.List):
-        return f"[{inside}]"
-    return "set()" if isinstance(like, ast.Set) and not items else "{" + inside + "}"
-
-
-def arguments_of(source: Source, call: ast.Call) -> list[str]:
-    named = [(f"{one.arg}=" if one.arg else "**") + source.of(one.value) for one in call.keywords]
-    return [*map(source.of, call.args), *named]
