@@ -139,7 +139,7 @@ def command(ctx: click.Context, /, repo: str, fail_on: str, out: Path | None, **
         with contextlib.suppress(ValueError):
             usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
             stack.callback(signal.signal, signal.SIGTERM, usual)
-        if "://" in repo:
+        if "://" in repo or ("/pull/" in repo and not Path(repo).exists()):
             from fencewalk.github.pull import open_pull
 
             options = stack.enter_context(open_pull(repo, options))

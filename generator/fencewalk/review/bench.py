@@ -84,24 +84,15 @@ class Bench:
         finally:
             self._held_back -= seconds
 
-    def run(
-        self, trials: Sequence[Trial], on_ran: Callable[[int, Ran], None] | None = None
-    ) -> list[Ran]:
+    def run(self, trials: Sequence[Trial]) -> list[Ran]:
         """One result for each trial. Out of budget, its report is unfinished."""
         jobs = [_job_of(trial) for trial in trials]
-        keys = [self._cache.key(job) for job in jobs]
-        results: dict[int, Result] = {}
-        ran: list[Ran] = []
+        results = self.run_jobs(jobs)
         self.start_round()
-        try:
-            self._execute(jobs, results)
-        finally:  # Ctrl-C keeps what had finished.
-            for index, trial in enumerate(trials):
-                result = results.get(index, Result(cut_short=True))
-                ran.append(self._enter(trial, result, (keys[index], result.duration)))
-                if on_ran:
-                    on_ran(index, ran[-1])
-        return ran
+        return [
+            self._enter(trial, result, (self._cache.key(job), result.duration))
+            for trial, job, result in zip(trials, jobs, results, strict=True)
+        ]
 
     def run_jobs(self, jobs: Sequence[Job]) -> list[Result]:
         """For a caller that enters the runs itself, with `add_run`."""
