@@ -9,7 +9,7 @@ from fencewalk.record import Record, wording
 from fencewalk.record.claim import Claim, ClaimTest
 from fencewalk.record.probes import Probe
 from fencewalk.record.runs import Run
-from fencewalk.text import shorten
+from fencewalk.text import shorten, split_lines
 
 _COLOURS = {"proven": "green", "refuted": "red", "regression": "red"}
 MAX_EXISTING_TESTS = 8
@@ -27,8 +27,10 @@ def print_claim(record: Record) -> None:
         return
     sentence(verdict, indent=0, colour=_COLOURS.get(claim.verdict), bold=True)
     sentence(claim.rule)
-    if claim.text:
-        sentence(f"The claim: {shorten(claim.text.lstrip('# '), 160)}", dim=True)
+    if claim.text.strip():
+        sentence(
+            f"The claim: {shorten(split_lines(claim.text.strip())[0].lstrip('# '), 160)}", dim=True
+        )
     for test in claim.tests:
         _print_claim_test(record, claim, test)
     _print_existing(claim, hidden=())

@@ -59,7 +59,7 @@ class _Step:
         if search is None:
             if self._gaps:
                 language = self._suite.project.language
-                text = f"There is no witness search for {language}, so its gaps have no test."
+                text = f"There is no witness search for {language}."
                 self._context.note(Note(topic="lens", text=text))
             return
         clean = self._context.bench.scrubber.clean
