@@ -110,7 +110,9 @@ def main() -> None:
     parser.add_argument("checkouts", type=Path)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--slowdown", type=int, default=1, help="stretch the limit when busy")
     given = parser.parse_args()
+    witness.SECONDS *= given.slowdown
     rows = []
     for row in measure(given.corpus, given.checkouts.resolve(), given.names, given.jobs):
         rows.append(row)
