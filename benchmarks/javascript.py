@@ -164,7 +164,7 @@ def oracle(library: Library, repo: Path, patch: str) -> str:
     out = repo.with_suffix(".oracle.json")
     out.unlink(missing_ok=True)
     as_json = "--reporter=json" if library.runner == "vitest" else "--json"
-    argv = ["timeout", "120", "npm", "test", "--", as_json, f"--outputFile={out}"]
+    argv = ["timeout", "600", "npm", "test", "--", as_json, f"--outputFile={out}"]
     status = subprocess.run(argv, cwd=repo, capture_output=True).returncode
     run(repo, "git", "checkout", "--", library.path)
     if status in (0, 124):

@@ -18,6 +18,13 @@ from fencewalk.review.probes import run_probes
 from fencewalk.review.suite import Suite
 from fencewalk.text import count
 
+_STEPS = {
+    "gaps": "looking for gaps in the tests",
+    "witness": "the witness search, which writes tests with no model",
+    "claim": "checking the claim",
+    "probes": "probing edge cases",
+}
+
 
 def review(options: Options, progress: Progress | None = None) -> Record:
     """After Ctrl-C it returns what it had, with the status `interrupted`."""
@@ -95,8 +102,8 @@ def _close(context: Context) -> Record:
     record.findings.sort(key=lambda finding: (not finding.headline, kinds.get(finding.kind, 2)))
     for finding in record.headlines[MAX_HEADLINES:]:
         finding.headline = False
-    if skipped := ", ".join(context.options.skip):
-        context.note(Note(topic="lens", text=f"Skipped as asked: {skipped}."))
+    if skipped := ", ".join(_STEPS[step] for step in context.options.skip):
+        context.note(Note(topic="lens", text=f"Turned off for this review: {skipped}."))
     if context.bench.ran_out and record.status == "complete":
         record.status = "out_of_budget"
         text = f"The budget of {context.options.budget:g} s ran out. Run again, or raise --budget."
