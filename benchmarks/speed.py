@@ -1,8 +1,10 @@
 """Times fencewalk and its alternatives on the release diffs: `python -m benchmarks.speed -h`."""
 
 import argparse
+import functools
 import json
 import math
+import multiprocessing
 import os
 import platform
 import shutil
@@ -10,9 +12,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from typing import Any
 import fencewalk
 from benchmarks import peers, scale
 from benchmarks.releases import PYTEST, RELEASES, Release, prepare
-from benchmarks.timing import Review, cold_review, plain_run, print_row, timed
+from benchmarks.timing import Clock, Review, cold_review, plain_run, print_row, timed
 from tests.support.oracle import Oracle
 from tests.support.projects import git
 
@@ -87,9 +88,9 @@ class TimedOracle(Oracle):
         super().__init__(*arguments)
 
     def _pytest(self, *arguments: Any) -> Any:
-        started = time.monotonic()
+        started = Clock.now()
         run = super()._pytest(*arguments)
-        self.times.append(time.monotonic() - started)
+        self.times.append(Clock.now() - started)
         return run
 
 
@@ -100,21 +101,32 @@ def _make_environment(base: str, python: Path, packages: list[str]) -> None:
 
 
 def run_fresh(project: Project, row: Row, jobs: int) -> Side:
-    record = row.review.record
-
-    def run_share(first: int) -> float:
-        seconds = 0.0
-        with tempfile.TemporaryDirectory(prefix="speed-") as folder:
-            oracle = TimedOracle(record, project.repo, project.python, Path(folder), ())
-            for mutant in record["mutants"][first::jobs]:
-                oracle.times.clear()
-                row.disagreements += list(oracle.check_mutant(mutant))
-                seconds += oracle.times[0]
-        return seconds
-
     project.reset()
-    with ThreadPoolExecutor(jobs) as pool:
-        return Side(sum(pool.map(run_share, range(jobs))) / jobs, len(record["mutants"]))
+    record = row.review.record
+    shares = [record["mutants"][first::jobs] for first in range(jobs)]
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork")) as pool:
+        results = list(pool.map(functools.partial(_run_share, project, record), shares))
+    row.disagreements = [text for _, texts in results for text in texts]
+    seconds = sum(seconds for seconds, _ in results)
+    return Side(seconds / _side_by_side(jobs), len(record["mutants"]))
+
+
+def _run_share(
+    project: Project, record: dict[str, Any], mutants: list[dict[str, Any]]
+) -> tuple[float, list[str]]:
+    seconds, disagreements = 0.0, []
+    with tempfile.TemporaryDirectory(prefix="speed-") as folder:
+        oracle = TimedOracle(record, project.repo, project.python, Path(folder), ())
+        for mutant in mutants:
+            oracle.times.clear()
+            disagreements += oracle.check_mutant(mutant)
+            seconds += oracle.times[0]
+    return seconds, disagreements
+
+
+def _side_by_side(jobs: int) -> int:
+    """What the jobs divide a time by: they save no processor time."""
+    return 1 if Clock.counts_processor else jobs
 
 
 def run_peer(name: str, project: Project, row: Row, jobs: int, cap: float) -> Side | None:
@@ -124,8 +136,8 @@ def run_peer(name: str, project: Project, row: Row, jobs: int, cap: float) -> Si
     env = {"PATH": f"{programs}{os.pathsep}{os.defpath}", "VIRTUAL_ENV": str(programs.parent)}
     seconds = 0.0
     for command in peer.commands(repo, changed, jobs):
-        run = timed(command, repo, cap - seconds, env)
-        seconds += run.seconds
+        run = timed(command, repo, cap, env)
+        seconds, cap = seconds + run.seconds, cap - run.wall
         if run.exit_code is None:
             return Side(seconds, 0, capped=True)
     try:
@@ -140,18 +152,21 @@ def run_peer(name: str, project: Project, row: Row, jobs: int, cap: float) -> Si
 def measure(project: Project, name: str, sides: list[str], jobs: int, cap: float) -> Row:
     plain = plain_run(project.reset(), project.python)
     row = Row(name, plain, cold_review(project.reset(), project.python, jobs))
-    seconds = max(MIN_CAP_SECONDS, cap * row.review.seconds)
+    seconds = max(MIN_CAP_SECONDS, cap * row.review.wall)
     for side in sides:
         if side == "fresh":
             row.sides[side] = run_fresh(project, row, jobs)
         elif result := run_peer(side, project, row, jobs, seconds):
             row.sides[side] = result
+        progress = row.ours, side, row.sides.get(side), f"{len(row.disagreements)} disagreements"
+        print(f"{name}: plain {plain:.2f} s", *progress, sep=", ", file=sys.stderr, flush=True)
     return row
 
 
 def summarise(rows: list[Row], sides: list[str], jobs: int) -> None:
-    beyond = [row.review.seconds / row.plain - row.review.count("missed") / jobs for row in rows]
-    print(f"\nPlain runs, less missed mutants / jobs: median {statistics.median(beyond):.1f}")
+    share = 1 / _side_by_side(jobs)
+    beyond = [row.review.seconds / row.plain - row.review.count("missed") * share for row in rows]
+    print(f"\nPlain runs, less those for missed mutants: median {statistics.median(beyond):.1f}")
     for side in sides:
         if not (pairs := [(row.ours, row.sides[side]) for row in rows if side in row.sides]):
             continue
@@ -179,11 +194,14 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--sides", nargs="*", choices=SIDES, default=SIDES)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--cap", type=float, default=3.5, help="stop a peer at N x our time")
+    parser.add_argument("--cpu", action="store_true", help="processor time, for a busy machine")
     return parser.parse_args()
 
 
 def main(options: argparse.Namespace) -> int:
     folder, jobs = options.folder.resolve(), options.jobs
+    if options.cpu:
+        Clock.count_processor_time()
     projects = {
         release.name: Project(release, folder / release.name, options.python)
         for release in RELEASES

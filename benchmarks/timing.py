@@ -1,7 +1,10 @@
 """Times commands, and one review from cold."""
 
+import contextlib
+import ctypes
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -22,9 +25,35 @@ runpy.run_module("fencewalk", run_name="__main__")
 """
 
 
+_SET_CHILD_SUBREAPER = 36
+
+
+class Clock:
+    """Wall time, or on a busy machine the processor time of all finished descendants."""
+
+    counts_processor = False
+
+    @classmethod
+    def count_processor_time(cls) -> None:
+        # bubblewrap leaves its last process an orphan, whose time would count for nobody.
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        cls.counts_processor = True
+
+    @classmethod
+    def now(cls) -> float:
+        if not cls.counts_processor:
+            return time.monotonic()
+        with contextlib.suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+
 @dataclass(frozen=True)
 class Timed:
     seconds: float
+    wall: float
     # None when it was stopped at its cap.
     exit_code: int | None
     output: str
@@ -33,6 +62,7 @@ class Timed:
 @dataclass(frozen=True)
 class Review:
     seconds: float
+    wall: float
     megabytes: float
     record: dict[str, Any]
 
@@ -47,7 +77,7 @@ def timed(
     env: Mapping[str, str] | None = None,
 ) -> Timed:
     with tempfile.TemporaryFile() as output:
-        started = time.monotonic()
+        started, before = time.monotonic(), Clock.now()
         process = subprocess.Popen(
             command,
             cwd=cwd,
@@ -64,10 +94,13 @@ def timed(
             exit_code = process.wait()
         finally:
             limit.cancel()
-        seconds = time.monotonic() - started
+        wall = time.monotonic() - started
+        if wall >= cap and Clock.counts_processor:
+            time.sleep(1)  # For its children to die, and be counted.
+        seconds = Clock.now() - before
         output.seek(0)
         text = output.read().decode(errors="replace")
-    return Timed(seconds, exit_code if seconds < cap else None, text)
+    return Timed(seconds, wall, exit_code if wall < cap else None, text)
 
 
 def plain_run(repo: Path, python: Path) -> float:
@@ -88,7 +121,7 @@ def cold_review(repo: Path, python: Path, jobs: int) -> Review:
         sys.exit(run.output)
     [record] = repo.glob(".fencewalk/runs/*.json")
     kilobytes = int(run.output.rpartition("VmHWM:")[2].split()[0])
-    return Review(run.seconds, kilobytes / 1024, json.loads(record.read_bytes()))
+    return Review(run.seconds, run.wall, kilobytes / 1024, json.loads(record.read_bytes()))
 
 
 def print_row(*cells: object) -> None:
