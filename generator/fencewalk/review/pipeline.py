@@ -20,7 +20,7 @@ from fencewalk.text import count
 
 _STEPS = {
     "gaps": "looking for gaps in the tests",
-    "witness": "the witness search, which writes tests with no model",
+    "witness": "the model-free witness search",
     "claim": "checking the claim",
     "probes": "probing edge cases",
 }
