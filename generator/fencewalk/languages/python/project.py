@@ -30,6 +30,7 @@ from fencewalk.languages.python.interpreter import find_interpreter
 from fencewalk.languages.python.mutate import mutate
 from fencewalk.languages.python.names import importable_names
 from fencewalk.languages.python.trace import Trace
+from fencewalk.record.ids import file_of
 from fencewalk.record.runs import Report
 from fencewalk.record.setting import FileRole, SuiteInfo
 from fencewalk.sandbox.interface import SCRATCH, Edits, Job, Result
@@ -79,9 +80,7 @@ class PythonProject(Project):
     @staticmethod
     def _folder_for(change: Change, arguments: Sequence[str], roots: set[str]) -> str:
         here = change.tree / change.folder
-        names_path = any(
-            (here / word.partition("::")[0]).exists() for word in arguments if len(word) < 250
-        )
+        names_path = any((here / file_of(word)).exists() for word in arguments if len(word) < 250)
         return change.folder if names_path or len(roots) > 1 else min(roots)
 
     @classmethod
@@ -109,7 +108,7 @@ class PythonProject(Project):
         settings: Mapping[str, Any] | None = None,
     ) -> Job:
         """pytest with the guest modules, and with `plugin`, one of them or of `inputs`."""
-        files = {test.partition("::")[0] for test in selection.tests}
+        files = {file_of(test) for test in selection.tests}
         written = any(path in edits and path not in self._paths for path in files)
         description = {
             "up": posixpath.relpath("/", f"/{self.root}"),

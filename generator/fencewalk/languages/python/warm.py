@@ -9,6 +9,7 @@ from typing import Any
 
 from fencewalk.languages.interface import Mutation, Reach, RunJobs, Screened
 from fencewalk.languages.python.report import Event, read_events, read_tests
+from fencewalk.record.ids import file_of
 from fencewalk.record.runs import Report
 from fencewalk.sandbox.interface import Job
 
@@ -50,7 +51,7 @@ def screen(
             "durations": {test: durations[test] for test in numbers},
             "seconds": seconds,
         }
-        files = tuple(dict.fromkeys(test.partition("::")[0] for test in durations if test in tests))
+        files = tuple(dict.fromkeys(file_of(test) for test in durations if test in tests))
         # Each fork has limits of its own, and the review has its budget.
         jobs.append(replace(make_job(files, settings), timeout=3600))
     return {

@@ -23,6 +23,7 @@ from fencewalk.languages.python.witness.guest.syntax import (
     value_of,
 )
 from fencewalk.languages.python.witness.phrases import shared_start
+from fencewalk.record.ids import file_of
 from fencewalk.sandbox.interface import Job
 from fencewalk.text import split_lines
 
@@ -166,7 +167,7 @@ def _job(
             {
                 "path": task.path,
                 "lines": sorted(task.lines),
-                "tests": sorted({test for test in task.tests if test.partition("::")[0] in files}),
+                "tests": sorted({test for test in task.tests if file_of(test) in files}),
                 "rivals": task.rivals,
                 "copies": task.copies,
                 "patterns": task.patterns,
@@ -185,7 +186,7 @@ def _job(
 
 def _test_files(project: "PythonProject", task: Task) -> list[str]:
     nearest = project.nearest_tests([task.path])
-    reaching = {test.partition("::")[0] for test in task.tests}
+    reaching = {file_of(test) for test in task.tests}
     ranked = [file for file in nearest if file in reaching] + sorted(reaching - set(nearest))
     usual = ranked[:TEST_FILES] or nearest[:1]
     return [file for file in nearest if file not in usual][:TEST_FILES] if task.widely else usual

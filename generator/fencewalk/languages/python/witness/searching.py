@@ -12,6 +12,7 @@ from fencewalk.languages.python.witness.found import Event, Found, read_events
 from fencewalk.languages.python.witness.jobs import BASE, plan_jobs
 from fencewalk.languages.python.witness.writing import write_test
 from fencewalk.record.gaps import Difference, Witness
+from fencewalk.record.ids import file_of
 
 if TYPE_CHECKING:
     from fencewalk.languages.python.project import PythonProject
@@ -78,7 +79,7 @@ def _test_file(
     project: "PythonProject", found: Found, name: str, changed: str
 ) -> tuple[str, str] | None:
     """A path beside the seed, so that the same conftest serves it, and the file's text."""
-    seed = found.test.frame.test.partition("::")[0]
+    seed = file_of(found.test.frame.test)
     near = seed or next(iter(project.nearest_tests([changed])), None)
     package = layout.import_name(project.change, changed)[1].partition(".")[0]
     try:
@@ -104,7 +105,7 @@ def _differences(
     job = project.job(Selection(tuple(rows)), edits)
     # Another hash seed, or the order of a set would pass for behaviour.
     job = replace(job, timeout=seconds, env={**job.env, "PYTHONHASHSEED": "1"})
-    passed = {test.partition("::")[0] for test in project.read_report(run([job])[0]).passed}
+    passed = {file_of(test) for test in project.read_report(run([job])[0]).passed}
     differences = {}
     for one in (one for path, (one, _) in rows.items() if path in passed):
         after, before = phrases.outcomes(one)
