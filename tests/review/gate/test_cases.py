@@ -52,6 +52,9 @@ def test_which_runs_are_accounted_for(run, expected):
         ("KeyError", "", "KeyError"),
         ("", "no such key", "no such key"),
         ("", "", "raised"),
+        ("E", "assert False\n +  where False = <function f at 0x7fc7da100ee0>", "E: assert False"),
+        ("E", "too dear\nassert 3 < 2", "E: too dear"),
+        ("E", "Arrays differ\nMismatched: 1 / 2", "E: Arrays differ Mismatched: 1 / 2"),
         pytest.param("", "x" * 201, "x" * 199 + "…", id="long"),
     ],
 )

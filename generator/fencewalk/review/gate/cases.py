@@ -1,5 +1,6 @@
 """Following one test through several runs, and saying why it failed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ from fencewalk.text import shorten
 
 # `wrong`: a check did not hold, or the code under test crashed. Nothing else says that it is wrong.
 Ending = Literal["passed", "wrong", "new_name", "own_bug", "unloaded", "skipped", "flaky"]
+_DUMP = re.compile(r"\n\s*(?:assert |[-+?] )")
 
 
 def result_of(report: Report, test: str) -> CaseResult | None:
@@ -73,8 +75,10 @@ def ids_in(reports: Sequence[Report]) -> list[str]:
 def describe(result: CaseResult | None) -> str:
     if result is None:
         return "it did not run"
-    named = result.message.startswith(result.exception)
-    text = result.message if named else f"{result.exception}: {result.message}".rstrip(": ")
+    # What follows is a runner's dump of both sides, which the run itself shows.
+    message = _DUMP.split(result.message, maxsplit=1)[0]
+    named = message.startswith(result.exception)
+    text = message if named else f"{result.exception}: {message}".rstrip(": ")
     return shorten(text or result.outcome, 200)
 
 

@@ -54,6 +54,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class _Case:
+    name: str
     before: Ending
     after: Ending
     result_before: CaseResult | None
@@ -125,6 +126,7 @@ def _cases(before: Sequence[Report], after: Sequence[Report], exception: str) ->
 
     return [
         _Case(
+            test.partition("::")[2] or test,
             ending(before, test),
             ending(after, test),
             result_of(before[0], test),
@@ -148,6 +150,7 @@ def _against(test: Evidence, cases: Sequence[_Case]) -> Ruling | None:
         if test.doubt:
             return _unproven(f"The test fails before and after, but is in doubt: {test.doubt}")
         part = f", in {len(unfixed)} of its {len(cases)} cases" if cases[1:] else ""
+        part += f", such as `{unfixed[0].name}`" if cases[1:] else ""
         rule = f"The test fails 3 of 3 times before the change and 3 of 3 after it{part}"
         return Ruling("refuted", f"{rule}: {detail}")
     if broken:
