@@ -89,3 +89,11 @@ def test_a_miss_needs_no_fresh_process_unless_it_is_a_headline(tmp_path, review)
         last = runs[mutant.runs[-1]]
         assert (mutant.status, last.counts) == ("missed", {"passed": 2, "failed": 2})
         assert mutant.confirmed == (not last.warm) == (mutant.id == headline.mutant)
+
+
+def test_a_killer_that_the_first_try_had_no_time_for_needs_no_fresh_process(tmp_path, review):
+    tests = "import time\ndef test_fee(): fee(2); time.sleep(0.3)\n"
+    record = review(project(tmp_path, FEE, tests + "def test_sum(): assert fee(2) == 3\n"), jobs=1)
+    assert {mutant.status for mutant in record.mutants} == {"caught"}
+    tries = [record.runs_with(mutant.runs) for mutant in record.mutants]
+    assert all([run.warm for run in runs] == [True] * 3 for runs in tries)

@@ -1,10 +1,10 @@
 """Gives each mutant its status: by the trace, then warm workers, then fresh processes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from fencewalk.languages.interface import Screened, Selection
+from fencewalk.languages.interface import Mutation, Reach, Screened, Selection
 from fencewalk.record.setting import Note
 from fencewalk.review.bench import Ran, Trial
 from fencewalk.review.context import Case, Context
@@ -19,14 +19,14 @@ from fencewalk.text import count
 def measure(context: Context, suite: Suite, cases: Sequence[Case], traced: Ran | None) -> None:
     if traced:
         _read_trace(context, suite, cases, traced)
-    _screen(context, suite, cases)
+    _screen(context, suite, cases, {case.mutation: case.reach for case in cases if case.reach})
     trusted_files = _check_harness(context, suite, cases)
     open_cases = [
         case
         for case in cases
         if case.mutant.status == "not_run" and case.mutant.path in trusted_files
     ]
-    _resume(context, suite, open_cases)
+    _screen(context, suite, open_cases, _resume(context, suite, open_cases))
     open_cases = [case for case in open_cases if case.mutant.status == "not_run"]
     context.step(f"Running {count(len(open_cases), 'mutant')} in fresh processes")
     run_fresh(context, _most_telling_first(open_cases))
@@ -60,13 +60,11 @@ def _read_trace(context: Context, suite: Suite, cases: Sequence[Case], traced: R
             case.mutant.runs.append(traced.run.id)
 
 
-def _screen(context: Context, suite: Suite, cases: Sequence[Case]) -> None:
+def _screen(
+    context: Context, suite: Suite, cases: Sequence[Case], tests: Mapping[Mutation, Reach]
+) -> None:
     bench = context.bench
-    reach = {
-        case.mutation: case.reach
-        for case in cases
-        if case.reach and (case.reach.tests or case.reach.enough)
-    }
+    reach = {mutation: where for mutation, where in tests.items() if where.tests or where.enough}
     if not reach:
         return
     context.step(f"Trying {count(len(reach), 'mutant')} on the tests that reach them")
@@ -86,21 +84,25 @@ def _screen(context: Context, suite: Suite, cases: Sequence[Case]) -> None:
             case.mutant.status, case.mutant.caught_by = "caught", list(warm.killers)
 
 
-def _resume(context: Context, suite: Suite, cases: Sequence[Case]) -> None:
-    """Only a clean run counts here. A fresh process settles whatever else happened."""
+def _resume(context: Context, suite: Suite, cases: Sequence[Case]) -> dict[Mutation, Reach]:
+    """Only a clean run counts here. Returns the tests that failed, as leads for a warm worker."""
     bench, scope = context.bench, whole_scope(suite)
     reach = {c.mutation: c.reach for c in cases if c.reach and c.reach.dormant_before}
     if not reach:
-        return
+        return {}
     context.step(f"Running every test with {count(len(reach), 'mutant')}")
     resumed = suite.project.resume(scope, reach, suite.baseline, bench.run_jobs, bench.slots)
     bench.start_round()
+    leads = {}
     for case in cases:
         if (warm := resumed.get(case.mutation)) and (warm.report.finished or warm.output):
             _enter(context, case, scope, warm)
             reading = read_run(warm.report, suite.baseline, suite.barred, exit_failed=False)
             if reading.kind == "clean":
                 case.mutant.status = "missed"
+            elif reading.kind == "suspect":
+                leads[case.mutation] = Reach((reading.test,))
+    return leads
 
 
 def _enter(context: Context, case: Case, selection: Selection, warm: Screened) -> None:
