@@ -91,6 +91,10 @@ class Report:
         return [test for test in self.tests.values() if test.is_failure]
 
     @property
+    def problems(self) -> list[CaseResult]:
+        return [*self.load_errors, *self.failures]
+
+    @property
     def result(self) -> RunResult:
         if self.timed_out:
             return "timeout"

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from fencewalk.errors import CannotReview
 from fencewalk.languages.interface import Mutation, Selection
-from fencewalk.record.runs import Report
 from fencewalk.record.setting import Note
 from fencewalk.review.bench import Ran, Trial
 from fencewalk.review.context import Context
@@ -48,7 +47,7 @@ def run_baseline(context: Context, suite: Suite, mutations: Sequence[Mutation] =
     suite.baseline = plain.report
     suite.baseline_run, suite.baseline_exit_code = plain.run.id, plain.result.exit_code
     info.tests, info.duration = len(plain.report.passed), round(plain.result.duration, 2)
-    info.failing = [test.id for test in (*plain.report.load_errors, *plain.report.failures)]
+    info.failing = [test.id for test in plain.report.problems]
     _note_limits(context, suite)
     return traced
 
@@ -56,11 +55,10 @@ def run_baseline(context: Context, suite: Suite, mutations: Sequence[Mutation] =
 def no_footing(context: Context, suite: Suite) -> CannotReview:
     """The error for a suite that can't tell anything."""
     report, info = suite.baseline, suite.project.info
-    problems = [*report.load_errors, *report.failures]
     command = suite.project.command(Selection())
     way_out = f"Make `{command}` pass, or name other tests after `--`."
-    if problems and not report.passed:
-        first = problems[0]
+    if report.problems and not report.passed:
+        first = report.problems[0]
         said = shorten(": ".join(filter(None, [first.id, first.exception, first.message])), 400)
         what = f"No test passes with nothing changed. The first problem: {said}"
         way_out = (
@@ -108,7 +106,7 @@ def _nearest(
     chosen: list[str] = []
     left = budget * NEAREST_SHARE
     size = 1
-    while files and left > 0 and size:
+    while files and left > 0:
         sample = Selection(
             tuple(files[:size]), give_up_after=left, prefer=tuple(filter(None, names))
         )
@@ -117,10 +115,12 @@ def _nearest(
         if ran.report.finished:
             chosen, files = chosen + files[:size], files[size:]
             left, size = left - ran.result.duration, size * 2
-        elif chosen or not ran.report.passed:
-            files, size = (files, 0) if chosen else (files[1:], 1)
-        else:
+        elif chosen:
+            break
+        elif ran.report.passed:
             return Selection(tuple(sorted(ran.report.passed)))
+        else:
+            files = files[1:]
     return Selection(tuple(chosen)) if chosen else None
 
 
@@ -143,6 +143,5 @@ def _note_limits(context: Context, suite: Suite) -> None:
 
 
 def _fails_on_connection(context: Context, suite: Suite) -> bool:
-    report: Report = suite.baseline
-    said = [f"{test.exception} {test.message}" for test in (*report.load_errors, *report.failures)]
+    said = [f"{test.exception} {test.message}" for test in suite.baseline.problems]
     return not context.options.allow_network and any(map(_CONNECTION.search, said))

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -87,18 +87,18 @@ class Bench:
     def run(self, trials: Sequence[Trial]) -> list[Ran]:
         """One result for each trial. Out of budget, its report is unfinished."""
         jobs = [_job_of(trial) for trial in trials]
-        results = self.run_jobs(jobs)
+        keys = [self._cache.key(job) for job in jobs]
+        results = self._execute(dict(zip(keys, jobs, strict=True)))
         self.start_round()
         return [
-            self._enter(trial, result, (self._cache.key(job), result.duration))
-            for trial, job, result in zip(trials, jobs, results, strict=True)
+            self._enter(trial, results[key], key) for trial, key in zip(trials, keys, strict=True)
         ]
 
     def run_jobs(self, jobs: Sequence[Job]) -> list[Result]:
         """For a caller that enters the runs itself, with `add_run`."""
-        results: dict[int, Result] = {}
-        self._execute(jobs, results)
-        return [results[index] for index in range(len(jobs))]
+        keys = [self._cache.key(job) for job in jobs]
+        results = self._execute(dict(zip(keys, jobs, strict=True)))
+        return [results[key] for key in keys]
 
     def runner(self, suite: Suite, purpose: Purpose, command: str) -> RunJobs:
         """Runs a language's own jobs, and enters each under `command`."""
@@ -141,7 +141,7 @@ class Bench:
         self._runs.append(run)
         return run
 
-    def _enter(self, trial: Trial, result: Result, key: tuple[str, float]) -> Ran:
+    def _enter(self, trial: Trial, result: Result, key: str) -> Ran:
         if result.cut_short and not result.duration:
             return Ran(Report(), _never_started(trial), result)
         report = trial.suite.project.read_report(result)
@@ -151,38 +151,35 @@ class Bench:
             load_errors=tuple(self._clean(error) for error in report.load_errors),
             died_in=None if result.cut_short else report.died_in,
         )
-        if key not in self._seen:
-            self._seen[key] = self.add_run(trial, report, result)
-        return Ran(report, self._seen[key], result)
+        execution = key, result.duration
+        if execution not in self._seen:
+            self._seen[execution] = self.add_run(trial, report, result)
+        return Ran(report, self._seen[execution], result)
 
     def _clean(self, test: CaseResult) -> CaseResult:
         if not test.message:
             return test
         return test.model_copy(update={"message": self.scrubber.clean(test.message)})
 
-    def _execute(self, jobs: Sequence[Job], results: dict[int, Result]) -> None:
-        waiting: dict[str, list[int]] = {}
-        for index, job in enumerate(jobs):
-            if cached := self._cache.get(job):
-                results[index] = cached
-            else:
-                waiting.setdefault(self._cache.key(job), []).append(index)
-        groups = list(waiting.values())
+    def _execute(self, jobs: Mapping[str, Job]) -> dict[str, Result]:
+        """Both by their keys in the cache."""
+        cached = {key: self._cache.get(key, job.timeout) for key, job in jobs.items()}
+        results = {key: result for key, result in cached.items() if result}
+        waiting = [key for key in jobs if key not in results]
 
         def on_result(number: int, result: Result) -> None:
-            results.update(dict.fromkeys(groups[number], result))
-            self._cache.put(jobs[groups[number][0]], result)
+            results[waiting[number]] = result
+            self._cache.put(waiting[number], result)
             self.ran_out |= result.cut_short
             self._on_progress(len(results), len(jobs))
 
         started = time.monotonic()
         self._on_progress(len(results), len(jobs))
         self._sandbox.run(
-            [jobs[group[0]] for group in groups],
-            deadline=started + self.remaining,
-            on_result=on_result,
+            [jobs[key] for key in waiting], deadline=started + self.remaining, on_result=on_result
         )
         self._remaining -= time.monotonic() - started
+        return results
 
 
 def _job_of(trial: Trial) -> Job:

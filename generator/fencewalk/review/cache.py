@@ -28,21 +28,20 @@ class RunCache:
         parts = [self._world, job.argv, job.cwd, dict(job.env), job.repeat, contents]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
-    def get(self, job: Job) -> Result | None:
-        key = self.key(job)
+    def get(self, key: str, timeout: float) -> Result | None:
         result = self._read(self._folder / key) if self._folder else self._held.get(key)
-        if result and result.timed_out and result.duration < job.timeout:
+        if result and result.timed_out and result.duration < timeout:
             return None
         return result
 
-    def put(self, job: Job, result: Result) -> None:
+    def put(self, key: str, result: Result) -> None:
         if result.cut_short:
             return
         if not self._folder:
-            self._held[self.key(job)] = result
+            self._held[key] = result
             return
         head = json.dumps([result.exit_code, result.timed_out, result.duration, len(result.output)])
-        self._written.append(self._folder / self.key(job))
+        self._written.append(self._folder / key)
         data = b"%s\n%s%s" % (head.encode(), result.output, result.report)
         write_atomically(self._written[-1], zlib.compress(data, 1))
 

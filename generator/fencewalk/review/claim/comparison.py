@@ -57,7 +57,7 @@ class Comparison:
             else:
                 old = with_death(ran.report)
 
-        red = [result.id for one in (old, head) for result in (*one.load_errors, *one.failures)]
+        red = [result.id for one in (old, head) for result in one.problems]
         were, are = align([old, head])
         gone = [test for test in were.tests if test not in are.tests]
         on_base = self._run_base({*map(file_of, [*red, *gone]), *edited}, head)

@@ -30,8 +30,16 @@ def read(suite: Suite, ran: Ran, files: Sequence[str] = ()) -> Reading:
 
 
 def run_fresh(context: Context, cases: Sequence[Case], *, confirming: bool = False) -> None:
+    _drive(context, [_settle(case, confirming) for case in cases])
+    for case in cases:
+        if case.mutant.status == "timeout":  # On a busy machine a healthy mutant can overrun too.
+            case.mutant.status = "not_run"
+            _drive(context, [_settle(case, confirming=False, repeat=1)])
+
+
+def _drive(context: Context, settlings: Sequence[Steps]) -> None:
     """A few at a time, so that each is settled before the budget ends."""
-    waiting = deque(_settle(case, confirming) for case in cases)
+    waiting = deque(settlings)
     active: list[tuple[Steps, list[Trial]]] = []
     while waiting or active:
         while waiting and len(active) < CASES_PER_SLOT * context.bench.slots:
@@ -46,9 +54,6 @@ def run_fresh(context: Context, cases: Sequence[Case], *, confirming: bool = Fal
                 continue
         if not context.bench.remaining:
             waiting.clear()
-    for case in cases:
-        if case.mutant.status == "timeout":
-            _retry_alone(context, case)
 
 
 def _settle(case: Case, confirming: bool, repeat: int = 0) -> Steps:
@@ -116,15 +121,3 @@ def _conclude(case: Case, reading: Reading, *, on_whole_scope: bool) -> None:
     }
     case.mutant.status, case.mutant.reason = statuses[reading.kind], reading.reason
     case.mutant.confirmed = reading.kind != "unmeasured" and on_whole_scope
-
-
-def _retry_alone(context: Context, case: Case) -> None:
-    """On a busy machine a healthy mutant can overrun too."""
-    case.mutant.status = "not_run"
-    steps = _settle(case, confirming=False, repeat=1)
-    try:
-        trials = next(steps)
-        while True:
-            trials = steps.send(context.bench.run(trials))
-    except StopIteration:
-        return
