@@ -156,6 +156,16 @@ def test_the_front_page_leads_with_the_best_finding_unless_one_is_featured(tmp_p
     assert "runs/board/tour.html" in Page(front_page(tmp_path, board, gap)).values("href")
 
 
+def test_the_leading_tour_goes_on_to_a_receipt_and_a_board(tmp_path):
+    claim = records.claim_record()
+    front = front_page(tmp_path, records.board_record(), claim, records.gap_record())
+    onward = {f"runs/{claim.id}/tour.html#claim", "runs/board/tour.html#board"}
+    assert onward <= set(Page(front).values("href"))
+    tour = Page(front.parent / "runs/gap/tour.html")
+    assert {f"../../{link}" for link in onward} <= set(tour.values("href"))
+    assert broken_links(front.parent) == []
+
+
 def test_without_results_there_is_no_trace_of_them(tmp_path):
     front = front_page(tmp_path, records.failed_record())
     assert "Results" not in Page(front).text

@@ -18,6 +18,9 @@ class Card:
     html: Markup
     story: Story
     created: str
+    record_id: str
+    # The steps of its tour that show a lens at work: `claim` and `board`.
+    shows: tuple[str, ...]
 
 
 # Cards that stand side by side under their group's name; the name of the rest is empty.
@@ -25,8 +28,19 @@ Shelf = tuple[str, list[Markup]]
 
 
 def card(review: Review) -> Card:
-    html = render_part("parts/front.html", "card", review)
-    return Card(html, review.record.story or Story(), review.record.created)
+    html, record = render_part("parts/front.html", "card", review), review.record
+    steps = {"claim": record.claim and record.claim.tests, "board": review.probes}
+    shows = tuple(step for step, content in steps.items() if content)
+    return Card(html, record.story or Story(), record.created, record.id, shows)
+
+
+def tours_by_lens(cards: list[Card]) -> dict[str, str]:
+    """For each such step, the way to it in the first review that has it."""
+    return {
+        step: f"runs/{one.record_id}/tour.html#{step}"
+        for one in reversed(_in_order(cards))
+        for step in one.shows
+    }
 
 
 def merit(record: Record) -> tuple[bool, ...]:
@@ -44,17 +58,20 @@ def merit(record: Record) -> tuple[bool, ...]:
 
 
 def shelves_by_page(cards: list[Card]) -> list[list[Shelf]]:
-    """By `story.order`, then newest first. A group stands where its first card would."""
-    cards = sorted(cards, key=lambda card: card.created, reverse=True)
-    cards.sort(key=lambda card: card.story.order)
+    """A group stands where its first card would."""
     together: dict[str | int, list[Card]] = {}
-    for place, one in enumerate(cards):
+    for place, one in enumerate(_in_order(cards)):
         together.setdefault(one.story.group or place, []).append(one)
     cards = [one for group in together.values() for one in group]
     return [
         _shelves(cards[start : start + CARDS_PER_PAGE])
         for start in range(0, len(cards), CARDS_PER_PAGE)
     ]
+
+
+def _in_order(cards: list[Card]) -> list[Card]:
+    newest_first = sorted(cards, key=lambda card: card.created, reverse=True)
+    return sorted(newest_first, key=lambda card: card.story.order)
 
 
 def _shelves(cards: list[Card]) -> list[Shelf]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,7 +33,9 @@ class Place:
 
 def lone_review(record: Record) -> Iterator[File]:
     yield from _assets()
-    yield from _review_files(Review(record, "index.html"), Place("", in_site=False))
+    review, place = Review(record, "index.html"), Place("", in_site=False)
+    yield from _review_files(review, place)
+    yield "tour.html", _tour(review, place, {})
 
 
 def whole_site(runs: Path) -> Iterator[File]:
@@ -47,12 +49,19 @@ def whole_site(runs: Path) -> Iterator[File]:
         for name, content in _review_files(review, place):
             yield f"runs/{record.id}/{name}", content
         cards.append(front.card(review))
+        other: Review | None = review
         if not best or front.merit(record) > front.merit(best.record):
-            best = review
+            best, other = review, best
+        if other:
+            yield f"runs/{other.record.id}/tour.html", _tour(other, place, {})
+    assert best
+    # The leading tour comes last, as it goes on to the others for the lenses that it lacks.
+    tours = front.tours_by_lens(cards)
+    yield f"runs/{best.record.id}/tour.html", _tour(best, place, tours)
     place = Place("", has_results=bool(results))
     pages = front.shelves_by_page(cards)
     shared = {"place": place, "best": best, "results": results, "pages": pages}
-    yield "index.html", render("front.html", case=case, **shared)
+    yield "index.html", render("front.html", case=case, tours=tours, **shared)
     for number in range(2, len(pages) + 1):
         yield f"reviews-{number}.html", render("reviews.html", number=number, **shared)
     yield "how-it-works.html", render("how-it-works.html", **shared)
@@ -84,13 +93,16 @@ def _records(runs: Path) -> Iterator[Record]:
 def _review_files(review: Review, place: Place) -> Iterator[File]:
     shared = {"review": review, "record": review.record, "place": place}
     yield review.home, render("review.html", **shared)
-    yield "tour.html", render("tour.html", **shared)
     for index, finding in enumerate(review.record.findings):
         yield finding_file(finding), render("finding.html", index=index, **shared)
     for listing in review.listings.values():
         for page in range(2, len(listing.pages) + 1):
             yield listing.file(page), render("listing.html", listing=listing, page=page, **shared)
     yield "record.json", to_json(review.record)
+
+
+def _tour(review: Review, place: Place, tours: Mapping[str, str]) -> bytes:
+    return render("tour.html", review=review, record=review.record, place=place, tours=tours)
 
 
 def _assets() -> Iterator[File]:
