@@ -25,7 +25,7 @@ def diagnosis(kind, inputs):
         ({"triage": triage("dead_code"), "kind": "unreached"}, True, False),
         ({"diagnosis": diagnosis("never_escaped", 0)}, False, False),
         ({"diagnosis": diagnosis("cut_short", 1)}, False, False),
-        ({"diagnosis": diagnosis("cut_short", 0)}, False, True),
+        ({"diagnosis": diagnosis("cut_short", 0)}, False, False),
         ({"diagnosis": diagnosis("not_reached", 9), "kind": "unreached"}, False, True),
     ],
 )

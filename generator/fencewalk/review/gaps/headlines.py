@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fencewalk.record.ids import file_of
 from fencewalk.review.context import Gap
-from fencewalk.review.gate.headline import MAX_HEADLINES, objection, was_searched
+from fencewalk.review.gate.headline import MAX_HEADLINES, objection
 
 
 def choose_headlines(gaps: list[Gap]) -> list[Gap]:
@@ -63,6 +63,6 @@ def _lack(gap: Gap) -> str:
     finding = gap.finding
     if finding.test or finding.kind == "unreached":
         return ""
-    if was_searched(finding):
+    if finding.diagnosis:
         return "No witness: the search found no input on which it matters."
     return "No witness: no search ran for an input on which it matters."

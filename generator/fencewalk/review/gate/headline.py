@@ -18,13 +18,8 @@ def objection(finding: Finding, *, passed_over: bool) -> str | None:
     if passed_over:
         return "It ranked too low to be triaged."
     # That no test runs a line is a fact, with or without a witness.
-    if finding.kind == "gap" and was_searched(finding):
-        if finding.diagnosis and finding.diagnosis.kind == "cut_short":
+    if finding.kind == "gap" and finding.diagnosis:
+        if finding.diagnosis.kind == "cut_short":
             return "The search for a witness stopped early."
         return "No input was found on which it matters."
     return None
-
-
-def was_searched(finding: Finding) -> bool:
-    diagnosis = finding.diagnosis
-    return diagnosis is not None and not (diagnosis.kind == "cut_short" and diagnosis.inputs == 0)
