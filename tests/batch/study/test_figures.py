@@ -5,7 +5,7 @@ from fencewalk.batch.study.intervals import share, wilson
 from fencewalk.batch.study.plan import Plan
 from fencewalk.batch.study.rows import Patch
 from fencewalk.record.gaps import GridCell
-from tests.support.records import claim_record, failed_record, gap_record, quiet_record
+from tests.support.records import add_run, claim_record, failed_record, gap_record, quiet_record
 from tests.support.studies import PLAN
 
 plan = Plan.model_validate(tomllib.loads(PLAN))
@@ -48,6 +48,23 @@ def test_gap_figures_keep_kinds_apart_and_count_failures():
     assert counts(shares["all"], *names) == [(2, 4), (1, 2), (1, 1), (0, 1)]
     assert counts(shares["unlike_gold"], "verified_test", "new_test") == [(2, 3), (1, 3)]
     assert counts(shares["same_code_as_gold"], "verified_test") == [(0, 1)]
+
+
+def test_the_search_is_timed_with_its_gate_and_without_the_grading():
+    def searching(seconds):
+        record = quiet_record()
+        for purpose, tree, start, end in (
+            ("witness", "head", 5, 20),
+            ("gate", "mutant", 20, 5 + seconds),
+            ("gate", "reference", 90, 99),
+        ):
+            add_run(record, purpose, tree=tree)
+            record.runs[-1].start, record.runs[-1].end = start, end
+        return Reviewed("a", Patch("p", "", "right"), record)
+
+    figures = figures_of(plan, gaps, [searching(30), searching(31)])
+    assert [row["search_seconds"] for row in figures.reviews] == [30, 31]
+    assert counts(figures.shares["all"], "search_in_time") == [(1, 2)]
 
 
 def test_a_later_attempt_decides_nothing_at_the_first_and_a_changed_test_is_told():

@@ -13,6 +13,7 @@ from fencewalk.batch.study.rows import Label, Patch
 from fencewalk.record import Record
 from fencewalk.record.claim import Verdict
 from fencewalk.record.gaps import OfferedTest
+from fencewalk.review.gaps.witness import time_limit
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,17 @@ class Reviewed:
     @property
     def holds(self) -> bool:
         return bool(self.top_test and self.top_test.result_on("reference") == "passed")
+
+    @property
+    def search_seconds(self) -> float:
+        """The witness step, with its gate. Grading on the correct fix is no part of it."""
+        runs = [run for run in self.record.runs if run.purpose in ("witness", "gate")]
+        runs = [run for run in runs if run.tree != "reference"]
+        return round(max(run.end for run in runs) - runs[0].start, 1) if runs else 0
+
+    @property
+    def search_in_time(self) -> bool:
+        return self.search_seconds <= time_limit(self.record.suites)
 
     @property
     def verdict(self) -> str:
@@ -89,6 +101,8 @@ def figures_of(plan: Plan, part: Part, reviewed: Sequence[Reviewed]) -> Figures:
             "unlike_gold": _gap_measures([r for r in reviewed if not r.patch.same_code_as_gold]),
             "same_code_as_gold": _gap_measures([r for r in reviewed if r.patch.same_code_as_gold]),
         }
+        if not part.model:  # A model's tests go through the same gate, in time of their own.
+            groups["all"]["search_in_time"] = (reviewed, lambda one: one.search_in_time)
     else:
         groups = {
             label: _claim_measures([one for one in reviewed if one.patch.label == label], part)
@@ -176,7 +190,8 @@ def _row(part: Part, one: Reviewed) -> dict[str, Any]:
         "tokens": one.tokens,
     }
     if part.kind == "gaps":
-        return row | {"top_test": one.pins, "holds": one.holds if one.pins else None}
+        row |= {"top_test": one.pins, "holds": one.holds if one.pins else None}
+        return row if part.model else row | {"search_seconds": one.search_seconds}
     row |= {"verdict": one.verdict, "basis": record.claim and record.claim.basis}
     if part.model:
         row |= {"first_attempt": one.first_verdict, "reader": reading_in(record)}

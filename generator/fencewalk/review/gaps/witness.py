@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from fencewalk.languages.interface import Candidate, Reach, Search, Target
 from fencewalk.record.gaps import Diagnosis, OfferedTest
-from fencewalk.record.setting import Note
+from fencewalk.record.setting import Note, SuiteInfo
 from fencewalk.record.wording import no_test
 from fencewalk.review.context import Case, Context, Gap
 from fencewalk.review.gate.offer import REPEATS
@@ -24,11 +24,14 @@ MAX_TESTS = 5
 _TELLING = ("cut_short", "not_observable", "never_escaped", "never_differed", "not_reached")
 
 
+def time_limit(suites: Sequence[SuiteInfo]) -> float:
+    return max(SECONDS, PLAIN_RUNS * sum(suite.duration for suite in suites))
+
+
 def find_witnesses(context: Context, gaps: list[Gap], cases: Sequence[Case]) -> None:
     """Fills the findings in place. Gaps that one test closes become one; tested gaps come first."""
     suites = [suite for suite in context.suites if suite.is_usable and suite.sources]
-    plain_run = sum(suite.project.info.duration for suite in suites)
-    seconds = min(max(SECONDS, PLAIN_RUNS * plain_run), context.bench.remaining)
+    seconds = min(time_limit([suite.project.info for suite in suites]), context.bench.remaining)
     closed: list[Gap] = []
     for suite in suites:
         own = [gap for gap in gaps if gap.lead.suite is suite]
