@@ -107,3 +107,22 @@ def test_b_finds_its_files():
     record = review(repo, sandbox="copy")
     assert list(statuses(record).values()) == ["caught", "missed", "missed"]
     assert git(repo, "status", "--porcelain") == ""
+
+
+def test_frozen_clock(tmp_path, review):
+    """As freezegun does. pytest then says that a set-up took years."""
+    test = """import pytest, _pytest.timing
+from work import fee
+
+@pytest.fixture(autouse=True)
+def frozen(monkeypatch):
+    monkeypatch.setattr(_pytest.timing, "perf_counter", lambda: 1e10)
+    monkeypatch.setattr("time.monotonic", lambda: 1e10)
+
+def test_fee():
+    assert fee(2) == 3
+"""
+    record = review(one_new_line(tmp_path, "def fee(n):\n    return n + 1  # new\n", test))
+    assert set(statuses(record).values()) == {"caught"}
+    assert all(run.warm for run in record.runs if run.purpose == "mutant")
+    assert max(test.duration for run in record.runs for test in run.tests) < 1e6

@@ -7,11 +7,11 @@ import json
 import os
 import select
 import signal
-import time
 import warnings
 from collections.abc import Callable, Collection
 from typing import Any
 
+import fencewalk_guest as guest
 from fencewalk_outcomes import id_of, recorder
 
 # A spinning test is judged by processor time, which a busy machine does not inflate.
@@ -36,7 +36,7 @@ def in_fork(work: Callable[[], object], seconds: float) -> tuple[list[dict[str, 
         finally:
             os._exit(0)
     os.close(writer)
-    data = _read(reader, time.monotonic() + seconds)
+    data = _read(reader, guest.now() + seconds)
     os.close(reader)
     with contextlib.suppress(OSError):
         os.killpg(child, signal.SIGKILL)
@@ -92,7 +92,7 @@ def _writer(descriptor: int) -> Callable[[dict[str, Any]], None]:
 def _read(descriptor: int, end: float) -> bytes:
     data = bytearray()
     while not data.endswith(b'{"event": "end"}\n'):
-        if not select.select([descriptor], [], [], max(0, end - time.monotonic()))[0]:
+        if not select.select([descriptor], [], [], max(0, end - guest.now()))[0]:
             break
         chunk = os.read(descriptor, 1 << 16)
         if not chunk:

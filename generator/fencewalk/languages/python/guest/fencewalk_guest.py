@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import json
 import os
+import time
+from collections.abc import Callable
 from json import dumps
 from os import O_APPEND, O_CREAT, O_WRONLY, close, write
 from os import open as open_descriptor
@@ -32,6 +34,11 @@ def emit(event: dict[str, Any]) -> None:
         write(descriptor, dumps(event).encode() + b"\n")
     finally:
         close(descriptor)
+
+
+def now(clock: Callable[[], float] = time.monotonic) -> float:
+    """A test may freeze the clock, under every name that a module has for it."""
+    return clock()
 
 
 def is_under(path: str, parent: str) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -82,7 +81,7 @@ def _is_unrelated(item: Any) -> bool:
 
 class Options:
     def __init__(self) -> None:
-        self._started = time.monotonic()
+        self._started = guest.now()
         self._collected = self._started
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -112,16 +111,16 @@ class Options:
             ]
         if guest.job["prefer"]:
             items.sort(key=_is_unrelated)
-        self._collected = time.monotonic()
+        self._collected = guest.now()
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_protocol(self, item: Any, clock: Any = time.monotonic) -> Iterator[None]:
+    def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         yield
         if guest.job["stop"] and recorder.has_failed(item) and not self._is_barred(item):
             item.session.shouldfail = "stopping at the first failure"
         limit = guest.job["give_up_after"]
         if limit and recorder.done < len(item.session.items):
-            spent, running = clock() - self._started, clock() - self._collected
+            spent, running = guest.now() - self._started, guest.now() - self._collected
             projected = running / recorder.done * len(item.session.items)
             sampling = bool(guest.job["prefer"])
             if spent > limit or (not sampling and running > limit / 10 and projected > 2 * limit):

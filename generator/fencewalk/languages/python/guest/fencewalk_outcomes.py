@@ -113,10 +113,13 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-        self._current = {"event": "test", "id": id_of(item), "outcome": None, "duration": 0}
+        self._current = {"event": "test", "id": id_of(item), "outcome": None}
         self.emit({"event": "start", "id": self._current["id"]})
         self.done += 1
+        # pytest's own durations can be years long where a fixture freezes the clock.
+        started = guest.now()
         outcome: Any = yield
+        self._current["duration"] = max(0, guest.now() - started)
         if self._current["outcome"] and not outcome.excinfo:
             self.emit(self._current)
 
@@ -129,10 +132,7 @@ class Recorder:
     def pytest_runtest_logreport(self, report: Any) -> None:
         """Folds every report of a test, its subtests' too, so that any failure wins."""
         test = self._current
-        if not test:
-            return
-        test["duration"] += max(0, getattr(report, "duration", 0))
-        if test["outcome"] in ("failed", "raised", "error"):
+        if not test or test["outcome"] in ("failed", "raised", "error"):
             return
         is_subtest = hasattr(report, "context")
         if report.failed:

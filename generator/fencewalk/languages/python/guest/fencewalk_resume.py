@@ -10,7 +10,6 @@ import gc
 import os
 import random
 import threading
-import time
 from typing import Any
 
 import fencewalk_guest as guest
@@ -83,7 +82,7 @@ class Trunk:
         return True
 
     def _fork(self, place: int, mutant: dict[str, Any], leftovers: Leftovers, loaded: bool) -> None:
-        started, path = time.monotonic(), mutant["path"]
+        started, path = guest.now(), mutant["path"]
         original, source = fencewalk_swap.versions(mutant)
         durations, luck = self._durations[place:], random.getstate()
 
@@ -103,7 +102,7 @@ class Trunk:
                 "passed": [self._positions[t["id"]] for t in tests if t["outcome"] == "passed"],
                 "events": [test for test in tests if test["outcome"] != "passed"],
                 "finished": events[-1:] == [{"event": "end"}] and len(tests) == len(self._ids),
-                "duration": time.monotonic() - started,
+                "duration": guest.now() - started,
             }
         )
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import math
 import os
-import time
 from collections import Counter
 from typing import Any
 
@@ -55,7 +54,7 @@ class Worker:
         gc.freeze()  # Or each fork copies every page that a collection touches.
 
     def screen(self, mutant: dict[str, Any]) -> None:
-        started = time.monotonic()
+        started = guest.now()
         path = mutant["path"]
         original, source = fencewalk_swap.versions(mutant)
         self._leftovers.write(path, source)
@@ -74,7 +73,7 @@ class Worker:
             self._kills[suspect] += 1
         result = {"event": "screened", "index": mutant["index"], "events": events, "spun": spun}
         killers = [suspect] if killed else []
-        guest.emit({**result, "killers": killers, "duration": time.monotonic() - started})
+        guest.emit({**result, "killers": killers, "duration": guest.now() - started})
 
     def _likeliest(self, indexes: list[int]) -> list[str]:
         """Recent killers, then the rest by the host's order, for a share of the scope's time."""
