@@ -102,3 +102,13 @@ def test_gaps_that_one_test_closes_are_one_finding(tmp_path):
     assert "assert cost(2) == 10" in finding.test.source
     assert {record.mutant(killed).line for killed in finding.test.kills} == {2, 3}
     assert record.differences == []
+
+
+def test_a_new_attribute_is_no_difference_and_hides_none(tmp_path):
+    box = "class Box:\n    def __init__(self, size):\n{}        self.size = size{}\n"
+    tests = "from lib import Box\n\ndef test_box():\n    box = Box(2)\n"
+    tests += "    assert (box.a, box.size) == (2, 3)\n"
+    new = box.format("        self.a = size\n", " + 1")
+    record = review(tmp_path, box.format("", ""), new, tests)
+
+    assert [(row.before, row.after) for row in record.differences] == [("is `2`", "is `3`")]

@@ -21,6 +21,7 @@ LIBRARY = textwrap.dedent("""
     import os
     import random
     import re
+    import shutil
     from dataclasses import dataclass
 
     LONGEST = 5
@@ -150,6 +151,28 @@ LIBRARY = textwrap.dedent("""
             self.history.append(-amount)
 
 
+    class Refused(Exception):
+        def __init__(self, message, code):
+            self.code = code + 400
+
+
+    def badge(user):
+        spare = len(user) + 1
+        return str(user["id"])
+
+
+    def scale(n):
+        return n * 4
+
+
+    def shell():
+        return "sh" if shutil.which("sh") else "cmd"
+
+
+    async def halve(n):
+        return n // 2
+
+
     class Lamp:
         def set_on(self, on):
             self._on = on
@@ -158,7 +181,9 @@ LIBRARY = textwrap.dedent("""
             return self._on
 """).lstrip()
 TESTS = """
+    import asyncio
     import unittest
+    import uuid
     from unittest import mock
 
     import pytest
@@ -224,6 +249,30 @@ TESTS = """
     def test_audit(cart):
         assert cart._audit()
 
+    def test_refused():
+        assert lib.Refused("no", 3)
+
+    @pytest.fixture
+    def user():
+        yield {"id": uuid.uuid4()}
+        print("gone")
+
+    def test_badge(user):
+        assert lib.badge(user)
+
+    def in_a_loop(test):
+        return lambda: asyncio.run(test())
+
+    @in_a_loop
+    async def test_halve():
+        assert await lib.halve(8)
+
+    def test_scale():
+        with mock.patch.dict("os.environ"):
+            small = lib.scale(1)
+            large = lib.scale(5)
+            assert small.real < large.real
+
     def test_lamp():
         lamp = Lamp()
         lamp.set_on(False)
@@ -256,6 +305,11 @@ MISTAKES = {
     "unittest": ("Account.withdraw", "(-amount)", "(amount)", "AccountTest::test_withdraw"),
     "switch": ("Lamp.set_on", "self._on = on", "self._on = False", "test_lamp"),
     "switch, the other way": ("Lamp.set_on", "self._on = on", "self._on = True", "test_lamp"),
+    "exception": ("Refused.__init__", "code + 400", "code + 401", "test_refused"),
+    "block": ("scale", "n * 4", "n * 5", "test_scale"),
+    "own loop": ("halve", "n // 2", "n // 3", "test_halve"),
+    "fixture's id": ("badge", "len(user) + 1", "len(user) + 2", "test_badge"),
+    "installed program": ("shell", '"sh" if', '"bash" if', None),
     "range": ("clamp", "x < lo", "x <= lo", "test_clamp"),
     "random": ("jitter", "base + random", "base - random", "test_luck"),
     "clock": ("next_year", "year + 1", "year + 2", "test_luck"),
@@ -282,6 +336,7 @@ WRITTEN = {
         'assert file.read_text() == "hello"',
     ],
     "patched": ['assert lib.home() == "/srv/data"'],
+    "exception": ['assert lib.Refused("no", 3).code == 403'],
     "closure": ["assert lib.same(3) == 6"],
     "annotated": ["assert level(2.5) == Level.HIGH"],
     "guessed": ['assert initials("ABC") == "a"'],
@@ -300,6 +355,8 @@ WRITTEN = {
 }
 UNWITNESSED = {
     "range": "never_differed",
+    "fixture's id": "not_observable",
+    "installed program": "not_observable",
     "random": "not_observable",
     "clock": "not_observable",
     "unused": "never_escaped",
@@ -362,6 +419,15 @@ def test_a_test_is_named_for_the_behaviour_and_imports_only_what_it_needs(search
         'returns `"pass"`',
         'returns `"fail"`',
     )
+
+
+def test_an_async_test_keeps_the_decorator_that_runs_it(search):
+    assert "@in_a_loop\nasync def test_halve" in best(search, "own loop").source
+
+
+def test_a_block_is_shrunk_too(search):
+    source = best(search, "block").source
+    assert source.count("lib.scale(") == 1 and "def test_scale" in source
 
 
 def test_a_field_default_is_changed_in_memory(search):

@@ -36,6 +36,8 @@ INPUTS_ON_BASE = 50
 MUTANTS_PER_GROUP = 6
 FILES_ON_BASE = 4
 TEST_FILES = 3
+# A share of the time: a way into code that no test runs is found soon, or not at all.
+UNREACHED_WEIGHT = 0.5
 # The job's own clock should stop it first, so that it can say how far it got.
 GRACE_SECONDS = 3
 
@@ -107,6 +109,7 @@ def _mutant_tasks(
         task.tests += target.reach.tests or (seeds if target.reach.elsewhere else ())
         task.rivals.append({"id": target.id, "group": target.group, "lines": [first, last]})
         task.versions[target.id] = {mutation.path: _edit(source, mutation.apply(source))}
+        task.weight = 1 if task.tests else UNREACHED_WEIGHT
         task.copies |= mutation.family == "copy"
         task.patterns += _patterns(source[mutation.start : mutation.end], mutation.replacement)
     return list(tasks.values())

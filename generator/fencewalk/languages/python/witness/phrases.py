@@ -120,7 +120,9 @@ def name_test(found: Found, symbol: str) -> str:
     seen = [word for word in _observed(found.subject) if word not in ("get", "read", "result")]
     if found.ours.startswith("!"):
         result = ["raises", *words(found.ours)]
-    elif not seen or (action is inner and seen == words(name)):
+    elif isinstance(expression(found.subject), ast.Compare):
+        result = ["keeps", "the same object" if found.ours == "True" else "a copy"]
+    elif not seen or (action is inner and seen == words(name)[-len(seen) :]):
         result = ["returns", *(value or ["the right", _noun(found.ours)])]
     elif action is inner or _reads_result(found):
         result = ["gives", *seen, *value] if value else ["gives the right", *seen]
@@ -137,7 +139,9 @@ def _reads_result(found: Found) -> bool:
 
 
 def _main_call(code: str) -> ast.Call | None:
-    calls = [node for node in ast.walk(statement(code)) if isinstance(node, ast.Call)]
+    top = statement(code)
+    parts = top.body[::-1] if isinstance(top, ast.With | ast.AsyncWith) else [top]
+    calls = [node for part in parts for node in ast.walk(part) if isinstance(node, ast.Call)]
     return next((call for call in calls if last_name(call) not in _CARRIERS), None)
 
 
@@ -174,8 +178,6 @@ def _observed(code: str) -> list[str]:
             node = node.value
         elif isinstance(node, ast.ListComp):
             node = node.elt
-        elif isinstance(node, ast.Compare):
-            return ["a", "copy"]
         else:
             return words(last_name(node)) if node else []
 

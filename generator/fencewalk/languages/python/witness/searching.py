@@ -84,7 +84,7 @@ def _test_file(
     package = layout.import_name(project.change, changed)[1].partition(".")[0]
     try:
         seed_file = decode_source(project.change.read(seed) or b"") if seed else ""
-        source = write_test(found.test, name, seed_file, {package})
+        source = write_test(found.test, name, seed_file, {package, seed.partition("/")[0]})
     except (SyntaxError, ValueError):  # The project's Python is newer than ours.
         return None
     return project.new_test_path(near, name.removeprefix("test_")), source

@@ -29,6 +29,7 @@ _HOOKS = {
     "setup_class", "teardown_class", "setUp", "tearDown", "setUpClass", "tearDownClass",
     "asyncSetUp", "asyncTearDown", "setUpTestData",
 }  # fmt: skip
+_DEFINITIONS = ("@", "def ", "async def ", "class ")
 
 
 def write_test(test: Steps, name: str, seed_file: str, own_packages: set[str]) -> str:
@@ -46,7 +47,7 @@ def write_test(test: Steps, name: str, seed_file: str, own_packages: set[str]) -
         owner = None
     margin = 8 if owner else 4
     header = f"def {name}({', '.join([*(['self'] if owner else []), *frame.injected, *fixtures])}):"
-    lines = [f"@{decorator}" for decorator in frame.decorators]
+    lines = [f"@{decorator}" for decorator in (*frame.drivers, *frame.decorators)]
     lines += [f"async {header}" if frame.is_async else header]
     code = "\n".join([*lines, indent(_body([wrap(step, margin) for step in steps]))])
     if owner:
@@ -56,11 +57,13 @@ def write_test(test: Steps, name: str, seed_file: str, own_packages: set[str]) -
 
 
 def _body(steps: list[str]) -> str:
-    """A longer test has a blank line before its check, or between its checks."""
+    """Blank lines go before a longer test's check, between checks, and around definitions."""
     checks = [n for n, step in enumerate(steps[:-1]) if step.startswith("assert ")]
     gaps = [n + 1 for n in checks if not steps[n + 1].startswith("assert ")]
     if not checks and len(steps) > 2:
         gaps = [len(steps) - 1]
+    defining = [n for n, step in enumerate(steps) if step.startswith(_DEFINITIONS)]
+    gaps += [place for n in defining for place in (n, n + 1) if place]
     return "\n".join("\n" * (n in gaps) + step for n, step in enumerate(steps))
 
 

@@ -8,6 +8,7 @@ import datetime
 import dis
 import inspect
 import io
+import os
 import random
 import sys
 import time
@@ -15,7 +16,7 @@ import warnings
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import Any, Iterator, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 from .literals import Writer
 from .observe import Look, Observer
@@ -76,8 +77,10 @@ class Executor:
         """With no `looks`, it finds its own. Each `chance` has other luck and another date."""
 
         def action(namespace: dict[str, Any]) -> Outcome:
-            started, modules = time.perf_counter(), len(sys.modules)
+            started, modules = _now(), len(sys.modules)
             self._set_chance(chance, namespace)
+            if chance and not script.frame.test:  # No test vouches for this machine's programs.
+                os.environ["PATH"] = ""
             outcome = self._play(script, namespace)
             observer = Observer(namespace)
             # Generators and properties run changed code only now.
@@ -95,7 +98,7 @@ class Executor:
             outcome.looks, outcome.seen = observer.looks, observer.seen
             outcome.sketches = observer.sketches
             outcome.imports.update(observer.writer.imports)
-            outcome.seconds = time.perf_counter() - started
+            outcome.seconds = _now() - started
             outcome.loaded = list(sys.modules)[modules:]
             return outcome
 
@@ -125,7 +128,7 @@ class Executor:
         compare: bool = False,
     ) -> Outcome:
         outcome = Outcome()
-        started = time.perf_counter()
+        started = _now()
         printed = _lend_output(namespace)
         loop = asyncio.new_event_loop() if script.frame.is_async else None
         lines: set[tuple[str, int]] = set()
@@ -148,7 +151,7 @@ class Executor:
                     break
         outcome.trace.lines = lines
         outcome.warned = bool(caught)
-        outcome.seconds = time.perf_counter() - started
+        outcome.seconds = _now() - started
         return outcome
 
     def _failure(self, index: int, error: BaseException, outcome: Outcome) -> Failure:
@@ -201,6 +204,11 @@ class Executor:
                 chance * 34_567_891.23,
                 [namespace, *(vars(site.module) for site in self.sites if site.module)],
             )
+
+
+def _now(clock: Callable[[], float] = time.monotonic) -> float:
+    """Bound before a script or its fixtures can freeze it."""
+    return clock()
 
 
 def _compile(step: str, *, is_last: bool) -> Any:

@@ -141,6 +141,8 @@ class Hunt:
             for one in contrasts(ours, theirs)
             if (script.frame.test, one.code) not in self._noisy
         ]
+        if rival.id == BASE and not theirs.failure:  # A new attribute has no "before".
+            found = [one for one in found if not (one.code and one.theirs.startswith("!"))]
         spread = _spread(ours, theirs)
         if found or spread > rival.spread:
             again = self.lab.run(HEAD, script, ours.looks, chance=1)

@@ -24,11 +24,11 @@ from .versions import become
 
 T = TypeVar("T")
 HEAD, BASE = "head", "base"
-STAGES_KEPT = 3
+STAGES_KEPT = 4
 
 # Forks inherit these, and requests to them are plain functions.
 _labs: list[Lab] = []
-_stages: dict[Frame, Fork] = {}
+_stages: dict[tuple[Frame, bool], Fork] = {}
 
 
 class Lab:
@@ -56,7 +56,7 @@ class Lab:
         """None if the script hangs or dies, or the version cannot be loaded."""
         key = (version, script, None if looks is None else tuple(looks), chance)
         if key not in self._outcomes:
-            self._outcomes[key] = self._ask(version, script, _run, looks, chance)
+            self._outcomes[key] = self._ask(version, script, _run, looks, chance, anew=bool(chance))
         return self._timed(script, self._outcomes[key]) if version == HEAD else self._outcomes[key]
 
     def survey(self, script: Script) -> Outcome | None:
@@ -82,15 +82,24 @@ class Lab:
         return outcome
 
     def _ask(
-        self, version: str, script: Script, function: Callable[..., T], *arguments: Any
+        self,
+        version: str,
+        script: Script,
+        function: Callable[..., T],
+        *arguments: Any,
+        anew: bool = False,
     ) -> T | None:
+        """`anew`: with fixtures that were set up a second time, as they may hold an id."""
         if version not in self._forks:
             self._forks[version] = self._load(version)
         fork = self._forks[version]
         if fork is None:
             return None
-        seconds = 2 + 4 * self._slowest.get(script.frame.test, SET_UP_SECONDS / 4)
-        request = (self._stage(script), seconds, function, script, *arguments)
+        # A test is known to end. A call that none makes may wait for a key or a server.
+        untimed = SET_UP_SECONDS / 4 if script.frame.test else 0
+        seconds = 2 + 4 * self._slowest.get(script.frame.test, untimed)
+        frame = self._stage(script)
+        request = (frame, anew and bool(frame.fixtures), seconds, function, script, *arguments)
         return fork.call(seconds + 2 * SET_UP_SECONDS, _on_stage, *request)
 
     def _load(self, version: str) -> Fork | None:
@@ -112,12 +121,12 @@ class Lab:
 
 
 def _on_stage(
-    frame: Frame, seconds: float, function: Callable[..., T], *arguments: Any
+    frame: Frame, anew: bool, seconds: float, function: Callable[..., T], *arguments: Any
 ) -> T | None:
-    stage = _stages.pop(frame, None)
+    stage = _stages.pop((frame, anew), None)
     _close_stages(STAGES_KEPT - 1)
-    _stages[frame] = stage or Fork(lambda serve: hold(frame, serve))
-    return _stages[frame].call(seconds + SET_UP_SECONDS, _in_fork, seconds, function, *arguments)
+    _stages[frame, anew] = stage = stage or Fork(lambda serve: hold(frame, serve))
+    return stage.call(seconds + SET_UP_SECONDS, _in_fork, seconds, function, *arguments)
 
 
 def _close_stages(kept: int) -> None:

@@ -20,7 +20,7 @@ from .sites import is_ours
 from .syntax import words
 
 LOOKS = 160
-FURTHEST = 6.0
+FURTHEST = 5.0
 ITEMS = 6
 _GETTER = re.compile(r"(get|is|has|to|as)(_|$)|to[a-z]+$")
 _ACTION = re.compile(
@@ -115,13 +115,12 @@ class Observer:
 
     def _ways(self, value: Any) -> Iterator[tuple[float, str]]:
         kind = type(value)
-        if (
-            isinstance(value, (BaseException, type))
-            or inspect.isroutine(value)
-            or inspect.ismodule(value)
-        ):
+        if isinstance(value, type) or inspect.isroutine(value) or inspect.ismodule(value):
             return
-        if isinstance(value, str):
+        if isinstance(value, BaseException):
+            details = [name for name in vars(value) if name[0] != "_" and name not in _MESSAGE]
+            yield from ((1, "{}." + name) for name in details if is_ours(kind))
+        elif isinstance(value, str):
             yield from [(1, "{}.splitlines()")] if "\n" in value else []
         elif inspect.iscoroutine(value):
             yield 0, "asyncio.run({})"

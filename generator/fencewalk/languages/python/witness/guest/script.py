@@ -24,6 +24,8 @@ class Frame:
     injected: tuple[str, ...] = ()
     fixtures: tuple[str, ...] = ()
     is_async: bool = False
+    # Decorators that may be what runs an async test. The search has a loop of its own.
+    drivers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -114,13 +114,16 @@ class _Reader:
         )
         if not steps:
             return None
+        is_async = isinstance(self._test, ast.AsyncFunctionDef)
+        others = [self._source.of(n) for n in self._test.decorator_list if not self._is_kept(n)]
         frame = Frame(
             test,
             class_name,
             tuple(decorators),
             tuple(injected),
             tuple(self._fixtures),
-            isinstance(self._test, ast.AsyncFunctionDef),
+            is_async,
+            tuple(code for code in others if is_async and "mark." not in code),
         )
         views = tuple(dict.fromkeys(checks))
         return Seed(Script(frame, with_imports(steps, self._writer.imports), views), set(checks))

@@ -29,7 +29,7 @@ from .syntax import (
     value_of,
 )
 
-ATTEMPTS = 30
+ATTEMPTS = 60
 WIDTH = 84
 CHANCES = 4
 
@@ -155,6 +155,8 @@ def _thrown(contrast: Contrast) -> list[str]:
 def _smaller(script: Script, looked_at: str) -> Iterator[tuple[str, ...]]:
     steps = script.steps
     nodes = [statement(step) for step in steps]
+    for index, step in enumerate(steps):
+        yield from (script.spliced(index, thinner) for thinner in _thinner(step))
     watched = reads(statement(looked_at)) if looked_at else set()
     for index in reversed(range(len(steps) - (not looked_at or RESULT in watched))):
         later = watched.union(*map(reads, nodes[index + 1 :]))
@@ -180,6 +182,15 @@ def _inlined(script: Script, index: int, watched: set[str]) -> Iterator[tuple[st
         inlined = [substitute(step, name, source.of(value)) for step in later]
         if all(len(new) <= WIDTH - 20 for new, old in zip(inlined, later) if new != old):
             yield (*script.steps[:index], *inlined)
+
+
+def _thinner(step: str) -> Iterator[str]:
+    """A `with` block, less one of its statements."""
+    node, lines = statement(step), step.split("\n")
+    body = node.body if isinstance(node, (ast.With, ast.AsyncWith)) else []
+    for inner in reversed(body) if len(body) > 1 else ():
+        first = min(part.lineno for part in (inner, *getattr(inner, "decorator_list", ())))
+        yield "\n".join(lines[: first - 1] + lines[inner.end_lineno :])
 
 
 def _shorter(step: str) -> Iterator[str]:
