@@ -151,6 +151,9 @@ class Bench:
             load_errors=tuple(self._clean(error) for error in report.load_errors),
             died_in=None if result.cut_short else report.died_in,
         )
+        if report.finished and report.tests:
+            outside = result.duration - sum(test.duration for test in report.tests.values())
+            trial.suite.start_up = min(trial.suite.start_up, outside)
         execution = key, result.duration
         if execution not in self._seen:
             self._seen[execution] = self.add_run(trial, report, result)

@@ -1,6 +1,7 @@
 """A project's tests, as they ran on the unchanged head."""
 
 import bisect
+import math
 from dataclasses import dataclass, field
 
 from fencewalk.change.change import ChangedFile
@@ -21,6 +22,8 @@ class Suite:
     baseline: Report = field(default_factory=Report)
     baseline_run: str | None = None
     baseline_exit_code: int | None = None
+    # The least that a run has spent outside its tests. The baseline compiles every file too.
+    start_up: float = math.inf
 
     @property
     def timeout(self) -> float:

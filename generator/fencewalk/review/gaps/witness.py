@@ -9,6 +9,7 @@ from fencewalk.record.gaps import Diagnosis, OfferedTest
 from fencewalk.record.setting import Note, SuiteInfo
 from fencewalk.record.wording import no_test
 from fencewalk.review.context import Case, Context, Gap
+from fencewalk.review.gate.headline import MAX_HEADLINES
 from fencewalk.review.gate.offer import REPEATS
 from fencewalk.review.offer import Draft, also_killed, judge_drafts
 from fencewalk.review.suite import Suite
@@ -18,6 +19,9 @@ SECONDS = 30
 PLAIN_RUNS = 3
 # With no gaps there is only the table of differences to fill.
 SECONDS_WITHOUT_GAPS = 10
+START_UP_MARGIN = 1.25
+# The search leaves time to verify this many tests, or a third of the step if that is less.
+DRAFTS_PLANNED = 3
 MAX_GAPS = 12
 MAX_TESTS = 5
 # The diagnosis that says most about a gap comes first.
@@ -42,6 +46,12 @@ def find_witnesses(context: Context, gaps: list[Gap], cases: Sequence[Case]) -> 
     gaps[:] = closed + [gap for gap in gaps if gap not in closed]
 
 
+def _worth_searching(gaps: Sequence[Gap]) -> list[Gap]:
+    """The best few; then those on lines that tests run, which need a witness to be shown at all."""
+    others = sorted(gaps[MAX_HEADLINES:], key=lambda gap: gap.finding.kind == "unreached")
+    return [*gaps[:MAX_HEADLINES], *others][:MAX_GAPS]
+
+
 class _Step:
     def __init__(self, context: Context, suite: Suite, gaps: list[Gap], seconds: float) -> None:
         self.closed: list[Gap] = []
@@ -51,8 +61,7 @@ class _Step:
         self._end = context.bench.clock + seconds
         self._places = {case.mutant.id: (gap, case) for gap in gaps for case in gap.cases}
         self._refusals: dict[str, str] = {}
-        tests = sum(test.duration for test in suite.baseline.tests.values())
-        self._start_up = max(0.3, suite.project.info.duration - tests)
+        self._start_up = max(0.3, suite.start_up * START_UP_MARGIN)
         # The gate has two rounds: the change and the mutant, then the base and the repeats.
         rounds = sum(math.ceil(runs / context.bench.slots) for runs in (2, REPEATS))
         self._draft_seconds = rounds * self._start_up
@@ -82,19 +91,24 @@ class _Step:
             Target(
                 case.mutant.id, case.mutation, case.reach or Reach(elsewhere=True), gap.finding.id
             )
-            for gap in self._gaps[:MAX_GAPS]
+            for gap in _worth_searching(self._gaps)
             for case in gap.cases
         ]
         reaching = {test for case in cases if case.reach for test in case.reach.tests}
         killers = {test for case in cases for test in case.mutant.caught_by}
         seeds = sorted((reaching | killers) & trusted or trusted)
         # Kept for the gate, and for checking the differences on the base.
-        kept = min(2, len(self._gaps)) * self._draft_seconds + self._start_up
-        seconds = max(self._seconds - kept, self._seconds / 2)
+        planned = min(DRAFTS_PLANNED, len(self._gaps)) * self._draft_seconds
+        kept = max(min(planned, self._seconds / 3), min(planned, self._draft_seconds))
+        seconds = max(self._seconds - kept - self._start_up, self._seconds / 2)
         if not targets:
             seconds = min(seconds, SECONDS_WITHOUT_GAPS)
         if seconds < 1:
             return Search()
+        self._context.step(
+            f"Looking for inputs that show {'the gaps' if targets else 'what changed'}, "
+            f"for up to {self._seconds if targets else seconds:.0f} s"
+        )
         run = bench.runner(self._suite, "witness", "(the witness search)")
         # Whole seconds: they are part of a job, and so of its key in the cache.
         return self._suite.project.search_witnesses(targets, seeds, run, int(seconds), bench.slots)
