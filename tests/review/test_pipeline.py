@@ -99,6 +99,12 @@ def test_a_suite_with_no_footing_is_refused(tmp_path, tests, message):
         review_repo(make_repo(tmp_path, {"test_a.py": tests}, {"grades.py": GRADE}))
 
 
+def test_it_names_the_test_files_that_pytest_passes_over(tmp_path):
+    base = {"app/tests.py": "def test_a(): pass", "app/latest.py": ""}
+    with pytest.raises(CannotReview, match=r"`fencewalk review -- app/tests\.py`"):
+        review_repo(make_repo(tmp_path, base, {"grades.py": GRADE}))
+
+
 def test_passed_values_and_paths_stay_out_of_the_record(repo, monkeypatch):
     monkeypatch.setenv("DB_URL", "postgres://user:hunter22@db/x")
     telling = """

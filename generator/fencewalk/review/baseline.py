@@ -1,11 +1,14 @@
 """Chooses the test scope, and proves that it passes with nothing changed."""
 
+import posixpath
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
 from fencewalk.errors import CannotReview
-from fencewalk.languages.interface import Mutation, Selection
+from fencewalk.languages.interface import Mutation, Project, Selection
+from fencewalk.paths import is_under
 from fencewalk.record.setting import Note
 from fencewalk.review.bench import Ran, Trial
 from fencewalk.review.context import Context
@@ -72,8 +75,23 @@ def no_footing(context: Context, suite: Suite) -> CannotReview:
     else:
         what = f"`{command}` found no tests."
         way_out = "Add a test, or name the tests after `--`."
+        if not info.arguments and (files := _overlooked_tests(suite.project)):
+            way_out = f"Name the files that it passes over: `fencewalk review -- {files}`."
     hint = f"\n{_SERVICE_HINT}" if _fails_on_connection(context, suite) else ""
     return CannotReview(f"{what}\n{way_out}{hint}")
+
+
+def _overlooked_tests(project: Project) -> str:
+    """Such as `tests.py`, which pytest collects only when it is named."""
+    files = [
+        posixpath.relpath(f"/{path}", f"/{project.change.folder}")
+        for path in project.change.paths
+        if path.endswith(project.suffixes)
+        and "test" in posixpath.basename(path)
+        and is_under(path, project.info.root)
+        and project.role(path, project.change.read(path) or b"") == "test"
+    ]
+    return shlex.join(files[:NEAREST_FILES])
 
 
 def _run_both(
