@@ -8,8 +8,9 @@ from click.testing import CliRunner
 from fencewalk.cli import COMMANDS, main
 from fencewalk.cli.terminal.summary import print_summary
 from fencewalk.record import load
+from fencewalk.record.claim import ExistingTest
 from tests.support.projects import commit, fencewalk, lean_python, make_repo, write_files
-from tests.support.records import every_record, gap_record
+from tests.support.records import claim_record, every_record, gap_record
 
 GRADE = "def grade(score):\n    return score >= 50\n"
 TESTS = "from grades import grade\ndef test_grade():\n    assert grade(90) and not grade(10)\n"
@@ -105,6 +106,20 @@ def test_every_kind_of_record_prints(capsys):
         said = capsys.readouterr().out
         assert all(f"{finding.path}:{finding.line}" in said for finding in record.headlines)
         assert ("Claim:" in said) == bool(record.claim)
+
+
+def test_edited_tests_take_few_lines(capsys):
+    record = claim_record("no_checkable_claim")
+    rewritten = {"state": "rewritten", "before": "passed", "after": "passed"}
+    record.claim.existing_tests = [
+        *(ExistingTest(id=f"t.py::test_a[{n}]", message="Fails.", **rewritten) for n in range(9)),
+        *(ExistingTest(id=f"t.py::test_{n}", **rewritten) for n in range(5)),
+    ]
+    print_summary(record)
+    assert [line.strip() for line in capsys.readouterr().out.splitlines() if "earlier" in line] == [
+        "rewritten: t.py::test_a[0] and 8 like it (its earlier version fails on the change)",
+        "The change edits 5 tests; the earlier versions pass too.",
+    ]
 
 
 def test_a_strangers_text_stays_text(capsys):

@@ -6,10 +6,11 @@ import click
 
 from fencewalk.cli.terminal.lines import code, sentence
 from fencewalk.record import Record, wording
-from fencewalk.record.claim import Claim, ClaimTest
+from fencewalk.record.claim import Claim, ClaimTest, ExistingTest
+from fencewalk.record.ids import function_of
 from fencewalk.record.probes import Probe
 from fencewalk.record.runs import Run
-from fencewalk.text import shorten, split_lines
+from fencewalk.text import count, shorten, split_lines
 
 _COLOURS = {"proven": "green", "refuted": "red", "regression": "red"}
 MAX_EXISTING_TESTS = 8
@@ -69,14 +70,33 @@ def _print_failure(run: Run) -> None:
 
 
 def _print_existing(claim: Claim, hidden: tuple[str, ...]) -> None:
-    tests = [test for test in claim.existing_tests if test.state not in hidden]
-    for test in sorted(tests, key=lambda test: test.state == "added")[:MAX_EXISTING_TESTS]:
-        outcomes = f"{test.before or 'absent'} before, {test.after or 'absent'} after"
-        sentence(f"{test.state}: {test.id} ({outcomes})", dim=test.state != "broken")
-    if len(tests) > MAX_EXISTING_TESTS:
-        sentence(f"… and {len(tests) - MAX_EXISTING_TESTS} more on the page.", dim=True)
+    """The cases of one test function share a line, and so do edits that alter no outcome."""
+    edited = [test for test in claim.existing_tests if _is_only_edited(test)]
+    alike: dict[tuple[str, str, str], list[ExistingTest]] = {}
+    for test in sorted(claim.existing_tests, key=lambda test: test.state == "added"):
+        if test.state not in hidden and test not in edited:
+            name = function_of(test.id).rpartition("::")[2]
+            alike.setdefault((test.state, name, _outcomes(test)), []).append(test)
+    for (state, _, outcomes), tests in list(alike.items())[:MAX_EXISTING_TESTS]:
+        others = f" and {len(tests) - 1} like it" if tests[1:] else ""
+        sentence(f"{state}: {tests[0].id}{others} ({outcomes})", dim=state != "broken")
+    if len(alike) > MAX_EXISTING_TESTS:
+        sentence(f"… and {len(alike) - MAX_EXISTING_TESTS} more on the page.", dim=True)
+    if edited:
+        tests_edited = count(len(edited), "test")
+        sentence(f"The change edits {tests_edited}; the earlier versions pass too.", dim=True)
     if claim.harness_changes:
         sentence(f"The change edits how tests run: {', '.join(claim.harness_changes)}.", dim=True)
+
+
+def _is_only_edited(test: ExistingTest) -> bool:
+    return (test.state, test.after, test.message) == ("rewritten", "passed", "")
+
+
+def _outcomes(test: ExistingTest) -> str:
+    if (test.state, test.after) == ("rewritten", "passed"):
+        return "its earlier version fails on the change"
+    return f"{test.before or 'absent'} before, {test.after or 'absent'} after"
 
 
 def _print_probe(probe: Probe) -> None:

@@ -62,9 +62,7 @@ def _mutate(context: Context, suite: Suite, file: ChangedFile) -> list[Mutation]
         context.note(Note(topic="file", text=text, path=file.path))
         return []
     if not mutations:
-        text = (
-            "Its changed lines hold nothing to mutate: only comments, imports, types or messages."
-        )
+        text = "Nothing to mutate: only comments, docs, imports, types or messages changed."
         context.note(Note(topic="file", text=text, path=file.path))
     return mutations
 
