@@ -12,10 +12,13 @@ import sys
 import tempfile
 import threading
 import time
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from fencewalk.sandbox.process import end_strays
 
 # The real command, which then tells its own peak memory: `wait4` would count its children's too.
 _FENCEWALK = """
@@ -76,12 +79,13 @@ def timed(
     cap: float = 3600,
     env: Mapping[str, str] | None = None,
 ) -> Timed:
+    mark = uuid.uuid4().hex
     with tempfile.TemporaryFile() as output:
         started, before = time.monotonic(), Clock.now()
         process = subprocess.Popen(
             command,
             cwd=cwd,
-            env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", **(env or {})},
+            env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", "TIMED_RUN": mark, **(env or {})},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -95,6 +99,8 @@ def timed(
         finally:
             limit.cancel()
         wall = time.monotonic() - started
+        # A stopped peer can leave an endless mutant running, which would slow every later side.
+        end_strays("TIMED_RUN", mark)
         if wall >= cap and Clock.counts_processor:
             time.sleep(1)  # For its children to die, and be counted.
         seconds = Clock.now() - before

@@ -29,7 +29,7 @@ class CopySandbox(LocalSandbox):
         return [argument.replace(SCRATCH, str(fork.scratch)) for argument in job.argv], env
 
     def finish(self, result: Result, fork: Fork) -> Result:
-        end_strays(fork.home)
+        end_strays("HOME", fork.home)
         output, report = result.output, fork.read_report()
         # The same text from every slot, as prompts and records quote it.
         for place, name in (

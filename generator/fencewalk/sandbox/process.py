@@ -56,9 +56,9 @@ def run_process(
     )
 
 
-def end_strays(home: Path) -> None:
-    """Ends the processes that left a job's group. Its private home folder gives them away."""
-    mark = b"HOME=" + os.fsencode(home)
+def end_strays(variable: str, value: str | Path) -> None:
+    """Ends the processes that left a job's group. A value that only it was given marks them."""
+    mark = os.fsencode(f"{variable}={value}")
     for environ in Path("/proc").glob("[0-9]*/environ"):
         with contextlib.suppress(OSError):
             if mark in environ.read_bytes().split(b"\0"):
