@@ -94,6 +94,23 @@ def test_the_rule_says_what_counted(before, after, setting, words):
     assert words in judge_test(Evidence(runs(before), runs(after), **setting)).rule
 
 
+@pytest.mark.parametrize(
+    ("fields", "verdict"),
+    [
+        ({}, "proven"),
+        ({"message": "a MonKeyError was set"}, "unproven"),
+        ({"raised_in": "test"}, "unproven"),
+        ({"outcome": "failed"}, "unproven"),
+        ({"missing_name": "KeyError"}, "unproven"),
+    ],
+)
+def test_the_reported_exception_may_come_wrapped_from_the_project(fields, verdict):
+    before = runs("crash2")
+    for test in (test for report in before for test in report.tests.values()):
+        vars(test).update({"message": "<class 'KeyError'> was set", **fields})
+    assert judge_test(Evidence(before, runs("pass"), exception="KeyError")).verdict == verdict
+
+
 def test_the_reported_exception_with_another_message_refutes_nothing():
     other = result("crash").model_copy(update={"message": "'b'"})
     after = [Report(tests={other.id: other}, finished=True)] * 3

@@ -1,5 +1,6 @@
 """The gate for a claim: from the outcomes of its tests to a verdict."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -121,8 +122,8 @@ def _cases(before: Sequence[Report], after: Sequence[Report], exception: str) ->
         found = steady_ending(runs, test)
         if not exception or found not in ("wrong", "own_bug", "new_name"):
             return found
-        thrown = {result.exception for run in runs if (result := result_of(run, test))}
-        return "wrong" if thrown == {exception} else "own_bug"
+        results = [result for run in runs if (result := result_of(run, test))]
+        return "wrong" if all(_throws(result, exception) for result in results) else "own_bug"
 
     return [
         _Case(
@@ -134,6 +135,13 @@ def _cases(before: Sequence[Report], after: Sequence[Report], exception: str) ->
         )
         for test in ids_in(reports)
     ]
+
+
+def _throws(result: CaseResult, exception: str) -> bool:
+    """Or the project crashes with another exception that wraps it, and says so."""
+    crashed = result.outcome == "raised" and result.raised_in == "project"
+    names_it = not result.missing_name and exception in re.findall(r"\w+", result.message)
+    return result.exception == exception or (crashed and names_it)
 
 
 def _against(test: Evidence, cases: Sequence[_Case]) -> Ruling | None:
