@@ -29,7 +29,8 @@ Shelf = tuple[str, list[Markup]]
 
 def card(review: Review) -> Card:
     html, record = render_part("parts/front.html", "card", review), review.record
-    steps = {"claim": record.claim and record.claim.tests, "board": review.probes}
+    claim = record.claim
+    steps = {"claim": claim and claim.tests and claim.verdict != "unproven", "board": review.probes}
     shows = tuple(step for step, content in steps.items() if content)
     return Card(html, record.story or Story(), record.created, record.id, shows)
 
