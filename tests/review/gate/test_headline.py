@@ -3,6 +3,7 @@ import pytest
 from fencewalk.record.gaps import Diagnosis, Finding, OfferedTest, Triage
 from fencewalk.review.gate.headline import objection
 
+PLACE = {"id": "f", "kind": "gap", "path": "a.py", "line": 1, "end_line": 1, "summary": ""}
 TEST = OfferedTest(path="t.py", source="", pins="new", origin="search")
 
 
@@ -30,6 +31,12 @@ def diagnosis(kind, inputs):
     ],
 )
 def test_which_findings_may_be_headlines(fields, passed_over, may):
-    place = {"id": "f", "kind": "gap", "path": "a.py", "line": 1, "end_line": 1, "summary": ""}
-    found = objection(Finding(**place | fields), passed_over=passed_over)
+    found = objection(Finding(**PLACE | fields), passed_over=passed_over)
     assert found is None if may else found
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"), [("cut_short", "stopped early"), ("never_differed", "No input was found")]
+)
+def test_a_search_that_stopped_early_does_not_read_as_one_that_found_nothing(kind, words):
+    assert words in objection(Finding(**PLACE, diagnosis=diagnosis(kind, 3)), passed_over=False)

@@ -76,7 +76,7 @@ def describe(result: CaseResult | None) -> str:
     if result is None:
         return "it did not run"
     # What follows is a runner's dump of both sides, which the run itself shows.
-    message = _DUMP.split(result.message, maxsplit=1)[0]
+    message = _DUMP.split(result.message)[0]
     named = message.startswith(result.exception)
     text = message if named else f"{result.exception}: {message}".rstrip(": ")
     return shorten(text or result.outcome, 200)

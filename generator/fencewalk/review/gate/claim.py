@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fencewalk.record.claim import Verdict
+from fencewalk.record.ids import file_of
 from fencewalk.record.runs import CaseResult, Report
 from fencewalk.review.gate.cases import (
     Ending,
@@ -127,7 +128,7 @@ def _cases(before: Sequence[Report], after: Sequence[Report], exception: str) ->
 
     return [
         _Case(
-            test.partition("::")[2] or test,
+            test.removeprefix(f"{file_of(test)}::"),
             ending(before, test),
             ending(after, test),
             result_of(before[0], test),
