@@ -112,6 +112,16 @@ def test_the_reported_exception_may_come_wrapped_from_the_project(fields, verdic
     assert judge_test(Evidence(before, runs("pass"), exception="KeyError")).verdict == verdict
 
 
+def test_failures_that_differ_only_in_the_runners_dump_refute_nothing():
+    def failing(value):
+        one = result("fail").model_copy(update={"message": f"assert False\n +  where {value}"})
+        return [Report(tests={one.id: one}, finished=True)] * 3
+
+    same = judge_test(Evidence(failing("f(1)"), failing("f(1)"), exception="AssertionError"))
+    other = judge_test(Evidence(failing("f(1)"), failing("g(2)"), exception="AssertionError"))
+    assert (same.verdict, other.verdict) == ("refuted", "unproven")
+
+
 def test_the_reported_exception_with_another_message_refutes_nothing():
     other = result("crash").model_copy(update={"message": "'b'"})
     after = [Report(tests={other.id: other}, finished=True)] * 3

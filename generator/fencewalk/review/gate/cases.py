@@ -72,11 +72,11 @@ def ids_in(reports: Sequence[Report]) -> list[str]:
     return list(dict.fromkeys(tests or errors))
 
 
-def describe(result: CaseResult | None) -> str:
+def describe(result: CaseResult | None, *, with_dump: bool = False) -> str:
+    """A runner's dump of both sides is noise to a reader, but may tell two failures apart."""
     if result is None:
         return "it did not run"
-    # What follows is a runner's dump of both sides, which the run itself shows.
-    message = _DUMP.split(result.message)[0]
+    message = result.message if with_dump else _DUMP.split(result.message)[0]
     named = message.startswith(result.exception)
     text = message if named else f"{result.exception}: {message}".rstrip(": ")
     return shorten(text or result.outcome, 200)

@@ -154,13 +154,15 @@ def _against(test: Evidence, cases: Sequence[_Case]) -> Ruling | None:
         return Ruling("regression", f"{rule}: {describe(broken[0].result_after)}")
     if unfixed:
         detail = describe(unfixed[0].result_after)
-        if test.exception and detail != describe(unfixed[0].result_before):
+        results = unfixed[0].result_before, unfixed[0].result_after
+        before, after = (describe(result, with_dump=True) for result in results)
+        if test.exception and after != before:
             return _unproven(f"The test still fails after the change, but differently: {detail}")
         if test.doubt:
             return _unproven(f"The test fails before and after, but is in doubt: {test.doubt}")
-        part = f", in {len(unfixed)} of its {len(cases)} cases" if cases[1:] else ""
-        part += f", such as `{unfixed[0].name}`" if cases[1:] else ""
-        rule = f"The test fails 3 of 3 times before the change and 3 of 3 after it{part}"
+        rule = "The test fails 3 of 3 times before the change and 3 of 3 after it"
+        if cases[1:]:
+            rule += f", in {len(unfixed)} of its {len(cases)} cases, such as `{unfixed[0].name}`"
         return Ruling("refuted", f"{rule}: {detail}")
     if broken:
         rule = "A case that passed before fails after, but the project itself never asked for it"
