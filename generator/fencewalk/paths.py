@@ -13,6 +13,11 @@ def join(folder: str, name: str) -> str:
     return "" if path == "." else path
 
 
+def relative(path: str, folder: str) -> str:
+    """The way to `path` from `folder`."""
+    return posixpath.relpath(f"/{path}", f"/{folder}")
+
+
 def outwards(folder: str) -> Iterator[str]:
     """The folder, then each one above it."""
     while folder:

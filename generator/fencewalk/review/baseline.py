@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from fencewalk.errors import CannotReview
 from fencewalk.languages.interface import Mutation, Project, Selection
-from fencewalk.paths import is_under
+from fencewalk.paths import is_under, relative
 from fencewalk.record.setting import Note
 from fencewalk.review.bench import Ran, Trial
 from fencewalk.review.context import Context
@@ -84,7 +84,7 @@ def no_footing(context: Context, suite: Suite) -> CannotReview:
 def _overlooked_tests(project: Project) -> str:
     """Such as `tests.py`, which pytest collects only when it is named."""
     files = [
-        posixpath.relpath(f"/{path}", f"/{project.change.folder}")
+        relative(path, project.change.folder)
         for path in project.change.paths
         if path.endswith(project.suffixes)
         and "test" in posixpath.basename(path)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fencewalk.change.change import Change
 from fencewalk.errors import BadInput
+from fencewalk.paths import relative
 from fencewalk.record.setting import Lens, Note
 from fencewalk.text import decode, read_input
 
@@ -29,7 +30,7 @@ class Settings(BaseModel):
     folder: str = ""
 
     def ignores(self, path: str) -> bool:
-        inner = posixpath.relpath(f"/{path}", f"/{self.folder}")
+        inner = relative(path, self.folder)
         patterns = [pattern.removeprefix("./").rstrip("/") for pattern in self.ignore]
         return any(fnmatchcase(inner, p) or fnmatchcase(inner, f"{p}/*") for p in patterns)
 

@@ -71,10 +71,9 @@ def _print_failure(run: Run) -> None:
 
 def _print_existing(claim: Claim, hidden: tuple[str, ...]) -> None:
     """The cases of one test function share a line, and so do edits that alter no outcome."""
-    edited = [test for test in claim.existing_tests if _is_only_edited(test)]
     alike: dict[tuple[str, str, str], list[ExistingTest]] = {}
     for test in sorted(claim.existing_tests, key=lambda test: test.state == "added"):
-        if test.state not in hidden and test not in edited:
+        if test.state not in hidden and not _is_only_edited(test):
             name = function_of(test.id).rpartition("::")[2]
             alike.setdefault((test.state, name, _outcomes(test)), []).append(test)
     for (state, _, outcomes), tests in list(alike.items())[:MAX_EXISTING_TESTS]:
@@ -82,9 +81,9 @@ def _print_existing(claim: Claim, hidden: tuple[str, ...]) -> None:
         sentence(f"{state}: {tests[0].id}{others} ({outcomes})", dim=state != "broken")
     if len(alike) > MAX_EXISTING_TESTS:
         sentence(f"… and {len(alike) - MAX_EXISTING_TESTS} more on the page.", dim=True)
-    if edited:
-        tests_edited = count(len(edited), "test")
-        sentence(f"The change edits {tests_edited}; the earlier versions pass too.", dim=True)
+    if edited := sum(map(_is_only_edited, claim.existing_tests)):
+        text = f"The change edits {count(edited, 'test')}; the earlier versions pass too."
+        sentence(text, dim=True)
     if claim.harness_changes:
         sentence(f"The change edits how tests run: {', '.join(claim.harness_changes)}.", dim=True)
 

@@ -30,6 +30,7 @@ from fencewalk.languages.python.interpreter import find_interpreter
 from fencewalk.languages.python.mutate import mutate
 from fencewalk.languages.python.names import importable_names
 from fencewalk.languages.python.trace import Trace
+from fencewalk.paths import relative
 from fencewalk.record.ids import file_of
 from fencewalk.record.runs import Report
 from fencewalk.record.setting import FileRole, SuiteInfo
@@ -111,7 +112,7 @@ class PythonProject(Project):
         files = {file_of(test) for test in selection.tests}
         written = any(path in edits and path not in self._paths for path in files)
         description = {
-            "up": posixpath.relpath("/", f"/{self.root}"),
+            "up": relative("", self.root),
             "checkout": str(self.change.checkout),
             "mounts": [
                 str(m)
@@ -152,7 +153,7 @@ class PythonProject(Project):
         )
 
     def command(self, selection: Selection) -> str:
-        named = [posixpath.relpath(f"/{test}", f"/{self.root}") for test in selection.tests[:20]]
+        named = [relative(test, self.root) for test in selection.tests[:20]]
         stop = ["-x"] if selection.stop_at_first_failure else []
         more = f"  # and {len(selection.tests) - 20} more" if len(selection.tests) > 20 else ""
         return shlex.join(["python", "-m", "pytest", *stop, *(named or self._arguments)]) + more

@@ -20,7 +20,7 @@ PLAIN_RUNS = 3
 # With no gaps there is only the table of differences to fill.
 SECONDS_WITHOUT_GAPS = 10
 START_UP_MARGIN = 1.25
-# The search leaves time to verify this many tests, or a third of the step if that is less.
+# The search leaves time to verify this many tests: at most a third of the step, but always one.
 DRAFTS_PLANNED = 3
 MAX_GAPS = 12
 MAX_TESTS = 5
@@ -99,7 +99,7 @@ class _Step:
         seeds = sorted((reaching | killers) & trusted or trusted)
         # Kept for the gate, and for checking the differences on the base.
         planned = min(DRAFTS_PLANNED, len(self._gaps)) * self._draft_seconds
-        kept = max(min(planned, self._seconds / 3), min(planned, self._draft_seconds))
+        kept = min(planned, max(self._seconds / 3, self._draft_seconds))
         seconds = max(self._seconds - kept - self._start_up, self._seconds / 2)
         if not targets:
             seconds = min(seconds, SECONDS_WITHOUT_GAPS)

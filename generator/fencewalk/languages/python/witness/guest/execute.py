@@ -16,7 +16,9 @@ import warnings
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Iterator, Sequence
+
+import fencewalk_guest
 
 from .literals import Writer
 from .observe import Look, Observer
@@ -77,7 +79,7 @@ class Executor:
         """With no `looks`, it finds its own. Each `chance` has other luck and another date."""
 
         def action(namespace: dict[str, Any]) -> Outcome:
-            started, modules = _now(), len(sys.modules)
+            started, modules = fencewalk_guest.now(), len(sys.modules)
             self._set_chance(chance, namespace)
             if chance and not script.frame.test:  # No test vouches for this machine's programs.
                 os.environ["PATH"] = ""
@@ -98,7 +100,7 @@ class Executor:
             outcome.looks, outcome.seen = observer.looks, observer.seen
             outcome.sketches = observer.sketches
             outcome.imports.update(observer.writer.imports)
-            outcome.seconds = _now() - started
+            outcome.seconds = fencewalk_guest.now() - started
             outcome.loaded = list(sys.modules)[modules:]
             return outcome
 
@@ -128,7 +130,7 @@ class Executor:
         compare: bool = False,
     ) -> Outcome:
         outcome = Outcome()
-        started = _now()
+        started = fencewalk_guest.now()
         printed = _lend_output(namespace)
         loop = asyncio.new_event_loop() if script.frame.is_async else None
         lines: set[tuple[str, int]] = set()
@@ -151,7 +153,7 @@ class Executor:
                     break
         outcome.trace.lines = lines
         outcome.warned = bool(caught)
-        outcome.seconds = _now() - started
+        outcome.seconds = fencewalk_guest.now() - started
         return outcome
 
     def _failure(self, index: int, error: BaseException, outcome: Outcome) -> Failure:
@@ -204,11 +206,6 @@ class Executor:
                 chance * 34_567_891.23,
                 [namespace, *(vars(site.module) for site in self.sites if site.module)],
             )
-
-
-def _now(clock: Callable[[], float] = time.monotonic) -> float:
-    """Bound before a script or its fixtures can freeze it."""
-    return clock()
 
 
 def _compile(step: str, *, is_last: bool) -> Any:
