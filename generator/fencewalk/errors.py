@@ -14,8 +14,6 @@ class BadInput(FencewalkError):
 class CannotReview(FencewalkError):
     """The input is fine, but the machine, a service or the project's tests give no footing."""
 
-    exit_status = 3
-
 
 class WaitingForReplies(FencewalkError):
     """The batch exchange holds requests that have no reply yet."""

@@ -1,9 +1,12 @@
 import os
+import re
+import subprocess
 
 import pytest
 
 from fencewalk.change import compare, edits_to, open_change, read_at
-from fencewalk.errors import BadInput
+from fencewalk.change.git import git as run_git
+from fencewalk.errors import BadInput, CannotReview
 from tests.support.projects import commit, git, make_repo, write_files
 
 BASE = {"a.py": "one = 1\ntwo = 2\n", "old.txt": "moved\nas it is\n", "gone.txt": "gone\n"}
@@ -72,12 +75,14 @@ def test_uncommitted_work_counts_and_the_checkout_stays_as_it_was(repo):
         assert [file.path for file in change.files] == ["a.py", "new/u.py", "staged.py"]
         assert (change.head, change.folder) == (None, "new")
         assert "private" not in change.diff
-        assert [note.path for note in change.notes] == [".env"]
+        assert [(note.path, note.text) for note in change.notes] == [
+            (".env", "Untracked and may hold keys, so it was left out.")
+        ]
     assert every_byte(repo) == before
 
 
 def test_the_users_git_settings_change_nothing(repo, tmp_path, monkeypatch):
-    commit(repo, {".gitattributes": "*.py diff=odd filter=odd export-ignore\n*.txt -diff\n"})
+    commit(repo, {".gitattributes": "*.py diff=odd export-ignore\n*.txt -diff filter=odd\n"})
     write_files(repo, {"a.py": "one = 1\ntwo = 4\n"})
     with open_change(repo) as plain:
         pass
@@ -92,6 +97,48 @@ def test_the_users_git_settings_change_nothing(repo, tmp_path, monkeypatch):
     with open_change(repo) as change:
         assert (change.diff, change.tree_hash) == (plain.diff, plain.tree_hash)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("content", ["secret\n", "another secret\n"], ids=["touched", "edited"])
+def test_a_file_with_a_clean_filter_stays_as_it_was_staged(repo, tmp_path, content):
+    git(repo, "config", "filter.up.per.clean", "tr a-z A-Z")
+    attributes = "*.dat filter=up.per\n*.py filter=not-set-up\n"
+    commit(repo, {".gitattributes": attributes, "d.dat": "secret\n", "e.dat": "e\n"})
+    commit(repo, {"a.py": "one = 0\n"})
+    git(repo, "branch", "-M", "main")
+    git(repo, "config", "filter.up.per.clean", f"touch {tmp_path}/ran")
+    write_files(repo, {"d.dat": content})
+    os.utime(repo / "d.dat", (1, 1))
+    with open_change(repo) as change:
+        assert (change.head_label, [file.path for file in change.files]) == ("main", ["a.py"])
+        assert change.notes[0].path == "d.dat" and "git add" in change.notes[0].text
+    write_files(repo, {"a.py": "one = 11\n", "e.dat": None})
+    assert summary(repo) == ("HEAD", {"a.py": [1], "e.dat": []})
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("remedy", [0, 1])
+@pytest.mark.parametrize("kind", ["blob:none", "tree:0"])
+def test_a_partial_clone_is_told_remedies_that_work(repo, tmp_path, monkeypatch, kind, remedy):
+    monkeypatch.delenv("GIT_NO_LAZY_FETCH", raising=False)
+    git(repo, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "-q", f"--filter={kind}", repo.as_uri(), "clone")
+    with pytest.raises(CannotReview, match="partial clone") as refusal:
+        summary(tmp_path / "clone", base="main")
+    command = re.findall("`(.*?)`", str(refusal.value))[1 + remedy]
+    subprocess.run(command, shell=True, cwd=tmp_path / "clone", check=True)
+    assert summary(tmp_path / "clone", base="main") == summary(repo, base="main")
+
+
+@pytest.mark.parametrize("name", ["GIT_SSH", "GIT_SSH_COMMAND", "GIT_ASKPASS", "GIT_PROXY_COMMAND"])
+def test_git_keeps_its_ways_to_a_remote(repo, monkeypatch, name):
+    monkeypatch.setenv(name, "mine")
+    assert run_git(repo, "-c", f"alias.say=!echo ${name}", "say") == b"mine\n"
+
+
+def test_a_failure_names_the_git_command(repo):
+    with pytest.raises(CannotReview, match="`git add` failed"):
+        run_git(repo, "-c", "a.b=1", "-c", "c.d=2", "add", "absent")
 
 
 def test_a_recorded_diff_gives_the_same_head(repo):

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fencewalk.change import open_change
-from fencewalk.change.diffs import apply_patch, make_patch
+from fencewalk.change.applying import apply_patch
+from fencewalk.change.diffs import make_patch
 from fencewalk.change.saved import prepare, read_steps
 from fencewalk.errors import BadInput
 from tests.support.projects import commit, git, make_repo, write_files
@@ -107,6 +108,23 @@ def test_renames_and_binary_files(tmp_path):
         "b.bin"
     ]
     assert git(repo, "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git diff main",
+        "git diff --relative main",
+        "git diff --relative --no-prefix main",
+        "git format-patch --stdout --relative main",
+    ],
+)
+def test_a_patch_may_start_at_the_folder_under_review(tmp_path, command):
+    base = {"a.py": "root = 1\n", "svc/a.py": "a = 1\n", "svc/old.py": "old = 1\n"}
+    repo = make_repo(tmp_path, base, {"svc/new.py": "new = 1\n"})
+    commit(repo, {"svc/a.py": "a = 2\n", "svc/old.py": None, "svc/é moved.py": "old = 1\n"})
+    with open_change(repo) as change:
+        assert opened(repo / "svc", tmp_path, printed(repo / "svc", command)).diff == change.diff
 
 
 def test_an_empty_patch_is_an_empty_change(repo, tmp_path):

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from fencewalk.change.diffs import apply_patch
+from fencewalk.change.applying import apply_patch
 from fencewalk.errors import CannotReview
 from tests.support.projects import commit, git, make_repo, review_repo, write_files
 from tests.support.shop import AFTER, BEFORE, CHECK, EXPECTED, make_shop, notes, statuses
@@ -41,7 +41,7 @@ def test_ignored_build_files(tmp_path, review):
     write_files(repo, {"store/_version.py": "VERSION = 1", "store/fast.so": b"\x7fELF"})
     record = review(repo)
     assert statuses(record) == EXPECTED
-    assert "`store/fast.c` changed, but the tests ran with the checkout's compiled" in notes(record)
+    assert "store/fast.c Changed, but the tests ran with the checkout's compiled" in notes(record)
 
 
 def test_monorepo_subdir(tmp_path, review):

@@ -1,10 +1,15 @@
 """A change, with its head written out to a folder."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from fencewalk.modes import Executable, Regular, Symlink, is_same_file
+from fencewalk.paths import join, parent
 from fencewalk.record.setting import FileStatus, Note
+
+_LINKS_IN_A_ROW = 8
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class Change:
     diff: str
     files: tuple[ChangedFile, ...]
     notes: tuple[Note, ...] = ()
+    # What the base has at each changed path; see `to_base`.
+    undo: Mapping[str, bytes | None] = field(default_factory=dict)
 
     def read(self, path: str) -> bytes | None:
         """A file of the head."""
@@ -50,14 +57,33 @@ class Change:
         return os.path.isfile(self.tree.joinpath(*parts))
 
     def read_base(self, path: str) -> bytes | None:
-        edits = self.to_base()
-        return edits[path] if path in edits else self.read(path)
+        for _ in range(_LINKS_IN_A_ROW):
+            content = self.undo[path] if path in self.undo else self.entry(path)
+            if not isinstance(content, Symlink):
+                return content
+            path = join(parent(path), os.fsdecode(content))
+        return None
+
+    def entry(self, path: str) -> bytes | None:
+        """A file of the head with its mode, or a link as it is."""
+        place = self.tree / path
+        if os.path.islink(place) and place.parent.resolve().is_relative_to(self.tree.resolve()):
+            return Symlink(os.fsencode(os.readlink(place)))
+        if (content := self.read(path)) is None:
+            return None
+        return Executable(content) if place.stat().st_mode & 0o100 else Regular(content)
 
     def to_base(self) -> dict[str, bytes | None]:
-        """The edits that turn the head back into the base."""
-        real = [file for file in self.files if file.before is not None or file.after is not None]
-        removed: dict[str, bytes | None] = {file.path: None for file in real}
-        return removed | {file.old_path or file.path: file.before for file in real}
+        """The edits that turn the head back into the base, with its modes and links."""
+        return dict(self.undo)
+
+    def real_edits(self, edits: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
+        """Without those that would leave the head as it is."""
+        return {
+            path: content
+            for path, content in edits.items()
+            if not is_same_file(content, self.entry(path))
+        }
 
 
 def read_inside(folder: Path, path: str) -> bytes | None:

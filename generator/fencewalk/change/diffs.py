@@ -1,20 +1,13 @@
-"""Making the patch for one edit, and finding the edits that a patch makes."""
+"""Making the patch for one edit."""
 
 import base64
 import difflib
 import hashlib
-import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
-from fencewalk.change.change import Change, read_inside
-from fencewalk.change.git import NO_CONFIG, GitError, git
-from fencewalk.change.saved import prepare, read_steps
 from fencewalk.change.sections import byte_lines, quote
-from fencewalk.errors import BadInput
 
-APPLY = ("apply", "--whitespace=nowarn", "--unidiff-zero")
 _CONTEXT = 3
 _BINARY_LINE = 52
 _LENGTH_LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -39,23 +32,6 @@ def make_patch(path: str, before: bytes | None, after: bytes | None) -> str:
     return (header + hunks).decode()
 
 
-def apply_patch(target: Change | Path, patch: str | bytes) -> dict[str, bytes | None]:
-    """The edits that a patch makes to a head or a folder. Writes nothing; raises `BadInput`."""
-    folder = target.tree if isinstance(target, Change) else target
-    edits: dict[str, bytes | None] = {}
-
-    def read(paths: Iterable[str]) -> dict[str, bytes | None]:
-        return {path: edits.get(path, read_inside(folder, path)) for path in paths}
-
-    for step in read_steps(patch.encode(errors="replace") if isinstance(patch, str) else patch):
-        prepared = prepare(step.sections, read)
-        if prepared.left_out:
-            raise BadInput("The patch names a binary file but lacks its content.")
-        if prepared.patch:
-            edits |= _apply(prepared.patch, read(prepared.paths))
-    return edits
-
-
 def is_text(data: bytes) -> bool:
     try:
         return "\0" not in data.decode()
@@ -74,21 +50,6 @@ def binary_body(before: bytes | None, after: bytes | None) -> bytes:
             lines.append(bytes([_LENGTH_LETTERS[len(piece) - 1]]) + base64.b85encode(piece, True))
         lines.append(b"")
     return b"\n".join(lines) + b"\n"
-
-
-def _apply(patch: bytes, files: dict[str, bytes | None]) -> dict[str, bytes | None]:
-    with tempfile.TemporaryDirectory(prefix="fencewalk-patch-") as name:
-        folder = Path(name)
-        for path, content in files.items():
-            if content is not None:
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                (folder / path).write_bytes(content)
-        try:
-            # With no repository, git would search the folders above for one.
-            git(folder, *APPLY, stdin=patch, env={**NO_CONFIG, "GIT_DIR": str(folder / ".git")})
-        except GitError as error:
-            raise BadInput(f"The patch does not apply: {error.detail}") from None
-        return {path: read_inside(folder, path) for path in files}
 
 
 def _object_id(content: bytes | None) -> bytes:

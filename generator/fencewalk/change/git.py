@@ -2,16 +2,22 @@
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from fencewalk.errors import CannotReview
 from fencewalk.text import printable
 
-# A hook that starts fencewalk sets these, and they would point git at another repository.
-_KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH", "GIT_SSL", "GIT_CEILING_DIRECTORIES")
+# How to find settings and reach a remote. Every other GIT_ variable is dropped: a hook that starts
+# fencewalk sets some, and they would point git at another repository.
+_KEPT_VARIABLES = (
+    "GIT_CONFIG", "GIT_EXEC_PATH", "GIT_CEILING_DIRECTORIES", "GIT_ALLOW_PROTOCOL", "GIT_ASKPASS",
+    "GIT_HTTP_", "GIT_PROXY_", "GIT_SSH", "GIT_SSL",
+)  # fmt: skip
 _READ_ONLY = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 _NO_PROGRAMS = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
+# The mode of a submodule in a tree.
+SUBMODULE = "160000"
 NO_CONFIG = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -54,7 +60,9 @@ def git(
         return done.stdout
     if check:
         detail = printable(done.stderr.decode(errors="replace").strip())
-        raise GitError(args[2] if args[0] == "-c" else args[0], detail[-2000:])
+        # Settings come before the command, in pairs.
+        command = next(word for word in args[::2] if word != "-c")
+        raise GitError(command, detail[-2000:])
     return b""
 
 
@@ -65,6 +73,10 @@ def git_line(folder: Path, *args: str) -> str:
 
 def split_names(output: bytes) -> list[str]:
     return [os.fsdecode(name) for name in output.split(b"\0") if name]
+
+
+def join_names(names: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(name) + b"\0" for name in names)
 
 
 def parse_objects(output: bytes, names: Sequence[str]) -> dict[str, bytes | None]:

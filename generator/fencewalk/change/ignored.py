@@ -6,27 +6,26 @@ from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
 from fencewalk.change.git import git, split_names
-from fencewalk.change.private import is_tool_folder, may_hold_keys
+from fencewalk.change.private import is_tool_folder, may_hold_keys, sounds_secret
+from fencewalk.paths import parent
 
 COMPILED = (".so", ".pyd", ".dylib", ".dll", ".node", ".wasm")
 _IMPORTABLE = (".py", ".pyi", *COMPILED)
 _CODE_FOLDERS = frozenset({"src", "lib", "test", "tests", "testing"})
 _JAVASCRIPT_OUTPUT = frozenset({"dist", "lib", "build", "esm", "cjs", "generated", ".svelte-kit"})
 _LITTER = re.compile(
-    r"""\.coverage.* | \.DS_Store | .*\.(py[co]|log|o|obj|orig|rej|bak|sw[op]|prof) | .*~
-    | (.*[._-])?(secrets?|credentials?|passwords?|api_?keys?)([._-].*)? | tokens?\.(json|txt)""",
-    re.VERBOSE | re.IGNORECASE,
+    r"\.coverage.*|\.DS_Store|.*\.(py[co]|log|o|obj|orig|rej|bak|sw[op]|prof)|.*~", re.IGNORECASE
 )
 
 
 def needed_ignored_files(checkout: Path, tracked: Collection[str]) -> list[str]:
     listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     entries = split_names(git(checkout, *listing))
-    folders = {path.rpartition("/")[0] for path in tracked} | {""} if entries else set()
+    folders = {"", *map(parent, tracked)}
     found: set[str] = set()
     for entry in entries:
         path = PurePosixPath(entry)
-        if any(is_tool_folder(checkout / parent) for parent in path.parents[:-1]):
+        if any(is_tool_folder(checkout / folder) for folder in path.parents[:-1]):
             continue
         if _is_needed(checkout, path, tracked, folders):
             found.update(_files(checkout, path))
@@ -37,7 +36,7 @@ def _is_needed(
     checkout: Path, path: PurePosixPath, tracked: Collection[str], folders: Collection[str]
 ) -> bool:
     parents = path.parents[:-1]
-    if any(f"{parent}/__init__.py" in tracked for parent in parents):
+    if any(f"{folder}/__init__.py" in tracked for folder in parents):
         return True
     if _CODE_FOLDERS.intersection(path.parent.parts):
         return True
@@ -48,15 +47,15 @@ def _is_needed(
             return True
     if os.path.exists(checkout / path / "__init__.py"):
         return True
-    beside_code = str(path).rpartition("/")[0] in folders
+    beside_code = parent(str(path)) in folders
     return beside_code and (path.name.endswith(_IMPORTABLE) or path.stem.upper() == "VERSION")
 
 
 def _files(checkout: Path, path: PurePosixPath) -> Iterator[str]:
     place = checkout / path
-    if may_hold_keys(path.name) or _LITTER.fullmatch(path.name) or not os.access(place, os.R_OK):
+    if may_hold_keys(path.name) or sounds_secret(path.name) or _LITTER.fullmatch(path.name):
         return
-    if place.is_dir() and is_tool_folder(place):
+    if not os.access(place, os.R_OK) or (place.is_dir() and is_tool_folder(place)):
         return
     if place.is_symlink() or place.is_file():
         yield str(path)

@@ -6,14 +6,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fencewalk.change.applying import APPLY
 from fencewalk.change.change import Change
-from fencewalk.change.compare import changed_files, compare
-from fencewalk.change.diffs import APPLY
+from fencewalk.change.compare import compare, diff_of
 from fencewalk.change.git import GitError, git
 from fencewalk.change.limits import DIFF_LIMIT
+from fencewalk.change.notes import file_note
 from fencewalk.change.refs import Point, default_base, given_base, resolve
 from fencewalk.change.repository import Repository, Twin
-from fencewalk.change.saved import prepare, read_steps
+from fencewalk.change.restoring import restoring_edits
+from fencewalk.change.saved import prepare, read_steps, starting_folder
 from fencewalk.change.tree import HeadTree
 from fencewalk.change.worktree import snapshot
 from fencewalk.errors import BadInput
@@ -23,6 +25,8 @@ from fencewalk.text import decode, printable, read_input
 
 _DESCRIBED_COMMITS = 30
 _DESCRIPTION_LIMIT = 20_000
+_ODD_NAME = "Has a name that a record cannot hold, so it was not reviewed."
+_NO_CONTENT = "Binary, and the patch lacks its content. `git diff --binary` keeps it."
 
 
 @dataclass(frozen=True)
@@ -56,11 +60,13 @@ def open_change(
             ends = _from_diff(twin, base or "HEAD", diff)
         else:
             ends = _from_refs(twin, base, head)
-        files, text = compare(twin, ends.base.commit, ends.tree)
+        comparison = compare(twin, ends.base.commit, ends.tree)
+        files, text = diff_of(twin, ends.base.commit, ends.tree, comparison.files)
         tree = HeadTree(twin.folder.with_name("tree"))
         tree.write(twin, ends.tree, files)
+        undo, notes = restoring_edits(repository, comparison, tree.pointers)
         odd = [file for file in files if not _can_be_recorded(file.path, file.old_path)]
-        notes = [_note(file.path, "has a name that a record cannot hold") for file in odd]
+        notes += [file_note(file.path, _ODD_NAME) for file in odd]
         yield Change(
             checkout=repository.checkout,
             folder=repository.folder,
@@ -75,6 +81,7 @@ def open_change(
             diff=text,
             files=tuple(file for file in files if file not in odd),
             notes=(*ends.notes, *tree.notes, *notes),
+            undo={path: content for path, content in undo.items() if _can_be_recorded(path)},
         )
 
 
@@ -83,12 +90,9 @@ def edits_to(change: Change, ref: str) -> tuple[str, dict[str, bytes | None]]:
     repository = Repository.find(change.checkout)
     commit = resolve(repository, ref)
     with _open_twin(repository) as twin:
-        files = changed_files(twin, change.base, commit)
-    real = [file for file in files if file.before is not None or file.after is not None]
-    edits = change.to_base()
-    edits |= {file.old_path: None for file in real if file.old_path}
-    edits |= {file.path: file.after for file in real}
-    return commit, {path: data for path, data in edits.items() if data != change.read(path)}
+        twin.require_content(commit)
+        from_base, _ = restoring_edits(repository, compare(twin, commit, change.base))
+    return commit, change.real_edits(change.to_base() | from_base)
 
 
 @contextmanager
@@ -100,6 +104,7 @@ def _open_twin(repository: Repository) -> Iterator[Twin]:
 def _from_refs(twin: Twin, base: str | None, head: str | None) -> _Ends:
     repository = twin.repository
     commit = resolve(repository, "HEAD" if head is None else head)
+    twin.require_content(commit)
     label = head
     if label is None or label == "HEAD":
         label = repository.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "HEAD"
@@ -109,6 +114,7 @@ def _from_refs(twin: Twin, base: str | None, head: str | None) -> _Ends:
         start = default_base(repository, Point(commit, label), uncommitted=uncommitted)
     else:
         start = given_base(repository, base, commit)
+    twin.require_content(start.commit)
     description = _messages(repository, start.commit, commit)
     if work is None or work.is_clean:
         return _Ends(start, commit, commit, label, description, work.notes if work else [])
@@ -127,27 +133,32 @@ def _messages(repository: Repository, base: str, head: str) -> str:
 
 def _from_patch(twin: Twin, base: str, patch: Path) -> _Ends:
     steps = read_steps(read_input(patch, what="the patch", limit=DIFF_LIMIT))
-    start = Point(resolve(twin.repository, base), base)
-    twin.git("read-tree", start.commit)
+    start = _stage(twin, base)
 
     def read(paths: Iterable[str]) -> dict[str, bytes | None]:
         return {name[3:]: data for name, data in twin.read(f":0:{p}" for p in paths).items()}
 
+    folder = starting_folder(steps, read, twin.repository.folder)
     notes = []
     for step in steps:
-        prepared = prepare(step.sections, read, twin.repository.folder)
+        prepared = prepare(step.sections, read, folder)
         _apply(twin, prepared.patch, base)
-        lacking = "is binary, and the patch lacks its content (`git diff --binary` keeps it)"
-        notes += [_note(path, lacking) for path in prepared.left_out]
+        notes += [file_note(path, _NO_CONTENT) for path in prepared.left_out]
     description = "\n\n".join(step.description for step in steps if step.description)
     return _Ends(start, twin.write_tree(), None, patch.name, description, notes)
 
 
 def _from_diff(twin: Twin, base: str, diff: str) -> _Ends:
-    start = Point(resolve(twin.repository, base), base)
-    twin.git("read-tree", start.commit)
+    start = _stage(twin, base)
     _apply(twin, diff.encode(errors="replace"), base)
     return _Ends(start, twin.write_tree(), None, "the recorded diff")
+
+
+def _stage(twin: Twin, base: str) -> Point:
+    commit = resolve(twin.repository, base)
+    twin.require_content(commit)
+    twin.git("read-tree", commit)
+    return Point(commit, base)
 
 
 def _apply(twin: Twin, patch: bytes, base: str) -> None:
@@ -163,8 +174,3 @@ def _apply(twin: Twin, patch: bytes, base: str) -> None:
 
 def _can_be_recorded(*paths: str | None) -> bool:
     return all(is_inside_repository(path) and printable(path) == path for path in paths if path)
-
-
-def _note(path: str, problem: str) -> Note:
-    name = printable(path)
-    return Note(topic="file", text=f"`{name}` {problem}, so it was not reviewed.", path=name)

@@ -18,10 +18,19 @@ _KEY_FILE = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_SECRET_NAME = re.compile(
+    r"(.*[._-])?(secrets?|credentials?|passwords?|api_?keys?)([._-].*)?|tokens?\.(json|txt)",
+    re.IGNORECASE,
+)
 
 
 def may_hold_keys(name: str) -> bool:
     return _KEY_FILE.fullmatch(name) is not None
+
+
+def sounds_secret(name: str) -> bool:
+    """Enough only for what git ignores: a new `passwords.py` may well be the work to review."""
+    return _SECRET_NAME.fullmatch(name) is not None
 
 
 def is_tool_folder(folder: Path) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fencewalk.change.git import NO_CONFIG, GitError, git, git_line, parse_objects
-from fencewalk.errors import BadInput
+from fencewalk.errors import BadInput, CannotReview
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,18 @@ class Twin:
         work = work or self.folder / "empty"
         env = {**NO_CONFIG, "GIT_DIR": str(self.folder), "GIT_WORK_TREE": str(work)}
         return git(work, *args, stdin=stdin, env=env)
+
+    def require_content(self, commit: str) -> None:
+        """A partial clone downloads files when git first needs them, which a twin cannot do."""
+        if not any(self.repository.objects.glob("pack/*.promisor")):
+            return
+        listing = self.git("rev-list", "--objects", "--no-walk", "--missing=print", commit, "--")
+        if b"\n?" in listing:
+            raise CannotReview(
+                f"This partial clone (`git clone --filter`) lacks files of commit {commit[:12]}."
+                f" Run `git archive {commit[:12]} >/dev/null` to download them,"
+                " or `git fetch --refetch --no-filter` for those of every commit."
+            )
 
     def write_tree(self) -> str:
         return self.git("write-tree").decode().strip()

@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from fencewalk.change.sections import Hunk, Section, byte_lines, parse, quote
 from fencewalk.errors import BadInput
+from fencewalk.paths import join
 from fencewalk.record.base import is_inside_repository
 from fencewalk.text import decode, guess_encoding, printable
 
@@ -18,6 +19,7 @@ ReadFiles = Callable[[Iterable[str]], Mapping[str, bytes | None]]
 
 _MAIL = re.compile(rb"From [0-9a-f]{40,64} ")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+_MOVE = re.compile(rb"(?:rename|copy) (from|to) ")
 _CODING = re.compile(rb"coding[:=]")
 
 
@@ -56,8 +58,23 @@ def read_steps(data: bytes) -> list[Step]:
     return steps
 
 
+def starting_folder(steps: list[Step], read: ReadFiles, folder: str) -> str:
+    """Where the paths start: the git root, or `folder` if the files there fit the patch better."""
+    sections = [section for step in steps for section in step.sections if not section.created]
+
+    def fit(start: str) -> int:
+        choices = [_possible_paths(section, start).values() for section in sections]
+        files = read({path for paths in choices for path in paths})
+        return sum(
+            max((_likeness(section, files.get(path)) for path in paths), default=0)
+            for section, paths in zip(sections, choices, strict=True)
+        )
+
+    return folder if folder and fit(folder) > fit("") else ""
+
+
 def prepare(sections: list[Section], read: ReadFiles, folder: str = "") -> Prepared:
-    """Paths may start at the git root or at `folder`, under any prefix."""
+    """Paths start at `folder`, under any prefix."""
     choices = [_possible_paths(section, folder) for section in sections]
     files = read({path for paths in choices for path in paths.values()})
     found = [
@@ -76,7 +93,8 @@ def prepare(sections: list[Section], read: ReadFiles, folder: str = "") -> Prepa
         if section.created or key is None:
             key = usual if usual in paths and not section.from_git else next(iter(paths))
         old = paths[key]
-        new = section.moved(b"to") or old
+        moved_to = section.moved(b"to")
+        new = join(folder, moved_to) if moved_to else old
         if section.lacks_content:
             left_out.append(new)
         else:
@@ -112,11 +130,19 @@ def _description(preamble: bytes) -> str:
     return re.split(r"^(?:---$|diff -|Index: )", text, maxsplit=1, flags=re.MULTILINE)[0].strip()
 
 
-def _possible_paths(section: Section, folder: str) -> dict[tuple[str, int, int], str]:
-    """Likeliest first, by folder, number of leading parts dropped, and which name was used."""
+def _likeness(section: Section, target: bytes | None) -> int:
+    """A point for a file that exists, and one for each line that the section expects in it."""
+    if target is None:
+        return 0
+    expected = {line.rstrip() for hunk in section.hunks for line in _old_lines(hunk)}
+    return 1 + len(expected.intersection(line.rstrip() for line in byte_lines(target)))
+
+
+def _possible_paths(section: Section, folder: str) -> dict[tuple[int, int], str]:
+    """Likeliest first, by the number of leading parts dropped, and which name was used."""
     if source := section.moved(b"from"):
         inside = is_inside_repository(source) and is_inside_repository(section.moved(b"to") or "")
-        return {("", 1, 0): source} if inside else {}
+        return {(1, 0): join(folder, source)} if inside else {}
     names = [
         [part for part in name.split("/") if part not in ("", ".")]
         for name in (section.new_name or section.old_name, section.old_name or section.new_name)
@@ -130,9 +156,8 @@ def _possible_paths(section: Section, folder: str) -> dict[tuple[str, int, int],
     elif not (prefixed and names[0][1:] != names[1][1:]):
         depths = depths[:1]
     paths = {
-        (start, depth, side): "/".join(filter(None, [start, *name[depth:]]))
+        (depth, side): "/".join(filter(None, [folder, *name[depth:]]))
         for depth in depths
-        for start in dict.fromkeys(["", folder])
         for side, name in enumerate(names)
         if name[depth:] and is_inside_repository("/".join(name[1:] or name))
     }
@@ -141,7 +166,12 @@ def _possible_paths(section: Section, folder: str) -> dict[tuple[str, int, int],
 
 def _render(section: Section, old: str, new: str, target: bytes | None) -> bytes:
     before, after = quote(f"a/{old}"), quote(f"b/{new}")
-    lines = [b"diff --git %b %b\n" % (before, after), *section.headers]
+    lines = [b"diff --git %b %b\n" % (before, after)]
+    for header in section.headers:
+        move = _MOVE.match(header)
+        lines.append(
+            move[0] + quote(old if move[1] == b"from" else new) + b"\n" if move else header
+        )
     if not section.from_git and (section.created or section.deleted):
         lines.append(b"%b file mode 100644\n" % (b"new" if section.created else b"deleted"))
     if section.binary:

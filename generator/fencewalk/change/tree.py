@@ -8,18 +8,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fencewalk.change.change import ChangedFile
-from fencewalk.change.git import GitError, split_names
+from fencewalk.change.git import SUBMODULE, GitError, split_names
 from fencewalk.change.ignored import COMPILED, needed_ignored_files
+from fencewalk.change.lfs import POINTER_SIZES, pointed_hash, stored_file
 from fencewalk.change.limits import IGNORED_FILES_LIMIT
+from fencewalk.change.notes import file_note
 from fencewalk.change.repository import Repository, Twin
 from fencewalk.errors import BadInput
 from fencewalk.record.setting import Note
-from fencewalk.text import printable
+from fencewalk.text import count
 
-_SUBMODULE_MODE = "160000"
 _NATIVE_SOURCES = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".f", ".f90", ".m")
-_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
-_LFS_POINTER_SIZES = range(120, 200)
 
 
 class HeadTree:
@@ -28,20 +27,24 @@ class HeadTree:
         self.paths: set[str] = set()
         self.notes: list[Note] = []
         self.digest = hashlib.sha256()
+        # LFS files whose content is not in this clone.
+        self.pointers: list[str] = []
 
     def write(self, twin: Twin, tree: str, files: Sequence[ChangedFile]) -> None:
         carried = self._write_repository(twin, tree, "")
         # Attributes may have converted line ends, but a changed file must match the diff.
         for file in files:
-            if (
-                file.after
-                and not file.after.startswith(_LFS_POINTER)
-                and self._is_direct(file.path)
-            ):
+            if file.after and not pointed_hash(file.after) and self._is_direct(file.path):
                 (self.folder / file.path).write_bytes(file.after)
         native = [file.path for file in files if file.path.endswith(_NATIVE_SOURCES)]
         if native and any(path.endswith(COMPILED) for path in carried):
-            self._note(native[0], "changed, but the tests ran with the checkout's compiled files")
+            self._note(native[0], "Changed, but the tests ran with the checkout's compiled files.")
+        if self.pointers:
+            self._note(
+                self.pointers[0],
+                f"The tests saw a pointer in place of {count(len(self.pointers), 'Git LFS file')}"
+                " that this clone has not downloaded. Run `git lfs pull`.",
+            )
 
     def _write_repository(self, twin: Twin, tree: str, prefix: str) -> list[str]:
         """Returns the ignored files that it carried over."""
@@ -52,11 +55,11 @@ class HeadTree:
         for entry in split_names(listing):
             facts, path = entry.split("\t", 1)
             mode, _, name, size = facts.split()
-            if mode == _SUBMODULE_MODE:
+            if mode == SUBMODULE:
                 carried += self._fill_submodule(twin, path, name, prefix)
                 continue
             tracked.add(path)
-            if size.isdigit() and int(size) in _LFS_POINTER_SIZES:
+            if size.isdigit() and int(size) in POINTER_SIZES:
                 self._fill_large_file(twin.repository, prefix + path)
         self.paths.update(prefix + path for path in tracked)
         return carried + self._carry_ignored(twin.repository.checkout, tracked, prefix)
@@ -71,20 +74,20 @@ class HeadTree:
             pass
         self._note(
             prefix + path,
-            f"is a submodule whose commit {commit[:12]} is not in the checkout, so it was empty."
-            " Run `git submodule update --init --recursive`",
+            f"A submodule whose commit {commit[:12]} is not in the checkout, so it was empty."
+            " Run `git submodule update --init --recursive`.",
         )
         return []
 
     def _fill_large_file(self, repository: Repository, path: str) -> None:
         file = self.folder / path
-        if not self._is_direct(path) or not (pointer := file.read_bytes()).startswith(_LFS_POINTER):
+        if not self._is_direct(path) or not (digest := pointed_hash(file.read_bytes())):
             return
-        name = pointer.partition(b"oid sha256:")[2][:64].decode(errors="replace")
-        stored = repository.objects.parent / "lfs/objects" / name[:2] / name[2:4] / name
-        if name.isalnum() and stored.is_file():
+        if stored := stored_file(repository, digest):
             shutil.copyfile(stored, file)
-            self.digest.update(name.encode())
+            self.digest.update(digest.encode())
+        else:
+            self.pointers.append(path)
 
     def _carry_ignored(self, checkout: Path, tracked: set[str], prefix: str) -> list[str]:
         sizes = {
@@ -96,7 +99,9 @@ class HeadTree:
             room -= sizes[path]
             if room < 0:
                 limit = f"{IGNORED_FILES_LIMIT:,} bytes"
-                self._note(prefix + path, f"and larger git-ignored files were left out, at {limit}")
+                self._note(
+                    prefix + path, f"Left out with all larger git-ignored files, at {limit}."
+                )
                 break
             if self._copy(checkout / path, prefix + path):
                 carried.append(prefix + path)
@@ -125,5 +130,4 @@ class HeadTree:
         return os.path.realpath(self.folder / path) == str(self.folder / path)
 
     def _note(self, path: str, text: str) -> None:
-        name = printable(path)
-        self.notes.append(Note(topic="file", text=f"`{name}` {text}.", path=name))
+        self.notes.append(file_note(path, text))

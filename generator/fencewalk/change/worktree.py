@@ -6,14 +6,19 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from fencewalk.change.git import git, split_names
+from fencewalk.change.filters import keep_staged
+from fencewalk.change.git import git, join_names, split_names
 from fencewalk.change.limits import UNTRACKED_FILE_LIMIT
+from fencewalk.change.notes import file_note
 from fencewalk.change.private import TOOL_FOLDERS, is_tool_folder, may_hold_keys
 from fencewalk.change.repository import Twin
 from fencewalk.record.setting import Note
-from fencewalk.text import printable
 
 _CODE_SUFFIXES = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_FILTERED = (
+    "Has a git filter, which fencewalk never runs, so any unstaged edit was left out."
+    " Stage it with `git add`."
+)
 
 
 @dataclass(frozen=True)
@@ -37,18 +42,18 @@ def snapshot(twin: Twin, head: str) -> Snapshot:
     # These describe the file system, so they hold for us too.
     facts = repository.ask("config", "--get-regexp", r"^core\.(filemode|symlinks|ignorecase)$")
     options = [part for fact in facts.splitlines() for part in ("-c", fact.replace(" ", "=", 1))]
+    notes = [file_note(path, _FILTERED) for path in keep_staged(twin, options)]
     # `input` keeps a file's committed line ends, however it was checked out.
     twin.git("-c", "core.autocrlf=input", *options, "add", "--update", work=repository.checkout)
     tree = twin.write_tree()
     edited = tree != repository.ask("rev-parse", f"{head}^{{tree}}")
-    untracked, notes = _untracked(repository.checkout)
+    untracked, left_out = _untracked(repository.checkout)
     if untracked:
-        names = b"\0".join(map(os.fsencode, untracked)) + b"\0"
         add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-        twin.git(*options, *add, stdin=names, work=repository.checkout)
+        twin.git(*options, *add, stdin=join_names(untracked), work=repository.checkout)
         tree = twin.write_tree()
     has_work = edited or any(path.endswith(_CODE_SUFFIXES) for path in untracked)
-    return Snapshot(tree, not edited and not untracked, has_work, notes)
+    return Snapshot(tree, not edited and not untracked, has_work, notes + left_out)
 
 
 def _untracked(checkout: Path) -> tuple[list[str], list[Note]]:
@@ -65,9 +70,7 @@ def _untracked(checkout: Path) -> tuple[list[str], list[Note]]:
         if belongs_to_a_tool(PurePosixPath(path).parent):
             continue
         if reason := _reason_to_leave_out(checkout, path):
-            name = printable(path)
-            text = f"`{name}` is untracked and {reason}, so it was left out."
-            notes.append(Note(topic="file", text=text, path=name))
+            notes.append(file_note(path, f"Untracked and {reason}, so it was left out."))
         elif not ((checkout / path).is_symlink() and is_tool_folder(checkout / path)):
             kept.append(path)
     return kept, notes

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from fencewalk.change.applying import apply_patch
 from fencewalk.change.change import read_inside
-from fencewalk.change.diffs import apply_patch
 from fencewalk.change.git import GitError, git, git_line
 from fencewalk.errors import BadInput
 from fencewalk.languages.registry import language_of

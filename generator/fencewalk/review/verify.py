@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fencewalk.change.diffs import apply_patch
+from fencewalk.change.applying import apply_patch
 from fencewalk.change.git import git_line
 from fencewalk.errors import BadInput
 from fencewalk.record import Record

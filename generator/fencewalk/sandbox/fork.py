@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from fencewalk.modes import Executable, Regular, Symlink
 from fencewalk.sandbox.interface import Job
 
 # Every file of the checkpoint has this time and every edit a later one of its own, so that
@@ -89,6 +90,12 @@ class Fork:
         self._keep = job.keep
         for path, content in job.edits.items():
             self._write(f"tree/{path}", content)
+        for path, content in job.edits.items():
+            # A link that now leads to another file is another version of that path.
+            if isinstance(content, Symlink):
+                target = Path(os.path.realpath(self.tree / path))
+                if target.is_relative_to(self.tree) and os.path.isfile(target):
+                    self._give_own_time(target)
         for path, content in job.inputs.items():
             self._write(f"scratch/{path}", content)
 
@@ -164,25 +171,36 @@ class Fork:
                 target.unlink()
             target.mkdir(exist_ok=True)
         target /= name
-        mode = 0o644
+        mode = mode_of(content, target)
         if target.is_dir() and not target.is_symlink():
             shutil.rmtree(target)
-        elif target.is_symlink() or target.exists():
-            mode = 0o755 if os.access(target, os.X_OK) else mode
-            target.unlink()
+        else:
+            target.unlink(missing_ok=True)
         if content is None:
             self._prune(target.parent)
-            return
-        target.write_bytes(content)
-        target.chmod(mode)
+        elif isinstance(content, Symlink):
+            target.symlink_to(os.fsdecode(content))
+        else:
+            target.write_bytes(content)
+            target.chmod(mode)
+            self._give_own_time(target)
+
+    def _give_own_time(self, file: Path) -> None:
         moment = next(self._edit_times)
-        os.utime(target, (moment, moment))
+        os.utime(file, (moment, moment))
 
     def _prune(self, folder: Path) -> None:
         """As git does. An empty folder could still be imported as a package."""
         while folder != self.tree and {entry.name for entry in folder.iterdir()} <= {"__pycache__"}:
             shutil.rmtree(folder)
             folder = folder.parent
+
+
+def mode_of(content: bytes | None, replaced: Path) -> int:
+    """Content that names no mode gets that of the file it replaces."""
+    if isinstance(content, Regular | Executable):
+        return 0o755 if isinstance(content, Executable) else 0o644
+    return 0o755 if os.path.isfile(replaced) and os.access(replaced, os.X_OK) else 0o644
 
 
 def remove_folder(folder: Path) -> None:

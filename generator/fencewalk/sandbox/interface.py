@@ -11,7 +11,8 @@ SCRATCH = "/fencewalk-scratch"
 # What a job writes here comes back as `Result.report`.
 REPORT = f"{SCRATCH}/report"
 
-# A path from the git root, and its new content; None deletes the file.
+# A path from the git root, and its new content; None deletes the file. The content may be
+# of a type from `fencewalk.modes`, which sets the mode or makes a link.
 Edits = Mapping[str, bytes | None]
 
 

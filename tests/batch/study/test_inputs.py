@@ -6,7 +6,8 @@ import pytest
 from fencewalk.batch.study.checkout import Checkout
 from fencewalk.batch.study.plan import Plan, read_plan
 from fencewalk.batch.study.rows import Instance, read_rows
-from fencewalk.change.diffs import apply_patch, make_patch
+from fencewalk.change.applying import apply_patch
+from fencewalk.change.diffs import make_patch
 from fencewalk.errors import BadInput
 from tests.support.claims import FIXED, TESTS
 from tests.support.projects import commit, git, make_repo, write_files

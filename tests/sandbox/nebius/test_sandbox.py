@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from fencewalk.errors import BadInput, CannotReview
+from fencewalk.modes import Executable, Regular, Symlink
 from fencewalk.sandbox.interface import REPORT, SCRATCH, Job
 from fencewalk.sandbox.nebius.sandbox import registry_url
 from tests.support.contree import KEY
@@ -21,6 +22,7 @@ def shell(script, **fields):
 
 
 def test_jobs_give_the_same_results_as_in_the_local_sandbox(opened):
+    to_a = Symlink(b"a.txt")
     jobs = [
         shell("echo out; echo err >&2; printf '\\377\\0'; exit 3"),
         shell("rm -r pkg; echo x > a.txt; touch /tmp/left ~/left"),
@@ -34,6 +36,9 @@ def test_jobs_give_the_same_results_as_in_the_local_sandbox(opened):
         shell(LISTING, edits={"a.txt": None, "a.txt/inner": b"1", "pkg": b"2"}),
         shell(LISTING, edits={"link/mod.py": b"not through the link"}),
         shell(LISTING, edits={"link/mod.py": None}),
+        shell(EXECUTABLES, edits={"run.sh": Regular(b""), "a.txt": Executable(b"")}),
+        shell("cat link pkg; test link -nt run.sh", edits={"link": to_a, "pkg": to_a}),
+        shell(LISTING, edits={"new": Symlink(b"pkg"), "new/mod.py": b"not through the link"}),
         shell("test a.txt -nt run.sh", edits={"a.txt": b""}),
         shell("kill -9 $$"),
         shell(f"ln -s /etc/hosts {REPORT}"),

@@ -12,8 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from fencewalk.modes import Symlink
 from fencewalk.sandbox.environment import job_environment
-from fencewalk.sandbox.fork import CHECKPOINT_TIME, REPORT_BYTES, Link, plan_tree
+from fencewalk.sandbox.fork import CHECKPOINT_TIME, REPORT_BYTES, mode_of, plan_tree
 from fencewalk.sandbox.interface import REPORT, SCRATCH, Checkpoint, Job, Result
 from fencewalk.sandbox.process import FILE_BYTES, MEMORY_BYTES, OUTPUT_BYTES
 
@@ -56,7 +57,8 @@ def pack_tree(tree: Path, file: IO[bytes]) -> None:
         for path, source in sorted(plan_tree(tree).items()):
             if path.partition("/")[0] != "tree":
                 continue
-            member = _member(TREE + path.removeprefix("tree"), CHECKPOINT_TIME, _mode(source))
+            mode = mode_of(None, source) if isinstance(source, Path) else 0o755
+            member = _member(TREE + path.removeprefix("tree"), CHECKPOINT_TIME, mode)
             if isinstance(source, Path):
                 member.size = source.stat().st_size
                 with source.open("rb") as content:
@@ -81,15 +83,21 @@ def checkpoint_command(setup: str | None) -> str:
 def pack_job(job: Job, checkpoint: Checkpoint, timeout: int) -> bytes:
     files = {f"/{_SCRIPT}": (os.fsencode(_script(job, checkpoint, timeout)), 0o644)}
     files |= {f"{SCRATCH}/{path}": (content, 0o644) for path, content in job.inputs.items()}
-    for path, content in job.edits.items():
-        if content is not None:
-            files[f"{TREE}/{path}"] = content, _mode(checkpoint.tree / path)
+    written = {path: content for path, content in job.edits.items() if content is not None}
+    # As in a local fork, an edit takes the place of a link or a file on the way to it.
+    folders = {str(folder) for path in written for folder in PurePosixPath(path).parents}
+    for path, content in written.items():
+        if path not in folders:
+            files[f"{TREE}/{path}"] = content, mode_of(content, checkpoint.tree / path)
     packed = io.BytesIO()
     with _archive(packed) as archive:
         for path, (content, mode) in files.items():
             # Later than the checkpoint, so that nothing compiled during set-up hides an edit.
             member = _member(path, CHECKPOINT_TIME + 2, mode)
-            member.size = len(content)
+            if isinstance(content, Symlink):
+                member.type, member.linkname = tarfile.SYMTYPE, os.fsdecode(content)
+            else:
+                member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
     return packed.getvalue()
 
@@ -143,7 +151,12 @@ def _script(job: Job, checkpoint: Checkpoint, timeout: int) -> str:
         report_bytes=REPORT_BYTES,
     )
     clearing = _clearing(job.edits, checkpoint.tree)
-    return "\n".join(["set -e", _PRUNE, *clearing, f"tar -xzf {PARCEL} -C /", run])
+    # Nor may anything compiled during set-up hide that a link leads to another file.
+    links = [
+        shlex.quote(f"{TREE}/{p}") for p, data in job.edits.items() if isinstance(data, Symlink)
+    ]
+    touching = [f"touch -c {link} 2>/dev/null || :" for link in links]
+    return "\n".join(["set -e", _PRUNE, *clearing, f"tar -xzf {PARCEL} -C /", *touching, run])
 
 
 def _clearing(edits: Mapping[str, bytes | None], tree: Path) -> Iterator[str]:
@@ -175,12 +188,6 @@ def _member(path: str, time: int, mode: int) -> tarfile.TarInfo:
     member = tarfile.TarInfo(path.lstrip("/"))
     member.mtime, member.mode = time, mode
     return member
-
-
-def _mode(source: Path | Link | None) -> int:
-    if isinstance(source, Path):
-        return 0o755 if source.is_file() and os.access(source, os.X_OK) else 0o644
-    return 0o755
 
 
 def _next_file(archive: tarfile.TarFile, limit: int) -> bytes:
