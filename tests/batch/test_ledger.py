@@ -25,7 +25,7 @@ def ledger(tmp_path):
 
 
 def finish(ledger, entry, record=None):
-    ledger.finished(entry)
+    ledger.resume(entry)
     return ledger.keep(entry, record or gap_record())
 
 
@@ -34,9 +34,9 @@ def having(entry, **options):
 
 
 def test_a_record_is_finished_until_its_entry_or_an_input_changes(ledger, entry):
-    assert ledger.finished(entry) is None
-    assert finish(ledger, entry) == ledger.finished(having(entry, jobs=7))
-    assert ledger.finished(having(entry, skip=("probes",))) is None
+    assert ledger.resume(entry) is None
+    assert finish(ledger, entry) == ledger.resume(having(entry, jobs=7))
+    assert ledger.resume(having(entry, skip=("probes",))) is None
     for change in (
         lambda: entry.options.issue.write_text("It is very wrong."),
         lambda: commit(entry.options.repo, {"a.py": "x = 3\n"}),
@@ -44,38 +44,38 @@ def test_a_record_is_finished_until_its_entry_or_an_input_changes(ledger, entry)
         lambda: (ledger.out / "one.json").write_text("{"),
         lambda: (ledger.out / "one.json").unlink(),
     ):
-        assert finish(ledger, entry) == ledger.finished(entry)
+        assert finish(ledger, entry) == ledger.resume(entry)
         change()
-        assert ledger.finished(entry) is None
+        assert ledger.resume(entry) is None
 
 
 def test_uncommitted_work_is_an_input(ledger, entry):
     entry = having(entry, head=None)
-    assert finish(ledger, entry) == ledger.finished(entry)
+    assert finish(ledger, entry) == ledger.resume(entry)
     write_files(entry.options.repo, {"a.py": "x = 30\n"})
-    assert ledger.finished(entry) is None
+    assert ledger.resume(entry) is None
 
 
 def test_a_new_story_needs_no_new_review(ledger, entry):
     title = finish(ledger, entry).title
-    ledger.finished(replace(entry, title="Better", story=Story(note="Look.")))
+    ledger.resume(replace(entry, title="Better", story=Story(note="Look.")))
     saved = load(ledger.out / "one.json")
     assert (saved.id, saved.title, saved.story.note) == ("one", "Better", "Look.")
-    assert ledger.finished(entry).title == title
+    assert ledger.resume(entry).title == title
 
 
 @pytest.mark.parametrize("name", ["fresh", "exchange"])
 def test_a_better_record_serves_a_plainer_batch_only(ledger, entry, name):
     better = having(entry, **{name: name == "fresh" or ledger.out})
     finish(ledger, entry)
-    assert ledger.finished(better) is None
-    assert finish(ledger, better) == ledger.finished(entry)
+    assert ledger.resume(better) is None
+    assert finish(ledger, better) == ledger.resume(entry)
 
 
 def test_a_failure_is_not_finished_and_names_no_path(ledger, entry):
     error = f"Cannot read {entry.options.issue} in {entry.options.repo}."
     finish(ledger, entry, failure(entry, error).record)
-    assert ledger.finished(entry) is None
+    assert ledger.resume(entry) is None
     assert ledger.latest(entry).error == "Cannot read issue.md in project."
 
 

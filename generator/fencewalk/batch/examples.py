@@ -4,14 +4,13 @@ An example is a folder with `base/`, the project, and `changes/NAME/`, the files
 request adds or edits beside a `MESSAGE`. The repository has `main`, and a branch for each change.
 """
 
-import os
 import shutil
 from pathlib import Path
 
-from fencewalk.change.git import git
+from fencewalk.change.git import NO_CONFIG, git
 from fencewalk.errors import BadInput
 
-_FIXED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"} | {
+_FIXED = NO_CONFIG | {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
     for key, value in (

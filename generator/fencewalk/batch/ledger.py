@@ -56,9 +56,13 @@ class Ledger:
         finally:
             os.close(lock)
 
-    def finished(self, entry: Entry) -> Record | None:
-        """Call it before the review: it fixes the inputs that the record will be noted with."""
-        if not (found := self._read(entry)):
+    def resume(self, entry: Entry) -> Record | None:
+        """Takes an entry up: notes its inputs for `keep`, as they may change during the review.
+
+        A record that is already finished is saved with the entry's title and story, and returned.
+        """
+        self._inputs[entry.id] = inputs = _inputs_of(entry)
+        if not (found := self._read(entry, inputs)):
             return None
         note, record = found
         if record.status == "failed" or not _qualities(entry.options) <= note.qualities:
@@ -70,7 +74,7 @@ class Ledger:
 
     def latest(self, entry: Entry) -> Record | None:
         """The record that was made from the entry as it is now, even a failed one."""
-        found = self._read(entry)
+        found = self._read(entry, _inputs_of(entry))
         return found[1] if found else None
 
     def forget(self, entry: Entry) -> None:
@@ -91,8 +95,7 @@ class Ledger:
         save(told, self._record(entry))
         return told
 
-    def _read(self, entry: Entry) -> tuple[_Note, Record] | None:
-        self._inputs[entry.id] = inputs = _inputs_of(entry)
+    def _read(self, entry: Entry, inputs: str) -> tuple[_Note, Record] | None:
         try:
             note = _Note.model_validate_json(self._note(entry).read_bytes())
             record = load(self._record(entry))

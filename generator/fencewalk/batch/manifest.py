@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -17,6 +17,7 @@ from fencewalk.record.base import Id
 from fencewalk.record.setting import Lens, Story
 from fencewalk.review.options import Options
 from fencewalk.review.workspace import NAME
+from fencewalk.sandbox import SandboxName
 
 Word = Annotated[str, Field(pattern=r"^[^\x00]+$")]
 _FILES = ("patch", "issue", "claim_test", "config")
@@ -31,7 +32,7 @@ class _Flags(Table):
     issue: Word | None = None
     claim_test: Word | None = None
     python: Word | None = None
-    sandbox: Literal["auto", "bubblewrap", "copy", "nebius"] | None = None
+    sandbox: SandboxName | None = None
     image: Word | None = None
     setup: Word | None = None
     jobs: int | None = Field(default=None, ge=1, le=256)

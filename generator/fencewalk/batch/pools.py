@@ -1,7 +1,6 @@
 """Where reviews run: on this machine's cores, or on a Dask cluster."""
 
 import contextlib
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,19 +9,18 @@ from dataclasses import replace
 from fencewalk.batch.entry import Entry, Outcome
 from fencewalk.batch.worker import review_apart
 from fencewalk.errors import BadInput, CannotReview
+from fencewalk.sandbox.pool import cores, local_slots
 
 Start = Callable[[Entry], Future[Outcome]]
 
-MAX_SLOTS = 8
 CONNECT_SECONDS = 15
 
 
 @contextlib.contextmanager
 def local_pool(entries: Sequence[Entry], jobs: int | None) -> Iterator[Start]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    usual = 1 if any(map(_shares_a_service, entries)) else cores or 1
+    usual = 1 if any(entry.options.shares_a_service for entry in entries) else cores()
     width = max(1, min(jobs or usual, len(entries)))
-    slots = max(1, min((cores or 1) // width, MAX_SLOTS))
+    slots = local_slots(width)
     cancelled = threading.Event()
     pool = ThreadPoolExecutor(width)
     try:
@@ -66,12 +64,8 @@ def _review_on_worker(entry: Entry) -> Outcome:
     return review_apart(entry, lambda: task.state == "cancelled")
 
 
-def _shares_a_service(entry: Entry) -> bool:
-    return entry.options.allow_network or bool(entry.options.pass_env)
-
-
 def _with_slots(entry: Entry, slots: int) -> Entry:
     options = entry.options
-    if options.jobs or options.sandbox == "nebius" or _shares_a_service(entry):
+    if options.jobs or options.sandbox == "nebius" or options.shares_a_service:
         return entry
     return replace(entry, options=replace(options, jobs=slots))

@@ -40,6 +40,8 @@ def run_batch(
             ledger.forget(entry)
     if todo := batch.unfinished():
         _prepare_models(todo, listener)
+        # Sized for all entries, not those left: a review splits its runs by its share of the cores,
+        # so with another share it would not find the runs that it cached before it stopped.
         pool = dask_pool(scheduler, listener.say) if scheduler else local_pool(entries, jobs)
         with pool as start:
             listener.say(f"Starting {count(len(todo), 'review')}.")
@@ -51,7 +53,9 @@ def require_finished(outcomes: Collection[Outcome], exchange: Path | None) -> No
     """Waiting comes before a failure, as a script that feeds the exchange must go on."""
     failed = sum(outcome.state == "failed" for outcome in outcomes)
     if exchange and any(outcome.state == "waiting" for outcome in outcomes):
-        raise Exchange(exchange).post([])
+        # Posting nothing gives the error that counts the requests and says what to do next.
+        waiting = Exchange(exchange).post([])
+        raise waiting
     if failed:
         raise CannotReview(
             f"{count(failed, 'review')} failed. Mend the cause and give the same command again: "
@@ -83,7 +87,7 @@ class _Batch:
 
     def unfinished(self) -> list[Entry]:
         for entry in self._entries:
-            if record := self._ledger.finished(entry):
+            if record := self._ledger.resume(entry):
                 self._end(entry, Outcome("kept", record))
         return [entry for entry in self._entries if entry.id not in self.outcomes]
 

@@ -27,10 +27,10 @@ from fencewalk.review.workspace import cache_folder
 from fencewalk.sandbox import open_sandbox, require_posix
 from fencewalk.sandbox.bubblewrap import bubblewrap_problem
 from fencewalk.sandbox.interface import Checkpoint, Edits, Sandbox
+from fencewalk.sandbox.pool import local_slots
 from fencewalk.text import decode, read_input
 
 DEFAULT_BUDGET = 300
-MAX_LOCAL_JOBS = 8
 REMOTE_JOBS = 24
 MAX_ISSUE_BYTES = 1_000_000
 
@@ -142,7 +142,7 @@ def _reference(options: Options, change: Change) -> tuple[str | None, Edits | No
     if options.reference_patch:
         with open_change(change.checkout, base=change.base, patch=options.reference_patch) as fix:
             paths = {*change.to_base(), *fix.to_base()}
-            return None, {p: fix.read(p) for p in sorted(paths) if fix.read(p) != change.read(p)}
+            return None, change.real_edits({path: fix.entry(path) for path in sorted(paths)})
     return edits_to(change, options.reference) if options.reference else (None, None)
 
 
@@ -167,12 +167,9 @@ def _sandbox(options: Options, checkpoint: Checkpoint) -> Sandbox:
 
 
 def _default_jobs(options: Options) -> int:
-    if options.allow_network or options.pass_env:  # Runs that share a service would collide.
+    if options.shares_a_service:
         return 1
-    if options.sandbox == "nebius":
-        return REMOTE_JOBS
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MAX_LOCAL_JOBS)
+    return REMOTE_JOBS if options.sandbox == "nebius" else local_slots()
 
 
 def _setup(options: Options, sandbox: Sandbox, reference: str | None) -> Setup:

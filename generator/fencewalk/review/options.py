@@ -1,4 +1,4 @@
-"""What to review, and how. The fields mirror the flags of `fencewalk review`."""
+"""What to review, and how. Most fields are flags of `fencewalk review`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,9 +35,14 @@ class Options:
     exchange: Path | None = None
     model_tokens: int | None = None
     model_dollars: float | None = None
-    # Read no cached run.
+    # Neither read nor write the caches of runs, model replies and searches.
     fresh: bool = False
     runner_args: tuple[str, ...] = ()
+
+    @property
+    def shares_a_service(self) -> bool:
+        """Its runs may reach one database or server, where two at a time would collide."""
+        return self.allow_network or bool(self.pass_env)
 
 
 class Progress:

@@ -1,13 +1,15 @@
 """One checkpoint for a review, and a disposable fork of it for each job."""
 
 import sys
+from typing import Literal, get_args
 
 from fencewalk.errors import BadInput, CannotReview
 from fencewalk.sandbox.bubblewrap import INSTALL_HINT, BubblewrapSandbox, bubblewrap_problem
 from fencewalk.sandbox.copies import CopySandbox
 from fencewalk.sandbox.interface import Checkpoint, Sandbox
 
-SANDBOXES = ("auto", "bubblewrap", "copy", "nebius")
+SandboxName = Literal["auto", "bubblewrap", "copy", "nebius"]
+SANDBOXES: tuple[str, ...] = get_args(SandboxName)
 
 
 def require_posix() -> None:

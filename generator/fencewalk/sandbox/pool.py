@@ -1,11 +1,24 @@
 """Runs jobs on threads and hands their results to the caller's thread, where Ctrl-C arrives."""
 
+import os
 import queue
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from fencewalk.sandbox.interface import Job, Result
+
+MAX_LOCAL_SLOTS = 8
+
+
+def cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return usable or 1
+
+
+def local_slots(reviews: int = 1) -> int:
+    """How many jobs each review runs at once, when so many share this machine."""
+    return max(1, min(cores() // reviews, MAX_LOCAL_SLOTS))
 
 
 def run_side_by_side(

@@ -65,6 +65,7 @@ def test_the_search_is_timed_with_its_gate_and_without_the_grading():
     figures = figures_of(plan, gaps, [searching(30), searching(31)])
     assert [row["search_seconds"] for row in figures.reviews] == [30, 31]
     assert counts(figures.shares["all"], "search_in_time") == [(1, 2)]
+    assert not Reviewed("a", Patch("p", "", "right"), failed_record()).search_in_time
 
 
 def test_a_later_attempt_decides_nothing_at_the_first_and_a_changed_test_is_told():

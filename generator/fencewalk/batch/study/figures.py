@@ -43,6 +43,8 @@ class Reviewed:
 
     @property
     def search_in_time(self) -> bool:
+        if self.record.status == "failed":
+            return False
         return self.search_seconds <= time_limit(self.record.suites)
 
     @property
