@@ -3,6 +3,7 @@ import json
 import pytest
 from jsonschema import Draft4Validator, Draft7Validator
 
+from fencewalk.record.setting import Note
 from tests.github.schemas import published
 from tests.support import records
 
@@ -20,6 +21,13 @@ def test_exports_follow_their_schemas(run, record):
     report = json.loads(run("export", record, "--format", "stryker"))
     Draft7Validator(published(STRYKER)).validate(report)
     assert sum(len(file["mutants"]) for file in report["files"].values()) == len(record.mutants)
+
+
+def test_a_sarif_note_names_its_file(run):
+    record = records.gap_record()
+    record.not_checked = [Note(topic="file", text="Only moved.", path="a.py")]
+    [invocation] = json.loads(run("export", record, "--format", "sarif"))["runs"][0]["invocations"]
+    assert invocation["toolExecutionNotifications"][-1]["message"]["text"] == "a.py: Only moved."
 
 
 def test_a_sarif_result_keeps_its_fingerprint_when_it_moves(run):

@@ -61,12 +61,15 @@ def test_the_claim_is_the_closed_issues_and_the_description(hub, clone):
     [
         ("CLOSED: #1\r\nresolve #2 and #3, fix #1", [1, 2]),
         ("**Fixes** https://github.com/Acme/Shop/issues/4.", [4]),
+        ("Fixes https://codeberg.org/acme/shop/issues/3", []),
+        ("Fixes https://www.GitHub.com/acme/shop/issues/3", [3]),
         ("- Fixes [#5](https://example.org)", [5]),
         ("<!-- Fixes #1 -->\n\n`fixes #2`\n\n```\nfixes #3\n```\nprefixes #4, fixes #5x", []),
     ],
 )
 def test_closing_keywords(description, numbers):
-    assert closed_issues(description, "acme/shop") == [("acme/shop", one) for one in numbers]
+    found = closed_issues(description, "acme/shop", "github.com")
+    assert found == [("acme/shop", one) for one in numbers]
 
 
 @pytest.mark.parametrize("address", ["git@work:Acme/Shop.git", "https://github.com/acme/shop/"])

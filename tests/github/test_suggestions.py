@@ -19,6 +19,7 @@ PYTHON_HOSTS = {
     "in_the_middle": (OLD_TESTS + LONG, NEW_TESTS + LONG),
     "without_the_import": ("", f"import shop.shipping{BODY}"),
     "after_a_class": ("", CLASS),
+    "with_constants": ("", f"from pathlib import Path\n\nHERE = Path(__file__).resolve(){BODY}"),
     "windows": ("", "\ufeff" + NEW_TESTS.replace("\n", "\r\n")),
     "no_last_newline": (OLD_TESTS, NEW_TESTS.rstrip()),
     "with_a_main_guard": ("", f"{CLASS}\n\nif __name__ == '__main__':\n    unittest.main()\n"),
@@ -101,6 +102,12 @@ def test_imports_that_the_file_has_are_not_repeated():
     assert accepted(record) == f"{JS_HOST}\nimport {{ test }} from 'vitest';\n\n{JS_NEW}"
 
 
+@pytest.mark.parametrize(("value", "fits"), [("setLimit(3)", False), ("() => setLimit(3)", True)])
+def test_a_javascript_declaration_may_call_nothing_on_import(value, fits):
+    host = f"{JS_HOST}const old = {value};\n"
+    assert bool(suggest(touching(host, before="", offer=JS_OFFER, path="a.test.js"))) == fits
+
+
 def test_a_comment_at_the_end_of_a_test_stays_with_it():
     host = f"{NEW_TESTS}    # And no more.\n"
     assert accepted(touching(host)).startswith(host)
@@ -130,6 +137,11 @@ def test_several_tests_make_one_suggestion_and_do_not_shadow_each_other():
         (f"@pytest.fixture(autouse=True)\ndef fake(): ...{BODY}", records.TEST),
         (f"def setup_function(): ...{BODY}", records.TEST),
         (f"import shop\nshop.LIMIT = 3{BODY}", records.TEST),
+        (f"import shop\nshop.set_limit(3){BODY}", records.TEST),
+        (f"import shop\nOLD = shop.set_limit(3){BODY}", records.TEST),
+        (f"import shop\ndel shop.LIMIT{BODY}", records.TEST),
+        (f"import shop\nclass TestOld:\n    shop.set_limit(3){BODY}", records.TEST),
+        (NEW_TESTS, "import shop\nshop.set_limit(3)\ndef test_new(): ...\n"),
         (f"# coding: latin-1{BODY}", records.TEST),
         (f"def broken(:{BODY}", records.TEST),
         (f"def tmp_path(): ...{BODY}", "def test_new(tmp_path): ...\n"),

@@ -11,7 +11,7 @@ MAX_EVENT_BYTES = 25_000_000
 
 
 def find_pull(github: GitHub, repository: str, event_file: Path) -> int | None:
-    """The open pull request that is still at the event's commit; None if it has moved on.
+    """The pull request that is still at the event's commit; None if it has moved on.
 
     A fork's `workflow_run` event lists no pull request, and a number in its artifact could be
     anyone's. The fork, branch and commit in the event are GitHub's own word.

@@ -1,6 +1,7 @@
 """What a pull request claims: the issues that it closes, and its own description."""
 
 import re
+from urllib.parse import urlsplit
 
 from markdown_it import MarkdownIt
 
@@ -9,12 +10,12 @@ from fencewalk.github.api import REPOSITORY, GitHub, GitHubError, Json, Refused,
 MAX_ISSUES = 5
 _CLOSES = re.compile(
     r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?::[ \t]*|[ \t]+)"
-    rf"(?:({REPOSITORY})?#|https?://[^/\s]+/({REPOSITORY})/issues/)([0-9]{{1,9}})\b",
+    rf"(?:({REPOSITORY})?#|https?://(?:www\.)?([^/\s]+)/({REPOSITORY})/issues/)([0-9]{{1,9}})\b",
     re.IGNORECASE,
 )
 
 
-def closed_issues(description: str, repository: str) -> list[tuple[str, int]]:
+def closed_issues(description: str, repository: str, host: str) -> list[tuple[str, int]]:
     """Only prose counts: templates keep `Fixes #123` in a comment, and examples in code."""
     paragraphs = [
         "".join(part.content if part.type == "text" else _gap(part.type) for part in block.children)
@@ -23,14 +24,16 @@ def closed_issues(description: str, repository: str) -> list[tuple[str, int]]:
     ]
     found = [
         ((short or linked or repository).lower(), int(number))
-        for short, linked, number in _CLOSES.findall("\n".join(paragraphs))
+        for short, site, linked, number in _CLOSES.findall("\n".join(paragraphs))
+        if site.lower() in ("", host)
     ]
     return list(dict.fromkeys(found))
 
 
 def claim_text(github: GitHub, repository: str, pull: Json) -> str:
     parts = []
-    for index, (home, number) in enumerate(closed_issues(pull["body"] or "", repository)):
+    host = urlsplit(pull["html_url"]).netloc.lower()
+    for index, (home, number) in enumerate(closed_issues(pull["body"] or "", repository, host)):
         if index == MAX_ISSUES:
             parts.append(f"(Only the first {MAX_ISSUES} issues that this closes were read.)")
             break

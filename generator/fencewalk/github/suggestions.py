@@ -93,6 +93,8 @@ def _survives_a_comment(text: str) -> bool:
 
 def _commentable(file: FileInfo, lines: list[str], patches: Mapping[str, str] | None) -> set[int]:
     if patches is None:
+        # GitHub shows each changed line with its context. The slice only bounds the work, should a
+        # record list more changed lines than the file has.
         near = range(-CONTEXT_LINES, CONTEXT_LINES + 1)
         return {line + step for line in set(file.lines[: len(lines)]) for step in near}
     found, number = set(), 0

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from fencewalk.errors import BadInput
 from fencewalk.live.counter import DAY, HOUR, Counter, CounterFault, Full, counter_from
-from fencewalk.live.model import Model
+from fencewalk.live.model import Model, timed_out
 from fencewalk.live.topics import Topic
 from fencewalk.models.completion import MODEL_UNAVAILABLE, TIMED_OUT, Completion
 from fencewalk.models.server import find_server
@@ -107,7 +107,7 @@ def _complete(model: Model, model_id: str, topic: Topic, seconds: float) -> Comp
     try:
         return _within(seconds, lambda: model.ask(model_id, topic, seconds))
     except TimeoutError:
-        return Completion(model_id, error="no reply came in time", status=TIMED_OUT)
+        return timed_out(model_id)
 
 
 def _explain(full: Full) -> str:

@@ -22,6 +22,10 @@ MAX_TOKENS = 400
 MAX_REPLY_BYTES = 64_000
 
 
+def timed_out(model: str) -> Completion:
+    return Completion(model, error="no reply came in time", status=TIMED_OUT)
+
+
 class Model:
     def __init__(self, server: Server) -> None:
         self._server = server
@@ -48,7 +52,7 @@ class Model:
         try:
             status, reply = self._post(body, timeout)
         except (httpx.TimeoutException, TimeoutError):
-            return Completion(model, error="no reply came in time", status=TIMED_OUT)
+            return timed_out(model)
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             return Completion(model, error=type(error).__name__, status=UNREACHED)
         if status in MODEL_UNAVAILABLE:

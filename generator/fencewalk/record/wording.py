@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fencewalk.record.claim import Basis, Verdict
-from fencewalk.record.gaps import MutantStatus, OfferedTest, Triage
+from fencewalk.record.gaps import FindingKind, MutantStatus, OfferedTest, Triage
 from fencewalk.record.probes import ProbeStatus
 from fencewalk.record.record import Record
 from fencewalk.record.runs import Tree
@@ -31,6 +31,12 @@ STATUSES: dict[MutantStatus, str] = {
     "unreached": "unreached",
     "invalid": "broke an import",
     "not_run": "not run",
+}
+FINDING_KINDS: dict[FindingKind, str] = {
+    "gap": "A deliberate mistake was made in a changed line, and the tests still passed.",
+    "unreached": "No test runs this changed line.",
+    "probe": "A test of a behaviour that should hold fails on the change.",
+    "regression": "A test that passed before the change fails on it.",
 }
 PROBE_STATUSES: dict[ProbeStatus, str] = {
     "confirmed_gap": "Confirmed gap",

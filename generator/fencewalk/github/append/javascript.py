@@ -102,6 +102,8 @@ def _read(path: str, source: str) -> _Module | None:
         if bindings := _imports(node):
             module.imports[node] = bindings
         elif node.type in ("lexical_declaration", "variable_declaration"):
+            if _calls_on_import(node):
+                return None
             targets = [one.child_by_field_name("name") for one in node.named_children]
             module.declared |= {
                 text(name) for target in targets for name in _find(target, *_PATTERN_NAMES)
@@ -118,6 +120,17 @@ def _read(path: str, source: str) -> _Module | None:
         if is_test and arguments and arguments.named_children:
             module.titles.add(text(arguments.named_children[0])[1:-1])
     return module
+
+
+def _calls_on_import(declaration: Node) -> bool:
+    """Such as `const old = shop.setLimit(3)`, which every test of the file would feel."""
+    nodes = [declaration]
+    for node in nodes:
+        if node.type == "call_expression" and text(node.children[0]) != "require":
+            return True
+        if node.child_by_field_name("body") is None:
+            nodes += node.named_children
+    return False
 
 
 def _is_test_or_directive(node: Node) -> bool:

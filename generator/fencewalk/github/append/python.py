@@ -20,6 +20,11 @@ _FILE_WIDE = frozenset({
     "pytest_generate_tests", "pytest_plugins", "setup", "setup_module", "setup_function",
     "setUpModule", "teardown", "teardown_module", "teardown_function", "tearDownModule",
 })  # fmt: skip
+_MAKES_A_VALUE = re.compile(
+    r"pytest\.(param|approx|mark\.\w+)|re\.compile|(pathlib\.)?Path(\(__file__\)\.resolve)?"
+    r"|(decimal\.)?Decimal|(datetime\.)?(date|datetime|timedelta)"
+    r"|dict|float|frozenset|len|list|object|range|set|sorted|str|tuple"
+)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _OWN = "defined here"
 
@@ -121,16 +126,30 @@ def _parse(source: str) -> _Module | None:
 
 
 def _acts_on_the_file(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'":
+        return any(map(_acts_on_the_file, statement.orelse))
+    is_definition = isinstance(statement, _DEFINITIONS)
     roots = statement.decorator_list if isinstance(statement, _DEFINITIONS) else [statement]
     for node in (node for root in roots for node in ast.walk(root)):
         if {getattr(node, field, None) for field in ("id", "attr", "arg")} & _FILE_WIDE:
             return True
-        # Such as `shop.LIMIT = 3`, or a fixture that goes by another name.
-        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+        # A fixture that goes by another name.
+        if is_definition and isinstance(node, ast.keyword) and node.arg == "name":
             return True
-        if isinstance(node, ast.keyword) and node.arg == "name" and roots != [statement]:
-            return True
-    return False
+    return _may_change_state(statement)
+
+
+def _may_change_state(node: ast.AST) -> bool:
+    """On import, as `shop.LIMIT = 3`, `del shop.LIMIT` and `shop.set_limit(3)` do."""
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+        return False
+    if isinstance(node, ast.Delete | ast.AugAssign):
+        return True
+    if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+        return True
+    if isinstance(node, ast.Call) and not _MAKES_A_VALUE.fullmatch(ast.unparse(node.func)):
+        return True
+    return any(map(_may_change_state, ast.iter_child_nodes(node)))
 
 
 def _scopes(table: symtable.SymbolTable) -> list[symtable.SymbolTable]:

@@ -9,13 +9,13 @@ from fencewalk.github.annotations import TITLES, annotate, worth_a_note
 from fencewalk.github.markup import one_line
 from fencewalk.record import Record
 from fencewalk.record.gaps import Finding, FindingKind
-from fencewalk.record.wording import answer
+from fencewalk.record.wording import FINDING_KINDS, answer
 
-_HELP: dict[FindingKind, str] = {
-    "gap": "The tests still pass with a deliberate mistake in this changed line. Add a test.",
-    "unreached": "The tests never run this changed code. Add a test, or remove the code.",
-    "probe": "A test of a behaviour that should hold fails on this change. Check the behaviour.",
-    "regression": "A test that passed before this change fails with it. Fix the code or the test.",
+_ADVICE: dict[FindingKind, str] = {
+    "gap": "Add a test.",
+    "unreached": "Add a test, or remove the code.",
+    "probe": "Check the behaviour.",
+    "regression": "Fix the code or the test.",
 }
 _LEVELS = {"notice": "note", "warning": "warning", "failure": "error"}
 
@@ -25,12 +25,15 @@ def sarif(record: Record) -> dict[str, Any]:
         {
             "id": kind,
             "shortDescription": {"text": TITLES[kind]},
-            "fullDescription": {"text": text},
-            "help": {"text": text},
+            "fullDescription": {"text": meaning},
+            "help": {"text": f"{meaning} {_ADVICE[kind]}"},
         }
-        for kind, text in _HELP.items()
+        for kind, meaning in FINDING_KINDS.items()
     ]
-    notes = [answer(record).text, record.error, *(note.text for note in record.not_checked)]
+    notes = [answer(record).text, record.error]
+    notes += [
+        f"{note.path}: {note.text}" if note.path else note.text for note in record.not_checked
+    ]
     invocation = {
         "executionSuccessful": record.status != "failed",
         "toolExecutionNotifications": [
