@@ -66,11 +66,67 @@ def test_families(path, family, code, expected):
         "let e = new TypeError(`bad ${a + 1}`), message = 'No ' + a;",
         "export const VERSION = '1.2.3'; exports.version = '1.2.3';",
         "if (import.meta.vitest) { expect(a + 1).toBe(2); }",
+        "if (require.main === module) { main(1); }",
+        "if (cli && !module.parent) main(1); if (import.meta.main) main(2);",
+        "if (process.argv[1] === fileURLToPath(import.meta.url)) main(1);",
         "let x = <p className={a ? 'b' : 'c'} title='d'>e</p>;",
     ],
 )
 def test_what_is_left_alone(code):
     assert mutants(code, "a.tsx") == []
+
+
+@pytest.mark.parametrize(
+    "code", ["if (require.main === module) f(1); else g()", "if (require.main !== module) g()"]
+)
+def test_what_runs_on_import_beside_a_main_guard_is_mutated(code):
+    assert mutants(code) == [code.replace("g()", ";")]
+
+
+@pytest.mark.parametrize("path", ["a.js", "a.ts"])
+@pytest.mark.parametrize(
+    ("code", "deleted"),
+    [
+        ("switch (k) { case 1: { a(); break; } default: { b(); break; } }", 1),
+        ("switch (k) { case 1: a(); break; default: break; }", 0),
+        ("switch (k) { default: if (a) { break; } b(); }", 1),
+        ("for (x of y) { if (x) { a(); continue; } }", 0),
+        ("while (x) try { a(); } catch { continue; }", 0),
+        ("while (x) try { a(); } finally { continue; }", 1),
+        ("while (x) { if (x) continue; a(); }", 1),
+        ("while (x) { a(); break; }", 1),
+        ("while (x) switch (k) { case 1: continue; default: a(); continue; }", 1),
+        ("out: while (x) { while (y) continue out; a(); }", 1),
+        ("switch (k) { default: while (x) break; }", 1),
+    ],
+)
+def test_a_jump_is_deleted_only_where_it_leads_elsewhere(path, code, deleted):
+    found = [one.description for one in mutate(path, code.encode(), EVERY_LINE)]
+    assert sum(one.startswith(("`break", "`continue")) for one in found) == deleted
+
+
+@pytest.mark.parametrize(
+    ("code", "boundaries"),
+    [
+        ("if (a>b) return a; return b", 0),
+        ("if (a > b) { return a; } else { return (b); }", 0),
+        ("if (v<0) v=0;", 0),
+        ("if (a > b) x = a; else x = b;", 0),
+        ("return v < 0 ? -v : v", 0),
+        ("return v < lo ? lo : v > hi ? hi : v", 0),
+        ("if (v < lo) return lo; if (v > hi) return hi; return v", 0),
+        ("if (v < lo) v = lo; else if (v > hi) v = hi;", 0),
+        ("if (a > b) return a; return c", 1),
+        ("if (a > b) return a; if (c) return 7; return b", 1),
+        ("if (a > b) return a; b++; return b", 1),
+        ("if (a > b) x = a;", 1),
+        ("if (a > b) { b = a; at = i; }", 1),
+        ("if (a > b) x = a; else y = b;", 1),
+        ("if (v < 0) v = 1;", 1),
+    ],
+)
+def test_the_boundary_of_a_clamp_is_left_alone(code, boundaries):
+    assert len(mutants(f"function f() {{ {code} }}", family="boundary")) == boundaries
 
 
 def test_a_mutant_does_not_run_on_from_the_line_above():
@@ -96,6 +152,8 @@ def test_the_digest_sees_code_and_not_layout():
         return digest(parse("a.ts", code))
 
     assert of(b"f(a, 'b');") == of(b'// c\nf(\n  a,\n  "b",\n)')
+    assert of(b"x = [1, 2]") == of(b"x = [1, 2, /* c */]") != of(b"x = [1, 2, /* c */,]")
+    assert of(b"let [a, b] = x") != of(b"let [a, , b] = x")
     assert len({of(code) for code in (b"f('a b')", b"f('ab')", b"f([a])", b"f([, a])")}) == 4
 
 

@@ -1,4 +1,4 @@
-"""Code that is never mutated: types, logging, message text, imports and version stamps."""
+"""Never mutated: types, logging, message text, imports, version stamps and main guards."""
 
 import re
 
@@ -24,6 +24,11 @@ _ASSERTS = re.compile(r"assert(\.ok)?|invariant")
 _WAITS = re.compile(r"(.*\.)?(setTimeout|setInterval|sleep|delay)")
 _VERSION = re.compile(r"_*(\w+_)?version_*|.*\.version|.*\.displayName", re.IGNORECASE)
 _MESSAGE = re.compile(r"(.*\.)?(\w*(message|msg)|description|hint|help)", re.IGNORECASE)
+# The ways in which a module asks whether it was started as a program.
+_STARTED = re.compile(
+    r"require\.main(!=|==)=?module|module(!=|==)=?require\.main|!module\.parent|import\.meta\.main"
+    r"|(?=.*process\.argv\[1\])(?=.*(import\.meta\.|__filename))[^&|=!]+(!=|==)=?[^&|=!]+"
+)
 _STYLING = ("className", "class", "style", "key", "data-testid")
 
 
@@ -34,6 +39,8 @@ def is_excluded(node: Node) -> bool:
     if node.type == "export_statement" and child(node, "source"):
         return True
     if node.type == "if_statement" and "import.meta.vitest" in text(child(node, "condition")):
+        return True
+    if _is_main_guard(node):
         return True
     if node.type == "jsx_attribute":
         return text(parts(node)[0]) in _STYLING or parts(node)[-1].type == "string"
@@ -49,6 +56,25 @@ def is_excluded(node: Node) -> bool:
     if _is_text(node) and node in (child(parent, "value"), child(parent, "right")):
         return bool(_VERSION.fullmatch(_target(parent)) or _MESSAGE.fullmatch(_target(parent)))
     return parent.type == "throw_statement" and _is_text(node)
+
+
+def _is_main_guard(node: Node) -> bool:
+    """The test for being started as a program, and the branch that only a program takes."""
+    if node == child(node.parent, "consequence"):
+        return any("!=" not in check for check in _started_checks(child(node.parent, "condition")))
+    return bool(_started_checks(node))
+
+
+def _started_checks(condition: Node | None) -> list[str]:
+    """Those that must hold for the condition to hold."""
+    found, terms = [], [condition] if condition else []
+    while terms:
+        term = unwrap(terms.pop())
+        if text(child(term, "operator")) == "&&":
+            terms += parts(term)
+        elif term.type in ("binary_expression", "unary_expression", "member_expression"):
+            found.append("".join(text(term).split()))
+    return list(filter(_STARTED.fullmatch, found))
 
 
 def _only_logs(node: Node) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from fencewalk.languages.javascript.moot import boundary_is_moot, jumps_nowhere
 from fencewalk.languages.javascript.syntax import (
     FUNCTIONS,
     ancestors,
@@ -73,7 +74,7 @@ def _operator(node: Node) -> Iterator[Edit]:
         if re.fullmatch(r"true|[\d._]*[1-9][\d._]*", text(right)) and not chained:
             yield _change(operator, "||", "nullish")
         return
-    if symbol in _BOUNDARIES and not _picks_an_operand(node):
+    if symbol in _BOUNDARIES and not boundary_is_moot(node):
         yield _change(operator, _BOUNDARIES[symbol], "boundary")
     joins_text = any(part.type.endswith("string") for part in parts(node))
     is_neutral = text(right) == ("1" if symbol[0] in "*/" else "0") and symbol[0] in "+-*/"
@@ -84,21 +85,6 @@ def _operator(node: Node) -> Iterator[Edit]:
             yield Edit(
                 node, text(kept), "guard", f"{_quote(text(dropped))} dropped from `{symbol}`"
             )
-
-
-def _picks_an_operand(comparison: Node) -> bool:
-    """In `a > b ? a : b` and `if (a > b) a = b`, nothing depends on which side equality is."""
-    choice = next(
-        (up for up in ancestors(comparison) if up.type != "parenthesized_expression"), None
-    )
-    operands = {text(part) for part in parts(comparison)}
-    taken = child(choice, "consequence")
-    if not choice or not taken:
-        return False
-    if choice.type == "ternary_expression":
-        return {text(taken), text(child(choice, "alternative"))} == operands
-    sides = text(taken).strip("{}; \t\r\n").split(" = ")
-    return set(sides) == operands and not child(choice, "alternative")
 
 
 def _unary(node: Node) -> Iterator[Edit]:
@@ -139,10 +125,7 @@ def _constant(node: Node) -> Iterator[Edit]:
 def _statement(node: Node) -> Iterator[Edit]:
     inner = parts(node)[0] if parts(node) else node
     exports = re.match(r"(module\.)?exports\b", text(inner))
-    # A `break` at the end of a switch changes nothing.
-    case = node.parent if node.type == "break_statement" else None
-    ends_switch = case and case.type.startswith("switch_") and case == parts(case.parent)[-1]
-    if callee(inner) != "super" and not exports and not ends_switch:
+    if callee(inner) != "super" and not exports and not jumps_nowhere(node):
         yield Edit(node, ";", "statement", f"{_quote(text(node).rstrip(';'))} deleted")
 
 
