@@ -79,6 +79,24 @@ def test_tests_that_load_built_output_measure_nothing(tmp_path):
     assert "another copy" in record.mutants[0].reason
 
 
+@pytest.mark.parametrize(
+    "script",
+    ["cd web && vitest run --globals unit/ t/*.test.js", "cd web && jest unit/ t/*.test.js"],
+)
+def test_the_script_changes_folder_and_names_tests_by_a_glob(tmp_path, script):
+    load = "await import" if "vitest" in script else "require"
+    base = {
+        "package.json": manifest(script),
+        "web/jest.config.js": "module.exports = {};",
+        "web/unit/a.test.js": "test('idle', () => {});",
+        "web/t/b.test.js": f"test('t', async () => expect(({load}('../n.js')).n).toBe(3));",
+        "t/c.test.js": "test('outside', () => {});",
+    }
+    record = review(tmp_path, base, {"web/n.js": "exports.n = 3;\n"})
+    assert record.suites[0].tests == 2
+    assert [mutant.caught_by for mutant in record.mutants] == [["web/t/b.test.js::t"]]
+
+
 def test_js_reused_runner(tmp_path):
     """The global set-up runs once, so a long-lived runner keeps showing its first mutant."""
     base = {

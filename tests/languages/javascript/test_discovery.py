@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from fencewalk.errors import CannotReview
 from fencewalk.languages.interface import Hints, Selection
-from fencewalk.languages.javascript.packages import read_package
+from fencewalk.languages.javascript.packages import read_package, read_packages
 from fencewalk.languages.javascript.roles import role_of
-from fencewalk.languages.javascript.script import commands_of
+from fencewalk.languages.javascript.script import commands_of, left_out
+from fencewalk.languages.javascript.shadows import shadowed
 from tests.support.javascript import manifest, open_project, project_files
 
 
@@ -28,7 +29,7 @@ def commands(test, encoding="utf-8", **scripts):
         ("vitest", [("vitest",)]),
         (
             "tsc && eslint . ; vitest run --dir 'my src' 2>&1 | tee log",
-            [("vitest", "--dir", "my src")],
+            [("vitest", "--dir", "'my src'")],
         ),
         ("TZ=UTC npx --no-install jest -c a.js", [("jest", "TZ=UTC", "-c", "a.js")]),
         ("export A=1 && pnpm exec vitest $@", [("vitest", "A=1")]),
@@ -36,6 +37,18 @@ def commands(test, encoding="utf-8", **scripts):
         ("npm run -s unit -- --silent", [("jest", "unit", "--silent")]),
         ("run-s lint unit", [("jest", "unit")]),
         ("yarn unit && vitest --project b", [("jest", "unit"), ("vitest", "--project", "b")]),
+        ("vitest run test/unit test/*.test.ts", [("vitest", "test/unit", "test/*.test.ts")]),
+        ("jest 'a/*.js' 'my src'/*.js", [("jest", "'a/*.js'", "'my src'/*.js")]),
+        ("jest -t '$a|b' > log --ci # all", [("jest", "-t", "'$a|b'", "--ci")]),
+        ("jest --maxWorkers ${N:-2} --ci", [("jest", "--maxWorkers", "2", "--ci")]),
+        ("export C=a.js; jest -c $C", [("jest", "C=a.js", "-c", "a.js")]),
+        ("dotenv -e .env.test -- jest --config it.js", [("jest", "--config", "it.js")]),
+        ("c8 -r lcov cross-env A=1 vitest run -c x.ts", [("vitest", "A=1", "-c", "x.ts")]),
+        ("nyc --reporter lcov npm run unit --silent -- -w 2", [("jest", "unit", "-w", "2")]),
+        ("yarn node --expose-gc $(yarn bin jest)", [("jest", "--expose-gc")]),
+        ("concurrently -n a,b 'jest -c a.js' npm:unit", [("jest", "-c", "a.js"), ("jest", "unit")]),
+        ("sh -c 'jest -c a.js'", [("jest", "-c", "a.js")]),
+        ("jest --clearCache && jest -i", [("jest", "-i")]),
         ("vitest bench", []),
         ("npm test", []),
         ("echo jest", []),
@@ -50,6 +63,59 @@ def test_scripts(script, expected):
     assert found == (expected or [("jest", "unit")])
 
 
+def package_with(test, **scripts):
+    text = manifest("", scripts={"test": test, **scripts}, devDependencies={"jest": "*"})
+    return read_package({"app/package.json": text.encode()}.get, "app")
+
+
+@pytest.mark.parametrize(
+    ("script", "folders"),
+    [
+        ("cd web && vitest run", ["app/web"]),
+        ("(cd 'a b' && jest) && jest", ["app/a b", "app"]),
+        ("cd web && jest; cd ../.. && npx jest", ["app/web", ""]),
+        ("node scripts/test.js", ["app"]),
+        # The bare runner would be another scope.
+        ("cd ../.. && jest", []),
+        ("cd /web && jest", []),
+        ("cd $WEB && jest", []),
+        ("cd web && npm test", []),
+        ("yarn --cwd web jest", []),
+        ("with-db jest -c it.js", []),
+        ("node scripts/jest.js", []),
+        ("jest $(cat files)", []),
+        ("jest -c $npm_package_config_jest", []),
+        ("node --test", []),
+    ],
+)
+def test_a_runner_runs_where_and_as_the_script_says_or_not_at_all(script, folders):
+    assert [command.folder for command in commands_of(package_with(script))] == folders
+
+
+@pytest.mark.parametrize(
+    ("script", "others", "expected"),
+    [
+        ("echo start && c8 jest || true", {}, []),
+        ("vitest run && npm run cli", {"cli": "mocha test/cli"}, ["mocha test/cli"]),
+        ("jest && cd web && npm test", {}, ["cd web && npm test"]),
+        ("dotenv -e .env.test -- jest", {}, ["dotenv -e .env.test"]),
+        ("jest", {"pretest": "tsc", "posttest": "tsd"}, ["tsc", "tsd"]),
+        ("mocha", {"test:unit": "tsc && jest"}, ["mocha", "tsc"]),
+        ("node scripts/test.js", {}, ["node scripts/test.js"]),
+    ],
+)
+def test_what_a_script_runs_and_fencewalk_does_not(script, others, expected):
+    assert left_out(package_with(script, **others)) == expected
+
+
+def test_the_project_notes_what_it_leaves_out(tmp_path):
+    files = {"package.json": manifest("vitest run && mocha test/cli"), "a.js": ""}
+    with open_project(tmp_path, files) as project:
+        assert [note.text for note in project.notes()] == [
+            "These parts of the test script in package.json did not run: `mocha test/cli`."
+        ]
+
+
 def test_a_script_for_other_packages_is_not_this_ones():
     assert commands("pnpm -r check", check="jest") == []
     assert commands("npm run check --workspaces", check="jest") == []
@@ -61,6 +127,7 @@ def test_a_manifest_in_another_encoding(encoding):
 
 
 WORDS = ["npm", "run", "jest", "node", "test", "A=", "&&", "'", "$", "--", ">", "2", "export", "\0"]
+WORDS += ["cd", "(", ")", "c8", "sh -c", "run-s", "*", '"', "\\", "${", "`", "''"]
 VALUES = st.recursive(
     st.none() | st.integers() | st.lists(st.sampled_from(WORDS)).map(" ".join),
     lambda inner: (
@@ -85,7 +152,10 @@ def test_any_manifest_gives_commands_or_none(value):
         ("source", "src/a.ts lib/latest.js src/app.config.ts src/setup.ts packages/a/index.mjs"),
         ("test", "a.test.ts src/a.spec.jsx src/__tests__/a.js test/helpers.ts test.js a.snap"),
         ("harness", "vitest.config.mts a/jest.setup.js tsconfig.json src/setupTests.ts .babelrc"),
-        ("generated", "dist/a.js packages/a/dist/b.js a.min.js"),
+        ("source", "src/ab-test.ts src/openapi-spec.ts src/spec.ts packages/docs/src/a.ts"),
+        ("source", "packages/a/src/examples/a.ts"),
+        ("other", "packages/a/examples/demo.ts packages/@b/a/docs/a.js apps/a/.storybook/a.js"),
+        ("generated", "packages/a/build/a.js dist/a.js packages/a/dist/b.js a.min.js"),
         ("other", "a.d.ts eslint.config.js src/a.stories.tsx README.md examples/a.js"),
     ],
 )
@@ -95,14 +165,72 @@ def test_roles(role, paths):
     )
 
 
-def test_a_marked_file_is_generated():
-    assert role_of("src/a.ts", b"/* @generated */\nlet a") == "generated"
+@pytest.mark.parametrize(
+    ("role", "comment"),
+    [
+        ("generated", "/* @generated */"),
+        ("generated", "// Code generated by protoc. DO NOT EDIT."),
+        ("generated", "/**\n * This file was auto-generated by openapi-typescript.\n */"),
+        ("generated", "// Autogenerated from schema.json"),
+        ("generated", "// <auto-generated>"),
+        ("generated", "// Do not edit\r"),
+        ("source", "// Gives each row an auto-generated id."),
+        ("source", "// Auto-generated ids are unique."),
+        ("source", "// Guests do not edit rows."),
+        ("source", "// Checks the code generated by the user's phone."),
+    ],
+)
+def test_only_a_notice_about_the_file_marks_it_generated(role, comment):
+    assert role_of("src/a.ts", f"{comment}\nlet a".encode()) == role
+
+
+@pytest.mark.parametrize("path", ["src/a-test.js", "src/a_spec.ts", "app.e2e-spec.ts", "a/test.js"])
+def test_a_doubtful_name_is_a_tests_if_the_file_holds_one(path):
+    assert role_of(path, b"it.each([1])('a', () => {})") == "test"
+    assert role_of(path, b"export const ok = /a/.test('a')") == "source"
+
+
+def test_examples_of_a_package_in_any_folder_are_not_product_code(tmp_path):
+    base = {"web/package.json": manifest("jest"), "web/src/ab-test.js": "", "web/a.test.js": ""}
+    files = {"web/examples/demo.js": "", "web/src/examples/list.js": ""}
+    with open_project(tmp_path, files, base=base) as project:
+        assert [project.refusal(path) for path in files] == ["Not product code.", ""]
+        assert project.nearest_tests([]) == ["web/a.test.js"]
+
+
+@pytest.mark.parametrize(
+    ("source", "loaded", "is_copy"),
+    [
+        ("src/a.ts", "lib/bundle.js", True),
+        ("lib/a.ts", "build/a.js", True),
+        ("lib/a.js", "build/bundle.cjs", True),
+        ("index.ts", "lib/index.js", True),
+        ("server/db/a.ts", "compiled/db/a.js", True),
+        ("src/a.ts", "dist/cjs/a.js", True),
+        ("packages/a/src/a.ts", "dist/packages/a/main.js", True),
+        ("packages/a/index.ts", "packages/a/lib/index.js", True),
+        ("lib/a.js", "lib/b.js", False),
+        ("lib/a.ts", "lib/b.js", False),
+        ("bin/cli.js", "lib/index.js", False),
+        ("src/a.ts", "test/a.js", False),
+        ("src/a.ts", "packages/a/dist/a.js", False),
+        ("packages/a/src/a.ts", "dist/a.js", False),
+    ],
+)
+def test_built_copies(source, loaded, is_copy):
+    manifests = {
+        "package.json": b'{"name": "demo"}',
+        "packages/a/package.json": b'{"name": "a"}',
+        "dist/cjs/package.json": b'{"type": "commonjs"}',
+    }
+    assert bool(shadowed([source], [loaded], read_packages(manifests.get, manifests))) == is_copy
 
 
 @pytest.mark.parametrize(
     ("files", "message"),
     [
         ({"package.json": manifest("mocha")}, "`mocha`, which calls neither vitest nor jest"),
+        ({"package.json": manifest("cd $WEB && jest")}, "can't be followed to a call"),
         ({"package.json": manifest("jest"), "pnpm-lock.yaml": ""}, "Run `pnpm install`"),
         ({"package.json": manifest("jest"), ".pnp.cjs": ""}, "Plug'n'Play"),
         (

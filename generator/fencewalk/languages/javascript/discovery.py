@@ -7,8 +7,14 @@ from collections.abc import Sequence
 from fencewalk.change.change import Change
 from fencewalk.errors import CannotReview
 from fencewalk.languages.javascript.packages import Package, dependents, packages_above
-from fencewalk.languages.javascript.script import commands_of, scripted_commands
+from fencewalk.languages.javascript.script import (
+    commands_of,
+    hides_a_runner,
+    left_out,
+    scripted_commands,
+)
 from fencewalk.paths import is_under
+from fencewalk.record.setting import Note
 from fencewalk.text import printable, shorten
 
 _CONFIG = re.compile(r"(vitest|vite|jest)\.(config|workspace|projects)\.\w+|package\.json")
@@ -36,11 +42,25 @@ def other_runner(change: Change, packages: dict[str, Package], path: str) -> str
     if not foreign or _choose(change, packages, above):
         return ""
     script = shorten(printable(foreign[0].scripts["test"]), 80)
+    why = "which calls neither vitest nor jest"
+    if hides_a_runner(foreign[0]):
+        why = "which can't be followed to a call of vitest or jest"
     return (
         f"The test script in {posixpath.join(foreign[0].folder, 'package.json')} is "
-        f"`{script}`, which calls neither vitest nor jest. fencewalk runs only those two: "
+        f"`{script}`, {why}. fencewalk runs only those two: "
         "if one of them can run these tests, name it in a `test:unit` script."
     )
+
+
+def script_notes(tested: Sequence[Package]) -> list[Note]:
+    """What the packages' test scripts run and fencewalk does not."""
+    notes = []
+    for package in tested:
+        if steps := [f"`{shorten(printable(step), 80)}`" for step in left_out(package)]:
+            manifest = posixpath.join(package.folder, "package.json")
+            text = f"These parts of the test script in {manifest} did not run: {', '.join(steps)}."
+            notes.append(Note(topic="scope", text=text))
+    return notes
 
 
 def _tests_otherwise(package: Package) -> bool:

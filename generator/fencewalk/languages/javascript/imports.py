@@ -1,18 +1,16 @@
-"""Who imports what: the tests nearest to a file, and where a new test goes."""
+"""Who imports what."""
 
-import itertools
 import posixpath
 import re
 from collections.abc import Collection, Sequence
 
 from fencewalk.change.change import Change
 from fencewalk.languages.javascript.packages import Package
-from fencewalk.languages.javascript.roles import SUFFIXES, TEST_FILE
+from fencewalk.languages.javascript.roles import SUFFIXES
 from fencewalk.paths import is_under
 
 # Good enough for an ordering, and far quicker than parsing every file.
 _SPECIFIER = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\n]+)["']""")
-_TEST_ENDING = re.compile(r"([._-](test|spec))?\.[cm]?[jt]sx?$")
 
 
 def resolve(
@@ -43,16 +41,10 @@ def resolve(
     return None
 
 
-def tests_in(change: Change, folders: Sequence[str]) -> list[str]:
-    code = [path for path in change.paths if path.endswith(SUFFIXES)]
-    own = [path for path in code if any(is_under(path, folder) for folder in folders)]
-    named = [path for path in own if TEST_FILE.search(path)]
-    return named or [path for path in own if re.search(r"(^|/)(tests?|specs?)/", path)]
-
-
-def order_by_distance(
+def distances(
     change: Change, tests: Sequence[str], targets: Sequence[str], packages: Collection[Package]
-) -> list[str]:
+) -> dict[str, int]:
+    """For each file on the way from a test to a target, the number of imports left to follow."""
     paths = frozenset(change.paths)
     importers: dict[str, set[str]] = {}
     files, seen = list(tests), set(tests)
@@ -68,22 +60,4 @@ def order_by_distance(
         for importer in importers.get(file, set()) - distance.keys():
             distance[importer] = distance[file] + 1
             queue.append(importer)
-    stems = {_stem(target) for target in targets}
-    return sorted(
-        tests, key=lambda test: (_stem(test) not in stems, distance.get(test, len(paths)), test)
-    )
-
-
-def free_test_path(near: str, name: str, taken: Collection[str]) -> str:
-    """In the folder of `near` and with its ending, so that the same patterns collect it."""
-    ending = match[0] if (match := _TEST_ENDING.search(near)) else ".test.js"
-    if re.fullmatch(r"(test|spec)\.\w+", base := posixpath.basename(near)):
-        ending = "." + base
-    words = re.sub(r"[^a-z0-9]+", "-", name.lower()).removeprefix("test-").strip("-")[:60]
-    start = posixpath.join(posixpath.dirname(near), words or "fencewalk")
-    numbered = (f"{start}-{number}{ending}" for number in itertools.count(2))
-    return next(path for path in itertools.chain([start + ending], numbered) if path not in taken)
-
-
-def _stem(path: str) -> str:
-    return _TEST_ENDING.sub("", posixpath.basename(path))
+    return distance

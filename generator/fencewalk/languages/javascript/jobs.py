@@ -2,14 +2,14 @@
 
 import functools
 import json
-import posixpath
 import shlex
 from collections.abc import Mapping, Sequence
 from importlib import resources
 
 from fencewalk.languages.interface import Selection
 from fencewalk.languages.javascript.script import Command
-from fencewalk.paths import is_under
+from fencewalk.languages.javascript.shell import unquote
+from fencewalk.paths import is_under, relative
 from fencewalk.record.ids import file_of
 from fencewalk.sandbox.interface import SCRATCH, Edits, Job
 
@@ -33,8 +33,7 @@ def make_job(
         "commands": [
             {
                 "runner": command.runner,
-                "arguments": command.arguments,
-                "toRoot": posixpath.relpath("/", "/" + command.folder),
+                "toRoot": relative("", command.folder),
             }
             for command in commands
         ],
@@ -61,12 +60,13 @@ def typed_command(commands: Sequence[Command], selection: Selection, root: str) 
     lines = []
     for command in _owners(commands, selection):
         files = [file for file in files_of(selection) if is_under(file, command.folder)]
-        flags = " ".join([dict(command.env).get("NODE_OPTIONS", ""), *command.node_flags]).strip()
+        options = [dict(command.env).get("NODE_OPTIONS", ""), *map(unquote, command.node_flags)]
+        flags = " ".join(options).strip()
         env = dict(command.env) | ({"NODE_OPTIONS": flags} if flags else {})
         words = ["npx", command.runner, *(["run"] if command.runner == "vitest" else [])]
-        words += [_relative(file, command.folder) for file in files]
-        line = " ".join([*_assignments(env), shlex.join([*words, *command.arguments])])
-        folder = shlex.quote(_relative(command.folder, root))
+        words += [relative(file, command.folder) for file in files]
+        line = " ".join([*_assignments(env), shlex.join(words), *command.arguments])
+        folder = shlex.quote(relative(command.folder, root))
         lines.append(line if command.folder == root else f"(cd {folder} && {line})")
     return " && ".join(lines)
 
@@ -82,16 +82,12 @@ def _step(index: int, command: Command) -> str:
     depth = len(command.folder.split("/")) if command.folder else 0
     tools = "".join(f"$PWD/{'../' * up}node_modules/.bin:" for up in range(depth + 1))
     words = [f'PATH="{tools}$PATH"', *_assignments(dict(command.env)), "node"]
-    words += [*map(shlex.quote, command.node_flags), '"$FENCEWALK_GUEST/main.cjs"', str(index)]
+    words += [*command.node_flags, '"$FENCEWALK_GUEST/main.cjs"', str(index), *command.arguments]
     return f"(cd {shlex.quote('./' + command.folder)} && {' '.join(words)})"
 
 
 def _assignments(env: Mapping[str, str]) -> list[str]:
     return [f"{name}={shlex.quote(value)}" for name, value in env.items() if name != "PATH"]
-
-
-def _relative(path: str, folder: str) -> str:
-    return posixpath.relpath("/" + path, "/" + folder)
 
 
 @functools.cache

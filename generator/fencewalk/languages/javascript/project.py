@@ -3,6 +3,7 @@
 import functools
 import posixpath
 import re
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Self
@@ -19,18 +20,24 @@ from fencewalk.languages.interface import (
     Screened,
     Selection,
 )
-from fencewalk.languages.javascript import imports, warm
-from fencewalk.languages.javascript.discovery import find_test_packages, other_runner
+from fencewalk.languages.javascript import imports, nearby, warm
+from fencewalk.languages.javascript.discovery import find_test_packages, other_runner, script_notes
 from fencewalk.languages.javascript.events import read_events
 from fencewalk.languages.javascript.installed import environment_of, find_node, runner_version
 from fencewalk.languages.javascript.jobs import make_job, typed_command
-from fencewalk.languages.javascript.packages import Package, read_package, read_packages
+from fencewalk.languages.javascript.packages import (
+    Package,
+    packages_above,
+    read_package,
+    read_packages,
+)
 from fencewalk.languages.javascript.report import fold
 from fencewalk.languages.javascript.roles import SUFFIXES, role_of
 from fencewalk.languages.javascript.script import Command, commands_of
 from fencewalk.languages.javascript.shadows import shadowed
+from fencewalk.paths import is_under
 from fencewalk.record.runs import Report
-from fencewalk.record.setting import FileRole, SuiteInfo
+from fencewalk.record.setting import FileRole, Note, SuiteInfo
 from fencewalk.sandbox.interface import Edits, Job, Result
 
 
@@ -50,7 +57,7 @@ class JavaScriptProject(Project):
         self.change = change
         self._tested = tested
         self._packages = packages
-        self._user_arguments = hints.runner_args
+        self._user_arguments = tuple(map(shlex.quote, hints.runner_args))
         self._sources = {
             file.path: file.after
             for file in change.files
@@ -114,10 +121,10 @@ class JavaScriptProject(Project):
         return replace(report, shadowed=shadowed(self._sources, loaded, self._packages))
 
     def nearest_tests(self, paths: Sequence[str]) -> list[str]:
-        return imports.order_by_distance(self.change, self._tests(), paths, self._packages.values())
+        return nearby.order_by_distance(self.change, self._tests(), paths, self._packages.values())
 
     def new_test_path(self, near: str | None, name: str) -> str:
-        return imports.free_test_path(
+        return nearby.free_test_path(
             near or self._test_near(self._sources), name, self.change.paths
         )
 
@@ -145,7 +152,14 @@ class JavaScriptProject(Project):
         )
 
     def refusal(self, path: str) -> str:
+        # `role` is given one file, and has to guess where its package starts.
+        roots = [package.folder for package in packages_above(self._packages, path)]
+        if role_of(path, self.change.read(path) or b"", roots) != "source":
+            return "Not product code."
         return other_runner(self.change, self._packages, path)
+
+    def notes(self) -> list[Note]:
+        return script_notes(self._tested)
 
     def trace_job(self, selection: Selection, mutations: Sequence[Mutation]) -> Job | None:
         from fencewalk.languages.javascript.trace import place_probes
@@ -213,9 +227,17 @@ class JavaScriptProject(Project):
         return commands
 
     def _tests(self) -> list[str]:
-        return imports.tests_in(self.change, [package.folder for package in self._tested])
+        return nearby.tests_in(self.change, self._test_folders())
+
+    def _test_folders(self) -> list[str]:
+        """A script may `cd` into a part of its package, or out of it."""
+        return [
+            command.folder if is_under(command.folder, package.folder) else package.folder
+            for package in self._tested
+            for command in commands_of(package)
+        ]
 
     def _test_near(self, paths: Collection[str]) -> str:
         suffix = ".ts" if any(path.endswith((".ts", ".tsx")) for path in paths) else ".js"
-        fallback = posixpath.join(self._tested[0].folder, f"test/new.test{suffix}")
+        fallback = posixpath.join(self._test_folders()[0], f"test/new.test{suffix}")
         return next(iter(self.nearest_tests(list(paths))), fallback)

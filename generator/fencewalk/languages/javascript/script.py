@@ -2,32 +2,39 @@
 
 import posixpath
 import re
-import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from fencewalk.languages.javascript.packages import Package
+from fencewalk.languages.javascript.shell import Unreadable, commands_in, expand, unquote
+from fencewalk.paths import join, relative
 
 RUNNERS = ("vitest", "jest")
-_RUNNER = re.compile(r"(?:.*/)?(vitest|jest)(?:\.[cm]?js)?")
+_RUNNER = re.compile(r"(?:.*(?:node_modules|\.bin)/(?:.*/)?)?(vitest|jest)(?:\.[cm]?js)?")
+_RUNS_NO_TESTS = re.compile(r"--(clearCache|showConfig|listTests|version|help)")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-_VARIABLE = re.compile(r"\$\{[^}]*\}|\$[\w@*]+")
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _SCRIPT_LISTS = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
-_WRAPPERS = ("npx", "pnpx", "env", "export", "cross-env", "c8", "nyc", "dotenv", *_MANAGERS)
+# Their arguments are whole scripts.
+_SHELLS = ("sh", "bash", "concurrently")
+_ENV_LOADERS = ("dotenv", "dotenvx", "env-cmd")
+_LAUNCHERS = ("npx", "pnpx", "bunx", "env")
+_WRAPPERS = ("cross-env", "c8", "nyc", "time", "timeout", "exec", *_LAUNCHERS, *_ENV_LOADERS)
+_FOLLOWED = ("node", *_MANAGERS, *_SCRIPT_LISTS, *_SHELLS, *_WRAPPERS)
+_IDLE = ("echo", "true", "exit", "set", "tee")
 # With these, a package manager runs other packages' scripts.
-_ELSEWHERE = re.compile(r"-r|-w|-ws|-F|-C|--(recursive|workspaces?|filter|prefix|dir)(=.*)?")
+_ELSEWHERE = re.compile(r"-r|-w|-ws|-F|-C|--(recursive|workspaces?|filter|prefix|dir|cwd)(=.*)?")
 # These may bring jest along, which is of no use without their configuration.
 _OTHER_RUNNERS = re.compile(
-    r"\b(mocha|ava|tap|(react-scripts|craco|ng|tsdx) test|vue-cli-service)\b"
+    r"\b(mocha|ava|tap|(react-scripts|craco|ng|tsdx) test|vue-cli-service)\b| --test\b"
 )
 _SCRIPT_NAMES = ("test", "test:unit", "test:run", "test:ci", "unit")
 
 
 @dataclass(frozen=True)
 class Command:
-    """One call of a runner."""
+    """One call of a runner. Its arguments and flags are quoted for a shell, all but their globs."""
 
     folder: str
     runner: str
@@ -36,9 +43,25 @@ class Command:
     node_flags: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class _Place:
+    """Where a script has got to."""
+
+    package: Package
+    # None after a `cd` that can't be followed.
+    folder: str | None
+    env: tuple[tuple[str, str], ...] = ()
+    within: tuple[str, ...] = ()
+
+
+# A call that fencewalk makes, or the text of a command that it leaves out.
+_Steps = Iterator[Command | str]
+
+
 def scripted_commands(package: Package) -> list[Command]:
     for name in _SCRIPT_NAMES:
-        if found := list(dict.fromkeys(_in_script(package, name, ()))):
+        steps = _in_script(_Place(package, package.folder), name)
+        if found := [step for step in dict.fromkeys(steps) if isinstance(step, Command)]:
             return found
     return []
 
@@ -47,88 +70,162 @@ def commands_of(package: Package) -> list[Command]:
     """Where no script names a runner, one that the package depends on runs with its defaults."""
     if found := scripted_commands(package):
         return found
-    script = package.scripts.get("test", "")
-    if (package.is_workspace_root and script) or _OTHER_RUNNERS.search(script):
+    if package.is_workspace_root and package.scripts.get("test"):
+        return []
+    if hides_a_runner(package) or any(map(_OTHER_RUNNERS.search, left_out(package))):
         return []
     return [Command(package.folder, name) for name in RUNNERS if name in package.dependencies][:1]
 
 
-def _in_script(package: Package, name: str, within: Sequence[str]) -> Iterator[Command]:
-    if name in within or name not in package.scripts:
-        return
-    exported: tuple[tuple[str, str], ...] = ()
-    for words in _simple_commands(package.scripts[name]):
-        env, called = _split_prefix(words)
-        if words[0] == "export":
-            exported += env
-        for command in _called(package, words, called, (*within, name)):
-            yield replace(command, env=(*exported, *env, *command.env))
+def hides_a_runner(package: Package) -> bool:
+    """The bare runner would then have another folder or other settings than the script gives it."""
+    return any(re.search(r"^cd |\b(vitest|jest)\b", step) for step in left_out(package))
 
 
-def _called(
-    package: Package, words: list[str], called: list[str], within: Sequence[str]
-) -> Iterator[Command]:
-    if not called:
+def left_out(package: Package) -> list[str]:
+    """What the test script runs and fencewalk does not."""
+    steps: list[Command | str] = []
+    for name in _SCRIPT_NAMES:
+        own = list(_in_script(_Place(package, package.folder), name))
+        is_chosen = any(isinstance(step, Command) for step in own)
+        steps += own if is_chosen or name == "test" else []
+        if is_chosen:
+            break
+    return [step for step in dict.fromkeys(steps) if isinstance(step, str)]
+
+
+def _in_script(place: _Place, name: str, extra: str = "") -> _Steps:
+    scripts = place.package.scripts
+    if name in scripts and name not in place.within:
+        place = replace(place, within=(*place.within, name))
+        yield from _in_script(place, f"pre{name}")
+        yield from _in_text(place, f"{scripts[name].strip()} {extra}")
+        yield from _in_script(place, f"post{name}")
+
+
+def _in_text(place: _Place, script: str) -> _Steps:
+    try:
+        commands = commands_in(script)
+    except Unreadable:
+        yield script.strip()
         return
-    program, *arguments = called
-    managed = any(word in _MANAGERS for word in words[: -len(called)])
-    if managed and any(_ELSEWHERE.fullmatch(word) for word in words[: -len(called)]):
+    outer = []
+    for written in commands:
+        if written == ["("]:
+            outer.append(place)
+        elif written == [")"]:
+            place = outer.pop() if outer else place
+        elif written[0] in ("cd", "pushd", "popd"):
+            place = replace(place, folder=_destination(place, written))
+        elif written[0] not in _IDLE:
+            try:
+                words = [word for one in written if (word := expand(one, dict(place.env)))]
+                if words[:1] == ["export"]:
+                    place = _assign(place, words[1:])
+                else:
+                    yield from _called(place, words)
+            except Unreadable:
+                yield _way_to(place) + " ".join(written)
+
+
+def _destination(place: _Place, written: list[str]) -> str | None:
+    if place.folder is None or len(written) != 2 or re.search(r"[$`*?\[~]", written[1]):
+        return None
+    folder = join(place.folder, unquote(expand(written[1], {})))
+    return None if written[1] == "-" or re.match(r"/|\.\.(/|$)", folder) else folder
+
+
+def _way_to(place: _Place) -> str:
+    if place.folder == place.package.folder:
+        return ""
+    return f"cd {'…' if place.folder is None else relative(place.folder, place.package.folder)} && "
+
+
+def _assign(place: _Place, words: list[str]) -> _Place:
+    matches = filter(None, (_ASSIGNMENT.fullmatch(unquote(word)) for word in words))
+    return replace(place, env=(*place.env, *((match[1], match[2].strip()) for match in matches)))
+
+
+def _called(place: _Place, words: list[str]) -> _Steps:
+    """Raises `Unreadable` unless the command leads to a runner or to another script."""
+    while words and _ASSIGNMENT.fullmatch(unquote(words[0])):
+        place, words = _assign(place, words[:1]), words[1:]
+    if not words:
         return
-    if program in _SCRIPT_LISTS:
-        for name in package.scripts:
-            if any(fnmatchcase(name, pattern) for pattern in arguments):
-                yield from _in_script(package, name, within)
-    elif managed and program in package.scripts and "exec" not in words:
-        extra = tuple(word for word in arguments if word != "--")
-        if not any(_ELSEWHERE.fullmatch(word) for word in extra):
-            for command in _in_script(package, program, within):
-                yield replace(command, arguments=command.arguments + extra)
+    program, arguments = posixpath.basename(words[0]), words[1:]
+    if program in _WRAPPERS:
+        yield from _wrapped(place, program, arguments)
+    elif program in _MANAGERS:
+        yield from _managed(place, program, arguments)
+    elif program in _SCRIPT_LISTS:
+        for argument in arguments:
+            yield from _matching(place, unquote(argument))
+    elif program in _SHELLS:
+        yield from _nested(place, program, [unquote(argument) for argument in arguments])
     elif program == "node":
-        at = next((at for at, word in enumerate(arguments) if _RUNNER.fullmatch(word)), None)
-        if at is not None:
-            yield from _runner_call(package, arguments[at:], tuple(arguments[:at]))
+        at = next((at for at, word in enumerate(arguments) if _RUNNER.fullmatch(word)), 0)
+        yield _runner_call(place, arguments[at:], tuple(arguments[:at]))
     else:
-        yield from _runner_call(package, called, ())
+        yield _runner_call(place, words, ())
 
 
-def _runner_call(package: Package, words: list[str], flags: tuple[str, ...]) -> Iterator[Command]:
-    if not (match := _RUNNER.fullmatch(words[0])):
+def _wrapped(place: _Place, wrapper: str, arguments: list[str]) -> _Steps:
+    """A wrapper's options may take values, so its command starts at the first known program."""
+    known = [_RUNNER.fullmatch(word) or posixpath.basename(word) in _FOLLOWED for word in arguments]
+    at = next((at for at, is_known in enumerate(known) if is_known), None)
+    if at is None or (wrapper in _LAUNCHERS and any(map(_ELSEWHERE.fullmatch, arguments[:at]))):
+        raise Unreadable
+    steps = list(_called(_assign(place, arguments[:at]), arguments[at:]))
+    if wrapper in _ENV_LOADERS:
+        yield " ".join([wrapper, *arguments[:at]]).removesuffix(" --")
+    yield from steps
+
+
+def _managed(place: _Place, manager: str, arguments: list[str]) -> _Steps:
+    own = [word.startswith("-") or word in ("run", "run-script", "exec") for word in arguments]
+    if all(own) or any(map(_ELSEWHERE.fullmatch, arguments[: own.index(False)])):
+        raise Unreadable
+    at = own.index(False)
+    name, extra = unquote(arguments[at]), arguments[at + 1 :]
+    if name not in place.package.scripts or "exec" in arguments[:at]:
+        yield from _called(place, [word for word in arguments[at:] if word != "--"])
         return
-    arguments = words[1:]
+    end = extra.index("--") if "--" in extra else len(extra)
+    # npm keeps the options before `--` for itself.
+    kept = [word for word in extra[:end] if manager == "npm" and word.startswith("-")]
+    if place.folder != place.package.folder or any(map(_ELSEWHERE.fullmatch, kept)):
+        raise Unreadable
+    passed = [word for word in extra[:end] if word not in kept] + extra[end + 1 :]
+    yield from _in_script(place, name, " ".join(passed))
+
+
+def _matching(place: _Place, task: str) -> _Steps:
+    """A task is a pattern for the names of scripts, and then their arguments."""
+    if place.folder != place.package.folder:
+        raise Unreadable
+    pattern, _, extra = task.partition(" ")
+    for name in place.package.scripts:
+        if fnmatchcase(name, pattern):
+            yield from _in_script(place, name, extra.removeprefix("-- "))
+
+
+def _nested(place: _Place, program: str, arguments: list[str]) -> _Steps:
+    if program != "concurrently" and arguments[:1] != ["-c"]:
+        raise Unreadable
+    for argument in arguments:
+        manager, _, task = argument.partition(":")
+        if manager in _MANAGERS:
+            yield from _matching(place, task)
+        elif " " in argument or argument in RUNNERS:
+            yield from _in_text(place, argument)
+
+
+def _runner_call(place: _Place, words: list[str], flags: tuple[str, ...]) -> Command:
+    match, arguments = _RUNNER.fullmatch(words[0]) if words else None, words[1:]
+    if not match or place.folder is None or any(map(_RUNS_NO_TESTS.fullmatch, arguments)):
+        raise Unreadable
     if match[1] == "vitest" and arguments[:1] in (["bench"], ["typecheck"], ["list"]):
-        return
+        raise Unreadable
     if match[1] == "vitest" and arguments[:1] in (["run"], ["watch"], ["dev"]):
         arguments = arguments[1:]
-    yield Command(package.folder, match[1], tuple(arguments), node_flags=flags)
-
-
-def _split_prefix(words: list[str]) -> tuple[tuple[tuple[str, str], ...], list[str]]:
-    """The variables that a command sets, and the command without them and its wrappers."""
-    env: list[tuple[str, str]] = []
-    for at, word in enumerate(words):
-        if match := _ASSIGNMENT.fullmatch(word):
-            env.append((match[1], match[2].strip()))
-        elif at and (word.startswith("-") or word in ("run", "run-script", "exec")):
-            continue
-        elif posixpath.basename(word) not in _WRAPPERS:
-            return tuple(env), words[at:]
-    return tuple(env), []
-
-
-def _simple_commands(script: str) -> list[list[str]]:
-    """Variables expand to nothing, as the sandbox sets none."""
-    lexer = shlex.shlex(script.replace("\0", ""), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        tokens = list(lexer)
-    except ValueError:
-        return []
-    commands: list[list[str]] = [[]]
-    for token in tokens:
-        if token and not token.strip("();<>|&"):
-            if token[0] == ">" and commands[-1][-1:] == ["2"]:
-                commands[-1].pop()
-            commands.append([])
-        elif word := _VARIABLE.sub("", token):
-            commands[-1].append(word)
-    return [words for words in commands if words]
+    return Command(place.folder, match[1], tuple(arguments), place.env, flags)

@@ -5,6 +5,8 @@ const path = require("node:path");
 
 const plan = require("./plan.json");
 const command = plan.commands[Number(process.argv[2])];
+// The runner's arguments come by way of the shell, which expands their globs.
+const args = process.argv.splice(3);
 const root = path.resolve(command.toRoot);
 const settings = { root, stop: plan.stop, barred: plan.barred, names: plan.names };
 fs.writeFileSync(path.join(__dirname, "settings.json"), JSON.stringify(settings));
@@ -13,7 +15,7 @@ const agent = require("./agent.cjs");
 const { describeError } = require("./errors.cjs");
 
 async function main() {
-  const runner = await require(`./${command.runner}.cjs`).open(command.arguments, plan);
+  const runner = await require(`./${command.runner}.cjs`).open(args, plan);
   if (plan.mutants) {
     await require("./warm.cjs").screen(runner, plan, root);
     await runner.close();
