@@ -19,6 +19,9 @@ def fenced(text, language=""):
     return f"```{language}\n{text}\n```\n"
 
 
+CALL = fenced(IMPORT + "half(3)")
+
+
 def floors(number):
     return number // 2
 
@@ -69,6 +72,24 @@ WANTS_A_VALUE = {
     "windows": fenced(f"{IMPORT}half(3)  # should be 1.5").replace("\n", "\r\n"),
     "coloured": fenced(f"\x1b[31m{IMPORT}\x1b[0massert half(3) == 1.5"),
     "main": fenced(f"{IMPORT}if __name__ == '__main__':\n    assert half(3) == 1.5"),
+    "comment below": fenced(f"{IMPORT}half(3)\n# should be 1.5\n\nhalf(4)"),
+    "comment with the call": fenced(f"{IMPORT}half(3)  # half(3) should be 1.5"),
+    "comment after a value": fenced(f"{IMPORT}half(3)  # 1 (expected 1.5)"),
+    "two calls": f"{fenced(IMPORT)}`half(3)` should be `1.5`, and `half(4)` is fine.",
+    "value block": f"{CALL}gives\n{fenced(1)}but it should be:\n{fenced(1.5)}",
+    **{
+        words: CALL + words
+        for words in [
+            "This is a bug. The result should be `1.5`, not `1`.",
+            "It gives 1. It should be 1.5.",
+            "`half()` should return `1.5` here.",
+            "I would expect it to return `1.5`.",
+            "**Actual:** `1`\n**Expected:** `1.5`",
+            "### Actual behavior\nIt rounds down.\n### Expected behavior\nIt should return 1.5",
+            "### Expected output\n\n`1.5`\n\n### Version\n\n2",
+            "It should return `1.5`. Compare `half(4)`.",
+        ]
+    },
 }
 
 
@@ -87,6 +108,10 @@ def test_a_wanted_value_tells_the_fix_from_the_bug(issue, monkeypatch):
         fenced(f"{IMPORT}half(3)\n{TRACEBACK}"),
         fenced(f">>> {IMPORT}>>> half(3)\n{TRACEBACK}"),
         f"{fenced(IMPORT + 'half(3)')}This raises `KeyError`. It should not raise.",
+        f"{CALL}This causes it to raise KeyError.",
+        f"{CALL}{fenced(TRACEBACK)}After that the timeout should be `30`.",
+        "This should work:\n" + fenced(f">>> {IMPORT}>>> half(3)\n{TRACEBACK}"),
+        f"{CALL}I never expected this:\n{fenced(TRACEBACK)}",
     ],
 )
 def test_a_traceback_asks_for_no_crash(issue, monkeypatch):
@@ -121,6 +146,9 @@ def test_a_wanted_exception_is_not_met_by_swallowing_the_crash(monkeypatch):
         "I expected more, but get:",
         "It should not give:",
         "It should round. Try:",
+        "I never expected this:",
+        "I want to halve a number:",
+        "To see it, you must run:",
         "**Expected**:\nMore\n\n**Example**:",
     ],
 )
@@ -133,6 +161,7 @@ def test_a_session_that_may_show_the_bug_is_in_doubt(lead_in):
     "issue",
     [
         fenced(IMPORT + "half(3)"),
+        fenced(f"{IMPORT}print(half(3))\nhalf(4)") + "The output should be `1.5`.",
         fenced("half(frame)  # should be 1"),
         fenced(IMPORT + "half(3)  # should be 2 times as big"),
         fenced(IMPORT + "half(3)  # should be 1.5", "js"),
@@ -143,6 +172,70 @@ def test_a_session_that_may_show_the_bug_is_in_doubt(lead_in):
 )
 def test_no_example_is_better_than_a_guess(issue):
     assert issue_examples(issue) == []
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "After that the timeout should be `30`.",
+        "The timeout is 0, but it should be `30`.",
+        "The timeout stays at 0. It should be `30`.",
+        "The timeout stays at 0.\n\nExpected: `30`",
+        f"The timeout should be:\n{fenced(30)}",
+        f"The timeout is:\n{fenced(0)}Expected:\n{fenced(30)}",
+        "The length of the result should be `2`.",
+        "The length of `half(3)` should be `2`.",
+        "The fault is in `double()`. It should return `6`.",
+        "It should print `3`.",
+        "It should produce `3` files.",
+        "I never expected `None` here.",
+        "I don't think it should return `1`.",
+        "I don't think `half(3)` should return `1`.",
+        "It should return `None` or `[]`.",
+        "It should return `None`\nor `[]`.",
+        "It should return `None` (or `[]`).",
+        "It should return `None`. `[]` would do too.",
+        "`half(3)` should return `1` or `float(2)`.",
+        "It should raise `ValueError` or `TypeError`.",
+        "It should return `0` for negative numbers.",
+        "If the number is negative,\nit should return `0`.",
+        "It should be `1.33` (roughly).",
+        "It should return `2`, right?",
+        "It used to raise ValueError.",
+        "It is wrong to raise ValueError.",
+        'It logs "expected 3, got 2".',
+        "It gives ValueError (expected 3, got 2).",
+        "This raises `KeyError`, as expected.",
+        f"{fenced(TRACEBACK)}It would be better to raise `ValueError`.",
+        f"{fenced(TRACEBACK)}I expected something like:\n{fenced('ValueError: odd')}",
+    ],
+)
+def test_words_that_do_not_plainly_give_the_result_make_no_test(words):
+    assert issue_examples(CALL + words) == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "half(3)  # ValueError: expected 3, got 2",
+        "half(3)  # the timeout should be 30",
+        "half(3)  # should be 1 or 2",
+        "half(3)\n# should be 2\nhalf(4)",
+        f"half(3)  # should raise ValueError or TypeError\n{TRACEBACK}",
+    ],
+)
+def test_nor_do_such_comments(code):
+    assert issue_examples(fenced(IMPORT + code)) == []
+
+
+def test_a_comment_is_about_the_last_statement_of_its_line(monkeypatch):
+    (example,) = issue_examples(fenced(f"{IMPORT}half(1); half(3)  # should be 1.5"))
+    assert passes(example, divides, monkeypatch)
+
+
+def test_a_step_that_may_be_meant_to_throw_is_a_doubt():
+    (example,) = issue_examples(fenced(f"{IMPORT}half(3)  # should be 1.5\nhalf('')  # TypeError"))
+    assert example.doubt
 
 
 def test_missing_imports_come_from_the_base(tmp_path):

@@ -11,6 +11,7 @@ from fencewalk.change.change import Change
 from fencewalk.languages.interface import Example
 from fencewalk.languages.python.examples.blocks import read_blocks
 from fencewalk.languages.python.examples.names import complete
+from fencewalk.languages.python.examples.remarks import may_want_an_error
 from fencewalk.languages.python.examples.snippets import Snippet, inline_snippets, read_snippets
 from fencewalk.languages.python.examples.writing import write_test
 
@@ -18,14 +19,7 @@ MAX_CHARACTERS = 100_000
 MAX_SNIPPETS = 20
 UNLABELLED = "the issue does not say that the value which it shows is the wanted one."
 OWN_TEST = "the issue does not say that its test should pass."
-# Then running without an error is not what the issue asks for.
-_WANTS_AN_ERROR = re.compile(
-    r"""(?ix) \b(?:should|must|expect\w*)\b (?:(?!\b(?:not|no|never|without)\b|n't)[^.`]){0,40}?
-              \b(?:rais|throw|reject|refus|fail|error|exception|warn)
-    | \b(?:better|clear\w*|\w*helpful|informative|confusing|misleading|cryptic|friendl\w+)\b
-      [^.\n]{0,20} (?:error|message|exception)
-    | \b(?:error|message|exception)\ is\ (?:very\ )?(?:confusing|misleading|cryptic|un\w+|wrong)"""
-)
+MAY_THROW = "the issue does not say whether one of its steps should throw."
 
 
 def issue_examples(issue: str, change: Change | None = None) -> list[Example]:
@@ -47,12 +41,14 @@ def _example(
     snippet: Snippet, earlier: list[Snippet], prose: str, change: Change | None
 ) -> Example | None:
     exception = doubt = ""
+    remarks = "\n".join(step.remark for step in snippet.steps)
     if snippet.holds_tests:
         doubt = OWN_TEST
     elif any(step.wanted for step in snippet.steps):
         snippet = snippet.wanted_only()
+        doubt = MAY_THROW if re.search(r"(?i)error|exception|rais|throw", remarks) else ""
     elif snippet.exception:
-        if _WANTS_AN_ERROR.search(prose):
+        if may_want_an_error(prose) or may_want_an_error(remarks):
             return None
         snippet, exception = snippet.wanted_only(), snippet.exception
     elif any(step.shown for step in snippet.steps):

@@ -7,18 +7,13 @@ import re
 import textwrap
 from dataclasses import dataclass
 
+from fencewalk.languages.python.examples.remarks import announces_wish
 from fencewalk.text import split_lines
 
 _FENCE = re.compile(r"\s*(`{3,}+|~{3,}+)\s*+([\w+-]*+)[^`]*$")
 _PASTED = re.compile(r"\s*(>>> |In \[\d+\]: |Traceback \(most recent)")
 # A template's comments, and the colours of text that was pasted from a terminal.
 _UNSEEN = re.compile(r"(?s)<!--.*?(-->|\Z)|\x1b\[[0-9;]*m")
-_HEADING = re.compile(r"(?m)^(?:#+ .*|\*\*.*\*\*:?) *$")
-_CUE = re.compile(
-    r"""(?ix) \b(?: (?P<wanted> expect\w* | should | must | ought | want\w* | desired )
-    | actual\w* | current\w* | but | however | instead | got | get | wrong\w* | incorrect\w*
-    | observed | unexpected\w* | not | happened | reproduc\w* | fails? | today | now )\b | n't\b"""
-)
 
 
 @dataclass(frozen=True)
@@ -29,12 +24,7 @@ class Block:
 
     @property
     def wanted(self) -> bool:
-        """Does the sentence before it, or else its heading, say "expected" and not "actual"?"""
-        section = _HEADING.split(self.lead_in)[-1].strip()
-        sentence = re.split(r"\n\s*\n|[.!?]\s+", section[-1000:])[-1]
-        heading = ["", *_HEADING.findall(self.lead_in)][-1]
-        cues = [*_CUE.finditer(heading), *_CUE.finditer(sentence)]
-        return bool(cues and cues[-1]["wanted"])
+        return announces_wish(self.lead_in)
 
 
 def read_blocks(issue: str) -> tuple[list[Block], str]:

@@ -4,8 +4,19 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from fencewalk.languages.python.examples.blocks import Block
+from fencewalk.languages.python.examples.remarks import (
+    BREAK,
+    ERROR,
+    MAX_CHARACTERS,
+    announces_wish,
+    is_print,
+    literal_start,
+    read_wish,
+    reported_exception,
+)
 
 _PYTHON = ("", "python", "python3", "py", "py3", "pycon", "ipython", "console", "text")
 _PROMPT = re.compile(r"(?:>>>|In \[\d+\]:)(?: |$)(.*)")
@@ -13,15 +24,6 @@ _CONTINUATION = re.compile(r"(?:\.\.\.|\s*\.{3,}:)(?: |$)(.*)")
 _TRACEBACK = re.compile(r"(?m)^.*Traceback \(most recent call last\)")
 _NOTEBOOK_TRACEBACK = re.compile(r"(?m)^\w+ +Traceback \(most recent")
 _THROWN = re.compile(r"(?m)^(?:E +)?(?:\w+\.)*([A-Z]\w*)(?::.*)?$")
-_ERROR = r"\b([A-Z]\w*(?:Error|Exception))\b"
-_SHOULD = r"(?:should|must|ought to|expected to) (?:be|return|give|print|equal|yield|produce)"
-_WANTED = rf"(?i:\b(?:{_SHOULD}|expect(?:ed)?(?: result| output| value)?)\b)[\s:=*]*"
-_SHOULD_RAISE = re.compile(
-    rf"(?i:\b(?:(?:should|must|to) (?:raise|throw)|expect(?:ed)?)\b)[\s:*]*(?:an? )?`?{_ERROR}"
-)
-_DOES_RAISE = re.compile(
-    rf"(?i:\b(?:raises|throws|(?:fails|crashes) with)\b)[\s:]*(?:an? )?`?{_ERROR}"
-)
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Step:
     printed: bool = False
     # It ends a notebook's cell, which draws its value; that may be where it fails.
     displayed: bool = False
+    # What is said of it, where that is no plain wish.
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,16 +64,19 @@ class Snippet:
 def read_snippets(blocks: Sequence[Block], closing: str) -> list[Snippet]:
     snippets: list[Snippet] = []
     follows_code = False
+    said = ""  # Since the last code.
     for block, after in zip(blocks, [*(one.lead_in for one in blocks[1:]), closing], strict=False):
         found = list(_read_code(block, follows_code))
         if found:
             snippets += found
+            said = ""
         elif follows_code:
-            snippets[-1] = _with_output(snippets[-1], block)
+            snippets[-1] = _with_output(snippets[-1], replace(block, lead_in=said))
         # A command or a file between code and output leaves it open whose output that is.
         follows_code = bool(found) or (follows_code and _is_output(block))
         if follows_code:
-            snippets[-1] = _with_prose(snippets[-1], after)
+            said += f"\n{BREAK}\n{after}"
+            snippets[-1] = _with_prose(snippets[-1], said)
     return snippets
 
 
@@ -78,25 +85,16 @@ def inline_snippets(prose: str) -> Iterator[Snippet]:
     for sentence in re.split(r"\n\s*\n|\n\s*[-*] |(?<=[.;])\s", prose):
         spans = list(re.finditer(r"`([^`\n]+)`", sentence))
         calls = [(span, code[0]) for span in spans if (code := _parse(span[1])) and _is_call(code)]
-        for (span, call), end in zip(
-            calls, [*(one.start() for one, _ in calls[1:]), None], strict=False
-        ):
+        for index, (span, call) in enumerate(calls):
             # `name()` is how people mention a function, not how they call it.
-            if not re.fullmatch(r"[\w.]+\(\)", span[1]):
-                yield _with_prose(Snippet((Step(call),)), sentence[span.end() : end])
-
-
-def literal_start(text: str) -> str:
-    """The literal that `text` starts with, if it stands by itself."""
-    text = text.strip().lstrip("`")[:300]
-    for end in re.finditer(r"[,;`]|\.?$|\. | +(?=[(#]|but\b|not\b|instead\b|got\b)", text):
-        try:
-            ast.literal_eval(text[: end.start()])
-        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            continue
-        rest = text[end.start() :]
-        return "" if re.match(r", ?[\d'\"]", rest) else text[: end.start()]
-    return ""
+            if re.fullmatch(r"[\w.]+\(\)", span[1]):
+                continue
+            before = sentence[: span.start()]
+            if not sentence[: calls[0][0].start()].strip():  # A list of calls, with no condition.
+                before = re.split(r", | and | but ", before)[-1]
+            end = calls[index + 1][0].start() if calls[index + 1 :] else None
+            clause = f"{before}The result{sentence[span.end() : end]}"
+            yield _with_prose(Snippet((Step(call),)), clause)
 
 
 def _read_code(block: Block, follows_code: bool) -> Iterator[Snippet]:
@@ -163,39 +161,45 @@ def _with_comment(step: Step, lines: Sequence[str], wanted: bool) -> Step:
         return Step(step.code, wanted=True)
     end = step.code.end_lineno or 1
     rest = lines[end - 1].encode()[step.code.end_col_offset :].decode(errors="replace")
-    comment = rest.partition("#")[2]
-    if not comment and end < len(lines) and lines[end].lstrip().startswith("#"):
-        comment = lines[end].partition("#")[2]
+    comment = rest.partition("#")[2] if rest.lstrip(" \t;").startswith("#") else ""
+    below = list(takewhile(str.strip, lines[end:]))
+    if not rest.strip() and below and below[0].lstrip().startswith("#"):
+        # With code right under it, it may be about that.
+        if not all(line.lstrip().startswith("#") for line in below):
+            return replace(step, remark=below[0])
+        comment = "\n".join(line.partition("#")[2] for line in below)
     remarked = _with_remark(step, comment)
     value = literal_start(re.sub(r"^\s*(?:=>|->|returns|prints)", "", comment))
-    if remarked is step and value and not step.shown and isinstance(step.code, ast.Expr):
+    if not remarked.wanted and value and not step.shown and isinstance(step.code, ast.Expr):
         return Step(
             step.code,
             value,
             wanted=wanted and not re.search(r"[a-z]{3}", comment.partition(value)[2]),
+            remark=comment,
         )
     return remarked
 
 
 def _with_remark(step: Step, remark: str) -> Step:
-    if raises := _SHOULD_RAISE.search(remark):
-        return Step(step.code, raises=raises[1], wanted=True)
-    cue = re.search(_WANTED, remark)
-    value = literal_start(remark[cue.end() :]) if cue else ""
-    if value and isinstance(step.code, ast.Expr):
-        return Step(step.code, value, wanted=True)
-    return step
+    if wish := read_wish(remark, step.code):
+        return Step(step.code, wish.value, wish.raises, wanted=True)
+    return step if step.wanted else replace(step, remark=step.remark + remark)
 
 
 def _with_prose(snippet: Snippet, prose: str) -> Snippet:
     """What the text right after the code says of its last step."""
-    prose = prose.strip()[:400]
     *steps, last = snippet.steps
-    if any(step.wanted for step in snippet.steps) or re.search(r"`[\w.]+\([^)`][^`]*`", prose):
-        return snippet  # It is settled, or the text has moved on to another call.
-    does = _DOES_RAISE.search(prose)
-    exception = snippet.exception or (does[1] if does else "")
-    return Snippet((*steps, _with_remark(last, prose)), exception)
+    if any(step.wanted for step in snippet.steps):
+        return snippet
+    # Once the text names another call, it has moved on.
+    prose, *others = re.split(r"`[\w.]+\([^)`][^`]*`", prose, maxsplit=1)
+    if others:
+        prose = re.sub(r"[^.\n]*\Z", "", prose[:MAX_CHARACTERS])
+    wish = read_wish(prose, last.code)
+    # "The output" may be what an earlier step prints.
+    if wish and (wish.raises or not _prints([step for step in steps if not step.shown])):
+        last = Step(last.code, wish.value, wish.raises, wanted=True)
+    return Snippet((*steps, last), snippet.exception or reported_exception(prose))
 
 
 def _with_output(snippet: Snippet, block: Block) -> Snippet:
@@ -204,13 +208,16 @@ def _with_output(snippet: Snippet, block: Block) -> Snippet:
     if exception and block.wanted:
         return replace(snippet, steps=(*steps, Step(last.code, raises=exception, wanted=True)))
     if exception:
+        if snippet.exception not in ("", exception):  # It may be the one that is wanted instead.
+            last = replace(last, remark=f"{block.lead_in[-MAX_CHARACTERS:].strip()} {exception}")
         if _NOTEBOOK_TRACEBACK.search(block.text):
             last = replace(last, displayed=True)
         return Snippet((*steps, last), snippet.exception or exception)
     if not (block.wanted and _is_output(block) and block.text.strip()) or last.wanted:
         return snippet
-    printed = any(is_print(node) for step in snippet.steps for node in ast.walk(step.code))
-    if not printed and not isinstance(last.code, ast.Expr):
+    printed = _prints(snippet.steps)
+    is_value = isinstance(last.code, ast.Expr) and announces_wish(block.lead_in, of_the_result=True)
+    if not (printed or is_value):
         return snippet
     shown = block.text.strip()
     # Several lines typed by hand are a sketch more often than the exact output.
@@ -218,18 +225,17 @@ def _with_output(snippet: Snippet, block: Block) -> Snippet:
     return replace(snippet, steps=(*steps, Step(last.code, shown, wanted=exact, printed=printed)))
 
 
-def is_print(node: ast.AST) -> bool:
-    call = node.value if isinstance(node, ast.Expr) else None
-    return isinstance(call, ast.Call) and ast.unparse(call.func) == "print"
+def _prints(steps: Sequence[Step]) -> bool:
+    return any(is_print(node) for step in steps for node in ast.walk(step.code))
 
 
 def _thrown_in(output: str) -> str:
     if _TRACEBACK.search(output):
         names = _THROWN.findall(output)
-        errors = [name for name in names if re.fullmatch(_ERROR, name)]
+        errors = [name for name in names if re.fullmatch(ERROR, name)]
         return str((errors or names or [""])[-1])
     last = _THROWN.match(output.rpartition("\n")[2])
-    return last[1] if last and re.fullmatch(_ERROR, last[1]) else ""
+    return last[1] if last and re.fullmatch(ERROR, last[1]) else ""
 
 
 def _is_output(block: Block) -> bool:

@@ -3,7 +3,8 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from fencewalk.languages.python.examples.snippets import Step, is_print
+from fencewalk.languages.python.examples.remarks import is_print
+from fencewalk.languages.python.examples.snippets import Step
 
 _HELPERS = {
     "assert_shows": '''
