@@ -96,7 +96,7 @@ def test_a_swap_behaves_as_the_mutant_on_disk_does(tmp_path, monkeypatch):
         spec.loader.exec_module(swap := importlib.util.module_from_spec(spec))
         # Functions of earlier rounds may still be alive, so each round has its own file.
         own = str(tmp_path / str(id(mutation)) / "box.py")
-        guest.in_fork = {own: "box.py"}.get
+        guest.repository_path = {own: "box.py"}.get
         live = loaded(SWAPPED, own)
         if swap.swap("box.py", mutation.apply(SWAPPED)):
             swapped += 1

@@ -425,6 +425,44 @@ def test_an_async_test_keeps_the_decorator_that_runs_it(search):
     assert "@in_a_loop\nasync def test_halve" in best(search, "own loop").source
 
 
+def test_a_decorated_class_and_a_search_that_cannot_start_spoil_no_other(tmp_path):
+    library = textwrap.dedent("""
+        import functools
+
+        @functools.cache
+        class Conf:
+            def big(self, n):
+                return n >= 5
+
+        class Strict(type):
+            def __getattribute__(cls, name):
+                if name == "__name__":
+                    raise RuntimeError
+                return super().__getattribute__(name)
+
+        class Odd(metaclass=Strict):
+            def small(self, n):
+                return n <= 2
+
+        class Odder(Odd): ...
+    """).lstrip()
+    tests = "from lib import Conf\n\ndef test_it():\n    assert Conf().big(9)\n"
+    repo = make_repo(tmp_path, {"pytest.ini": ""}, {"lib.py": library, "test_lib.py": tests})
+    targets = []
+    for symbol, sign in (("Odd.small", "<="), ("Conf.big", ">=")):
+        at = library.index(sign)
+        mutation = Mutation("lib.py", at, at + 2, sign[0].encode(), symbol, symbol, symbol)
+        targets.append(Target(symbol, mutation, Reach(("test_lib.py::test_it",)), group=symbol))
+
+    options = Options(repo=repo, python=sys.executable, offline=True, budget=3 * SECONDS)
+    with open_context(options) as context:
+        [suite], run = context.suites, context.bench.run_jobs
+        search = suite.project.search_witnesses(targets, [], run, SECONDS, 1)
+
+    assert best(search, "Conf.big").witness.call.endswith(".big(5)")
+    assert search.diagnoses["Odd.small"].kind == "cut_short"
+
+
 def test_a_block_is_shrunk_too(search):
     source = best(search, "block").source
     assert source.count("lib.scale(") == 1 and "def test_scale" in source

@@ -25,6 +25,9 @@ with open(os.path.join(folder, "job.json"), encoding="utf-8") as _file:
 settings: dict[str, Any] = job["settings"]
 # The fork's git root.
 root = os.path.realpath(os.path.join(os.getcwd(), job["up"]))
+bytecode_cache = os.path.expanduser("~/.cache/bytecode")
+
+FAILURES = ("failed", "raised", "error")
 
 
 def emit(event: dict[str, Any]) -> None:
@@ -45,7 +48,7 @@ def is_under(path: str, parent: str) -> bool:
     return path == parent or path.startswith(parent.rstrip("/") + "/")
 
 
-def in_fork(path: str) -> str | None:
+def repository_path(path: str) -> str | None:
     """The path from the git root, for a file of the repository and not of its environment."""
     real = os.path.realpath(path)
     if not is_under(real, root) or any(is_under(real, mount) for mount in job["mounts"]):

@@ -11,7 +11,6 @@ from typing import Any
 import fencewalk_guest as guest
 
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
-_CACHE = os.path.expanduser("~/.cache/bytecode")
 
 
 def prefer_fork() -> None:
@@ -40,7 +39,9 @@ def loaded_files() -> dict[str, list[str]]:
     files = {name: _file_of(module) for name, module in list(sys.modules.items())}
     modules = guest.job["modules"]
     names = {os.path.basename(path) for path in modules}
-    own = {guest.in_fork(file) for file in files.values() if os.path.basename(file) in names}
+    own = {
+        guest.repository_path(file) for file in files.values() if os.path.basename(file) in names
+    }
     return {
         "loaded": [path for path in modules if path in own],
         "shadowed": [
@@ -58,11 +59,16 @@ def cache_bytecode() -> None:
     def get_data(self: Any, path: str) -> bytes:
         if _is_installed_bytecode(path):
             with contextlib.suppress(OSError):
-                return read(self, _CACHE + path)
+                return read(self, guest.bytecode_cache + path)
         return read(self, path)
 
     def set_data(self: Any, path: str, data: bytes, **options: Any) -> None:
-        write(self, _CACHE + path if _is_installed_bytecode(path) else path, data, **options)
+        write(
+            self,
+            guest.bytecode_cache + path if _is_installed_bytecode(path) else path,
+            data,
+            **options,
+        )
 
     SourceFileLoader.get_data = get_data  # type: ignore[method-assign]
     SourceFileLoader.set_data = set_data  # type: ignore[method-assign,assignment]
@@ -76,7 +82,11 @@ def cache_rewritten_plugins() -> None:
 
     def get_cache_dir(file_path: Any) -> Any:
         folder = usual(file_path)
-        return type(folder)(_CACHE + str(folder)) if _is_installed(str(folder)) else folder
+        return (
+            type(folder)(guest.bytecode_cache + str(folder))
+            if _is_installed(str(folder))
+            else folder
+        )
 
     rewrite.get_cache_dir = get_cache_dir
 
@@ -102,7 +112,9 @@ def _redirect_checkout() -> list[str]:
 
     def moved(path: str) -> str:
         real = os.path.realpath(path)
-        if guest.is_under(real, checkout) and not (_is_installed(real) or guest.in_fork(real)):
+        if guest.is_under(real, checkout) and not (
+            _is_installed(real) or guest.repository_path(real)
+        ):
             return guest.root + real[len(checkout) :]
         return path
 
@@ -145,7 +157,7 @@ def _top_spec(name: str) -> ModuleSpec | None:
 def _is_another_copy(file: str) -> bool:
     real = os.path.realpath(file)
     is_standard = guest.is_under(real, _STANDARD_LIBRARY) and "-packages/" not in real
-    return not is_standard and guest.in_fork(real) is None
+    return not is_standard and guest.repository_path(real) is None
 
 
 def _unload(package: str) -> None:

@@ -13,10 +13,7 @@ import fencewalk_guest as guest
 class Leftovers:
     def __init__(self) -> None:
         self._roots = {guest.root, os.path.expanduser("~"), tempfile.gettempdir()}
-        self._skipped = self._roots | {
-            *guest.job["mounts"],
-            os.path.expanduser("~/.cache/bytecode"),
-        }
+        self._skipped = self._roots | {*guest.job["mounts"], guest.bytecode_cache}
         self._clean = self._scan()
 
     def write(self, path: str, source: bytes) -> None:

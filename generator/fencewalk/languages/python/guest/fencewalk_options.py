@@ -51,7 +51,7 @@ def arguments() -> list[str]:
 
 
 def _is_removed(word: str) -> bool:
-    return guest.in_fork(word.partition("::")[0]) in guest.job["removed"]
+    return guest.repository_path(word.partition("::")[0]) in guest.job["removed"]
 
 
 def _selected_files() -> list[str]:

@@ -39,7 +39,7 @@ def describe(error: BaseException, test_file: str) -> dict[str, Any]:
     if type(error).__name__ == "UnexpectedException":  # doctest's wrapper
         error = error.exc_info[1]  # type: ignore[attr-defined]
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    paths = [guest.in_fork(frame.f_code.co_filename) for frame in frames]
+    paths = [guest.repository_path(frame.f_code.co_filename) for frame in frames]
     own = [path for path in paths if path and path.endswith(".py")]
     message = "".join(traceback.format_exception_only(type(error), error)).strip()
     message = message.partition(": ")[2] if not isinstance(error, SyntaxError) else message
@@ -87,7 +87,7 @@ class Recorder:
         self._current: dict[str, Any] = {}
 
     def has_failed(self, item: Any) -> bool:
-        failed = self._current.get("outcome") in ("failed", "raised", "error")
+        failed = self._current.get("outcome") in guest.FAILURES
         return failed and self._current["id"] == id_of(item)
 
     @pytest.hookimpl(hookwrapper=True)
@@ -95,7 +95,7 @@ class Recorder:
         outcome: Any = yield
         if outcome.excinfo:
             error = outcome.excinfo[1]
-            path = guest.in_fork(str(getattr(error, "path", ""))) or "conftest.py"
+            path = guest.repository_path(str(getattr(error, "path", ""))) or "conftest.py"
             self.emit({"event": "load_error", "id": path, **describe(error, path)})
 
     @pytest.hookimpl(hookwrapper=True)
@@ -132,7 +132,7 @@ class Recorder:
     def pytest_runtest_logreport(self, report: Any) -> None:
         """Folds every report of a test, its subtests' too, so that any failure wins."""
         test = self._current
-        if not test or test["outcome"] in ("failed", "raised", "error"):
+        if not test or test["outcome"] in guest.FAILURES:
             return
         is_subtest = hasattr(report, "context")
         if report.failed:

@@ -40,7 +40,7 @@ class _File:
 
     def _owns(self, code: CodeType) -> bool:
         file = code.co_filename
-        return file.endswith(self._name) and guest.in_fork(file) == self._path
+        return file.endswith(self._name) and guest.repository_path(file) == self._path
 
 
 _files: dict[str, _File] = {}

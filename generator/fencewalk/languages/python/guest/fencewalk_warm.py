@@ -137,7 +137,7 @@ def _outcomes(events: list[dict[str, Any]]) -> list[str]:
 
 def _failure(events: list[dict[str, Any]]) -> str:
     for event in events:
-        if event.get("outcome") in ("failed", "raised", "error") and not event.get("importing"):
+        if event.get("outcome") in guest.FAILURES and not event.get("importing"):
             return str(event["id"])
     return ""
 

@@ -17,8 +17,9 @@ from typing import Any, Iterator, Mapping
 from .guesses import NUMBERS, TEXTS, guess
 from .habits import Habits, signature
 from .literals import Writer, quote
+from .modules import is_ours
 from .script import Frame, Script, with_imports
-from .sites import Site, is_ours
+from .sites import Site
 from .syntax import last_name, parse, parses, reads, statement, words
 
 _SAMPLES: dict[Any, tuple[Any, ...]] = {
@@ -149,11 +150,8 @@ class Builder:
             keys = [quote("ab"[n]) if key is str else item(key, n) for n in range(2)]
             return ["{" + ", ".join(f"{keys[n]}: {item(value, n)}" for n in range(2)) + "}"]
         if origin is tuple and inner and not repeats:
-            return [
-                "("
-                + ", ".join(item(one, n) for n, one in enumerate(inner))
-                + ",)"[len(inner) > 1 :]
-            ]
+            items = ", ".join(item(one, n) for n, one in enumerate(inner))
+            return [f"({items},)" if len(inner) == 1 else f"({items})"]
         items = ", ".join(item(inner[0] if inner else int, n) for n in (1, 0, 2))
         brackets = (
             "()" if origin is tuple else "{}" if issubclass(origin, collections.abc.Set) else "[]"

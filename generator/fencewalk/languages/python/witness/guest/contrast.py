@@ -10,9 +10,10 @@ import time
 from dataclasses import dataclass
 from functools import lru_cache
 
+import fencewalk_guest
+
 from .execute import Outcome
 from .script import Script
-from .sites import ROOTS
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,11 @@ def contrasts(ours: Outcome, theirs: Outcome) -> list[Contrast]:
 @lru_cache(maxsize=None)
 def _of_this_machine() -> re.Pattern[str]:
     """Values that hold for every run here and today, and for nobody else."""
-    folders = [*ROOTS, tempfile.gettempdir() + os.sep, os.path.expanduser("~") + os.sep]
+    folders = [
+        fencewalk_guest.root,
+        tempfile.gettempdir() + os.sep,
+        os.path.expanduser("~") + os.sep,
+    ]
     marks = [
         *(folder for folder in folders if len(folder) > 2),
         time.strftime("%Y-%m-%d"),

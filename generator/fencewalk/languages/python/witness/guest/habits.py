@@ -7,7 +7,7 @@ import inspect
 from collections import Counter
 from typing import Any, Iterator, Mapping
 
-from .sites import is_ours
+from .modules import is_ours
 from .syntax import NOT_LITERAL, Source, is_dotted, value_of
 
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import Any, Sequence
 
 from .literals import Writer, quote
-from .sites import is_ours
+from .modules import is_ours
 from .syntax import words
 
 LOOKS = 160

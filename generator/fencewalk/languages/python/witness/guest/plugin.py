@@ -6,8 +6,9 @@ import gc
 import os
 import time
 import traceback
+from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Iterator
 
 import fencewalk_guest
 import fencewalk_swap
@@ -19,10 +20,10 @@ from .habits import Habits
 from .hunt import Hunt, Rival
 from .lab import BASE, HEAD, Lab
 from .picks import pick_differences, pick_witnesses
-from .roots import choose_tests, scripts_from
 from .seeds import read_source
-from .sites import ROOTS, Site
+from .sites import Site
 from .stage import ITEMS
+from .starts import choose_tests, scripts_from
 
 _STARTED = time.monotonic()
 # Of the job's time, the rest is for Python to start and stop.
@@ -34,16 +35,19 @@ HUNTING_SHARE = 0.75
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtestloop(session: Any) -> bool:
-    settings, root = fencewalk_guest.settings, str(fencewalk_guest.root)
-    ROOTS[:] = [root]
+    settings, root = fencewalk_guest.settings, fencewalk_guest.root
     habits = Habits()
     for item in session.items:
         ITEMS[id_of(item)] = item
     for module in dict.fromkeys(item.module for item in session.items if hasattr(item, "function")):
-        habits.learn(read_source(module.__file__), vars(module))
+        with _on_its_own():
+            habits.learn(read_source(module.__file__), vars(module))
     session.config._tmp_path_factory.getbasetemp()
-    tasks = settings["tasks"]
-    sites = [Site(task, settings["allowed"]) for task in tasks]
+    tasks, sites = [], []
+    for task in settings["tasks"]:
+        with _on_its_own():
+            sites.append(Site(task, settings["allowed"]))
+            tasks.append(task)
     versions = {
         name: {
             os.path.join(root, path): _edited(os.path.join(root, path), edit)
@@ -53,22 +57,33 @@ def pytest_runtestloop(session: Any) -> bool:
     }
     lab = Lab(Executor(sites), versions, habits)
     for task in tasks:
-        fencewalk_swap.prepare(task["path"])
+        with _on_its_own():
+            fencewalk_swap.prepare(task["path"])
     # Or every fork would copy the memory that the collector walks through.
     gc.freeze()
-    searches = [_Search(lab, number, task) for number, task in enumerate(tasks)]
+    searches = []
+    for number, task in enumerate(tasks):
+        with _on_its_own():
+            searches.append(_Search(lab, number, task))
     end = _STARTED + settings["seconds"] * WORKING_SHARE
     # Twice, so that the time which one search did not need goes to those that ran out of it.
     for _ in range(2):
         for index, search in enumerate(searches):
             share = search.weight / sum(other.weight for other in searches[index:])
-            try:
+            with _on_its_own():
                 search.run((end - time.monotonic()) * share)
-            except Exception:  # Its mutants are reported as not searched; the others go on.
-                traceback.print_exc()
         searches = [search for search in searches if search.is_unfinished]
     lab.release([HEAD, BASE])
     return True
+
+
+@contextmanager
+def _on_its_own() -> Iterator[None]:
+    """The mutants of a search that fails are reported as not searched; the others go on."""
+    try:
+        yield
+    except Exception:
+        traceback.print_exc()
 
 
 def _edited(path: str, edit: list[Any]) -> str:

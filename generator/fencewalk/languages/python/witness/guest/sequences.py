@@ -8,8 +8,9 @@ from typing import Any, Iterator
 
 from .calls import Builder
 from .habits import Habits, bound, callee, signature
+from .modules import is_ours
 from .script import Script, with_imports
-from .sites import Site, is_ours
+from .sites import Site
 from .syntax import assigned_name, binds, expression, last_name, parse, parses, reads, statement
 
 BORROWED = 5

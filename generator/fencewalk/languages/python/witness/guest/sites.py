@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import ast
-import importlib
 import os
-import sys
-from functools import lru_cache
-from types import ModuleType
 from typing import Any, Iterable, Iterator, Mapping
 
+import fencewalk_guest
+
 from .literals import is_number
+from .modules import load_module
 from .seeds import read_source
 from .syntax import FUNCTIONS, Function, binds, is_private, last_name, mentions, value_of
 
-# The git root, once the plugin has started.
-ROOTS: list[str] = []
 _SPLITS = {"split", "rsplit", "partition", "rpartition"}
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
@@ -24,7 +21,7 @@ class Site:
     """Some lines of one file, with the functions that hold them or read what they define."""
 
     def __init__(self, task: Mapping[str, Any], allowed: Iterable[str]) -> None:
-        self.path = os.path.join(ROOTS[0], task["path"])
+        self.path = os.path.join(fencewalk_guest.root, task["path"])
         self.lines: set[int] = set(task["lines"])
         # A mutant here drops a copy, so it matters which object is which.
         self.copies: bool = task["copies"]
@@ -148,36 +145,3 @@ def _without_messages(node: ast.AST) -> Iterator[ast.AST]:
         yield node
         for child in ast.iter_child_nodes(node):
             yield from _without_messages(child)
-
-
-def is_ours(thing: Any) -> bool:
-    """Is a class or function the project's own?"""
-    return in_project(sys.modules.get(getattr(thing, "__module__", None) or ""))
-
-
-def in_project(module: ModuleType | None) -> bool:
-    return is_own_file(getattr(module, "__dict__", {}).get("__file__") or "")
-
-
-@lru_cache(maxsize=None)
-def is_own_file(file: str) -> bool:
-    return any(file.startswith(root + os.sep) for root in ROOTS) and "-packages" not in file
-
-
-def load_module(path: str) -> ModuleType | None:
-    """The module that a file holds, imported now if no test has done so."""
-    name = os.path.basename(path)
-    for module in list(sys.modules.values()):
-        file = getattr(module, "__dict__", {}).get("__file__") or ""
-        if file.endswith(name) and os.path.realpath(file) == os.path.realpath(path):
-            return module
-    stem = os.path.dirname(path) if name == "__init__.py" else path[: -len(".py")]
-    folders = {os.path.abspath(folder) for folder in sys.path}
-    inside = [folder for folder in folders if stem.startswith(folder + os.sep)]
-    for folder in sorted(inside, key=len, reverse=True):
-        if not os.path.exists(os.path.join(folder, "__init__.py")):
-            try:
-                return importlib.import_module(os.path.relpath(stem, folder).replace(os.sep, "."))
-            except (Exception, SystemExit):
-                continue
-    return None

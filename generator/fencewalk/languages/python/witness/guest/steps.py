@@ -20,6 +20,7 @@ from .syntax import (
 
 UNROLLED = 6
 # What a weak assertion wraps around a value, hiding the rest of it.
+_AFFIX_CHECKS = ("startswith", "endswith")
 _HIDERS = {"len", "bool", "isinstance", "type", "any", "all", "round", "hasattr", "callable"}
 _EXPECTING = {"raises", "assertRaises", "assertRaisesRegex"}
 
@@ -149,12 +150,12 @@ def _calls_in(node: ast.expr) -> Iterator[ast.expr]:
     elif isinstance(node, ast.UnaryOp):
         parts = [node.operand]
     elif isinstance(node, (ast.Attribute, ast.Subscript)) and (
-        has_call(node.value) or last_name(node).endswith("swith")
+        has_call(node.value) or last_name(node) in _AFFIX_CHECKS
     ):
         parts = [node.value]
     elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _HIDERS:
         parts = node.args[:1]
-    elif isinstance(node, ast.Call) and last_name(node) in ("startswith", "endswith"):
+    elif isinstance(node, ast.Call) and last_name(node) in _AFFIX_CHECKS:
         parts = [node.func]
     else:
         idle = isinstance(node, (ast.Name, ast.GeneratorExp)) or last_name(node) == "approx"

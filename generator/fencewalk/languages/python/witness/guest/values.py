@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Iterator
+from typing import TYPE_CHECKING, Iterator
 
 from .literals import is_number
 from .patterns import telling_edits
-from .sites import Site
-from .watch import Trace
+
+if TYPE_CHECKING:  # These two load only inside a job.
+    from .sites import Site
+    from .watch import Trace
 
 _DIGITS = re.compile(r"\d+(?:\.\d+)?")
 _CASE = {

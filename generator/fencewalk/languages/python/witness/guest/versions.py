@@ -13,10 +13,11 @@ import tokenize
 from types import ModuleType
 from typing import Any, Iterator, Sequence
 
+import fencewalk_guest
 from fencewalk_swap import swap
 
+from .modules import in_project, load_module
 from .seeds import read_source
-from .sites import ROOTS, in_project, load_module
 from .syntax import FUNCTIONS, IMPORTS, Source, binds, reads
 
 
@@ -25,7 +26,8 @@ def become(sources: dict[str, str], in_place: bool) -> bool:
     for path, text in sources.items():
         module = load_module(path)
         if module and not (
-            in_place and swap(os.path.relpath(path, ROOTS[0]), text.encode(_encoding(path)))
+            in_place
+            and swap(os.path.relpath(path, fencewalk_guest.root), text.encode(_encoding(path)))
         ):
             _Reload(module, read_source(path), Source(text)).run()
     return True

@@ -10,7 +10,8 @@ from types import CodeType, FrameType
 from typing import Any, Iterator, Sequence
 
 from .literals import Writer, is_number
-from .sites import Site, is_own_file
+from .modules import is_own_file
+from .sites import Site
 from .syntax import last_name, words
 
 CALLS_KEPT = 12

@@ -26,8 +26,10 @@ def choose_tests(site: Site, reaching: Sequence[str], *, widely: bool) -> list[s
     `widely`: nothing is known about these tests, so take more, whatever they name.
     """
     names = {part for name in (*site.entries(), *site.classes) for part in name.split(".")}
-    owners = [site.resolve(name) for name in site.classes]
-    names |= {kind.__name__ for owner in owners if owner for kind in type.__subclasses__(owner)}
+    for owner in map(site.resolve, site.classes):
+        if isinstance(owner, type):  # A decorator may have put a function in its place.
+            subclasses: list[type] = type.__subclasses__(owner)
+            names |= {kind.__name__ for kind in subclasses}
     known = set(reaching)
     ranked = []
     for test, item in ITEMS.items():
