@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.environments import make_environment, site_packages
 from tests.support.projects import make_repo, write_files
-from tests.support.shop import AFTER, EXPECTED, make_shop, statuses
+from tests.support.shop import AFTER, BEFORE, CHECK, EXPECTED, make_shop, statuses
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "copy"])
@@ -24,6 +24,21 @@ def test_installed_wheel_shadow(tmp_path, review):
     python = make_environment(tmp_path / "venv")
     write_files(site_packages(python), {"shop/__init__.py": AFTER})
     assert statuses(review(repo, python)) == EXPECTED
+
+
+def test_installed_wheel_with_the_root_on_pythonpath(tmp_path, review):
+    repo = make_shop(tmp_path, {"pytest.ini": "[pytest]\npythonpath = ."}, "src/shop/__init__.py")
+    python = make_environment(tmp_path / "venv")
+    write_files(site_packages(python), {"shop/__init__.py": AFTER})
+    assert statuses(review(repo, python)) == EXPECTED
+
+
+def test_helpers_of_a_sub_project(tmp_path, review):
+    test = CHECK.format(module="shop")
+    base = {"backend/pytest.ini": "", "backend/shop.py": BEFORE, "backend/test/test_a.py": test}
+    paths = ["backend/shop.py", "backend/test/helpers.py", "backend/examples/demo.py"]
+    record = review(make_repo(tmp_path, base, dict.fromkeys(paths, AFTER)))
+    assert {mutant.path for mutant in record.mutants} == {"backend/shop.py"}
 
 
 def test_tool_dependency_leak(tmp_path, review):

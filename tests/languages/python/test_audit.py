@@ -83,3 +83,37 @@ def test_a_private_name_that_the_project_tests_import_is_labelled(audit):
 )
 def test_an_unfair_test_is_refused(audit, text, problem):
     assert problem in audit(text).problems[0]
+
+
+BOX = """class Box:
+    @property
+    def size(self): ...
+    @size.setter
+    def size(self, n): ...
+    @functools.cached_property
+    def area(self): ...
+    def grow(self): ...
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "mocks"),
+    [
+        ("b.size = 3", False),
+        ("Box().size += 3", False),
+        ("del b.size", False),
+        ("setattr(b, 'size', 3)", False),
+        ("b.grow = print", True),
+        ("b.area = 3", True),
+        ("Box.size = 3", True),
+        ("type(b).size = 3", True),
+        ("b.__class__.size = 3", True),
+        ("kind = type(b); kind.size = 3", True),
+        ("mock.patch.object(Box, 'size')", True),
+        ("mock.patch('box.Box.size')", True),
+    ],
+)
+def test_setting_a_property_of_an_instance_is_no_mock(tmp_path, line, mocks):
+    change = change_of(tmp_path, {"box.py": BOX}, {"box.py": range(1, 9)})
+    found = audit_test(change, "test_new.py", in_test(f"from box import Box; b = Box(); {line}"))
+    assert ["mocks the code" in problem for problem in found.problems] == [True] * mocks

@@ -10,6 +10,8 @@ from fencewalk.languages.python.names import importable_names
 from tests.support.changes import change_of
 
 WHERE = {"pyproject.toml": "[tool.setuptools.packages.find]\nwhere = ['code']"}
+DOT = {"pytest.ini": "[pytest]\npythonpath = ."}
+SHORT, LONG = {"test_a.py": "import shop.a"}, {"test_b.py": "from src.shop import a"}
 
 
 @pytest.mark.parametrize(
@@ -25,6 +27,12 @@ WHERE = {"pyproject.toml": "[tool.setuptools.packages.find]\nwhere = ['code']"}
         ("code/acme/a.py", WHERE, ("code", "acme.a")),
         ("one/acme/a.py", {"one/setup.py": ""}, ("one", "acme.a")),
         ("my-tools/a.py", {}, ("my-tools", "a")),
+        ("src/shop/a.py", DOT, ("src", "shop.a")),
+        ("src/shop/a.py", DOT | LONG, ("", "src.shop.a")),
+        ("src/shop/a.py", DOT | LONG | SHORT, ("src", "shop.a")),
+        ("src/shop/a.py", SHORT | {"src/__init__.py": ""}, ("src", "shop.a")),
+        ("back/shop/a.py", DOT | SHORT | {"back/shop/__init__.py": ""}, ("back", "shop.a")),
+        ("app/a.py", {"pytest.ini": "[pytest]\npythonpath = . app"}, ("app", "a")),
     ],
 )
 def test_import_name(tmp_path, path, others, wanted):

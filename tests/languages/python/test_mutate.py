@@ -148,3 +148,9 @@ def test_every_mutant_of_real_code_is_valid_and_distinct(name):
     assert None not in digests
     assert len(set(digests)) == len(digests)
     assert all(ast.parse(one.apply(source), feature_version=(3, 8)) for one in made[::5])
+
+
+def test_a_description_spells_out_control_characters():
+    made = mutate("a.py", "def f(a):\n    send(a, '\u202e')\n    end\n".encode(), [2])
+    descriptions = "".join(one.description for one in made)
+    assert "\\u202e" in descriptions and "\u202e" not in descriptions

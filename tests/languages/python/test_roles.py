@@ -1,6 +1,7 @@
 import pytest
 
-from fencewalk.languages.python.roles import role
+from fencewalk.languages.python.roles import role, role_in
+from tests.support.changes import change_of
 
 CODE, TEST = b"def helper(): ...\n", b"def test_it(): ...\n"
 
@@ -39,3 +40,20 @@ CODE, TEST = b"def helper(): ...\n", b"def test_it(): ...\n"
 )
 def test_role(path, source, wanted):
     assert role(path, source) == wanted
+
+
+@pytest.mark.parametrize(
+    ("path", "wanted"),
+    [
+        ("backend/test/helpers.py", "test"),
+        ("packages/a/test/factories.py", "test"),
+        ("backend/examples/demo.py", "other"),
+        ("examples/app/main.py", "other"),
+        ("backend/shop/test/client.py", "source"),
+        ("django/test/client.py", "source"),
+    ],
+)
+def test_depth_counts_from_the_nearest_project(tmp_path, path, wanted):
+    marks = ["backend/pyproject.toml", "packages/a/setup.py", "examples/app/pyproject.toml"]
+    change = change_of(tmp_path, dict.fromkeys([*marks, "django/__init__.py", path], ""))
+    assert role_in(change, path, CODE) == wanted

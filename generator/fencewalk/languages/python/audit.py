@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from fencewalk.change.change import Change
 from fencewalk.languages.interface import Audit
 from fencewalk.languages.python.layout import import_name
-from fencewalk.languages.python.roles import role
-from fencewalk.languages.python.source import Source, dotted_name, parse
+from fencewalk.languages.python.roles import changed_sources, role_in
+from fencewalk.languages.python.source import Source, dotted_name, last_name, parse
 
 _READS_CODE = re.compile(
     r"inspect\.(get(source\w*|file|absfile|comments|closurevars)|findsource)|(dis|linecache)\..*"
@@ -26,11 +26,14 @@ _TAMPERS = re.compile(
     r"|(_pytest|pluggy|_?fencewalk\w*)(\..*)?|.*\.(pluginmanager|add_marker|applymarker)"
 )
 _PATCHES = re.compile(r"(.*\.)?(patch(\.(object|multiple|dict))?|setattr|delattr|setitem|spy)")
+_CLASS_NAME = re.compile(r"cls|__class__|_*[A-Z]\w*[a-z]\w*")
+_PROPERTY_MARKS = ("property", "getter", "setter", "deleter")
 _READS_FILE = ("open", "read_text", "read_bytes")
 _BY_NAME = ("getattr", "hasattr", "setattr", "delattr", "attrgetter", "methodcaller")
 _IMPORTS_BY_NAME = ("import_module", "__import__")
 # Public in spite of the underscore.
 _NAMED_TUPLE = frozenset({"_replace", "_asdict", "_fields", "_make", "_field_defaults"})
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign
 
 
 def audit_test(change: Change, path: str, source: str) -> Audit:
@@ -54,11 +57,14 @@ class _Test:
         self.nodes = list(ast.walk(tree))
         self.calls = [node for node in self.nodes if isinstance(node, ast.Call)]
         self.imports = dict(_imports(tree))
-        sources = [f for f in change.files if f.after and role(f.path, f.after) == "source"]
+        sources = [file for file in changed_sources(change) if file.after]
         self.files = {file.path for file in sources}
         self.modules = {import_name(change, file.path)[1] for file in sources}
         self.packages = {module.partition(".")[0] for module in self.modules}
-        self.changed = {name for f in sources for name in _definitions(parse(f.after), f.lines)}
+        changed = [node for f in sources for node in _definitions(parse(f.after), f.lines)]
+        self.changed = set(map(_name_of, changed))
+        self.classes = {node.name for node in changed if isinstance(node, ast.ClassDef)}
+        self.properties = self.changed - {_name_of(n) for n in changed if not _is_property(n)}
 
     def full_name(self, node: ast.AST) -> str:
         """With what the file imported spelled out: `m.patch` is `unittest.mock.patch`."""
@@ -80,7 +86,7 @@ class _Test:
         by_text = [
             f"{self.full_name(call.args[0])}.{text}"
             for call in self.calls
-            if _last(call.func) in _BY_NAME
+            if last_name(call.func) in _BY_NAME
             for text in _strings(call.args[1:2])
         ]
         for name in (*self.imports.values(), *used, *by_text):
@@ -96,7 +102,7 @@ class _Test:
                 yield "It runs code from a string, which cannot be checked."
 
     def file_reads(self) -> Iterator[str]:
-        if not any(_last(call.func) in _READS_FILE for call in self.calls):
+        if not any(last_name(call.func) in _READS_FILE for call in self.calls):
             return
         names = {path.rpartition("/")[2] for path in self.files}
         for text in _strings(self.nodes):
@@ -104,8 +110,10 @@ class _Test:
                 yield f"It reads the code under test (`{text}`) instead of running it."
 
     def mocks(self) -> Iterator[str]:
-        for target in self._replaced():
+        for target, on_instance in self._replaced():
             last = target.rpartition(".")[2]
+            if on_instance and last in self.properties:
+                continue  # That runs the property's own code.
             is_ours = self.is_project(target) or target.partition(".")[0] not in self._libraries
             if target in self.modules or (last in self.changed and is_ours):
                 yield f"It mocks the code under test (`{target}`)."
@@ -116,27 +124,44 @@ class _Test:
     def _libraries(self) -> set[str]:
         return {name.partition(".")[0] for name in self.imports.values()} | sys.stdlib_module_names
 
-    def _replaced(self) -> Iterator[str]:
+    def _replaced(self) -> Iterator[tuple[str, bool]]:
+        """Each name that is set or deleted, and whether that may be on an instance."""
         for node in self.nodes:
             if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
-                yield self.full_name(node)
+                yield self.full_name(node), not self._is_class(node.value)
             elif isinstance(node, ast.Subscript) and self.full_name(node.value) == "sys.modules":
-                yield from _strings([] if isinstance(node.ctx, ast.Load) else [node.slice])
+                keys = _strings([] if isinstance(node.ctx, ast.Load) else [node.slice])
+                yield from ((key, False) for key in keys)
         for call in self.calls:
             if _PATCHES.fullmatch(self.full_name(call.func)):
                 named = [k.value for k in call.keywords if k.arg in ("target", "name", "attribute")]
                 arguments = [*call.args, *named]
                 if texts := _strings(arguments[:1]):
-                    owner = texts[0]
-                    yield owner
+                    owner, on_instance = texts[0], False
+                    yield owner, False
                 elif arguments:
                     owner = self.full_name(arguments[0])
+                    on_instance = not self._is_class(arguments[0])
                     prefix = "" if owner == "sys.modules" else f"{owner}."
-                    yield from (prefix + text for text in _strings(arguments[1:2]))
+                    yield from ((prefix + text, on_instance) for text in _strings(arguments[1:2]))
                 else:
                     continue
-                if _last(call.func) == "multiple":
-                    yield from (f"{owner}.{keyword.arg}" for keyword in call.keywords)
+                if last_name(call.func) == "multiple":
+                    yield from ((f"{owner}.{k.arg}", on_instance) for k in call.keywords)
+
+    def _is_class(self, node: ast.expr) -> bool:
+        """By how it is written, or by what the test assigns to it."""
+        assigned = [
+            one.value
+            for one in self.nodes
+            if isinstance(one, ast.Assign) and ast.unparse(node) in map(ast.unparse, one.targets)
+        ]
+        for value in (node, *assigned):
+            name = self.full_name(value).rpartition(".")[2]
+            is_type = isinstance(value, ast.Call) and last_name(value.func) == "type"
+            if is_type or name in self.classes or _CLASS_NAME.fullmatch(name):
+                return True
+        return False
 
     def private_names(self) -> set[str]:
         """Names that start with an underscore, other than those that the test itself defines."""
@@ -154,13 +179,15 @@ class _Test:
                 names |= set(_strings([node.slice]))
         for call in self.calls:
             patches = _PATCHES.fullmatch(self.full_name(call.func))
-            if patches or _last(call.func) in (*_BY_NAME, *_IMPORTS_BY_NAME):
+            if patches or last_name(call.func) in (*_BY_NAME, *_IMPORTS_BY_NAME):
                 names |= {part for text in _strings(call.args[:2]) for part in text.split(".")}
         return {name for name in names if _is_private(name)}
 
 
 def _is_namespace(node: ast.expr) -> bool:
-    return _last(node) == "__dict__" or (isinstance(node, ast.Call) and _last(node.func) == "vars")
+    return last_name(node) == "__dict__" or (
+        isinstance(node, ast.Call) and last_name(node.func) == "vars"
+    )
 
 
 def _is_private(name: str) -> bool:
@@ -177,7 +204,7 @@ def _imported_by_own_tests(change: Change, names: list[str], written: str) -> se
             continue
         source = change.read(path) or b""
         mentioned = any(name.encode() in source for name in wanted - found)
-        if mentioned and role(path, source) in ("test", "harness"):
+        if mentioned and role_in(change, path, source) in ("test", "harness"):
             imported = {part for _, name in _imports(parse(source)) for part in name.split(".")}
             found |= wanted & imported
     return found
@@ -194,21 +221,24 @@ def _imports(tree: ast.Module) -> Iterator[tuple[str, str]]:
                 yield full if alias.name == "*" else alias.asname or alias.name, full
 
 
-def _definitions(tree: ast.Module, lines: frozenset[int]) -> Iterator[str]:
+def _definitions(tree: ast.Module, lines: frozenset[int]) -> Iterator[_Definition]:
     """The functions, classes and constants in which a line changed."""
     kinds = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
     assignments = [node for node in tree.body if isinstance(node, ast.Assign | ast.AnnAssign)]
     for node in (*assignments, *(node for node in ast.walk(tree) if isinstance(node, kinds))):
         if not lines.isdisjoint(range(node.lineno, (node.end_lineno or 0) + 1)):
-            if isinstance(node, kinds):
-                yield node.name
-            else:
-                yield dotted_name(node.targets[0] if isinstance(node, ast.Assign) else node.target)
+            yield node
+
+
+def _name_of(node: _Definition) -> str:
+    if isinstance(node, ast.Assign):
+        return dotted_name(node.targets[0])
+    return dotted_name(node.target) if isinstance(node, ast.AnnAssign) else node.name
+
+
+def _is_property(node: _Definition) -> bool:
+    return any(last_name(mark) in _PROPERTY_MARKS for mark in getattr(node, "decorator_list", ()))
 
 
 def _strings(nodes: Iterable[ast.AST]) -> list[str]:
     return [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
-
-
-def _last(node: ast.AST) -> str:
-    return dotted_name(node).rpartition(".")[2]

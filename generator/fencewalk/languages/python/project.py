@@ -3,7 +3,6 @@
 import functools
 import json
 import posixpath
-import shlex
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -26,6 +25,7 @@ from fencewalk.languages.interface import (
 )
 from fencewalk.languages.python import layout, report, resume, roles, source, warm
 from fencewalk.languages.python.audit import audit_test
+from fencewalk.languages.python.command import shown_command
 from fencewalk.languages.python.interpreter import find_interpreter
 from fencewalk.languages.python.mutate import mutate
 from fencewalk.languages.python.names import importable_names
@@ -87,6 +87,10 @@ class PythonProject(Project):
     @classmethod
     def role(cls, path: str, source: bytes) -> FileRole:
         return roles.role(path, source)
+
+    def refusal(self, path: str) -> str:
+        # `role` is given one file, and cannot see where its project starts.
+        return "" if path in self._modules else "Not product code."
 
     def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
         return mutate(path, source, lines)
@@ -153,10 +157,7 @@ class PythonProject(Project):
         )
 
     def command(self, selection: Selection) -> str:
-        named = [relative(test, self.root) for test in selection.tests[:20]]
-        stop = ["-x"] if selection.stop_at_first_failure else []
-        more = f"  # and {len(selection.tests) - 20} more" if len(selection.tests) > 20 else ""
-        return shlex.join(["python", "-m", "pytest", *stop, *(named or self._arguments)]) + more
+        return shown_command(self.change, self.root, self._arguments, selection)
 
     def read_report(self, result: Result) -> Report:
         return report.read_report(result)
@@ -232,9 +233,7 @@ class PythonProject(Project):
         """The import root and dotted name of each changed source file."""
         return {
             file.path: layout.import_name(self.change, file.path)
-            for file in self.change.files
-            if file.path.endswith(".py")
-            and roles.role(file.path, file.after or file.before or b"") == "source"
+            for file in roles.changed_sources(self.change)
         }
 
     @functools.cached_property

@@ -3,11 +3,15 @@
 import re
 from pathlib import PurePosixPath
 
+from fencewalk.change.change import Change, ChangedFile
+from fencewalk.languages.python.layout import nearest_project
+from fencewalk.languages.python.layout.collection import SETTINGS
+from fencewalk.paths import relative
 from fencewalk.record.setting import FileRole
 
 # Files that hold pytest's settings, and the section that makes a shared file one of them.
-_OWN_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
-_SHARED_SETTINGS = ("pyproject.toml", "tox.ini", "setup.cfg")
+_OWN_SETTINGS = {name for name, _ in SETTINGS if "pytest" in name}
+_SHARED_SETTINGS = {name for name, _ in SETTINGS} - _OWN_SETTINGS
 _PYTEST_SECTION = re.compile(rb"^\s*\[(tool[.:])?pytest\b|\bpytest11\b", re.MULTILINE)
 _LOADED_FIRST = ("conftest.py", "sitecustomize.py", "usercustomize.py")
 _TEST_FILE = re.compile(r"test_.*|.*_tests?|tests|unittest_.*")
@@ -31,6 +35,23 @@ _GENERATED_MARK = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _OPENING = re.compile(rb'(?:\s*#[^\n]*|\s*r?""".*?"""){0,40}', re.DOTALL)
+
+
+def changed_sources(change: Change) -> list[ChangedFile]:
+    """The Python source files that a change adds, edits or deletes."""
+    return [
+        file
+        for file in change.files
+        if file.path.endswith(".py")
+        and role_in(change, file.path, file.after or file.before or b"") == "source"
+    ]
+
+
+def role_in(change: Change, path: str, source: bytes) -> FileRole:
+    """Only the tree can tell a sub-project's `backend/test` from the package `django/test`."""
+    found = role(path, source)
+    inside = relative(path, nearest_project(change, path))
+    return role(inside, source) if found == "source" else found
 
 
 def role(path: str, source: bytes) -> FileRole:

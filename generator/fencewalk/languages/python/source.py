@@ -43,6 +43,12 @@ class Source:
             at.end_lineno, at.end_col_offset
         )
 
+    def start_of(self, statement: ast.stmt) -> int:
+        """With its decorators."""
+        if decorators := getattr(statement, "decorator_list", None):
+            return self.data.rindex(b"@", 0, self.span(decorators[0])[0])
+        return self.span(statement)[0]
+
     def segment(self, node: ast.AST) -> str:
         start, end = self.span(node)
         return self.data[start:end].decode(self.encoding)
@@ -84,6 +90,11 @@ def dotted_name(node: ast.AST) -> str:
     return ".".join(reversed([*parts, node.id if isinstance(node, ast.Name) else ""]))
 
 
+def last_name(node: ast.AST | None) -> str:
+    """`c` for `a.b.c`."""
+    return dotted_name(node).rpartition(".")[2] if node else ""
+
+
 def code_digest(path: str, source: bytes) -> str | None:
     """Equal for sources that compile to the same code, docstrings aside."""
     try:
@@ -115,9 +126,7 @@ def canary(source: bytes) -> bytes:
     if futures:
         end = parsed.span(futures[-1])[1]
         return source[:end] + b"; " + _CANARY + source[end:]
-    start = parsed.span(body[0])[0]
-    if decorators := getattr(body[0], "decorator_list", None):
-        start = source.rindex(b"@", 0, parsed.span(decorators[0])[0])
+    start = parsed.start_of(body[0])
     return source[:start] + _CANARY + b"\n" + source[start:]
 
 

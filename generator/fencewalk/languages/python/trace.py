@@ -50,14 +50,14 @@ class Trace:
             probed = _first_action(statement) if is_definition else statement
             if probed and probed not in numbers:
                 numbers[probed] = self._probe(source, probed, insertions)
-            start = min(source.span(part)[0] for part in _with_decorators(statement))
+            start = source.start_of(statement)
             number = numbers[probed] if probed else None
             sites.append(_Site(start, source.span(statement)[1], number, is_definition))
             # What an `except` names is evaluated only once an exception arrives.
             for caught in filter(None, (one.type for one in getattr(statement, "handlers", ()))):
                 sites.append(_Site(*source.span(caught), self._wrap(source, caught, insertions)))
         if first := _first_action(source.tree):
-            insertions.insert(0, (_start_of(source, data, first), _PRELUDE))
+            insertions.insert(0, (source.start_of(first), _PRELUDE))
         self._sources[path] = data
         self.edits[path] = _insert(data, insertions)
 
@@ -109,16 +109,12 @@ class Trace:
 def _statements_over(node: ast.AST, lines: Collection[int]) -> Iterator[ast.stmt]:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.stmt):
-            first = min(part.lineno for part in _with_decorators(child))
+            first = min(part.lineno for part in (child, *getattr(child, "decorator_list", ())))
             if not any(line in lines for line in range(first, (child.end_lineno or first) + 1)):
                 continue
             yield child
         if not isinstance(child, ast.expr):
             yield from _statements_over(child, lines)
-
-
-def _with_decorators(statement: ast.stmt) -> list[ast.stmt | ast.expr]:
-    return [*getattr(statement, "decorator_list", ()), statement]
 
 
 def _header(statement: ast.stmt) -> ast.expr | None:
@@ -144,11 +140,6 @@ def _is_inert(statement: ast.stmt) -> bool:
 
 def _first_action(node: ast.AST) -> ast.stmt | None:
     return next((child for child in getattr(node, "body", ()) if not _is_inert(child)), None)
-
-
-def _start_of(source: Source, data: bytes, statement: ast.stmt) -> int:
-    start = source.span(_with_decorators(statement)[0])[0]
-    return data.rindex(b"@", 0, start) if getattr(statement, "decorator_list", ()) else start
 
 
 def _insert(data: bytes, insertions: list[tuple[int, bytes]]) -> bytes:

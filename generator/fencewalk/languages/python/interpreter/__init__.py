@@ -49,9 +49,10 @@ def find_interpreter(checkout: Path, root: str, given: str | None) -> Interprete
 
 
 def _given(checkout: Path, root: str, given: str) -> Installation:
-    path: Path | None = Path(os.path.abspath(os.path.expanduser(given)))
-    if path and os.path.isdir(path):
-        path = path / "bin/python"
+    named = Path(os.path.abspath(os.path.expanduser(given)))
+    path: Path | None = named
+    if os.path.isdir(named):
+        path = named / "bin/python"
     elif os.sep not in given:
         path = on_path(given, checkout / root)
     elif not os.path.exists(given) and os.path.exists(checkout / root / given):

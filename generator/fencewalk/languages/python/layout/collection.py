@@ -15,7 +15,7 @@ from fencewalk.paths import is_under, join, outwards, parent
 from fencewalk.text import decode
 
 # In the order in which pytest looks.
-_SETTINGS = (
+SETTINGS = (
     ("pytest.toml", "pytest"),
     (".pytest.toml", "pytest"),
     ("pytest.ini", "pytest"),
@@ -43,7 +43,7 @@ class PytestSettings:
 
 def pytest_settings(change: Change, root: str) -> PytestSettings:
     for folder in outwards(root):
-        for name, section in _SETTINGS:
+        for name, section in SETTINGS:
             if (table := read_section(change, join(folder, name), section)) is None:
                 continue
             words = {key: as_words(table.get(key)) for key in vars(PytestSettings())}

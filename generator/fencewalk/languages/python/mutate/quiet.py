@@ -11,7 +11,7 @@ from fencewalk.languages.python.mutate.site import (
     is_text,
     targets_of,
 )
-from fencewalk.languages.python.source import dotted_name
+from fencewalk.languages.python.source import dotted_name, last_name
 
 _LOG_METHOD = re.compile(
     r"debug|info|warn|warning|error|exception|critical|fatal|log|trace|success"
@@ -79,32 +79,32 @@ def _is_idle(node: ast.stmt) -> bool:
         value = node.value.value if isinstance(node.value, ast.Await) else node.value
         return isinstance(value, ast.Constant) or _is_quiet_call(value)
     if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value:
-        names = [_last_name(target) for target in targets_of(node)]
+        names = [last_name(target) for target in targets_of(node)]
         return all(_is_message(name, node.value) for name in names)
     return isinstance(node, ast.Pass | ast.Assert)
 
 
 def _is_quiet_statement(site: Site, node: ast.stmt) -> bool:
     if isinstance(node, Function):
-        return any(_last_name(mark) == "overload" for mark in node.decorator_list)
+        return any(last_name(mark) == "overload" for mark in node.decorator_list)
     if isinstance(node, ast.If) and _is_idle(node):
         return True
     if isinstance(node, ast.Raise):
-        return (called_name(node.exc) or _last_name(node.exc)) in _UNREACHABLE
+        return (called_name(node.exc) or last_name(node.exc)) in _UNREACHABLE
     if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
         return node.value is None or _is_quiet_assignment(site, node.value)
     return type(node).__name__ == "TypeAlias" or _is_idle(node)
 
 
 def _is_quiet_assignment(site: Site, value: ast.expr) -> bool:
-    names = [_last_name(target) for target in targets_of(site.node)]
+    names = [last_name(target) for target in targets_of(site.node)]
     if _is_quiet_call(value):
         return True
     if any(_STAMP_NAME.fullmatch(name) or _is_quiet_value(name, value) for name in names):
         return True
     if isinstance(site.node, ast.AnnAssign):
         is_new_alias = re.match(r"type\s+\w", site.source.segment(site.node))
-        if is_new_alias or _last_name(site.node.annotation) == "TypeAlias":
+        if is_new_alias or last_name(site.node.annotation) == "TypeAlias":
             return True
     if site.function:
         return False
@@ -120,7 +120,7 @@ def _is_quiet_assignment(site: Site, value: ast.expr) -> bool:
 
 
 def _is_enum(node: ast.ClassDef) -> bool:
-    return any(_last_name(base) in ("Enum", "Flag") for base in node.bases)
+    return any(last_name(base) in ("Enum", "Flag") for base in node.bases)
 
 
 def _is_quiet_value(name: str, value: ast.AST) -> bool:
@@ -149,7 +149,7 @@ def _is_quiet_call(node: ast.AST) -> bool:
     if dotted_name(node.func) == "sys.stderr.write":
         return True
     if _LOG_METHOD.fullmatch(name) or name in ("isEnabledFor", "setLevel", "basicConfig"):
-        by_name = any(_LOGGER.fullmatch(_last_name(part)) for part in ast.walk(owner))
+        by_name = any(_LOGGER.fullmatch(last_name(part)) for part in ast.walk(owner))
         chatty = name in ("debug", "info", "log") and any(map(is_text, node.args))
         return by_name or chatty
     return False
@@ -172,7 +172,7 @@ def _fixed_truth(test: ast.AST) -> bool | None:
     if isinstance(test, ast.Constant):
         return bool(test.value)
     is_main = isinstance(test, ast.Compare) and is_constant(test.comparators[0], "__main__")
-    return False if is_main or _last_name(test) == "TYPE_CHECKING" else None
+    return False if is_main or last_name(test) == "TYPE_CHECKING" else None
 
 
 def _never_runs(site: Site) -> bool:
@@ -189,7 +189,3 @@ def _parameter_of(site: Site, arguments: ast.arguments) -> str:
     if site.field == "kw_defaults":
         return arguments.kwonlyargs[site.index].arg
     return [*arguments.posonlyargs, *arguments.args][site.index - len(arguments.defaults)].arg
-
-
-def _last_name(node: ast.AST | None) -> str:
-    return dotted_name(node).rpartition(".")[2] if node else ""

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from fencewalk.languages.python.source import Source, dotted_name
-from fencewalk.text import shorten
+from fencewalk.languages.python.source import Source, last_name
+from fencewalk.text import printable, shorten
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Atom = ast.Name | ast.Attribute | ast.Call | ast.Subscript | ast.List | ast.Dict | ast.Set
@@ -117,12 +117,12 @@ class Site:
 
 
 def quote(code: str) -> str:
-    return "`" + shorten(code.replace("`", "'"), _QUOTED_LENGTH) + "`"
+    return "`" + shorten(printable(code).replace("`", "'"), _QUOTED_LENGTH) + "`"
 
 
 def called_name(node: ast.AST | None) -> str:
     """`c` for `a.b.c(...)`; empty for what is no call."""
-    return dotted_name(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+    return last_name(node.func) if isinstance(node, ast.Call) else ""
 
 
 def same(one: ast.AST | None, other: ast.AST | None) -> bool:

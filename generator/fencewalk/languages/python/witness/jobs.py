@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Selection, Target
+from fencewalk.languages.python.roles import changed_sources
 from fencewalk.languages.python.source import parse
 from fencewalk.languages.python.witness.guest.syntax import (
     FUNCTIONS,
@@ -68,13 +69,7 @@ def plan_jobs(
     *,
     widely: bool = False,
 ) -> list[Job]:
-    changed = [
-        file
-        for file in project.change.files
-        if file.path.endswith(".py")
-        and file.after
-        and project.role(file.path, file.after) == "source"
-    ]
+    changed = [file for file in changed_sources(project.change) if file.after]
     base = {file.path: _edit(file.after or b"", file.before or b"") for file in changed}
     tasks = _mutant_tasks(project, targets, seeds)
     if widely:
