@@ -47,7 +47,7 @@ _BEFORE_CUE = re.compile(
 )
 _AFTER_VALUE = re.compile(
     r"(?i)(?: here| instead)?[ ,;(#-]*(?:[.!)]*|and|while|whereas"
-    r"|(?:but|not|instead of|rather than|got|actual\w*|currently|because|since)\b.*)"
+    r"|(?:but|(?:and )?not|instead of|rather than|got|actual\w*|currently|because|since)\b.*)"
 )
 _OTHER_CASES = re.compile(r"(?i)\b(?:or|if|unless|when|only|except|otherwise|alternatively)\b|\?")
 _ANOTHER_WAY = re.compile(r"(?i)(?:or|alternatively|otherwise)\b|.*\b(?:also|too|as well)\b")
