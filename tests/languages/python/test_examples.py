@@ -59,6 +59,7 @@ def passes(example, half, monkeypatch):
 
 WANTS_A_VALUE = {
     "session": "Expected:\n" + fenced(f">>> {IMPORT}>>> half(3)\n1.5", "pycon"),
+    "confirmed": fenced(f">>> {IMPORT}>>> half(3)\n1.5") + "That is the expected result.",
     "pasted session": f"It should go:\n\n>>> {IMPORT}>>> print('is', half(3))\nis 1.5\n\nThanks",
     "ipython": "# Expected\n" + fenced(f"In [1]: {IMPORT}In [2]: half(\n  ...: 3)\nOut[2]: 1.5"),
     "remark on output": fenced(f">>> {IMPORT}>>> half(3)\n1  # expected 1.5"),

@@ -5,9 +5,9 @@ No Markdown parser does this: to one, a pasted `>>>` session is a quotation.
 
 import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from fencewalk.languages.python.examples.remarks import announces_wish
+from fencewalk.languages.python.examples.remarks import announces_wish, confirms_wish
 from fencewalk.text import split_lines
 
 _FENCE = re.compile(r"\s*(`{3,}+|~{3,}+)\s*+([\w+-]*+)[^`]*$")
@@ -21,10 +21,12 @@ class Block:
     text: str
     language: str
     lead_in: str
+    # Only for the last block: text between two blocks may speak of either.
+    closing: str = ""
 
     @property
     def wanted(self) -> bool:
-        return announces_wish(self.lead_in)
+        return announces_wish(self.lead_in) or confirms_wish(self.closing)
 
 
 def read_blocks(issue: str) -> tuple[list[Block], str]:
@@ -53,7 +55,8 @@ def read_blocks(issue: str) -> tuple[list[Block], str]:
             continue
         blocks.append(Block(textwrap.dedent("".join(lines[start:end])), language, "".join(prose)))
         prose, index = [], end + bool(fence)
-    return blocks, "".join(prose)
+    closing = "".join(prose)
+    return [*blocks[:-1], *(replace(last, closing=closing) for last in blocks[-1:])], closing
 
 
 def _is_indented(line: str) -> bool:

@@ -118,6 +118,12 @@ def announces_wish(lead_in: str, *, of_the_result: bool = False) -> bool:
     )
 
 
+def confirms_wish(closing: str) -> bool:
+    """Does the text start by saying that what came before it is wanted?"""
+    first = _plain(closing[:MAX_CHARACTERS]).partition("\n")[0]
+    return bool(re.fullmatch(rf"(?i)(?:that|this) is (?:the )?{_WANTED_LABEL}\.?", first))
+
+
 def reported_exception(text: str) -> str:
     found = _THROWS.search(text[:MAX_CHARACTERS])
     return found[1] if found else ""

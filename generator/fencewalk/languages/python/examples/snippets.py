@@ -115,7 +115,7 @@ def _read_code(block: Block, follows_code: bool) -> Iterator[Snippet]:
     lines = text.split("\n")
     steps = (_with_comment(Step(one), lines, block.wanted) for one in _unwrap_main(code))
     snippet = Snippet(tuple(steps))
-    yield _with_output(snippet, replace(block, lead_in="")) if traceback else snippet
+    yield _with_output(snippet, replace(block, lead_in="", closing="")) if traceback else snippet
 
 
 def _read_session(block: Block) -> Iterator[Snippet]:
