@@ -75,6 +75,17 @@ def test_out_names_a_file_or_for_the_page_a_folder(run, tmp_path):
     assert "Cannot write" in run("export", record, "--out", tmp_path / "page", status=2)
 
 
+def test_the_page_replaces_an_earlier_export_and_nothing_else(run, tmp_path):
+    page = ("export", records.gap_record(), "--format", "html", "--out", tmp_path / "page")
+    (tmp_path / "page").mkdir()
+    (tmp_path / "page/index.html").write_text("mine")
+    assert "index.html is in the way" in run(*page, status=2)
+    assert (tmp_path / "page/index.html").read_text() == "mine"
+    (tmp_path / "page/index.html").unlink()
+    run(*page)
+    run(*page)
+
+
 def test_a_stryker_report_needs_the_source(run):
     record = records.gap_record()
     record.change.files[0].head_text = None

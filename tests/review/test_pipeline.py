@@ -2,7 +2,10 @@ import pytest
 
 from fencewalk.errors import CannotReview
 from fencewalk.record.store import to_json
-from tests.support.projects import commit, git, make_repo, review_repo
+from fencewalk.review.gaps.lens import GapsLens
+from fencewalk.review.opening import open_review
+from fencewalk.review.options import Options, Progress
+from tests.support.projects import commit, git, lean_python, make_repo, review_repo
 
 GAPS_ONLY = {"skip": ("witness", "claim")}
 GRADE = "def grade(score):\n    return score >= 50\n"
@@ -52,6 +55,40 @@ def test_an_unreached_branch_and_its_condition_are_one_headline(repo):
     assert (headline.kind, headline.line, headline.end_line) == ("unreached", 3, 4)
     assert record.mutant(headline.mutant).confirmed
     assert [finding.line for finding in record.findings] == [3, 2]
+
+
+def test_unreached_lines_are_listed_without_the_code_that_runs_between_them(tmp_path):
+    code = "def f(x):\n if x < 0:\n  return {}\n if x > 9:\n  return {}\n return x\n"
+    base = {"m.py": code.format(1, 2), "test_m.py": "from m import f\ndef test_f(): assert f(2)\n"}
+    repo = make_repo(tmp_path, base, {"m.py": code.format("x + 1", "x - 2")})
+    [headline] = review_repo(repo, **GAPS_ONLY).headlines
+    assert headline.summary.startswith("No test runs lines 3 and 5 of `f`")
+
+
+def test_a_trace_that_upsets_a_test_shows_no_line_unreached(repo):
+    reads_source = TESTS.replace("    assert", '    assert len(open("grades.py").read()) < 99 and')
+    commit(repo, {"test_grades.py": reads_source})
+    statuses = {mutant.status for mutant in review_repo(repo, **GAPS_ONLY).mutants}
+    assert "missed" in statuses and "unreached" not in statuses
+
+
+def test_a_test_that_another_lens_finds_flaky_loses_its_kills(repo):
+    options = Options(repo=repo, python=lean_python(), **GAPS_ONLY)
+    with open_review(options, Progress()) as context:
+        lens, [suite] = GapsLens(context), context.suites
+        lens.prepare(suite)
+        lens.run()
+        caught = [mutant for mutant in context.record.mutants if mutant.status == "caught"]
+        suite.mark_flaky("test_grades.py::test_grade")
+        lens.finish()
+    assert {mutant.status for mutant in caught} == {"not_run"}
+    assert any(note.text.startswith("Flaky") for note in context.record.not_checked)
+
+
+def test_a_missing_module_is_no_reason_to_open_the_network(tmp_path):
+    with pytest.raises(CannotReview, match="ModuleNotFoundError") as refusal:
+        review_repo(make_repo(tmp_path, {"test_a.py": "import absent"}, {"grades.py": GRADE}))
+    assert "--allow-network" not in str(refusal.value)
 
 
 def test_ignored_lines_and_files_are_listed(tmp_path):
@@ -109,12 +146,14 @@ def test_passed_values_and_paths_stay_out_of_the_record(repo, monkeypatch):
     monkeypatch.setenv("DB_URL", "postgres://user:hunter22@db/x")
     telling = """
         import os, pytest
+        from grades import grade
         @pytest.mark.parametrize("url", [os.environ["DB_URL"]])
         def test_tells(url):
-            assert 0, (url, url.split(":")[2][:8], __file__, pytest.__file__, os.__file__)
+            assert grade(0), (url, url.split(":")[2][:8], __file__, pytest.__file__, os.__file__)
     """
     commit(repo, {"test_telling.py": telling})
-    record = review_repo(repo, pass_env=("DB_URL",), skip=("gaps",))
+    record = review_repo(repo, pass_env=("DB_URL",), skip=("witness",))
+    assert "test_tells[<DB_URL>] runs this line" in record.findings[0].caveat
     text = to_json(record).decode()
     assert "<DB_URL>" in text and "hunter22" not in text and str(repo) not in text
     assert (record.setup.jobs, record.setup.passed_env) == (1, ["DB_URL"])

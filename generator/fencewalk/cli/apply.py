@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from fencewalk.cli.runs import find_run
+from fencewalk.cli.terminal.lines import harmless
 from fencewalk.review.apply import apply_finding
-from fencewalk.text import printable
 
 
 @click.command()
@@ -27,6 +27,6 @@ def command(run: str, finding: str, repo: Path) -> None:
     lines = [f"Wrote {path}" for path in applied.created]
     lines += [f"Fixed {path}" for path in applied.edited]
     for line in lines or ["Already applied; nothing to do."]:
-        click.echo(printable(line))
+        click.echo(harmless(line))
     if applied.warning:
-        click.echo(printable(applied.warning), err=True)
+        click.echo(harmless(applied.warning), err=True)

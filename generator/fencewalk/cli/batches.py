@@ -1,6 +1,5 @@
 """What `record` and `study` share: their flags, and a line for each review."""
 
-import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -40,12 +39,6 @@ def batch_flags(command: F) -> F:
     for flag in reversed(_FLAGS):
         command = flag(command)
     return command
-
-
-def stop_on_sigterm(ctx: click.Context) -> None:
-    """A cancelled CI job ends as Ctrl-C does: with no process left."""
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
 
 
 class Lines:

@@ -42,9 +42,9 @@ def command(run: str, kind: str, out: Path | None) -> None:
     if kind == "html":
         if out is None:
             raise BadInput("The page is several files. Name a folder for them with --out.")
-        from fencewalk.site import write_page
+        from fencewalk.site import export_page
 
-        write_page(record, out)
+        export_page(record, out)
         return
     data = FORMATS[kind](record).encode()
     if out is None:

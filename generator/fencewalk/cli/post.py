@@ -7,13 +7,13 @@ from pathlib import Path
 import click
 
 from fencewalk.cli.runs import find_run
+from fencewalk.cli.terminal.lines import harmless
 from fencewalk.errors import BadInput
 from fencewalk.github.api import REPOSITORY, Request, connect
 from fencewalk.github.auth import posting_token
 from fencewalk.github.events import find_pull
 from fencewalk.github.post import post
 from fencewalk.github.posting import Posting
-from fencewalk.text import printable
 
 Check = Callable[[click.Context, click.Parameter, str | None], str | None]
 
@@ -112,5 +112,4 @@ def _outline(key: str, value: object, indent: str) -> Iterator[str]:
 
 
 def _say(text: str) -> None:
-    # A runner obeys its older form of command, `##[name]`, anywhere in a line.
-    click.echo(printable(text).replace("##[", "##\u200b["))
+    click.echo(harmless(text))

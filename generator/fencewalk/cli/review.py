@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import signal
 import sys
 import threading
 from dataclasses import replace
@@ -13,6 +12,7 @@ from typing import Any, get_args
 import click
 
 from fencewalk.cli import INTERRUPTED
+from fencewalk.cli.signals import stop_on_sigterm
 from fencewalk.errors import BadInput
 from fencewalk.record import Record, save
 from fencewalk.record.setting import Lens
@@ -133,12 +133,9 @@ def command(ctx: click.Context, /, repo: str, fail_on: str, out: Path | None, **
     _check_out(out)
     options = Options(runner_args=ctx.meta["runner_args"], **flags)
     progress = TerminalProgress()
+    stop_on_sigterm(ctx)
     with contextlib.ExitStack() as stack:
         stack.callback(progress.clear)
-        # A cancelled CI job ends as Ctrl-C does: with a record, and no process left.
-        with contextlib.suppress(ValueError):
-            usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            stack.callback(signal.signal, signal.SIGTERM, usual)
         if "://" in repo or ("/pull/" in repo and not Path(repo).exists()):
             from fencewalk.github.pull import open_pull
 

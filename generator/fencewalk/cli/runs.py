@@ -6,12 +6,12 @@ from fencewalk.errors import BadInput
 from fencewalk.record import Record, load
 
 
-def find_run(name: str, start: Path = Path()) -> Record:
+def find_run(name: str, repo: Path = Path()) -> Record:
     """A record by its path, or by its id in the nearest `.fencewalk/` or `recorded_runs/`."""
-    here = start.resolve()
     places = [Path(name)] + [
         folder / runs / f"{name}.json"
-        for folder in (here, *here.parents)
+        for start in (repo.resolve(), Path.cwd())
+        for folder in (start, *start.parents)
         for runs in (".fencewalk/runs", "recorded_runs")
     ]
     for path in places:

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from fencewalk.cli.batches import PATH, Lines, batch_flags, stop_on_sigterm
+from fencewalk.cli.batches import PATH, Lines, batch_flags
+from fencewalk.cli.signals import stop_on_sigterm
 from fencewalk.cli.terminal.lines import paint
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from fencewalk.cli.runs import find_run
+from fencewalk.cli.terminal.lines import harmless
 from fencewalk.review.options import Options
-from fencewalk.text import count, printable
+from fencewalk.text import count
 
 
 @click.command("verify")
@@ -29,18 +30,18 @@ def command(run: str, **options: Any) -> None:
     The code is the recorded base commit plus the recorded diff; your checkout is not changed.
     Exits with 0 when everything holds, and with 1 when something does not.
     """
-    record = find_run(run)
+    record = find_run(run, options["repo"])
     from fencewalk.review.verify import verify
 
     checks = failed = 0
     for check in verify(record, Options(**options)):
         checks += 1
         if check.objection is None:
-            click.echo(f"{click.style('holds ', fg='green')} {printable(check.statement)}")
+            click.echo(f"{click.style('holds ', fg='green')} {harmless(check.statement)}")
         else:
             failed += 1
-            click.echo(f"{click.style('FAILS ', fg='red')} {printable(check.statement)}")
-            click.echo(f"       {printable(check.objection)}")
+            click.echo(f"{click.style('FAILS ', fg='red')} {harmless(check.statement)}")
+            click.echo(f"       {harmless(check.objection)}")
     if failed:
         click.echo(f"\nNo longer true: {failed} of {count(checks, 'statement')}.")
         sys.exit(1)

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 from fencewalk.change.change import Change
 from fencewalk.record.gaps import Diagnosis, Difference, Witness
 from fencewalk.record.runs import Report
-from fencewalk.record.setting import FileRole, SuiteInfo
+from fencewalk.record.setting import FileRole, Note, SuiteInfo
 from fencewalk.sandbox.interface import Edits, Job, Result
 
 # In a job's environment, this stands for the run's repeat number.
@@ -246,6 +246,10 @@ class Project(ABC):
     def refusal(self, path: str) -> str:
         """Why these tests can't answer for a source file, as when another runner tests it."""
         return ""
+
+    def notes(self) -> list[Note]:
+        """What the project's own test command does that a review does not."""
+        return []
 
     def issue_examples(self, issue: str) -> list[Example]:
         return []

@@ -24,7 +24,7 @@ _LOSSES: dict[Role, str] = {
     "propose": "more mutants",
     "triage": "an opinion on a gap",
     "write": "a test for a gap",
-    "scope": "the shapes of input to probe",
+    "scope": "a check of the claim test's assertions",
     "probe": "probes",
     "audit": "an audit of a probe",
     "fix": "a fix",

@@ -31,7 +31,7 @@ class Probe(Part):
     on_base: RunResult | None = None
     """For a confirmed gap: `passed` means that the change brought it in."""
     flag: str = ""
-    """The auditor's doubt. It is shown, and changes nothing."""
+    """The auditor's doubt. It leaves the status, and keeps the gap out of the headlines."""
     fix: Fix | None = None
     runs: list[Id] = []
 

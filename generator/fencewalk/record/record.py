@@ -12,6 +12,7 @@ from fencewalk.record.runs import Run
 from fencewalk.record.setting import ChangeInfo, ModelCall, Note, Setup, Story, SuiteInfo
 
 SCHEMA_VERSION = 1
+MAX_HEADLINES = 3
 
 
 class Record(Part):

@@ -22,7 +22,7 @@ NEAREST_FILES = 16
 _CONNECTION = re.compile(
     r"connection (refused|failed|to server)|could not connect|can't connect|ConnectionRefused"
     r"|ConnectionError|network is unreachable|name resolution|name or service not known"
-    r"|ECONNREFUSED|ENOTFOUND|EAI_AGAIN",
+    r"|\b(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)\b",
     re.IGNORECASE,
 )
 _SERVICE_HINT = (
@@ -48,7 +48,7 @@ def run_baseline(context: Context, suite: Suite, mutations: Sequence[Mutation] =
             plain, traced = _run_both(context, suite, nearest, mutations, budget * 2)
         context.bench.ran_out |= _is_too_slow(plain)
     suite.baseline = plain.report
-    suite.baseline_run, suite.baseline_exit_code = plain.run.id, plain.result.exit_code
+    suite.baseline_exit_code = plain.result.exit_code
     info.tests, info.duration = len(plain.report.passed), round(plain.result.duration, 2)
     info.failing = [test.id for test in plain.report.problems]
     _note_limits(context, suite)
@@ -152,7 +152,10 @@ def _note_limits(context: Context, suite: Suite) -> None:
         )
         context.note(Note(topic="scope", text=text))
     elif info.scope == "given":
-        context.note(Note(topic="scope", text=f"Only the {tests} that were asked for ran."))
+        text = f"Only the {tests} chosen by the arguments after `--` ran."
+        context.note(Note(topic="scope", text=text))
+    for note in suite.project.notes():
+        context.note(note)
     if info.failing:
         hint = f" {_SERVICE_HINT}" if _fails_on_connection(context, suite) else ""
         failing = count(len(info.failing), "test or file fails", "tests or files fail")

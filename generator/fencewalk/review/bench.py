@@ -15,6 +15,7 @@ from fencewalk.sandbox.interface import Edits, Job, Result, Sandbox
 
 LISTED_TESTS = 12
 OUTPUT_CHARACTERS = 3000
+_NO_RUN = "none"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,19 @@ class Ran:
     report: Report
     run: Run
     result: Result
+
+    @property
+    def started(self) -> bool:
+        """Or else it has no row in the table of runs."""
+        return self.run.id != _NO_RUN
+
+
+def reports(ran: Sequence[Ran]) -> list[Report]:
+    return [one.report for one in ran]
+
+
+def run_ids(ran: Sequence[Ran]) -> list[str]:
+    return [one.run.id for one in ran if one.started]
 
 
 class Bench:
@@ -149,8 +163,9 @@ class Bench:
             report,
             tests={name: self._clean(test) for name, test in report.tests.items()},
             load_errors=tuple(self._clean(error) for error in report.load_errors),
-            died_in=None if result.cut_short else report.died_in,
         )
+        if result.cut_short:  # The budget ended it, not a test and not a file that failed to load.
+            report = replace(report, died_in=None, load_errors=())
         if report.finished and report.tests:
             outside = result.duration - sum(test.duration for test in report.tests.values())
             trial.suite.start_up = min(trial.suite.start_up, outside)
@@ -195,7 +210,7 @@ def _never_started(trial: Trial) -> Run:
     """It has an id, for callers that keep one, but no row in the table."""
     language = trial.suite.project.language
     return Run(
-        id="none",
+        id=_NO_RUN,
         purpose=trial.purpose,
         language=language,
         command="",

@@ -19,10 +19,7 @@ class RunCache:
 
     def key(self, job: Job) -> str:
         contents = [
-            {
-                path: (data and hashlib.sha256(data).hexdigest()) or repr(data)
-                for path, data in files
-            }
+            {path: _digest(data) for path, data in files}
             for files in (job.edits.items(), job.inputs.items())
         ]
         parts = [self._world, job.argv, job.cwd, dict(job.env), job.repeat, contents]
@@ -58,3 +55,8 @@ class RunCache:
         except (OSError, ValueError, zlib.error):
             return None
         return Result(exit_code, timed_out, body[:size], body[size:], duration)
+
+
+def _digest(data: bytes | None) -> str | None:
+    """The type of the bytes carries the file's mode."""
+    return None if data is None else f"{type(data).__name__} {hashlib.sha256(data).hexdigest()}"

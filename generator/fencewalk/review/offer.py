@@ -7,7 +7,7 @@ from typing import Literal
 from fencewalk.languages.interface import Selection
 from fencewalk.record.gaps import GridCell, OfferedTest
 from fencewalk.record.runs import Tree
-from fencewalk.review.bench import Ran, Trial
+from fencewalk.review.bench import Ran, Trial, run_ids
 from fencewalk.review.context import Case, Context
 from fencewalk.review.gate.offer import REPEATS, cell_result, fails_in_body, passes, refusal
 from fencewalk.sandbox.interface import Edits
@@ -116,4 +116,4 @@ def _decide(draft: Draft, on_base: Ran, on_change: list[Ran], on_mutant: Ran) ->
 
 
 def _cell(tree: Tree, ran: list[Ran]) -> GridCell:
-    return GridCell(tree=tree, result=cell_result(ran[0].report), runs=[one.run.id for one in ran])
+    return GridCell(tree=tree, result=cell_result(ran[0].report), runs=run_ids(ran))

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from fencewalk.errors import WaitingForReplies
 from fencewalk.models.tracing import span, trace
 from fencewalk.record import Record
+from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.record.setting import Note
 from fencewalk.review.baseline import no_footing, run_baseline
 from fencewalk.review.claim import check_claim
 from fencewalk.review.context import Context
 from fencewalk.review.gaps.lens import GapsLens
-from fencewalk.review.gate.headline import MAX_HEADLINES
 from fencewalk.review.opening import open_review
 from fencewalk.review.options import Options, Progress
 from fencewalk.review.probes import run_probes
@@ -97,7 +97,7 @@ def _require_footing(context: Context) -> None:
 
 
 def _close(context: Context) -> Record:
-    record, clean = context.record, context.bench.scrubber.clean
+    record = context.record
     kinds = {"regression": 0, "probe": 1}
     record.findings.sort(key=lambda finding: (not finding.headline, kinds.get(finding.kind, 2)))
     for finding in record.headlines[MAX_HEADLINES:]:
@@ -109,16 +109,7 @@ def _close(context: Context) -> Record:
         text = f"The budget of {context.options.budget:g} s ran out. Run again, or raise --budget."
         context.note(Note(topic="budget", text=text))
     record.duration = round(context.bench.clock, 2)
-    # A test's id can hold a path or a passed value as its parameter.
-    for run in record.runs:
-        run.tests = [test.model_copy(update={"id": clean(test.id)}) for test in run.tests]
-    for mutant in record.mutants:
-        mutant.caught_by, mutant.reason = list(map(clean, mutant.caught_by)), clean(mutant.reason)
-    for info in record.suites:
-        info.failing, info.flaky = list(map(clean, info.failing)), list(map(clean, info.flaky))
-        info.arguments = list(map(clean, info.arguments))
-    for note in record.not_checked:
-        note.text = clean(note.text)
+    context.bench.scrubber.clean_ids_in(record)
     return record
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from fencewalk.record import Record
 from fencewalk.sandbox.interface import SCRATCH
 
 # Shorter values, such as `1`, are no secret, and hiding them would garble every line.
@@ -33,6 +34,32 @@ class Scrubber:
     def clean(self, text: str) -> str:
         text = self.redact(_COLOUR.sub("", text))
         return self._place.sub(lambda match: self._places[match[0]], text)
+
+    def clean_ids_in(self, record: Record) -> None:
+        """A test's id can hold a path or a passed value. This is last, as runs need real ids."""
+        clean = self.clean
+        for run in record.runs:
+            run.tests = [test.model_copy(update={"id": clean(test.id)}) for test in run.tests]
+        for mutant in record.mutants:
+            mutant.caught_by = list(map(clean, mutant.caught_by))
+            mutant.reason = clean(mutant.reason)
+        for info in record.suites:
+            info.failing, info.flaky = list(map(clean, info.failing)), list(map(clean, info.flaky))
+            info.arguments = list(map(clean, info.arguments))
+        for note in record.not_checked:
+            note.text = clean(note.text)
+        for finding in record.findings:
+            finding.caveat = clean(finding.caveat)
+            if finding.kind == "regression":
+                finding.summary = clean(finding.summary)
+            if finding.witness and finding.witness.seed_test:
+                finding.witness.seed_test = clean(finding.witness.seed_test)
+        for probe in record.board.probes if record.board else ():
+            probe.reason = clean(probe.reason)
+        if claim := record.claim:
+            claim.rule = clean(claim.rule)
+            for test in claim.existing_tests:
+                test.id = clean(test.id)
 
     def redact(self, text: str) -> str:
         return self._secret.sub(lambda match: self._secrets[match[0]], text)

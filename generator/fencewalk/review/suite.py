@@ -2,10 +2,12 @@
 
 import bisect
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Project, Selection
+from fencewalk.paths import is_under
 from fencewalk.record.runs import Report
 
 # A healthy run on a busy machine must fit, so limits scale generously and have a floor.
@@ -20,7 +22,6 @@ class Suite:
     sources: list[ChangedFile] = field(default_factory=list)
     scope: Selection = field(default_factory=Selection)
     baseline: Report = field(default_factory=Report)
-    baseline_run: str | None = None
     baseline_exit_code: int | None = None
     # The least that a run has spent outside its tests. The baseline compiles every file too.
     start_up: float = math.inf
@@ -46,3 +47,21 @@ class Suite:
     def mark_flaky(self, test: str) -> None:
         if test not in self.project.info.flaky:
             bisect.insort(self.project.info.flaky, test)
+
+
+def is_in_project(path: str, suite: Suite) -> bool:
+    return is_under(path, suite.project.info.root)
+
+
+def suite_for(suites: Sequence[Suite], path: str) -> Suite | None:
+    """The suite that can run a test file: the innermost that holds it, else the most changed."""
+    able = [suite for suite in suites if path.endswith(suite.project.suffixes)]
+    return max(
+        able,
+        key=lambda one: (is_in_project(path, one), len(one.project.info.root), len(one.sources)),
+        default=None,
+    )
+
+
+def main_suite(suites: Sequence[Suite]) -> Suite:
+    return max(suites, key=lambda suite: sum(len(file.lines) for file in suite.sources))

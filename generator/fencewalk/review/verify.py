@@ -15,10 +15,10 @@ from fencewalk.record.gaps import Finding, Mutant, OfferedTest
 from fencewalk.record.probes import Probe
 from fencewalk.record.setting import ChangeInfo, SuiteInfo
 from fencewalk.record.wording import PROBE_STATUSES, VERDICTS
-from fencewalk.review.bench import Trial
+from fencewalk.review.bench import Trial, reports
 from fencewalk.review.claim.existing import check_existing_tests
-from fencewalk.review.claim.trials import WrittenFile, reports, run_before_and_after
-from fencewalk.review.claim.versions import Versions, suite_for
+from fencewalk.review.claim.trials import run_before_and_after
+from fencewalk.review.claim.versions import Versions
 from fencewalk.review.context import Context
 from fencewalk.review.gate.cases import align, has_passed, is_complete, result_of
 from fencewalk.review.gate.claim import Ruling, judge_claim
@@ -28,6 +28,8 @@ from fencewalk.review.pipeline import open_context
 from fencewalk.review.probes.board import sort_probes
 from fencewalk.review.probes.edits import Refused, source_file
 from fencewalk.review.probes.fixes import check_fix, must_stay_green
+from fencewalk.review.suite import suite_for
+from fencewalk.review.written import WrittenFile
 from fencewalk.sandbox.interface import Edits
 
 EXAMPLES = ".fencewalk/examples"

@@ -1,5 +1,5 @@
 """Records turned into static pages."""
 
-from fencewalk.site.folder import generate, stale_files, write_page
+from fencewalk.site.folder import export_page, generate, stale_files, write_page
 
-__all__ = ["generate", "stale_files", "write_page"]
+__all__ = ["export_page", "generate", "stale_files", "write_page"]

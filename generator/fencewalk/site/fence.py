@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from fencewalk.record import Record
 from fencewalk.record.gaps import Mutant, MutantStatus
+from fencewalk.record.record import MAX_HEADLINES
 
 MAX_PANELS = 36
 _WORST_FIRST: list[MutantStatus] = [
@@ -25,7 +26,7 @@ def panels(record: Record) -> list[Mutant]:
     mutants = record.mutants
     if len(mutants) > MAX_PANELS:
         ranked = worst_first(mutants)
-        wanted = [finding.mutant for finding in record.headlines[:3]]
+        wanted = [finding.mutant for finding in record.headlines[:MAX_HEADLINES]]
         sample = [ranked[place * len(ranked) // MAX_PANELS] for place in range(MAX_PANELS)]
         for mutant in [*_one_of_each_status(ranked), *filter(None, map(record.mutant, wanted))]:
             if mutant not in sample:

@@ -14,6 +14,7 @@ from fencewalk.site.pages import File, lone_review, whole_site
 
 MARKER = ".fencewalk-site"
 _MARKER_TEXT = b"Made by `fencewalk generate`, which replaces the pages here.\n"
+_PAGE_MARKER = ".fencewalk-page"
 # Anything else in the folder, such as a CNAME or a .git, is the user's and is left alone.
 _OURS = re.compile(
     r"runs|assets|record\.schema\.json|(index|how-it-works|results|reviews-\d+)\.html"
@@ -25,6 +26,16 @@ def write_page(record: Record, folder: Path) -> Path:
     with _writing(folder):
         _write(lone_review(record), folder)
     return folder / "index.html"
+
+
+def export_page(record: Record, folder: Path) -> None:
+    """As `write_page`, in a folder of the user's, where it replaces only an earlier export."""
+    with _writing(folder):
+        files = list(lone_review(record))
+        theirs = [name for name, _ in files if os.path.lexists(folder / name)]
+        if theirs and not (folder / _PAGE_MARKER).is_file():
+            raise BadInput(f"{folder / theirs[0]} is in the way. Give --out a new or empty folder.")
+        _write([(_PAGE_MARKER, b"Made by `fencewalk export`.\n"), *files], folder)
 
 
 def generate(runs: Path, out: Path) -> Path:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from fencewalk.record.runs import CaseResult, Report
@@ -38,6 +40,8 @@ def test_a_name_that_is_missed_inside_the_project(exception, expected):
         (report(finished=False), False),
         (report(finished=False, broken=["t.py"]), True),
         (report(broken=["t.py"], timed_out=True), False),
+        (report(a="passed", finished=False, broken=["t.py"]), False),
+        (replace(report(finished=False, broken=["t.py"]), died_in="t.py::a"), False),
     ],
 )
 def test_which_runs_are_accounted_for(run, expected):

@@ -112,6 +112,13 @@ def test_the_reported_exception_may_come_wrapped_from_the_project(fields, verdic
     assert judge_test(Evidence(before, runs("pass"), exception="KeyError")).verdict == verdict
 
 
+@pytest.mark.parametrize(("added", "verdict"), [("in.txt", "unproven"), ("n.txt", "proven")])
+def test_missing_a_file_that_the_change_adds_shows_no_wrong_behaviour(added, verdict):
+    one = result("bug").model_copy(update={"message": "No such file: 'samples/in.txt'"})
+    before = [Report(tests={one.id: one}, finished=True)] * 3
+    assert judge_test(Evidence(before, runs("pass"), new_files=[added])).verdict == verdict
+
+
 def test_failures_that_differ_only_in_the_runners_dump_refute_nothing():
     def failing(value):
         one = result("fail").model_copy(update={"message": f"assert False\n +  where {value}"})

@@ -1,5 +1,6 @@
 """Printing lines that may hold a stranger's text."""
 
+import re
 import shutil
 import sys
 import textwrap
@@ -12,7 +13,7 @@ MAX_WIDTH = 100
 
 
 def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
-    return click.style(printable(text), fg=colour, bold=bold or None, dim=dim or None)
+    return click.style(harmless(text), fg=colour, bold=bold or None, dim=dim or None)
 
 
 def sentence(
@@ -25,17 +26,17 @@ def sentence(
     for line in (
         textwrap.wrap(text, max(30, width), break_long_words=False) if is_terminal else [text]
     ):
-        click.echo(" " * indent + paint(_defused(line), colour, bold=bold, dim=dim))
+        click.echo(" " * indent + paint(line, colour, bold=bold, dim=dim))
 
 
 def code(text: str, *, mark: str = "│", colour: str | None = None, limit: int = 30) -> None:
     lines = split_lines(text)
     for line in lines[:limit]:
-        click.echo("   " + paint(f"{mark} {_defused(line.rstrip())[:200]}", colour))
+        click.echo("   " + paint(f"{mark} {line.rstrip()[:200]}", colour))
     if len(lines) > limit:
         click.echo("   " + paint(f"{mark} … {len(lines) - limit} more lines", dim=True))
 
 
-def _defused(line: str) -> str:
+def harmless(text: str) -> str:
     """A CI runner would obey `::command` at the start of a line, and `##[command]` anywhere."""
-    return ("\\" if line.lstrip().startswith("::") else "") + line.replace("##[", "## [")
+    return re.sub(r"(?m)^(?=\s*::)", r"\\", printable(text)).replace("##[", "## [")

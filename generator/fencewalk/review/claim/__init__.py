@@ -30,7 +30,7 @@ def check_claim(context: Context) -> None:
         unsettled=existing.unsettled,
     )
 
-    claim.verdict, claim.rule = ruling.verdict, context.bench.scrubber.clean(ruling.rule)
+    claim.verdict, claim.rule = ruling.verdict, ruling.rule
     claim.existing_tests = existing.tests
     claim.harness_changes = versions.harness
     claim.runs = [run.id for run in context.record.runs if run.purpose in ("claim", "regression")]

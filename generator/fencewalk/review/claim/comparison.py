@@ -7,10 +7,10 @@ from fencewalk.languages.interface import Selection
 from fencewalk.record.ids import file_of, function_of
 from fencewalk.record.runs import CaseResult, Report, Tree
 from fencewalk.review.bench import Ran, Trial
-from fencewalk.review.claim.versions import Versions, modules_of, suite_for
+from fencewalk.review.claim.versions import Versions, modules_of
 from fencewalk.review.context import Context
 from fencewalk.review.gate.cases import align
-from fencewalk.review.suite import Suite
+from fencewalk.review.suite import Suite, suite_for
 from fencewalk.sandbox.interface import Edits
 
 MAX_SKIPPED = 200

@@ -9,10 +9,10 @@ from fencewalk.record.gaps import Finding
 from fencewalk.record.ids import file_of, function_of
 from fencewalk.record.runs import CaseResult
 from fencewalk.record.setting import Note
+from fencewalk.review.bench import reports, run_ids
 from fencewalk.review.claim.comparison import Comparison, Reports, with_death
 from fencewalk.review.claim.histories import Bodies, Histories
 from fencewalk.review.claim.rewrites import line_of
-from fencewalk.review.claim.trials import reports, run_ids
 from fencewalk.review.claim.versions import Versions
 from fencewalk.review.context import Context
 from fencewalk.review.gate.cases import describe, has_failed, is_complete, result_of
@@ -43,11 +43,6 @@ def check_existing_tests(context: Context, versions: Versions, claim: str) -> Ex
     found = Existing()
     for suite in context.suites:
         _check_suite(context, versions, suite, claim, found)
-    clean = context.bench.scrubber.clean  # An id can hold a path or a passed value.
-    for test in found.tests:
-        test.id = clean(test.id)
-    for finding in found.findings:
-        finding.summary = clean(finding.summary)
     found.tests.sort(key=lambda test: _ORDER.index(test.state))
     if unlisted := found.tests[MAX_LISTED:]:
         text = f"The claim's receipt leaves out {count(len(unlisted), 'more changed test')}."

@@ -11,11 +11,10 @@ from fencewalk.record.runs import Report
 from fencewalk.record.setting import Note
 from fencewalk.review.claim.original import Original
 from fencewalk.review.claim.trials import run_on_base
-from fencewalk.review.claim.versions import is_in_project, main_suite, suite_for
 from fencewalk.review.context import Context
 from fencewalk.review.gate.cases import describe
 from fencewalk.review.gate.claim import reproduces
-from fencewalk.review.suite import Suite
+from fencewalk.review.suite import Suite, is_in_project, main_suite, suite_for
 from fencewalk.text import count, decode, read_input
 
 MAX_TEST_BYTES = 1_000_000

@@ -9,17 +9,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fencewalk.record.ids import function_of, name_of
+from fencewalk.record.ids import file_of, function_of, name_of
 from fencewalk.text import decode, split_lines
 
 _CHECK = re.compile(r"assert|\bexpect\b|\braises\b|\bwarns\b")
-_CHECKING_CALL = re.compile(r"assert\w*|expect|raises|warns|approx|to[A-Z]\w*")
+# Their arguments say what is expected, where other calls' arguments are inputs.
+_CHECKING_CALL = re.compile(
+    r"assert\w*|expect|raises|warns|approx|to[A-Z]\w*|isclose|allclose|(?:\w+_)?equals?"
+    r"|isinstance|issubclass|hasattr|all|any|round|abs|bool|(?:starts|ends)[wW]ith|includes"
+    r"|re\.\w+"
+)
 _ESCAPE = re.compile(r"\b(?:try|if|return|skip\w*|xfail|suppress|todo)\b")
-_CALL = re.compile(r"(\w+)\(")
+_CALL = re.compile(r"((?:re\.)?\w+)\(")
 _NOT_UNDER_TEST = re.compile(r"it|test|async|function|len|list|str|sorted|parametrize|each")
 _REMOVAL = re.compile(
-    r"(?i)\b(?:remov|drop|delet|retir|no longer|stop|deprecat)\w*((?:[^\w.\n]+\w+){1,8})"
+    r"(?i)(?<!not )(?<!n.t )(?<!never )(?<!without )"
+    r"\b(?:(?:remov|delet|retir|deprecat)(?:e[sd]?|ing|al|ion)|(?:drop|stop)(?:s|ped|ping)?"
+    r"|no longer)(?=\s|:)((?:[^\w.\n]+\w+){1,8})"
 )
+_STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 
 
 @dataclass(frozen=True)
@@ -79,7 +87,8 @@ def body_of(source: bytes | None, test: str) -> Body:
         elif not is_inner(lines[index]):
             break
     lines[number - 1] = lines[number - 1].replace(_names(test)[-1], "", 1)
-    return Body(tuple(_statements(lines[first:end])))
+    comment = "#" if file_of(test).endswith(".py") else "//"
+    return Body(tuple(_statements(_without_comment(line, comment) for line in lines[first:end])))
 
 
 def is_announced(claim: str, test: str, remaining: Iterable[str]) -> bool:
@@ -107,11 +116,15 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def _statements(lines: list[str]) -> list[str]:
+def _without_comment(line: str, mark: str) -> str:
+    return re.sub(rf"({_STRING})|{mark}.*", r"\1", line)
+
+
+def _statements(lines: Iterable[str]) -> list[str]:
     """A check that a formatter spread over several lines comes out as on one."""
     statements: list[str] = []
     for line in lines:
-        code = " ".join(re.sub(r"(^|\s)(#|//)\s.*", "", line).replace("'", '"').split())
+        code = " ".join(line.replace("'", '"').split())
         last = statements[-1] if statements else ""
         unclosed = sum(map(last.count, "([{")) > sum(map(last.count, ")]}"))
         if unclosed and not last.endswith(("=> {", ") {")):
@@ -132,9 +145,11 @@ def _closing(text: str, start: int) -> int:
 
 
 def _without_inputs(check: str) -> str:
-    position = 0
+    position, has_subject = 0, False
     while call := _CALL.search(check, position):
-        if not _CHECKING_CALL.fullmatch(call[1]):
-            check = f"{check[: call.end()]}){check[_closing(check, call.end()) :]}"
         position = call.end()
+        is_expected_value = has_subject and call[1][0].isupper()
+        if not (_CHECKING_CALL.fullmatch(call[1]) or is_expected_value):
+            check = f"{check[:position]}){check[_closing(check, position) :]}"
+            has_subject = True
     return check

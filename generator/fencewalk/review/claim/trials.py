@@ -1,21 +1,16 @@
 """Running a test of the claim, before the change and after it."""
 
-from collections.abc import Sequence
+import posixpath
 from dataclasses import dataclass
 
-from fencewalk.errors import CannotReview
-from fencewalk.languages.interface import Selection
 from fencewalk.record.claim import Basis, ClaimTest
-from fencewalk.record.runs import Purpose, Report, Tree
-from fencewalk.review.bench import Ran, Trial
-from fencewalk.review.claim.versions import Versions, suite_for
+from fencewalk.record.runs import Report
+from fencewalk.review.bench import Ran, reports, run_ids
+from fencewalk.review.claim.versions import Versions
 from fencewalk.review.context import Context
 from fencewalk.review.gate.claim import Evidence, judge_test
 from fencewalk.review.gate.offer import REPEATS
-from fencewalk.sandbox.interface import Edits
-
-# A written test may do far more than the suite does, so the suite's limit is too tight for it.
-MIN_TIMEOUT = 60
+from fencewalk.review.written import WrittenFile
 
 
 @dataclass(frozen=True)
@@ -24,44 +19,18 @@ class ClaimRuns:
     before: list[Report]
     after: list[Report]
     unswayed: list[Report]
+    new_files: list[str]
 
     def evidence(self, basis: Basis | None) -> Evidence:
-        faithful = basis == "claim_test"
         return Evidence(
-            self.before, self.after, self.unswayed, self.test.exception, self.test.doubt, faithful
+            self.before,
+            self.after,
+            self.unswayed,
+            self.test.exception,
+            self.test.doubt,
+            faithful=basis == "claim_test",
+            new_files=self.new_files,
         )
-
-
-@dataclass(frozen=True)
-class WrittenFile:
-    """A test file that is no part of the project."""
-
-    context: Context
-    purpose: Purpose
-    path: str
-    source: str
-    subject: str | None = None
-
-    def trials(self, tree: Tree, edits: Edits, repeats: Sequence[int] = (0,)) -> list[Trial]:
-        suite = suite_for(self.context.suites, self.path)
-        if suite is None:
-            raise CannotReview(f"No test runner here can run {self.path}. Install the project.")
-        edits = {**edits, self.path: self.source.encode(errors="replace")}
-        selection, subject = Selection((self.path,)), self.subject or self.path
-        timeout = max(suite.timeout, MIN_TIMEOUT)
-        return [
-            Trial(suite, self.purpose, selection, edits, tree, subject, repeat, timeout)
-            for repeat in repeats
-        ]
-
-
-def reports(ran: Sequence[Ran]) -> list[Report]:
-    return [one.report for one in ran]
-
-
-def run_ids(ran: Sequence[Ran]) -> list[str]:
-    """A run that never started has no row to point at."""
-    return [one.run.id for one in ran if one.result.duration or not one.result.cut_short]
 
 
 def run_on_base(context: Context, test: ClaimTest, times: int = 1) -> list[Report]:
@@ -83,7 +52,8 @@ def run_before_and_after(context: Context, versions: Versions, test: ClaimTest) 
     if not any(report.timed_out for report in reports([*before, *after])):
         before, after = run(REPEATS)
     test.before, test.after = run_ids(before), run_ids(after)
-    runs = ClaimRuns(test, reports(before), reports(after), [])
+    new_files = [posixpath.basename(path) for path, data in versions.base.items() if data is None]
+    runs = ClaimRuns(test, reports(before), reports(after), [], new_files)
 
     setup = dict(versions.old_setup(test.source))
     setup.pop(test.path, None)

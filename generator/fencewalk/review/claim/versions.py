@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from fencewalk.change.change import ChangedFile
-from fencewalk.paths import is_under
 from fencewalk.record.ids import file_of
 from fencewalk.record.setting import FileRole
 from fencewalk.review.context import Context
@@ -50,24 +49,6 @@ def modules_of(suite: Suite) -> set[str]:
     """The files that hold the tests in scope."""
     errors = [error.id for error in suite.baseline.load_errors]
     return {file_of(test) for test in (*suite.baseline.tests, *errors)}
-
-
-def is_in_project(path: str, suite: Suite) -> bool:
-    return is_under(path, suite.project.info.root)
-
-
-def suite_for(suites: Sequence[Suite], path: str) -> Suite | None:
-    """The suite that can run a test file: the innermost that holds it, else the most changed."""
-    able = [suite for suite in suites if path.endswith(suite.project.suffixes)]
-    return max(
-        able,
-        key=lambda one: (is_in_project(path, one), len(one.project.info.root), len(one.sources)),
-        default=None,
-    )
-
-
-def main_suite(suites: Sequence[Suite]) -> Suite:
-    return max(suites, key=lambda suite: sum(len(file.lines) for file in suite.sources))
 
 
 def _stem(path: str) -> str:

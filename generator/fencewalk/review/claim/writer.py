@@ -18,9 +18,10 @@ from fencewalk.review.claim.given import name_for
 from fencewalk.review.claim.original import Original
 from fencewalk.review.claim.outcomes import outcomes
 from fencewalk.review.claim.trials import run_on_base
-from fencewalk.review.claim.versions import Versions, main_suite
+from fencewalk.review.claim.versions import Versions
 from fencewalk.review.context import Context
 from fencewalk.review.gate.cases import align, ids_in, is_complete, result_of, steady_ending
+from fencewalk.review.suite import main_suite
 from fencewalk.text import shorten, split_lines
 
 ATTEMPTS = 3

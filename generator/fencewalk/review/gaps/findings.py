@@ -1,6 +1,6 @@
 """Groups missed and unreached mutants by root cause, into findings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from fencewalk.record.gaps import Finding, Mutant
@@ -8,15 +8,16 @@ from fencewalk.record.wording import no_test
 from fencewalk.review.context import Case, Gap
 from fencewalk.review.gaps.families import rank_of, unchecked_by
 from fencewalk.review.gaps.mutants import lasting_id
+from fencewalk.text import decode, split_lines
 
 # A mutant of a longer statement says little about each of its lines.
 MAX_SHARED_SPAN = 4
 
 
-def group_gaps(cases: Sequence[Case]) -> list[Gap]:
+def group_gaps(cases: Sequence[Case], ids_in_use: Iterable[str] = ()) -> list[Gap]:
     """Best first."""
     gaps: list[Gap] = []
-    taken: set[str] = set()
+    taken = set(ids_in_use)
     ordered = sorted(cases, key=lambda case: (case.mutant.path, case.mutant.line))
     for _, together in groupby(ordered, lambda case: (case.mutant.path, case.mutant.symbol)):
         own = list(together)
@@ -75,7 +76,7 @@ def _gap(cases: list[Case], taken: set[str]) -> Gap:
         path=lead.path,
         line=first.line if is_block else lead.line,
         end_line=end_line,
-        summary=_unreached(subject, first, end_line) if is_block else _missed(subject, lead),
+        summary=_unreached(subject, cases) if is_block else _missed(subject, lead),
         mutant=lead.id,
         mutants=[case.mutant.id for case in ranked],
     )
@@ -90,10 +91,27 @@ def _missed(subject: str, mutant: Mutant) -> str:
     )
 
 
-def _unreached(subject: str, first: Mutant, end_line: int) -> str:
-    lines = f"line {end_line}" if first.line == end_line else f"lines {first.line}–{end_line}"
-    place = f" of `{first.symbol}`" if first.symbol else ""
-    return f"{subject} runs {lines}{place}, so any mistake there would pass."
+def _unreached(subject: str, cases: Sequence[Case]) -> str:
+    *others, last = (f"{a}–{b}" if a < b else f"{a}" for a, b in _stretches(cases))
+    numbers = f"{', '.join(others)} and {last}" if others else last
+    lines = "line" if numbers.isdigit() else "lines"
+    place = f" of `{symbol}`" if (symbol := cases[0].mutant.symbol) else ""
+    return f"{subject} runs {lines} {numbers}{place}, so any mistake there would pass."
+
+
+def _stretches(cases: Sequence[Case]) -> list[tuple[int, int]]:
+    """First and last lines. Unchanged code between two stretches has no probe, and may well run."""
+    first, suite = cases[0].mutant, cases[0].suite
+    changed = next(file.lines for file in suite.sources if file.path == first.path)
+    lines = split_lines(decode(suite.project.change.read(first.path) or b""))
+    stretches = [(first.line, first.end_line)]
+    for mutant in (case.mutant for case in cases):
+        start, end = stretches[-1]
+        if all(n in changed or not lines[n - 1].strip() for n in range(end + 1, mutant.line)):
+            stretches[-1] = start, max(end, mutant.end_line)
+        else:
+            stretches.append((mutant.line, mutant.end_line))
+    return stretches
 
 
 def _weight(gap: Gap) -> tuple[bool, int, int]:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from fencewalk.record.ids import file_of
+from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.review.context import Gap
-from fencewalk.review.gate.headline import MAX_HEADLINES, objection
+from fencewalk.review.gate.headline import objection
 
 
 def choose_headlines(gaps: list[Gap]) -> list[Gap]:
@@ -63,6 +64,8 @@ def _lack(gap: Gap) -> str:
     finding = gap.finding
     if finding.test or finding.kind == "unreached":
         return ""
+    if finding.diagnosis and finding.diagnosis.kind == "cut_short":
+        return "No witness: the search stopped early."
     if finding.diagnosis:
         return "No witness: the search found no input on which it matters."
     return "No witness: no search ran for an input on which it matters."

@@ -55,7 +55,8 @@ class GapsLens:
             context.step("Asking a model about the gaps")
         triage_gaps(context, gaps)
         self._confirm(gaps)
-        write_tests(context, [gap for gap in choose_headlines(gaps) if not gap.finding.test])
+        untested = [gap for gap in choose_headlines(gaps) if not gap.finding.test]
+        write_tests(context, untested, {gap.finding.test.path for gap in gaps if gap.finding.test})
         if context.reference is not None:
             grade_on_reference(context, [(g.lead, g.finding.test) for g in gaps if g.finding.test])
 
@@ -69,6 +70,7 @@ class GapsLens:
         for gap in gaps:
             gap.finding.runs = list(gap.lead.mutant.runs)
         self.context.record.findings += [gap.finding for gap in gaps]
+        self._discount_flaky_tests()
         self._explain_not_run()
 
     def _propose(self, suites: list[Suite]) -> None:
@@ -91,7 +93,18 @@ class GapsLens:
                 for case in others:
                     case.mutant.status, case.reach = "not_run", None
                 run_fresh(self.context, others, confirming=True)
-                gaps += group_gaps(others)
+                gaps += group_gaps(others, [gap.finding.id for gap in gaps])
+
+    def _discount_flaky_tests(self) -> None:
+        """Any lens may find a test flaky, also after it was given a kill."""
+        flaky = sorted({test for case in self.cases for test in case.suite.project.info.flaky})
+        for mutant in (case.mutant for case in self.cases):
+            if doubted := [test for test in mutant.caught_by if test in flaky]:
+                mutant.status, mutant.caught_by, mutant.confirmed = "not_run", [], False
+                mutant.reason = f"{doubted[0]} failed with it, but is flaky."
+        if flaky:
+            text = f"Flaky, so not allowed to catch a mutant: {', '.join(flaky[:5])}."
+            self.context.note(Note(topic="tests", text=text))
 
     def _explain_not_run(self) -> None:
         unexplained = [

@@ -36,9 +36,6 @@ def measure(context: Context, suite: Suite, cases: Sequence[Case], traced: Ran |
         for case in doubted:
             case.mutant.status, case.mutant.caught_by = "not_run", []
         run_fresh(context, doubted)
-    if flaky:
-        text = f"Flaky, so not allowed to catch a mutant: {', '.join(flaky[:5])}."
-        context.note(Note(topic="tests", text=text))
 
 
 def _read_trace(context: Context, suite: Suite, cases: Sequence[Case], traced: Ran) -> None:
@@ -54,7 +51,8 @@ def _read_trace(context: Context, suite: Suite, cases: Sequence[Case], traced: R
     for case in cases:
         case.reach = reach.get(case.mutation)
         if case.reach and not is_sound:
-            case.reach = replace(case.reach, enough=(), dormant_before=False)
+            ordering = replace(case.reach, enough=(), dormant_before=False)
+            case.reach = ordering if case.reach.reached else None
         elif case.reach and not case.reach.reached:
             case.mutant.status = "unreached"
             case.mutant.runs.append(traced.run.id)

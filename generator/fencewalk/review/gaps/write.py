@@ -48,10 +48,11 @@ class _Task:
     refusals: list[_Refusal] = field(default_factory=list)
 
 
-def write_tests(context: Context, gaps: Sequence[Gap]) -> None:
+def write_tests(context: Context, gaps: Sequence[Gap], taken: set[str]) -> None:
+    """`taken` are the paths of the tests that other gaps have."""
     if not context.models or not gaps:
         return
-    tasks = _tasks(context, gaps)
+    tasks = _tasks(context, gaps, taken)
     for _ in range(TRIES):
         answers = context.models.ask([_question(context, task) for task in tasks])
         drafted = []
@@ -78,9 +79,8 @@ def write_tests(context: Context, gaps: Sequence[Gap]) -> None:
         _note(context, task, f"the gate refused {tries}. The last: {task.refusals[-1].reason}")
 
 
-def _tasks(context: Context, gaps: Sequence[Gap]) -> list[_Task]:
+def _tasks(context: Context, gaps: Sequence[Gap], taken: set[str]) -> list[_Task]:
     """Each gets a path of its own, so that all of a review's tests can be applied together."""
-    taken = {finding.test.path for finding in context.record.findings if finding.test}
     tasks = []
     for gap in gaps:
         material, project = gather(context, gap), gap.lead.suite.project

@@ -62,7 +62,8 @@ def steady_ending(reports: Sequence[Report], test: str) -> Ending:
 
 def is_complete(report: Report) -> bool:
     """The runner gave an account of the run, even if only that nothing would load."""
-    return not report.timed_out and (report.finished or bool(report.load_errors))
+    nothing_loads = bool(report.load_errors) and not (report.tests or report.died_in)
+    return not report.timed_out and (report.finished or nothing_loads)
 
 
 def ids_in(reports: Sequence[Report]) -> list[str]:

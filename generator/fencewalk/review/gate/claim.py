@@ -52,6 +52,8 @@ class Evidence:
     doubt: str = ""
     # The user wrote it, so what it shows to have worked before was meant to.
     faithful: bool = False
+    # The names of the files that the change adds.
+    new_files: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -172,10 +174,7 @@ def _against(test: Evidence, cases: Sequence[_Case]) -> Ruling | None:
 
 def _in_favour(test: Evidence, cases: Sequence[_Case]) -> Ruling | None:
     """Every case passes after the change."""
-    before = {case.before for case in cases}
-    if "own_bug" in before and not test.exception:
-        # It runs through now, so what it tripped over was the base's answer.
-        before.add("wrong")
+    before = {_in_hindsight(test, case) for case in cases}
     if "skipped" in before:
         return None
     if "wrong" in before:
@@ -183,6 +182,14 @@ def _in_favour(test: Evidence, cases: Sequence[_Case]) -> Ruling | None:
     if "new_name" in before:
         return _unproven("The change adds a new name; the test passes afterwards.")
     return None
+
+
+def _in_hindsight(test: Evidence, case: _Case) -> Ending:
+    """It runs through now, so it tripped over the base's answer, or over a file that is new."""
+    if case.before != "own_bug" or test.exception:
+        return case.before
+    named = re.findall(r"[\w.-]+", case.result_before.message if case.result_before else "")
+    return "new_name" if set(named) & set(test.new_files) else "wrong"
 
 
 def _obstacle(test: Evidence, cases: Sequence[_Case]) -> Ruling:

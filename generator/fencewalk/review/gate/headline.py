@@ -2,8 +2,6 @@
 
 from fencewalk.record.gaps import Finding
 
-MAX_HEADLINES = 3
-
 
 def objection(finding: Finding, *, passed_over: bool) -> str | None:
     """Why a gap or an unreached block can't be a headline, or None if it can."""

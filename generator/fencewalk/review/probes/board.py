@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from fencewalk.record.probes import Probe
 from fencewalk.record.runs import Purpose, Report, Tree
-from fencewalk.review.bench import Ran, Trial
-from fencewalk.review.claim.trials import WrittenFile, reports, run_ids
-from fencewalk.review.claim.versions import suite_for
+from fencewalk.review.bench import Ran, Trial, reports, run_ids
 from fencewalk.review.context import Context
 from fencewalk.review.gate.cases import ending
 from fencewalk.review.gate.offer import REPEATS, cell_result
 from fencewalk.review.gate.probe import is_suspect, sort_probe
+from fencewalk.review.suite import suite_for
+from fencewalk.review.written import WrittenFile
 from fencewalk.sandbox.interface import Edits
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from fencewalk.review.claim.versions import suite_for
 from fencewalk.review.context import Context
+from fencewalk.review.suite import suite_for
 
 
 class Edit(BaseModel):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from fencewalk.record.gaps import Finding
 from fencewalk.record.probes import Probe
-from fencewalk.review.claim.versions import main_suite
 from fencewalk.review.context import Context
 from fencewalk.review.probes.fixes import Cause
+from fencewalk.review.suite import main_suite
 from fencewalk.text import count, split_lines
 
 

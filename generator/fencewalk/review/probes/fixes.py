@@ -10,20 +10,18 @@ from fencewalk.models import Answer, Question
 from fencewalk.models.prompts import render
 from fencewalk.record.claim import Claim
 from fencewalk.record.probes import Fix, Probe
-from fencewalk.review.bench import Trial
+from fencewalk.record.record import MAX_HEADLINES
+from fencewalk.review.bench import Trial, reports, run_ids
 from fencewalk.review.claim.outcomes import outcomes, steady
-from fencewalk.review.claim.trials import WrittenFile, reports, run_ids
 from fencewalk.review.context import Context
 from fencewalk.review.gate.offer import REPEATS, passes
 from fencewalk.review.gate.probe import fix_refusal
 from fencewalk.review.probes.board import Tried, run_together, trials
 from fencewalk.review.probes.edits import Edit, Refused, edited_files
 from fencewalk.review.probes.proposer import Proposer
+from fencewalk.review.written import WrittenFile
 from fencewalk.sandbox.interface import Edits
 from fencewalk.text import shorten
-
-# No more can be headlines.
-MAX_FIXES = 3
 
 
 class Audit(BaseModel):
@@ -52,7 +50,7 @@ def audit_and_fix(
     # A gap that the auditor doubts gets its fix last, and never speaks for an undoubted one.
     causes = _by_failure(sorted(gaps, key=lambda gap: bool(gap.probe.flag)))
     others = must_stay_green([one.probe for one in board], context.record.claim)
-    asking = causes[:MAX_FIXES]
+    asking = causes[:MAX_HEADLINES]
     failed: dict[str, dict[str, str]] = {}
     for _attempt in range(2):
         questions = [_fix_question(proposer, cause.gaps[0], failed) for cause in asking]
@@ -65,7 +63,7 @@ def audit_and_fix(
         fixed = sum(bool(cause.gaps) for cause in causes) - len(unfixed)
         # Again where a fix was refused, and for the first time where there was no room before.
         asking = [cause for cause in unfixed if cause.refusal or cause not in asking]
-        asking = asking[: max(0, MAX_FIXES - fixed)]
+        asking = asking[: max(0, MAX_HEADLINES - fixed)]
         if not asking or context.bench.ran_out:
             break
     return [cause for cause in causes if cause.gaps]

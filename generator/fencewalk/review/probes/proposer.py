@@ -14,8 +14,8 @@ from fencewalk.models.prompts import render
 from fencewalk.record.probes import Probe
 from fencewalk.review.claim.original import Excerpt
 from fencewalk.review.claim.outcomes import steady
-from fencewalk.review.claim.versions import main_suite
 from fencewalk.review.context import Context
+from fencewalk.review.suite import main_suite
 from fencewalk.text import decode, shorten, split_lines
 
 MAX_SHAPES = 8
