@@ -104,6 +104,13 @@ def test_ignored_lines_and_files_are_listed(tmp_path):
     assert topics >= {("grades.py", "ignored"), ("old.py", "ignored"), ("a.go", "file")}
 
 
+def test_the_helpers_and_examples_of_a_sub_project_are_no_source(tmp_path):
+    base = {"backend/pyproject.toml": "[project]", "backend/test/test_a.py": "def test_a(): pass"}
+    head = {"backend/examples/demo.py": GRADE, "backend/test/helpers.py": GRADE}
+    record = review_repo(make_repo(tmp_path, base, head), **GAPS_ONLY)
+    assert ([file.role for file in record.change.files], record.mutants) == (["other", "test"], [])
+
+
 def test_a_slow_suite_gets_its_nearest_tests(tmp_path):
     slow = "import time\n" + "".join(f"def test_{n}(): time.sleep(1)\n" for n in range(600))
     head = {"grades.py": GRADE, "test_grades.py": TESTS}

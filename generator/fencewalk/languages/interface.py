@@ -169,8 +169,11 @@ class Project(ABC):
 
     @classmethod
     @abstractmethod
-    def role(cls, path: str, source: bytes) -> FileRole:
-        """`harness` is whatever can sway outcomes: runner settings, plugins, set-up files."""
+    def role(cls, path: str, source: bytes, change: Change | None = None) -> FileRole:
+        """`harness` is whatever can sway outcomes: runner settings, plugins, set-up files.
+
+        With `change`, it can see where a sub-project starts.
+        """
 
     @abstractmethod
     def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:

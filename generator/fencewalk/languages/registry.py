@@ -25,19 +25,21 @@ def language_of(path: str) -> type[Project] | None:
     return next((language for language in LANGUAGES if path.endswith(language.suffixes)), None)
 
 
-def role_of(file: ChangedFile) -> FileRole:
+def role_of(change: Change, file: ChangedFile) -> FileRole:
     content = file.after if file.after is not None else file.before
     if content is None:
         return "other"
     if language := language_of(file.path):
-        return language.role(file.path, content)
+        return language.role(file.path, content, change)
     is_harness = any(language.role(file.path, content) == "harness" for language in LANGUAGES)
     return "harness" if is_harness else "other"
 
 
 def find_projects(change: Change, hints: Hints, *, has_claim: bool, claim_test: str = "") -> Found:
     """Raises when the change needs tests run and no language can run any."""
-    code = [file.path for file in change.files if role_of(file) in ("source", "test", "harness")]
+    code = [
+        file.path for file in change.files if role_of(change, file) in ("source", "test", "harness")
+    ]
     paths = {
         language: [path for path in code if path.endswith(language.suffixes)]
         for language in LANGUAGES

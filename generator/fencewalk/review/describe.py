@@ -18,7 +18,7 @@ def new_record(change: Change, claim: str) -> Record:
     digest = hashlib.sha256(f"{change.base}{change.diff}{claim}".encode(errors="replace"))
     slug = "-".join(re.findall(r"[a-z0-9]+", change.head_label.lower()))[:40].strip("-")
     subject = change.description.strip().partition("\n")[0]
-    files = [_describe(file) for file in change.files]
+    files = [_describe(change, file) for file in change.files]
     return Record(
         id=f"{slug or 'change'}-{digest.hexdigest()[:8]}",
         title=shorten(subject or change.head_label, 120),
@@ -37,8 +37,8 @@ def new_record(change: Change, claim: str) -> Record:
     )
 
 
-def _describe(file: ChangedFile) -> FileInfo:
-    role, language = role_of(file), language_of(file.path)
+def _describe(change: Change, file: ChangedFile) -> FileInfo:
+    role, language = role_of(change, file), language_of(file.path)
     return FileInfo(
         path=file.path,
         old_path=file.old_path,

@@ -225,7 +225,7 @@ def _suites(change: Change, projects: Sequence[Project], notes: list[Note]) -> l
     suites = [Suite(project) for project in projects]
     for file in change.files:
         able = [suite for suite in suites if file.path.endswith(suite.project.suffixes)]
-        if able and file.after is not None and role_of(file) == "source":
+        if able and file.after is not None and role_of(change, file) == "source":
             suite = max(able, key=lambda suite: _depth_over(suite, file.path))
             if refusal := suite.project.refusal(file.path):
                 notes.append(Note(topic="file", text=refusal, path=file.path))

@@ -194,7 +194,7 @@ def test_examples_of_a_package_in_any_folder_are_not_product_code(tmp_path):
     base = {"web/package.json": manifest("jest"), "web/src/ab-test.js": "", "web/a.test.js": ""}
     files = {"web/examples/demo.js": "", "web/src/examples/list.js": ""}
     with open_project(tmp_path, files, base=base) as project:
-        assert [project.refusal(path) for path in files] == ["Not product code.", ""]
+        assert [project.role(path, b"", project.change) for path in files] == ["other", "source"]
         assert project.nearest_tests([]) == ["web/a.test.js"]
 
 

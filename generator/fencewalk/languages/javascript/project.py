@@ -27,7 +27,6 @@ from fencewalk.languages.javascript.installed import environment_of, find_node, 
 from fencewalk.languages.javascript.jobs import make_job, typed_command
 from fencewalk.languages.javascript.packages import (
     Package,
-    packages_above,
     read_package,
     read_packages,
 )
@@ -35,7 +34,7 @@ from fencewalk.languages.javascript.report import fold
 from fencewalk.languages.javascript.roles import SUFFIXES, role_of
 from fencewalk.languages.javascript.script import Command, commands_of
 from fencewalk.languages.javascript.shadows import shadowed
-from fencewalk.paths import is_under
+from fencewalk.paths import is_under, outwards, parent
 from fencewalk.record.runs import Report
 from fencewalk.record.setting import FileRole, Note, SuiteInfo
 from fencewalk.sandbox.interface import Edits, Job, Result
@@ -61,7 +60,7 @@ class JavaScriptProject(Project):
         self._sources = {
             file.path: file.after
             for file in change.files
-            if file.after is not None and role_of(file.path, file.after) == "source"
+            if file.after is not None and self.role(file.path, file.after, change) == "source"
         }
         commands = self._commands({})
         self.info = SuiteInfo(
@@ -88,8 +87,10 @@ class JavaScriptProject(Project):
         return [cls(change, root, tested, packages, hints) for root, tested in found.items()]
 
     @classmethod
-    def role(cls, path: str, source: bytes) -> FileRole:
-        return role_of(path, source)
+    def role(cls, path: str, source: bytes, change: Change | None = None) -> FileRole:
+        above = outwards(parent(path))
+        roots = [folder for folder in above if change and change.read(f"{folder}/package.json")]
+        return role_of(path, source, roots)
 
     def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
         from fencewalk.languages.javascript.mutate import mutate
@@ -152,10 +153,6 @@ class JavaScriptProject(Project):
         )
 
     def refusal(self, path: str) -> str:
-        # `role` is given one file, and has to guess where its package starts.
-        roots = [package.folder for package in packages_above(self._packages, path)]
-        if role_of(path, self.change.read(path) or b"", roots) != "source":
-            return "Not product code."
         return other_runner(self.change, self._packages, path)
 
     def notes(self) -> list[Note]:

@@ -85,12 +85,8 @@ class PythonProject(Project):
         return change.folder if names_path or len(roots) > 1 else min(roots)
 
     @classmethod
-    def role(cls, path: str, source: bytes) -> FileRole:
-        return roles.role(path, source)
-
-    def refusal(self, path: str) -> str:
-        # `role` is given one file, and cannot see where its project starts.
-        return "" if path in self._modules else "Not product code."
+    def role(cls, path: str, source: bytes, change: Change | None = None) -> FileRole:
+        return roles.role_in(change, path, source) if change else roles.role(path, source)
 
     def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
         return mutate(path, source, lines)

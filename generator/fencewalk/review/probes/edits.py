@@ -33,7 +33,11 @@ def source_file(context: Context, path: str) -> bytes:
     is_file = path in context.change.paths and not (context.change.tree / path).is_symlink()
     source = context.change.read(path) if is_file else None
     suite = suite_for(context.suites, path)
-    if source is None or suite is None or suite.project.role(path, source) != "source":
+    if (
+        source is None
+        or suite is None
+        or suite.project.role(path, source, context.change) != "source"
+    ):
         raise Refused(f"It edits {path!r}, and a fix may edit only the project's source files.")
     return source
 
