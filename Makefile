@@ -5,6 +5,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 NODE_PACKAGES := $(addsuffix /node_modules/.package-lock.json,tests/support/npm tests/github)
 
+# The tests start Python thousands of times, and would compile the package each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint
 
 demo: .venv/base-installed

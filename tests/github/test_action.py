@@ -11,6 +11,7 @@ from tests.github.runner import ACTION, ARTIFACT_URL, ROOT, Job
 from tests.github.standin import URL
 from tests.support import records
 from tests.support.model_server import ModelServer
+from tests.support.projects import lean_python
 
 WORKFLOWS = sorted([*ROOT.glob(".github/workflows/*.yml"), *ROOT.glob("examples/workflows/*.yml")])
 
@@ -63,9 +64,7 @@ def test_no_value_is_pasted_into_a_script():
     assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])
 
 
-def test_the_action_reviews_a_pull_request_and_its_suggestion_closes_the_gap(
-    hub, tmp_path, monkeypatch
-):
+def test_the_action_reviews_a_pull_request_and_its_suggestion_closes_the_gap(hub, tmp_path):
     clone = clone_with_pull(tmp_path, hub)
     git(clone, "fetch", "--quiet", "origin", hub.head)
     git(clone, "checkout", "--quiet", hub.head)
@@ -74,7 +73,7 @@ def test_the_action_reviews_a_pull_request_and_its_suggestion_closes_the_gap(
         "Large orders pay.\n\n```python\n>>> from shop.shipping import shipping\n"
         ">>> shipping(80)\n0\n```"
     )
-    inputs = {"python": sys.executable, "test-args": "tests -k 'not slow'"}
+    inputs = {"python": lean_python(), "test-args": "tests -k 'not slow'"}
     inputs["review-args"] = "--skip witness --skip probes"
     job = Job(
         tmp_path / "job", clone, "pull_request", pull_event(hub), token="workflow", inputs=inputs
@@ -91,9 +90,8 @@ def test_the_action_reviews_a_pull_request_and_its_suggestion_closes_the_gap(
     assert job.commands == [] and not (job.folder / "sudo.log").exists()
 
     [suggestion] = hub.line_comments
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     (clone / HOST).write_text(accept(NEW_TESTS, suggestion["line"], suggestion["body"]))
-    pytest_there = [sys.executable, "-B", "-m", "pytest", "-q"]
+    pytest_there = [lean_python(), "-B", "-m", "pytest", "-q"]
     assert subprocess.run(pytest_there, cwd=clone).returncode == 0
     record = load(job.folder / "out/record.json")
     patch = record.mutant(record.headlines[0].mutant).patch
