@@ -22,6 +22,7 @@ LIBRARY = textwrap.dedent("""
     import random
     import re
     import shutil
+    import time
     from dataclasses import dataclass
 
     LONGEST = 5
@@ -82,6 +83,40 @@ LIBRARY = textwrap.dedent("""
 
     def next_year():
         return datetime.datetime.now().year + 1
+
+
+    def half_of_day():
+        return datetime.datetime.utcnow().hour // 12 + 20
+
+
+    def hour_of(stamp):
+        return datetime.datetime.fromtimestamp(stamp).hour + 30
+
+
+    def style():
+        return "colour" if os.environ.get("TERM") else "plain"
+
+
+    def workers():
+        return os.cpu_count() + 40
+
+
+    def sample():
+        return "kept" if random.random() < 0.001 else "dropped"
+
+
+    def elapsed():
+        start = time.perf_counter()
+        return int((time.perf_counter() - start) * 100) + 60
+
+
+    def export(text):
+        with open("export.txt", "w") as file:
+            return file.write(text) + 70
+
+
+    def plural(word):
+        return word + "s"
 
 
     def wasteful(n):
@@ -232,6 +267,19 @@ TESTS = """
         assert lib.jitter(10) > 0
         assert lib.next_year() > 2000
 
+    def test_surroundings():
+        assert lib.half_of_day() and lib.hour_of(0) and lib.style()
+
+    def test_machine():
+        assert lib.workers() and lib.sample() and lib.elapsed()
+
+    def test_export():
+        assert lib.export("a")
+
+    @pytest.mark.xfail
+    def test_plural():
+        assert lib.plural("mouse") == "mice"
+
     def test_numbers():
         assert lib.wasteful(2) == 2
         assert lib.countdown(3) == 0
@@ -313,6 +361,14 @@ MISTAKES = {
     "range": ("clamp", "x < lo", "x <= lo", "test_clamp"),
     "random": ("jitter", "base + random", "base - random", "test_luck"),
     "clock": ("next_year", "year + 1", "year + 2", "test_luck"),
+    "time of day": ("half_of_day", "12 + 20", "12 + 21", "test_surroundings"),
+    "time zone": ("hour_of", "hour + 30", "hour + 31", "test_surroundings"),
+    "terminal": ("style", '"plain"', '""', "test_surroundings"),
+    "cores": ("workers", "() + 40", "() + 41", "test_machine"),
+    "rare luck": ("sample", '"dropped"', '""', "test_machine"),
+    "stopwatch": ("elapsed", "100) + 60", "100) + 61", "test_machine"),
+    "litter": ("export", "(text) + 70", "(text) + 71", "test_export"),
+    "known bug": ("plural", 'word + "s"', "word", "test_plural"),
     "unused": ("wasteful", "n * 7", "n * 8", "test_numbers"),
     "endless": ("countdown", "n -= 1", "n -= 0", "test_numbers"),
     "private": ("Cart._audit", "+ 10", "+ 11", "test_audit"),
@@ -359,6 +415,13 @@ UNWITNESSED = {
     "installed program": "not_observable",
     "random": "not_observable",
     "clock": "not_observable",
+    "time of day": "not_observable",
+    "time zone": "not_observable",
+    "terminal": "not_observable",
+    "cores": "not_observable",
+    "rare luck": "not_observable",
+    "stopwatch": "not_observable",
+    "litter": "not_reached",
     "unused": "never_escaped",
     "endless": "not_observable",
     "private": "not_reached",
@@ -461,6 +524,10 @@ def test_a_decorated_class_and_a_search_that_cannot_start_spoil_no_other(tmp_pat
 
     assert best(search, "Conf.big").witness.call.endswith(".big(5)")
     assert search.diagnoses["Odd.small"].kind == "cut_short"
+
+
+def test_the_input_of_an_expected_failure_is_not_pinned(search):
+    assert not any("mouse" in one.source for one in search.candidates)
 
 
 def test_a_block_is_shrunk_too(search):

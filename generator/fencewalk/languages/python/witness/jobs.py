@@ -176,9 +176,8 @@ def _job(
             for task in tasks
         ],
     }
-    job = project.guest_job(
-        Selection(tuple(files)), {}, "fencewalk_witness.plugin", _guest(), settings
-    )
+    selection = Selection(tuple(files), barred=tuple(project.info.failing))
+    job = project.guest_job(selection, {}, "fencewalk_witness.plugin", _guest(), settings)
     return replace(job, timeout=seconds + GRACE_SECONDS)
 
 

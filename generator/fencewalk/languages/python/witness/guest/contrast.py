@@ -29,6 +29,8 @@ class Contrast:
 
 def is_fair(script: Script, ours: Outcome) -> bool:
     """Is the input one that the code is meant to take, or to refuse on purpose?"""
+    if ours.litters:
+        return False
     if ours.failure:
         expected = ours.failure.deliberate or ours.failure.name == script.expects
         return expected and ours.failure.step == len(script.steps) - 1

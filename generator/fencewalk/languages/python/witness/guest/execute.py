@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import ast
 import asyncio
-import datetime
 import dis
 import inspect
 import io
 import os
-import random
 import sys
-import time
 import warnings
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass, field
@@ -25,6 +22,7 @@ from .observe import Look, Observer
 from .script import RESULT, Script
 from .sites import Site
 from .stage import perform
+from .surroundings import change_surroundings, watch_writes
 from .syntax import IMPORTS, binds, expression, gives_value, last_name, mentions, reads, statement
 from .watch import Trace, Watch
 
@@ -58,6 +56,8 @@ class Outcome:
     sketches: dict[str, str] = field(default_factory=dict)
     imports: dict[str, str] = field(default_factory=dict)
     warned: bool = False
+    # It left a file in the checkout or the home folder.
+    litters: bool = False
     seconds: float = 0
     # Modules that it had to import.
     loaded: list[str] = field(default_factory=list)
@@ -76,14 +76,17 @@ class Executor:
         self._files = {_STEP, *(getattr(site.module, "__file__", "") for site in sites)}
 
     def run(self, script: Script, looks: Sequence[Look] | None, chance: int) -> Outcome:
-        """With no `looks`, it finds its own. Each `chance` has other luck and another date."""
+        """With no `looks`, it finds its own. Each `chance` has other surroundings."""
 
         def action(namespace: dict[str, Any]) -> Outcome:
             started, modules = fencewalk_guest.now(), len(sys.modules)
-            self._set_chance(chance, namespace)
+            scopes = [vars(site.module) for site in self.sites if site.module]
+            change_surroundings(chance, [namespace, *scopes])
             if chance and not script.frame.test:  # No test vouches for this machine's programs.
                 os.environ["PATH"] = ""
+            has_littered = watch_writes()
             outcome = self._play(script, namespace)
+            outcome.litters = has_littered()
             observer = Observer(namespace)
             # Generators and properties run changed code only now.
             with (
@@ -197,16 +200,6 @@ class Executor:
         if "print" in self._names:
             yield Look("", _PRINTED, 1)
 
-    def _set_chance(self, chance: int, namespace: dict[str, Any]) -> None:
-        random.seed(chance)
-        if "numpy.random" in sys.modules:
-            sys.modules["numpy.random"].seed(chance)
-        if chance:
-            _shift_clock(
-                chance * 34_567_891.23,
-                [namespace, *(vars(site.module) for site in self.sites if site.module)],
-            )
-
 
 def _compile(step: str, *, is_last: bool) -> Any:
     if is_last and expression(step):
@@ -228,34 +221,3 @@ def _lend_output(namespace: dict[str, Any]) -> io.StringIO:
 
     namespace["capsys"] = SimpleNamespace(readouterr=readouterr)
     return printed
-
-
-def _shift_clock(seconds: float, scopes: Sequence[dict[str, Any]]) -> None:
-    real_time, real_datetime = time.time, datetime.datetime
-
-    class Same(type):
-        def __instancecheck__(cls, instance: Any) -> bool:
-            return isinstance(instance, real_datetime)
-
-    class Later(datetime.datetime, metaclass=Same):
-        def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
-            return real_datetime(*arguments, **keywords)
-
-        @classmethod
-        def now(cls, tz: Any = None) -> Any:
-            return real_datetime.fromtimestamp(time.time(), tz)
-
-        @classmethod
-        def utcnow(cls) -> Any:
-            return cls.now(datetime.timezone.utc).replace(tzinfo=None)
-
-    def later() -> float:
-        return real_time() + seconds
-
-    for scope in (vars(time), *scopes):
-        if scope.get("time") is real_time:
-            scope["time"] = later
-        if scope.get("datetime") is real_datetime:
-            scope["datetime"] = Later
-        elif scope.get("datetime") is datetime:
-            scope["datetime"] = SimpleNamespace(**{**vars(datetime), "datetime": Later})

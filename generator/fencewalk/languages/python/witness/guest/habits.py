@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 from collections import Counter
-from typing import Any, Iterator, Mapping
+from typing import Any, Container, Iterator, Mapping
 
 from .modules import is_ours
 from .syntax import NOT_LITERAL, Source, is_dotted, value_of
@@ -18,9 +18,11 @@ class Habits:
         # By the name of a method: its literal arguments, as in `(1, 2)`.
         self.calls: dict[str, Counter[str]] = {}
 
-    def learn(self, source: Source, scope: Mapping[str, Any]) -> None:
+    def learn(
+        self, source: Source, scope: Mapping[str, Any], ignored: Container[ast.AST] = ()
+    ) -> None:
         for call in ast.walk(source.tree):
-            if not isinstance(call, ast.Call):
+            if not isinstance(call, ast.Call) or call in ignored:
                 continue
             given = [*call.args, *(keyword.value for keyword in call.keywords)]
             literal = {

@@ -23,7 +23,7 @@ from .picks import pick_differences, pick_witnesses
 from .seeds import read_source
 from .sites import Site
 from .stage import ITEMS
-from .starts import choose_tests, scripts_from
+from .starts import choose_tests, disputed_code, scripts_from
 
 _STARTED = time.monotonic()
 # Of the job's time, the rest is for Python to start and stop.
@@ -36,12 +36,9 @@ HUNTING_SHARE = 0.75
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtestloop(session: Any) -> bool:
     settings, root = fencewalk_guest.settings, fencewalk_guest.root
-    habits = Habits()
     for item in session.items:
         ITEMS[id_of(item)] = item
-    for module in dict.fromkeys(item.module for item in session.items if hasattr(item, "function")):
-        with _on_its_own():
-            habits.learn(read_source(module.__file__), vars(module))
+    habits = _learn_habits()
     session.config._tmp_path_factory.getbasetemp()
     tasks, sites = [], []
     for task in settings["tasks"]:
@@ -84,6 +81,14 @@ def _on_its_own() -> Iterator[None]:
         yield
     except Exception:
         traceback.print_exc()
+
+
+def _learn_habits() -> Habits:
+    habits = Habits()
+    for module in dict.fromkeys(one.module for one in ITEMS.values() if hasattr(one, "function")):
+        with _on_its_own():
+            habits.learn(read_source(module.__file__), vars(module), disputed_code(module))
+    return habits
 
 
 def _edited(path: str, edit: list[Any]) -> str:

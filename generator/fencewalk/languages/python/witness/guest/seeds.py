@@ -35,7 +35,6 @@ _NEEDS_CLASS = {
     "tearDown", "teardown_method", "teardown", "asyncSetUp", "setUpClass", "setup_class",
 }  # fmt: skip
 _EXITS = (ast.Return, ast.Yield)
-_DROPPED_MARKS = {"parametrize", "xfail"}
 # Decorators that arrange something for a test. Others, as a rule, check something after it.
 _ARRANGING = re.compile(r"patch|mock|freeze|override|travel")
 
@@ -131,7 +130,7 @@ class _Reader:
     def _is_kept(self, decorator: ast.expr) -> bool:
         called = decorator.func if isinstance(decorator, ast.Call) else decorator
         if "mark" in mentions(called):
-            return last_name(called) not in _DROPPED_MARKS
+            return last_name(called) != "parametrize"
         return bool(_ARRANGING.search(self._source.of(called)))
 
     def _provide(self, name: str) -> list[str]:

@@ -14,6 +14,7 @@ from .lab import BASE, HEAD, Lab
 from .observe import Look
 from .script import RESULT, Script, with_imports
 from .sequences import switch
+from .surroundings import CHANCES
 from .syntax import (
     IMPORTS,
     NOT_LITERAL,
@@ -31,7 +32,8 @@ from .syntax import (
 
 ATTEMPTS = 60
 WIDTH = 84
-CHANCES = 4
+# A script that takes longer gets only two of the chances.
+SLOW_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,7 @@ class _Shrinker:
             outcome = self._lab.run(version, test, [], chance)
             if not outcome or outcome.failure:
                 return False
-            if outcome.seconds > 0.2:
+            if outcome.seconds > SLOW_SECONDS and chance > 1:
                 break
         return True
 

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 import traceback
 from dataclasses import replace
+from types import ModuleType
 from typing import Iterator, Sequence
+
+import fencewalk_guest
 
 from .lab import Lab
 from .script import Script, needed_by_last
@@ -34,7 +38,7 @@ def choose_tests(site: Site, reaching: Sequence[str], *, widely: bool) -> list[s
     ranked = []
     for test, item in ITEMS.items():
         found = definition(item)
-        if not found:
+        if not found or _is_disputed(test):
             continue
         function = found[2]
         named = bool(names & mentions(function)) or any(
@@ -62,6 +66,21 @@ def choose_tests(site: Site, reaching: Sequence[str], *, widely: bool) -> list[s
         ):
             chosen.append(test)
     return chosen
+
+
+def disputed_code(module: ModuleType) -> set[ast.AST]:
+    """All that its disputed tests say: none of their values is to be borrowed."""
+    definitions = [
+        definition(item)
+        for test, item in ITEMS.items()
+        if getattr(item, "module", None) is module and _is_disputed(test)
+    ]
+    return {node for found in definitions if found for node in ast.walk(found[2])}
+
+
+def _is_disputed(test: str) -> bool:
+    """The project itself says that the code gets this test's input wrong."""
+    return test in fencewalk_guest.job["barred"] or bool(ITEMS[test].get_closest_marker("xfail"))
 
 
 def scripts_from(lab: Lab, test: str, site: Site) -> list[Script]:
