@@ -154,6 +154,8 @@ class Project(ABC):
 
     language: ClassVar[str]
     suffixes: ClassVar[tuple[str, ...]]
+    # Whether a selection of test ids runs just those, and not their whole files.
+    picks_tests: ClassVar[bool] = False
 
     change: Change
     info: SuiteInfo

@@ -1,7 +1,7 @@
 """Puts a written test through the gate, whether a search or a model wrote it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from fencewalk.languages.interface import Selection
@@ -9,7 +9,8 @@ from fencewalk.record.gaps import GridCell, OfferedTest
 from fencewalk.record.runs import Tree
 from fencewalk.review.bench import Ran, Trial, run_ids
 from fencewalk.review.context import Case, Context
-from fencewalk.review.gate.offer import REPEATS, cell_result, fails_in_body, passes, refusal
+from fencewalk.review.gate.offer import REPEATS, cell_result, clash, fails_in_body, passes, refusal
+from fencewalk.review.neighbours import in_running_order, neighbours
 from fencewalk.sandbox.interface import Edits
 
 
@@ -38,22 +39,22 @@ def judge_drafts(context: Context, drafts: Sequence[Draft]) -> list[Judged]:
         if problems := _problems(context, draft):
             judged[index] = Judged(None, " ".join(problems))
 
-    def run_open(*cells: tuple[Tree, int]) -> dict[int, list[Ran]]:
-        indexes = [index for index in range(len(drafts)) if index not in judged]
-        trials = [_trial(context, drafts[index], *cell) for index in indexes for cell in cells]
-        ran = iter(context.bench.run(trials))
-        return {index: [next(ran) for _ in cells] for index in indexes}
+    def run_open(plan: Callable[[Context, Draft], list[Trial]]) -> dict[int, list[Ran]]:
+        plans = {n: plan(context, draft) for n, draft in enumerate(drafts) if n not in judged}
+        ran = iter(context.bench.run([trial for trials in plans.values() for trial in trials]))
+        return {index: [next(ran) for _ in trials] for index, trials in plans.items()}
 
-    first = run_open(("head", 0), ("mutant", 0))
+    first = run_open(_first_round)
     for index, (on_change, on_mutant) in first.items():
         if not passes(on_change.report):
             judged[index] = Judged(None, "It does not pass on the change.", on_change)
         elif reason := refusal([on_change.report] * REPEATS, on_mutant.report):
             judged[index] = Judged(None, reason, on_mutant)
-    repeats: list[tuple[Tree, int]] = [("head", repeat) for repeat in range(1, REPEATS)]
-    for index, (on_base, *again) in run_open(("base", 0), *repeats).items():
+    for index, (together, on_base, *again) in run_open(_second_round).items():
         on_change, on_mutant = first[index]
-        judged[index] = _decide(drafts[index], on_base, [on_change, *again], on_mutant)
+        alone = _decide(drafts[index], on_base, [on_change, *again], on_mutant)
+        reason = _clash(context, drafts[index], together) if alone.test else None
+        judged[index] = Judged(None, reason, together) if reason else alone
     return [judged[index] for index in range(len(drafts))]
 
 
@@ -82,6 +83,31 @@ def _problems(context: Context, draft: Draft) -> tuple[str, ...]:
     if str(context.change.checkout) + "/" in draft.source:
         return ("It holds a path of this machine.",)
     return draft.case.suite.project.audit_test(draft.path, draft.source).problems
+
+
+def _first_round(context: Context, draft: Draft) -> list[Trial]:
+    return [_trial(context, draft, "head", 0), _trial(context, draft, "mutant", 0)]
+
+
+def _second_round(context: Context, draft: Draft) -> list[Trial]:
+    """With no neighbours, the first of these is the first round's again, and costs nothing."""
+    tests = in_running_order([draft.path, *neighbours(draft.case)])
+    return [
+        replace(_trial(context, draft, "head", 0), selection=Selection(tests)),
+        _trial(context, draft, "base", 0),
+        *(_trial(context, draft, "head", repeat) for repeat in range(1, REPEATS)),
+    ]
+
+
+def _clash(context: Context, draft: Draft, together: Ran) -> str | None:
+    if passes(together.report):
+        return None
+    if together.result.cut_short:
+        return "The budget ran out before it ran among the project's tests."
+    # Some tests fail whenever only a part of the suite runs.
+    selection = Selection(in_running_order(neighbours(draft.case)))
+    [without] = context.bench.run([Trial(draft.case.suite, "gate", selection)])
+    return clash(draft.path, together.report, without.report)
 
 
 def _trial(context: Context, draft: Draft, tree: Tree, repeat: int) -> Trial:

@@ -1,6 +1,7 @@
 import pytest
 
-from fencewalk.review.gate.offer import cell_result, refusal
+from fencewalk.record.runs import CaseResult, Report
+from fencewalk.review.gate.offer import cell_result, clash, refusal
 from tests.support.reports import report
 
 PASS, FAIL = report(a="passed"), report(a="failed")
@@ -32,3 +33,22 @@ def test_which_tests_may_be_offered(on_change, on_mutant, reason):
 def test_a_skip_is_no_pass_in_the_grid():
     cells = [cell_result(run) for run in (PASS, FAIL, report(a="skipped"))]
     assert cells == ["passed", "failed", "unfinished"]
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "without", "reason"),
+    [
+        ("passed", "passed", "passed", None),
+        ("passed", "failed", "failed", None),
+        ("passed", "failed", "passed", "makes `t.py::a` fail"),
+        ("passed", "skipped", "passed", "makes `t.py::a` fail"),
+        ("failed", "passed", "passed", "passes alone"),
+        ("skipped", "failed", "failed", "passes alone"),
+        (None, "passed", "passed", "passes alone"),
+    ],
+)
+def test_a_test_must_live_among_the_others(own, other, without, reason):
+    mine = {"new.py::a": CaseResult(id="new.py::a", outcome=own)} if own else {}
+    together = Report(tests={**report(a=other).tests, **mine}, finished=True)
+    found = clash("new.py", together, report(a=without))
+    assert reason in found if reason else found is None

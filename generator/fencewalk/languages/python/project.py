@@ -42,6 +42,7 @@ _GUEST = Path(__file__).with_name("guest")
 class PythonProject(Project):
     language = "python"
     suffixes = (".py",)
+    picks_tests = True
 
     def __init__(self, change: Change, root: str, hints: Hints) -> None:
         self.change = change

@@ -62,8 +62,9 @@ class _Step:
         self._places = {case.mutant.id: (gap, case) for gap in gaps for case in gap.cases}
         self._refusals: dict[str, str] = {}
         self._start_up = max(0.3, suite.start_up * START_UP_MARGIN)
-        # The gate has two rounds: the change and the mutant, then the base and the repeats.
-        rounds = sum(math.ceil(runs / context.bench.slots) for runs in (2, REPEATS))
+        # The gate has two rounds: the change and the mutant, then the base, the repeats and
+        # the run among the project's tests.
+        rounds = sum(math.ceil(runs / context.bench.slots) for runs in (2, REPEATS + 1))
         self._draft_seconds = rounds * self._start_up
 
     def run(self, cases: Sequence[Case]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from fencewalk.record.ids import file_of
 from fencewalk.record.runs import Report, RunResult
 
 REPEATS = 3
@@ -30,4 +31,14 @@ def refusal(on_change: Sequence[Report], on_mutant: Report) -> str | None:
         return "It does not fail on the mutant."
     if not fails_in_body(on_mutant):
         return "On the mutant it does not fail inside its own body."
+    return None
+
+
+def clash(path: str, together: Report, without: Report) -> str | None:
+    """Why the test in `path` can't live among others, from their runs with it and without it."""
+    if broken := set(without.passed) - set(together.passed):
+        return f"It leaves something behind that makes `{min(broken)}` fail."
+    own = [test for test in together.tests.values() if file_of(test.id) == path]
+    if not own or any(test.outcome != "passed" for test in own):
+        return "It passes alone, but not among the project's tests."
     return None
