@@ -92,6 +92,11 @@ def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None)
 )
 @click.option("--allow-network", is_flag=True, help="Let the tests reach the network.")
 @click.option(
+    "--allow-invented-inputs",
+    is_flag=True,
+    help="Search and run models' tests even with --sandbox copy or --allow-network.",
+)
+@click.option(
     "--pass-env",
     metavar="NAME",
     multiple=True,

@@ -35,8 +35,9 @@ _LOSSES: dict[Role, str] = {
 
 
 class Models:
-    def __init__(self, channel: Channel, record: Record) -> None:
+    def __init__(self, channel: Channel, record: Record, redact: Callable[[str], str]) -> None:
         self._channel = channel
+        self._redact = redact
         self._record = record
         self._max_tokens = positive_setting("FENCEWALK_MODEL_MAX_TOKENS")
         self._answers: dict[str, Answer[Any]] = {}
@@ -65,7 +66,7 @@ class Models:
         return [self._answers[request.name()] for request in requests]
 
     def _request(self, question: Question[T]) -> Request:
-        prompt = hide_keys(question.prompt).encode(errors="replace").decode()
+        prompt = hide_keys(self._redact(question.prompt)).encode(errors="replace").decode()
         return Request.of(replace(question, prompt=prompt), self._channel.server, self._max_tokens)
 
     def _enter(self, request: Request, completion: Completion) -> ModelCall:
@@ -102,6 +103,7 @@ class Models:
 def open_models(
     record: Record,
     *,
+    redact: Callable[[str], str] = str,
     cache: Path | None = None,
     say: Callable[[str], None] = lambda text: None,
     offline: bool = False,
@@ -114,8 +116,8 @@ def open_models(
         return None
     budget = Budget(model_tokens, model_dollars if server.has_known_prices else math.inf)
     if exchange:
-        return Models(ExchangeChannel(server, budget, say, exchange), record)
-    return Models(ApiChannel(server, budget, say, cache), record)
+        return Models(ExchangeChannel(server, budget, say, exchange), record, redact)
+    return Models(ApiChannel(server, budget, say, cache), record, redact)
 
 
 def _answer(question: Question[T], completion: Completion) -> Answer[T]:

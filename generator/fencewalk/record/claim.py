@@ -32,6 +32,8 @@ class ExistingTest(Part):
     state: Literal["added", "rewritten", "removed", "silenced", "broken", "flaky"]
     before: Outcome | None = None
     after: Outcome | None = None
+    earlier: Outcome | None = None
+    """Of its earlier version on the change; null if that did not run."""
     message: str = ""
 
 

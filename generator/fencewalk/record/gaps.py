@@ -5,8 +5,10 @@ from typing import Literal
 from fencewalk.record.base import Id, Part, RepoPath
 from fencewalk.record.runs import RunResult, Tree
 
-MutantStatus = Literal["caught", "timeout", "missed", "unreached", "invalid", "not_run"]
-FindingKind = Literal["gap", "unreached", "probe", "regression"]
+MutantStatus = Literal[
+    "caught", "timeout", "missed", "missed_so_far", "unreached", "invalid", "not_run"
+]
+FindingKind = Literal["gap", "unreached", "undone", "probe", "regression", "failing"]
 TriageLabel = Literal["false_alarm", "dead_code", "safety", "behaviour"]
 
 
@@ -31,6 +33,7 @@ class Mutant(Part):
     patch: str
     """A diff that `git apply` takes on the head."""
     status: MutantStatus = "not_run"
+    """`missed_so_far`: it passed every test that reaches it, and the rest were not run."""
     caught_by: list[str] = []
     reason: str = ""
     """Why it has that status, where the status alone does not say."""
@@ -111,6 +114,8 @@ class Finding(Part):
     """A plain sentence, with code in backticks."""
     caveat: str = ""
     """What the finding lacks, such as a witness, or why it is no headline."""
+    harmless: str = ""
+    """The evidence that it does no harm. Only that takes a finding out of the count."""
     mutant: Id | None = None
     mutants: list[Id] = []
     """Every mutant with the same root cause, `mutant` included."""

@@ -8,6 +8,7 @@ from fencewalk.record.base import Id, Part, Seconds
 from fencewalk.record.claim import Claim
 from fencewalk.record.gaps import Difference, Finding, Mutant
 from fencewalk.record.probes import Board
+from fencewalk.record.red import Red
 from fencewalk.record.runs import Run
 from fencewalk.record.setting import ChangeInfo, ModelCall, Note, Setup, Story, SuiteInfo
 
@@ -32,6 +33,8 @@ class Record(Part):
     suites: list[SuiteInfo] = []
     findings: list[Finding] = []
     """Worst first."""
+    red: Red | None = None
+    """Null in a failed review, and in a record from before the field was added."""
     claim: Claim | None = None
     board: Board | None = None
     differences: list[Difference] = []

@@ -74,10 +74,14 @@ class Note(Part):
     """Something that the review did not check, or that weakens it."""
 
     topic: Literal[
-        "file", "ignored", "scope", "budget", "isolation", "tests", "settings", "model", "lens"
-    ]
+        "file", "ignored", "unmeasured", "harmless", "scope", "budget", "isolation", "tests",
+        "environment", "settings", "model", "lens",
+    ]  # fmt: skip
+    """`unmeasured`: changed code of which the review knows nothing. `harmless`: changed code that
+    a rule left out. `environment`: tests that fail or are skipped only in the sandbox."""
     text: str
     path: str | None = None
+    lines: list[int] = []
 
 
 class ModelCall(Part):

@@ -28,6 +28,7 @@ STATUSES: dict[MutantStatus, str] = {
     "caught": "caught",
     "timeout": "timed out",
     "missed": "missed",
+    "missed_so_far": "missed so far",
     "unreached": "unreached",
     "invalid": "broke an import",
     "not_run": "not run",
@@ -35,6 +36,8 @@ STATUSES: dict[MutantStatus, str] = {
 FINDING_KINDS: dict[FindingKind, str] = {
     "gap": "A deliberate mistake was made in a changed line, and the tests still passed.",
     "unreached": "No test runs this changed line.",
+    "undone": "This change can be undone and every test still passes.",
+    "failing": "A test that the change adds or rewrites fails.",
     "probe": "A test of a behaviour that should hold fails on the change.",
     "regression": "A test that passed before the change fails on it.",
 }

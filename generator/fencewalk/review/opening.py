@@ -73,8 +73,11 @@ def open_review(options: Options, progress: Progress) -> Iterator[Context]:
         )
         notes += [Note(topic="tests", text=str(problem)) for problem in found.problems]
         cache = None if options.fresh else cache_folder(change.checkout)
+        checkpoint = _checkpoint(options, change, found.projects)
+        scrubber = Scrubber.of(change, checkpoint)
         models = open_models(
             record,
+            redact=scrubber.redact,
             cache=cache and cache / "replies",
             say=progress.say,
             offline=options.offline,
@@ -82,7 +85,6 @@ def open_review(options: Options, progress: Progress) -> Iterator[Context]:
             model_tokens=options.model_tokens,
             model_dollars=options.model_dollars,
         )
-        checkpoint = _checkpoint(options, change, found.projects)
         sandbox = stack.enter_context(contextlib.closing(_sandbox(options, checkpoint)))
         record.setup = _setup(options, sandbox, reference)
         record.suites = [project.info for project in found.projects]
@@ -93,7 +95,6 @@ def open_review(options: Options, progress: Progress) -> Iterator[Context]:
             lasting and lasting / "runs",
             _world(options, change, found.projects, sandbox, checkpoint),
         )
-        scrubber = Scrubber(change.checkout, checkpoint.mounts, checkpoint.passed_env)
         bench = Bench(
             sandbox,
             runs,

@@ -28,6 +28,7 @@ class Options:
     skip: tuple[Lens, ...] = ()
     allow_network: bool = False
     pass_env: tuple[str, ...] = ()
+    allow_invented_inputs: bool = False
     reference: str | None = None
     # The correct fix as a patch on the base, in place of `reference`.
     reference_patch: Path | None = None
@@ -43,6 +44,11 @@ class Options:
     def shares_a_service(self) -> bool:
         """Its runs may reach one database or server, where two at a time would collide."""
         return self.allow_network or bool(self.pass_env)
+
+    @property
+    def may_invent_inputs(self) -> bool:
+        """A call that nobody wrote may delete or send anything that its sandbox lets it."""
+        return self.allow_invented_inputs or not (self.sandbox == "copy" or self.allow_network)
 
 
 class Progress:

@@ -5,10 +5,12 @@ import re
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Self
 from urllib.parse import urlsplit
 
+from fencewalk.change.change import Change
 from fencewalk.record import Record
-from fencewalk.sandbox.interface import SCRATCH
+from fencewalk.sandbox.interface import SCRATCH, Checkpoint
 
 # Shorter values, such as `1`, are no secret, and hiding them would garble every line.
 MIN_SECRET_LENGTH = 4
@@ -30,6 +32,10 @@ class Scrubber:
             if len(form) >= MIN_SECRET_LENGTH
         }
         self._secret = re.compile(_any_of(self._secrets) or "(?!)")
+
+    @classmethod
+    def of(cls, change: Change, checkpoint: Checkpoint) -> Self:
+        return cls(change.checkout, checkpoint.mounts, checkpoint.passed_env)
 
     def clean(self, text: str) -> str:
         text = self.redact(_COLOUR.sub("", text))

@@ -13,6 +13,7 @@ _STATUSES: dict[MutantStatus, str] = {
     "missed": "Survived",
     "unreached": "NoCoverage",
     "invalid": "CompileError",
+    "missed_so_far": "Pending",
     "not_run": "Pending",
 }
 
