@@ -48,6 +48,8 @@ class Change:
     notes: tuple[Note, ...] = ()
     # What the base has at each changed path; see `to_base`.
     undo: Mapping[str, bytes | None] = field(default_factory=dict)
+    # Those of `paths` that git ignores. They come from the checkout, and may hold secrets.
+    ignored: tuple[str, ...] = ()
 
     def read(self, path: str) -> bytes | None:
         """A file of the head."""
