@@ -23,7 +23,8 @@ from pathlib import Path
 import httpx
 
 from fencewalk.change.git import git
-from fencewalk.record import Record, load, wording
+from fencewalk.record import Record, load
+from fencewalk.render import wording
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 START_SECONDS = 600

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from fencewalk.record import SCHEMA_VERSION, load, wording
+from fencewalk.record import SCHEMA_VERSION, load
+from fencewalk.render import wording
 
 DEMO = Path(__file__).parents[2] / "recorded_runs"
 

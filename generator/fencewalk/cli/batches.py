@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from fencewalk.cli.terminal.lines import paint
-from fencewalk.record.wording import answer
+from fencewalk.render.wording import answer
 from fencewalk.text import shorten
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from fencewalk.github.api import Json, Request
 from fencewalk.github.report import details, overview, report
 from fencewalk.github.suggestions import Suggestion, suggest
 from fencewalk.record import Record
-from fencewalk.record.wording import answer
+from fencewalk.render.wording import answer
 
 ANNOTATIONS_A_REQUEST = 50
 CHECK_PREFIX = "fencewalk:"

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable, Iterator
 
 from fencewalk.change.diffs import make_patch
 from fencewalk.github.markup import code, fence, fit, folded, prose
-from fencewalk.record import Record, wording
+from fencewalk.record import Record
 from fencewalk.record.claim import Claim
 from fencewalk.record.gaps import Finding, Mutant, OfferedTest
+from fencewalk.render import wording
 from fencewalk.text import count, printable, split_lines
 
 # GitHub takes 65,535 characters in a check and one more in a comment. This counts bytes, to be

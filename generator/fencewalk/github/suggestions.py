@@ -15,7 +15,7 @@ from fencewalk.github.report import LIMIT, grid
 from fencewalk.record import Record
 from fencewalk.record.gaps import Finding, OfferedTest
 from fencewalk.record.setting import FileInfo
-from fencewalk.record.wording import pins_caption
+from fencewalk.render.wording import pins_caption
 from fencewalk.text import printable, split_lines
 
 CONTEXT_LINES = 3

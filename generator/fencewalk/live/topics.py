@@ -8,7 +8,7 @@ from pathlib import Path
 from fencewalk.errors import BadInput
 from fencewalk.record import Record, load
 from fencewalk.record.gaps import Finding
-from fencewalk.record.wording import FINDING_KINDS
+from fencewalk.render.wording import FINDING_KINDS
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from fencewalk.record.claim import Claim, Verdict
 from fencewalk.record.gaps import Finding, Mutant, OfferedTest
 from fencewalk.record.probes import Probe
 from fencewalk.record.setting import ChangeInfo, SuiteInfo
-from fencewalk.record.wording import PROBE_STATUSES, VERDICTS
+from fencewalk.render.wording import PROBE_STATUSES, VERDICTS
 from fencewalk.review.bench import Trial, reports
 from fencewalk.review.claim.existing import check_existing_tests
 from fencewalk.review.claim.trials import run_before_and_after

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fencewalk.record import Record
 from fencewalk.record.gaps import Mutant
 from fencewalk.record.runs import Purpose, Run, RunResult
-from fencewalk.record.wording import STATUSES, TREES
+from fencewalk.render.wording import STATUSES, TREES
 from fencewalk.text import shorten
 
 MAX_BARS = 400

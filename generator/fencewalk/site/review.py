@@ -11,7 +11,7 @@ from fencewalk.record import Record
 from fencewalk.record.gaps import Finding, Mutant
 from fencewalk.record.runs import Run
 from fencewalk.record.setting import ModelCall, SuiteInfo
-from fencewalk.record.wording import answer, tally
+from fencewalk.render.wording import answer, tally
 from fencewalk.site.fence import panels, worst_first
 from fencewalk.site.replay import Replay, replay
 

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from fencewalk.record import wording
+from fencewalk.render import wording
 from fencewalk.site import code, diff, prose, replay
 from fencewalk.site.review import finding_file
 from fencewalk.text import count, printable, shorten

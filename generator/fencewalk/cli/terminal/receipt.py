@@ -5,11 +5,12 @@ from collections import Counter
 import click
 
 from fencewalk.cli.terminal.lines import code, sentence
-from fencewalk.record import Record, wording
+from fencewalk.record import Record
 from fencewalk.record.claim import Claim, ClaimTest, ExistingTest
 from fencewalk.record.ids import function_of
 from fencewalk.record.probes import Probe
 from fencewalk.record.runs import Run
+from fencewalk.render import wording
 from fencewalk.text import count, shorten, split_lines
 
 _COLOURS = {"proven": "green", "refuted": "red", "regression": "red"}

@@ -6,8 +6,9 @@ import click
 
 from fencewalk.cli.terminal.lines import code, paint, sentence
 from fencewalk.cli.terminal.receipt import print_board, print_claim
-from fencewalk.record import Record, wording
+from fencewalk.record import Record
 from fencewalk.record.gaps import Finding, Mutant, OfferedTest
+from fencewalk.render import wording
 from fencewalk.text import count, shorten
 
 _TONES = {"bad": "red", "warning": "yellow", "good": "green", "unknown": None}

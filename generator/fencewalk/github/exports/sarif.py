@@ -9,7 +9,7 @@ from fencewalk.github.annotations import TITLES, annotate, worth_a_note
 from fencewalk.github.markup import one_line
 from fencewalk.record import Record
 from fencewalk.record.gaps import Finding, FindingKind
-from fencewalk.record.wording import FINDING_KINDS, answer
+from fencewalk.render.wording import FINDING_KINDS, answer
 
 _ADVICE: dict[FindingKind, str] = {
     "gap": "Add a test.",

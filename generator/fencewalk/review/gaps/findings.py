@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from fencewalk.record.gaps import Finding, Mutant
-from fencewalk.record.wording import no_test
+from fencewalk.render.wording import no_test
 from fencewalk.review.context import Case, Gap
 from fencewalk.review.gaps.families import rank_of, unchecked_by
 from fencewalk.review.gaps.mutants import lasting_id

@@ -8,7 +8,7 @@ from fencewalk.languages.interface import Candidate, Reach, Search, Target
 from fencewalk.record.gaps import Diagnosis, OfferedTest
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.record.setting import Note, SuiteInfo
-from fencewalk.record.wording import no_test
+from fencewalk.render.wording import no_test
 from fencewalk.review.context import Case, Context, Gap
 from fencewalk.review.gate.offer import REPEATS
 from fencewalk.review.offer import Draft, also_killed, judge_drafts

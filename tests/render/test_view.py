@@ -1,6 +1,6 @@
 import pytest
 
-from fencewalk.record import wording
+from fencewalk.render import wording
 from tests.support.records import claim_record, failed_record, gap_record, quiet_record
 
 
