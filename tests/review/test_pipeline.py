@@ -113,12 +113,12 @@ def test_the_helpers_and_examples_of_a_sub_project_are_no_source(tmp_path):
 
 def test_a_slow_suite_gets_its_nearest_tests(tmp_path):
     slow = "import time\n" + "".join(f"def test_{n}(): time.sleep(1)\n" for n in range(600))
-    head = {"grades.py": GRADE, "test_grades.py": TESTS}
+    head = {"grades.py": GRADE, "test_grades.py": TESTS, "test_z.py": "def test_z(): pass"}
     record = review_repo(
         make_repo(tmp_path, {"test_a_slow.py": slow}, head), budget=60, **GAPS_ONLY
     )
     [suite] = record.suites
-    assert (suite.scope, suite.arguments) == ("nearest", ["test_grades.py"])
+    assert (suite.scope, suite.arguments) == ("nearest", ["test_grades.py", "test_z.py"])
     assert not record.headlines[0].summary.startswith("No test checks")
 
 
@@ -160,7 +160,7 @@ def test_passed_values_and_paths_stay_out_of_the_record(repo, monkeypatch):
     """
     commit(repo, {"test_telling.py": telling})
     record = review_repo(repo, pass_env=("DB_URL",), skip=("witness",))
-    assert "test_tells[<DB_URL>] runs this line" in record.findings[0].caveat
+    assert "test_tells[<DB_URL>] runs this line" in record.findings[1].caveat
     text = to_json(record).decode()
     assert "<DB_URL>" in text and "hunter22" not in text and str(repo) not in text
     assert (record.setup.jobs, record.setup.passed_env) == (1, ["DB_URL"])
@@ -177,7 +177,7 @@ def test_a_change_to_prose_runs_nothing(tmp_path):
 
 def test_lines_whose_own_tests_cannot_start_are_no_headline(repo):
     tests = {"test_grades.py": f"import absent\n{TESTS}", "test_other.py": "def test_a(): pass"}
-    commit(repo, tests)
+    commit(repo, {**tests, "requirements.txt": "absent\n"})
     record = review_repo(repo, **GAPS_ONLY)
     [finding] = record.findings
     assert not finding.headline and "test_grades.py can't start" in finding.caveat

@@ -7,6 +7,7 @@ from fencewalk.record.runs import Outcome
 
 Verdict = Literal["proven", "refuted", "regression", "unproven", "no_checkable_claim"]
 Basis = Literal["claim_test", "model", "issue_example"]
+State = Literal["added", "rewritten", "removed", "silenced", "broken", "flaky"]
 
 
 class ClaimTest(Part):
@@ -29,12 +30,18 @@ class ExistingTest(Part):
     """A test of the project that the change adds, edits, removes or breaks."""
 
     id: str
-    state: Literal["added", "rewritten", "removed", "silenced", "broken", "flaky"]
+    state: State
     before: Outcome | None = None
+    """On the base's code; of the change's version, if it is added or rewritten."""
     after: Outcome | None = None
     earlier: Outcome | None = None
     """Of its earlier version on the change; null if that did not run."""
     message: str = ""
+
+    @property
+    def is_telling(self) -> bool:
+        is_own = self.state in ("added", "rewritten")
+        return is_own and self.before in ("failed", "raised", "error") and self.after == "passed"
 
 
 class DocumentationSearch(Part):
@@ -58,3 +65,14 @@ class Claim(Part):
     """Changed files that could sway outcomes, such as a `conftest.py`."""
     search: DocumentationSearch | None = None
     runs: list[Id] = []
+
+    @property
+    def telling_tests(self) -> list[ExistingTest]:
+        """The change's own tests that fail before it and pass after it."""
+        return [test for test in self.existing_tests if test.is_telling]
+
+    @property
+    def idle_tests(self) -> list[ExistingTest]:
+        """The added tests that pass with and without the change, if none tells the two apart."""
+        added = [] if self.telling_tests else [t for t in self.existing_tests if t.state == "added"]
+        return [test for test in added if test.before == test.after == "passed"]

@@ -29,7 +29,10 @@ class Probe(Part):
     status: ProbeStatus
     reason: str
     on_base: RunResult | None = None
-    """For a confirmed gap: `passed` means that the change brought it in."""
+    """For a confirmed gap: `passed` means that the change brought it in, `failed` that it fails
+    in the same way on the base, and `broken` that it needs the new code to get that far."""
+    base_error: str = ""
+    """For `broken`: what stopped it on the base."""
     flag: str = ""
     """The auditor's doubt. It leaves the status, and keeps the gap out of the headlines."""
     fix: Fix | None = None

@@ -18,6 +18,8 @@ class FailingTest(Part):
     message: str = ""
     remedy: str = ""
     """For `environment`: the flag that mends it."""
+    skipped: bool = False
+    """For `environment`: it is skipped, and does not fail."""
 
 
 class Red(Part):
@@ -25,3 +27,8 @@ class Red(Part):
     """The tests ran to their end, and each failure got its cause."""
     tests: list[FailingTest] = []
     runs: list[Id] = []
+
+    @property
+    def failing(self) -> list[FailingTest]:
+        """The red tests: those that fail because of the change."""
+        return [test for test in self.tests if test.cause in ("broken", "hangs", "new")]

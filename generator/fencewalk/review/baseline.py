@@ -1,7 +1,6 @@
-"""Chooses the test scope, and proves that it passes with nothing changed."""
+"""Chooses the test scope, and runs it on the change with no mutant."""
 
 import posixpath
-import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,26 +8,30 @@ from dataclasses import replace
 from fencewalk.errors import CannotReview
 from fencewalk.languages.interface import Mutation, Project, Selection
 from fencewalk.paths import is_under, relative
+from fencewalk.record.ids import file_of, function_of
+from fencewalk.record.runs import Report
 from fencewalk.record.setting import Note
-from fencewalk.review.bench import Ran, Trial
+from fencewalk.review.bench import Ran, Trial, reports, run_ids
+from fencewalk.review.claim.comparison import Comparison
+from fencewalk.review.claim.histories import Bodies
+from fencewalk.review.claim.versions import Versions
 from fencewalk.review.context import Context
-from fencewalk.review.suite import Suite
+from fencewalk.review.gate.environment import how_to_pass
+from fencewalk.review.gate.offer import REPEATS
+from fencewalk.review.gate.red import Stall, cause_of_stall
+from fencewalk.review.suite import TIMEOUT_FACTOR, TIMEOUT_FLOOR, Suite
+from fencewalk.review.withheld import Surroundings
 from fencewalk.text import count, shorten
 
 # Each missed mutant costs one run of the scope, so the scope must be a part of the budget.
 WHOLE_SUITE_SHARE = 1 / 3
 NEAREST_SHARE = 1 / 15
 NEAREST_FILES = 16
-_CONNECTION = re.compile(
-    r"connection (refused|failed|to server)|could not connect|can't connect|ConnectionRefused"
-    r"|ConnectionError|network is unreachable|name resolution|name or service not known"
-    r"|\b(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)\b",
-    re.IGNORECASE,
-)
-_SERVICE_HINT = (
-    "Some fail on a connection. If they need a service, add --allow-network, "
-    "and --pass-env NAME for each variable that they read."
-)
+# A scope that can't be narrowed gets this much of what is left. The rest is to explain a hang.
+LAST_SCOPE_SHARE = 3 / 4
+# A run that spends this much of its time without a test ending may be stuck, and not just slow.
+STALL_SHARE = 1 / 4
+NAMED_VARIABLES = 8
 
 
 def run_baseline(context: Context, suite: Suite, mutations: Sequence[Mutation] = ()) -> Ran | None:
@@ -38,15 +41,18 @@ def run_baseline(context: Context, suite: Suite, mutations: Sequence[Mutation] =
     context.step("Running the tests unchanged")
     if info.arguments:
         info.scope = "given"
-        plain, traced = _run_both(context, suite, Selection(), mutations, budget * 2)
+        plain, traced = _run_both(context, suite, Selection(), mutations, _last_limit(context))
+        context.bench.ran_out |= plain.report.timed_out and not suite.stall
     else:
         limit = budget * WHOLE_SUITE_SHARE
         whole = Selection(give_up_after=limit)
         plain, traced = _run_both(context, suite, whole, mutations, limit * 1.2)
-        if _is_too_slow(plain) and (nearest := _nearest(context, suite, mutations, budget)):
+        if _is_too_slow(suite, plain) and (
+            nearest := _nearest(context, suite, mutations, budget, plain.report)
+        ):
             info.scope, info.arguments, suite.scope = "nearest", list(nearest.tests), nearest
-            plain, traced = _run_both(context, suite, nearest, mutations, budget * 2)
-        context.bench.ran_out |= _is_too_slow(plain)
+            plain, traced = _run_both(context, suite, nearest, mutations, _last_limit(context))
+        context.bench.ran_out |= _is_too_slow(suite, plain)
     suite.baseline = plain.report
     suite.baseline_exit_code = plain.result.exit_code
     info.tests, info.duration = len(plain.report.passed), round(plain.result.duration, 2)
@@ -77,8 +83,21 @@ def no_footing(context: Context, suite: Suite) -> CannotReview:
         way_out = "Add a test, or name the tests after `--`."
         if not info.arguments and (files := _overlooked_tests(suite.project)):
             way_out = f"Name the files that it passes over: `fencewalk review -- {files}`."
-    hint = f"\n{_SERVICE_HINT}" if _fails_on_connection(context, suite) else ""
-    return CannotReview(f"{what}\n{way_out}{hint}")
+    return CannotReview("\n".join([what, *_environment_hints(context, suite), way_out]))
+
+
+def _environment_hints(context: Context, suite: Suite) -> list[str]:
+    """Where no test starts, the error seldom names the variable that would have avoided it."""
+    surroundings = Surroundings(suite.project, context.options)
+    results = [*suite.baseline.load_errors, *suite.baseline.tests.values()]
+    lacks = filter(None, map(surroundings.lack_of, results))
+    hints = list(dict.fromkeys(f"The tests need {one.need}. {one.remedy}".strip() for one in lacks))
+    names = [name for name in surroundings.set_up_variables() if f"`{name}`" not in str(hints)]
+    if results and names:
+        shown = ", ".join(names[:NAMED_VARIABLES])
+        way = how_to_pass(names if len(names) == 1 else ["NAME"])
+        hints.append(f"The tests read {shown}, and get no variable of yours. Need one? {way}")
+    return hints
 
 
 def _overlooked_tests(project: Project) -> str:
@@ -104,26 +123,69 @@ def _run_both(
     trials = [Trial(suite, "baseline", selection, timeout=timeout)]
     if mutations and (job := suite.project.trace_job(selection, mutations)):
         trials.append(replace(trials[0], purpose="trace", job=job))
-    plain, *traced = context.bench.run(trials)
+    # With one slot the trace waits its turn, so that a hang is sat through only once.
+    slots = context.bench.slots
+    plain, *traced = context.bench.run(trials[:slots])
+    if trials[slots:] and plain.report.finished:
+        traced = context.bench.run(trials[slots:])
+    suite.baseline_runs = run_ids([plain])
+    _check_for_hang(context, suite, plain)
     return plain, traced[0] if traced else None
 
 
-def _is_too_slow(ran: Ran) -> bool:
+def _last_limit(context: Context) -> float:
+    return max(TIMEOUT_FLOOR, context.bench.remaining * LAST_SCOPE_SHARE)
+
+
+def _check_for_hang(context: Context, suite: Suite, ran: Ran) -> None:
+    """Sets `suite.stall` if the run timed out on something that the base gets through quickly."""
+    report, duration = ran.report, ran.result.duration
+    seconds = duration - sum(test.duration for test in report.tests.values())
+    if not (report.timed_out and context.change.files and seconds > duration * STALL_SHARE):
+        return
+    context.step("The tests are stuck; trying the same on the base")
+    comparison = Comparison(context, Versions(context), suite)
+    tests = [function_of(report.died_in)] if report.died_in else None
+    before = comparison.on_base(tests, [0], seconds / 2)
+    stall = Stall(
+        test=report.died_in,
+        seconds=seconds,
+        is_own=Bodies(context.change).is_edited(report.died_in or ""),
+        on_base=reports(before) or [Report(finished=True)],
+    )
+    after: list[Ran] = []
+    if before and cause_of_stall(stall) == "unsettled":
+        limit = TIMEOUT_FLOOR + TIMEOUT_FACTOR * before[0].result.duration
+        after = comparison.on_change(tests, range(1, REPEATS), limit)
+        stall = replace(stall, on_change=reports(after))
+    if cause_of_stall(stall):
+        suite.stall = stall
+        suite.baseline_runs += run_ids([*before, *after])
+
+
+def _is_too_slow(suite: Suite, ran: Ran) -> bool:
     report = ran.report
     gave_up = not report.finished and not report.died_in and bool(report.tests)
-    return report.timed_out or gave_up
+    return not suite.stall and (report.timed_out or gave_up)
 
 
 def _nearest(
-    context: Context, suite: Suite, mutations: Sequence[Mutation], budget: float
+    context: Context, suite: Suite, mutations: Sequence[Mutation], budget: float, so_far: Report
 ) -> Selection | None:
-    """The nearest test files that fit a share of the budget, or a part of the very nearest."""
+    """The nearest test files that fit a share of the budget, or a part of the very nearest.
+
+    The test files that the change edits, and those seen to fail `so_far`, are always among them.
+    """
     context.step("The whole suite does not fit the budget; choosing the nearest tests")
-    files = suite.project.nearest_tests([file.path for file in suite.sources])[:NEAREST_FILES]
+    every = suite.project.nearest_tests([file.path for file in suite.sources])
+    wanted = {file.path for file in context.change.files}
+    wanted |= {file_of(problem.id) for problem in so_far.problems}
+    required = [path for path in every if path in wanted]
+    files = [*required, *(path for path in every[:NEAREST_FILES] if path not in wanted)]
     names = sorted({name for mutation in mutations for name in mutation.symbol.split(".")})
     chosen: list[str] = []
     left = budget * NEAREST_SHARE
-    size = 1
+    size = len(required) or 1
     while files and left > 0:
         sample = Selection(
             tuple(files[:size]), give_up_after=left, prefer=tuple(filter(None, names))
@@ -133,10 +195,10 @@ def _nearest(
         if ran.report.finished:
             chosen, files = chosen + files[:size], files[size:]
             left, size = left - ran.result.duration, size * 2
-        elif chosen:
-            break
+        elif chosen or required:
+            return Selection(tuple(chosen or required))
         elif ran.report.passed:
-            return Selection(tuple(sorted(ran.report.passed)))
+            return Selection(tuple(sorted(ran.report.tests)))
         else:
             files = files[1:]
     return Selection(tuple(chosen)) if chosen else None
@@ -156,13 +218,3 @@ def _note_limits(context: Context, suite: Suite) -> None:
         context.note(Note(topic="scope", text=text))
     for note in suite.project.notes():
         context.note(note)
-    if info.failing:
-        hint = f" {_SERVICE_HINT}" if _fails_on_connection(context, suite) else ""
-        failing = count(len(info.failing), "test or file fails", "tests or files fail")
-        text = f"{failing} with no mutant, and can't catch one; first {info.failing[0]}.{hint}"
-        context.note(Note(topic="tests", text=text))
-
-
-def _fails_on_connection(context: Context, suite: Suite) -> bool:
-    said = [f"{test.exception} {test.message}" for test in suite.baseline.problems]
-    return not context.options.allow_network and any(map(_CONNECTION.search, said))

@@ -2,11 +2,13 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 
 from fencewalk.errors import WaitingForReplies
 from fencewalk.models.tracing import span, trace
 from fencewalk.record import Record
 from fencewalk.record.record import MAX_HEADLINES
+from fencewalk.record.red import Red
 from fencewalk.record.setting import Note
 from fencewalk.review.baseline import no_footing, run_baseline
 from fencewalk.review.claim import check_claim
@@ -15,6 +17,7 @@ from fencewalk.review.gaps.lens import GapsLens
 from fencewalk.review.opening import open_review
 from fencewalk.review.options import Options, Progress
 from fencewalk.review.probes import run_probes
+from fencewalk.review.red import find_red
 from fencewalk.review.suite import Suite
 from fencewalk.text import count
 
@@ -29,25 +32,50 @@ _STEPS = {
 def review(options: Options, progress: Progress | None = None) -> Record:
     """After Ctrl-C it returns what it had, with the status `interrupted`."""
     progress = progress or Progress()
-    with (
-        trace("review", offline=options.offline, say=progress.say),
-        open_review(options, progress) as context,
-    ):
-        gaps = GapsLens(context)
+    record = None
+    try:
+        with (
+            trace("review", offline=options.offline, say=progress.say),
+            open_review(options, progress) as context,
+        ):
+            record = context.record
+            record.red = Red(settled=False)
+            _review(context)
+    except KeyboardInterrupt:
+        record = record or _unopened()
+        record.status = "interrupted"
+    return record
+
+
+def _review(context: Context) -> None:
+    gaps = GapsLens(context)
+    try:
         try:
             _run(context, gaps)
         except KeyboardInterrupt:
             context.record.status = "interrupted"
         gaps.finish()
-        return _close(context)
+    finally:  # No record leaves unscrubbed.
+        _close(context)
+
+
+def _unopened() -> Record:
+    """The record of a review that was stopped while the change was still being read."""
+    return Record(
+        id="interrupted",
+        title="A review that was stopped before any test ran",
+        created=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        red=Red(settled=False),
+    )
 
 
 @contextlib.contextmanager
 def open_context(options: Options, progress: Progress | None = None) -> Iterator[Context]:
-    """The sandbox and the baselines, for a caller with runs of its own."""
+    """The sandbox, the baselines and the red tests, for a caller with runs of its own."""
     with open_review(options, progress or Progress()) as context:
         for suite in context.suites:
             run_baseline(context, suite)
+        find_red(context)
         yield context
 
 
@@ -62,6 +90,8 @@ def _run(context: Context, gaps: GapsLens) -> None:
             else:
                 gaps.prepare(suite)
             _announce_estimate(context, suite, sum(case.suite is suite for case in gaps.cases))
+    with span("red"):
+        find_red(context)
     lenses: dict[str, Callable[[], None]] = {
         "gaps": gaps.run,
         "claim": lambda: check_claim(context),
@@ -82,24 +112,29 @@ def _run(context: Context, gaps: GapsLens) -> None:
 
 
 def _require_footing(context: Context) -> None:
-    """Last, because a change that breaks every test is a regression, not a failed review."""
-    claim = context.record.claim
-    has_verdict = claim and (
-        claim.basis == "claim_test" or claim.verdict in ("regression", "proven", "refuted")
-    )
+    """Last, because a test of the claim may give an answer where the project's tests give none."""
+    claim, red = context.record.claim, context.record.red
+    has_answer = bool(red and (red.failing or any(suite.stall for suite in context.suites)))
+    if claim:
+        has_answer |= claim.basis == "claim_test"
+        has_answer |= claim.verdict in ("regression", "proven", "refuted")
     unusable = [suite for suite in context.suites if not suite.is_usable]
     if context.bench.ran_out:
         return
-    if unusable and len(unusable) == len(context.suites) and not has_verdict:
+    if unusable and len(unusable) == len(context.suites) and not has_answer:
         raise no_footing(context, unusable[0])
     for suite in unusable:
-        context.note(Note(topic="tests", text=str(no_footing(context, suite)).replace("\n", " ")))
+        text = str(no_footing(context, suite)).replace("\n", " ")
+        if red and red.failing:
+            command = suite.project.command(suite.scope)
+            text = f"No mutant can be tried until `{command}` runs to its end and a test passes."
+        context.note(Note(topic="tests", text=text))
 
 
-def _close(context: Context) -> Record:
+def _close(context: Context) -> None:
     record = context.record
-    kinds = {"regression": 0, "probe": 1}
-    record.findings.sort(key=lambda finding: (not finding.headline, kinds.get(finding.kind, 2)))
+    kinds = {"regression": 0, "failing": 1, "probe": 2}
+    record.findings.sort(key=lambda finding: (not finding.headline, kinds.get(finding.kind, 3)))
     for finding in record.headlines[MAX_HEADLINES:]:
         finding.headline = False
     if skipped := ", ".join(_STEPS[step] for step in context.options.skip):
@@ -110,7 +145,6 @@ def _close(context: Context) -> Record:
         context.note(Note(topic="budget", text=text))
     record.duration = round(context.bench.clock, 2)
     context.bench.scrubber.clean_ids_in(record)
-    return record
 
 
 def _announce_change(context: Context) -> None:

@@ -9,6 +9,7 @@ from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Project, Selection
 from fencewalk.paths import is_under
 from fencewalk.record.runs import Report
+from fencewalk.review.gate.red import Stall
 
 # A healthy run on a busy machine must fit, so limits scale generously and have a floor.
 TIMEOUT_FACTOR = 4
@@ -25,6 +26,10 @@ class Suite:
     baseline_exit_code: int | None = None
     # The least that a run has spent outside its tests. The baseline compiles every file too.
     start_up: float = math.inf
+    # Set where the baseline got stuck and the base does not.
+    stall: Stall | None = None
+    # The baseline's own run, and those that looked into its stall.
+    baseline_runs: list[str] = field(default_factory=list)
 
     @property
     def timeout(self) -> float:

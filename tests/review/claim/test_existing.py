@@ -11,8 +11,16 @@ def review_tests(tmp_path, code, tests, **options):
 
 
 def test_an_open_rewrite_is_shown_as_one(tmp_path):
-    found = review_tests(tmp_path, FIXED_BUT_BREAKS_TITLE, CAPITALISED)
-    assert found == ("no_checkable_claim", {"test_title": "rewritten"})
+    head = {"words.py": FIXED_BUT_BREAKS_TITLE, "tests/test_words.py": CAPITALISED}
+    claim = review_change(tmp_path, head).claim
+    [test] = claim.existing_tests
+    assert (test.state, test.before, test.after) == ("rewritten", "failed", "passed")
+    assert (test.earlier, claim.verdict, claim.telling_tests) == (
+        "failed",
+        "no_checkable_claim",
+        [test],
+    )
+    assert claim.rule.startswith("1 test of its own fails before the change and passes after it")
 
 
 def test_a_weakened_test_is_a_regression(tmp_path):
@@ -62,13 +70,17 @@ def test_random_ids_old_failures_and_a_new_scope_file_are_no_regression(tmp_path
     scope = ("tests/test_odd.py", "tests/test_new.py")
     record = review_change(tmp_path, head, base={"tests/test_odd.py": odd}, runner_args=scope)
     assert (record.claim.verdict, states(record)) == ("no_checkable_claim", {"test_new": "added"})
+    assert record.claim.rule.startswith("1 test that it adds passes without the change too.")
+    assert [test.cause for test in record.red.tests] == ["already"]
 
 
 def test_a_package_that_is_not_installed_yet_is_no_regression(tmp_path):
     code = BUGGY.replace("    return text.title()", "    import titlecase_pro")
     record = review_change(tmp_path, {"words.py": code, "requirements.txt": "titlecase-pro\n"})
     assert record.claim.verdict == "no_checkable_claim"
-    assert any("not ruled out" in note.text for note in record.not_checked)
+    assert [(test.cause, test.remedy) for test in record.red.tests] == [
+        ("environment", "Install it.")
+    ]
 
 
 def test_edited_parameters_and_what_their_old_version_leaves_behind_are_no_regression(tmp_path):

@@ -3,7 +3,14 @@ import itertools
 import pytest
 
 from fencewalk.record.runs import Report
-from fencewalk.review.gate.claim import Evidence, Ruling, judge_claim, judge_test, reproduces
+from fencewalk.review.gate.claim import (
+    CRASH_IS_GONE,
+    Evidence,
+    Ruling,
+    judge_claim,
+    judge_test,
+    reproduces,
+)
 from tests.support.claims import RESULTS, WHOLE_RUNS, result, runs
 
 NO_TEST = Ruling("no_checkable_claim", "None.")
@@ -196,3 +203,11 @@ def test_random_ids_are_followed_by_their_function():
 
     before, after = [run("fail", n) for n in range(3)], [run("pass", n) for n in range(3, 6)]
     assert judge_test(Evidence(before, after)).verdict == "proven"
+
+
+def test_a_crash_that_is_gone_proves_nothing_without_a_checked_result():
+    crash = Evidence(runs("crash"), runs("pass"), exception="KeyError")
+    value = Evidence(runs("fail"), runs("pass"))
+    facts = {"without_test": Ruling("unproven", ""), "broken": [], "unsettled": ""}
+    assert judge_claim([crash], **facts) == Ruling("unproven", CRASH_IS_GONE)
+    assert judge_claim([crash, value], **facts).verdict == "proven"

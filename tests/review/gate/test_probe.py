@@ -1,6 +1,6 @@
 import pytest
 
-from fencewalk.review.gate.probe import fix_refusal, is_suspect, sort_probe
+from fencewalk.review.gate.probe import fix_refusal, is_suspect, result_on_base, sort_probe
 from tests.support.claims import report, runs
 
 
@@ -58,3 +58,20 @@ def test_only_a_run_that_could_confirm_a_gap_is_repeated(first, expected):
 
 def test_one_passing_run_is_enough_to_be_handled():
     assert sort_probe([report("pass")]).status == "handled"
+
+
+@pytest.mark.parametrize(
+    ("on_change", "on_base", "expected"),
+    [
+        ("fail", "pass", "passed"),
+        ("fail", "fail", "failed"),
+        ("crash", "crash", "failed"),
+        ("fail", "crash", "broken"),
+        ("crash", "crash2", "broken"),
+        ("fail", "name", "broken"),
+        ("fail", "import", "broken"),
+        ("fail", "timeout", "timeout"),
+    ],
+)
+def test_a_gap_was_there_before_only_if_it_fails_alike(on_change, on_base, expected):
+    assert result_on_base(runs(on_change)[0], runs(on_base)[0]) == expected

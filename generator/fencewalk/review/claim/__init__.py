@@ -8,6 +8,7 @@ from fencewalk.review.claim.versions import Versions
 from fencewalk.review.claim.writer import Writer
 from fencewalk.review.context import Context
 from fencewalk.review.gate.claim import Ruling, judge_claim, judge_test
+from fencewalk.text import count
 
 
 def check_claim(context: Context) -> None:
@@ -32,10 +33,24 @@ def check_claim(context: Context) -> None:
 
     claim.verdict, claim.rule = ruling.verdict, ruling.rule
     claim.existing_tests = existing.tests
+    if ruling is without_test and versions.files("source"):
+        claim.rule = f"{_own_tests(claim)} {ruling.rule}".strip()
     claim.harness_changes = versions.harness
     claim.runs = [run.id for run in context.record.runs if run.purpose in ("claim", "regression")]
     context.record.claim = claim
     context.record.findings += existing.findings
+
+
+def _own_tests(claim: Claim) -> str:
+    """What the change's own tests show, where there is no test of the claim."""
+    if telling := claim.telling_tests:
+        tests = count(len(telling), "test of its own fails", "tests of its own fail")
+        passes = "pass" if telling[1:] else "passes"
+        return f"{tests} before the change and {passes} after it, but a change can't prove itself."
+    if idle := claim.idle_tests:
+        tests = count(len(idle), "test that it adds passes", "tests that it adds pass")
+        return f"{tests} without the change too."
+    return ""
 
 
 def _stated_claim(context: Context) -> Claim:

@@ -1,6 +1,6 @@
 """One suite's tests in four settings: each version of the tests, on each version of the code."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from fencewalk.languages.interface import Selection
@@ -22,6 +22,8 @@ class Reports:
     old_on_change: Report
     new_on_change: Report
     new_on_base: Report
+    # Or else `old_on_change` is only the baseline again, as the change edits no earlier test.
+    old_ran: bool
 
 
 class Comparison:
@@ -57,7 +59,9 @@ class Comparison:
             else:
                 old = with_death(ran.report)
 
-        red = [result.id for one in (old, head) for result in one.problems]
+        # What fails on the change as it stands has been explained already, in `record.red`.
+        known = {result.id for result in head.problems}
+        red = [result.id for result in old.problems if result.id not in known]
         were, are = align([old, head])
         gone = [test for test in were.tests if test not in are.tests]
         on_base = self._run_base({*map(file_of, [*red, *gone]), *edited}, head)
@@ -69,18 +73,45 @@ class Comparison:
         if self.old_tests and (more := sorted(swayed - set(self.own_files))):
             (ran,) = self._context.bench.run(self._new_trial(more))
             new_on_base = _merged([new_on_base, ran.report])
-        return Reports(*align([on_base, old, head, new_on_base]))
+        old_ran = old is not head
+        on_base, old, head, new_on_base = align([on_base, old, head, new_on_base])
+        return Reports(on_base, old, head, new_on_base, old_ran)
 
-    def repeat(self, tests: Sequence[str] | None, edits: Edits, times: int) -> list[list[Ran]]:
-        """More runs of those tests, or of the scope: on the base, and on the head with `edits`."""
-        settings: list[tuple[Tree, Edits]] = [("base", self._base), ("head", edits)]
-        trials = [
-            replace(self._trial(tree, tree_edits, tests), repeat=number + 1)
-            for tree, tree_edits in settings
-            for number in range(times)
-        ]
-        ran = self._context.bench.run(trials)
-        return [ran[:times], ran[times:]]
+    def on_base(
+        self, tests: Sequence[str] | None, repeats: Iterable[int], timeout: float
+    ) -> list[Ran]:
+        """The base's own version of those tests, or of the scope. No run if it has none of them."""
+        if tests is not None and self._are_modules(tests):
+            added = {path for path, data in self._versions.base.items() if data is None}
+            tests = [test for test in tests if file_of(test) not in added]
+        return self._repeat("base", self._base, tests, repeats, timeout) if tests != [] else []
+
+    def on_change(
+        self, tests: Sequence[str] | None, repeats: Iterable[int], timeout: float
+    ) -> list[Ran]:
+        return self._repeat("head", {}, tests, repeats, timeout)
+
+    def repeat(self, tests: Sequence[str], times: int) -> list[list[Ran]]:
+        """More runs of the base's version of those tests: on the base, and on the change."""
+        settings: list[tuple[Tree, Edits]] = [("base", self._base), ("head", self.old_tests)]
+        return [self._repeat(*one, tests, range(1, times + 1), None) for one in settings]
+
+    def _repeat(
+        self,
+        tree: Tree,
+        edits: Edits,
+        tests: Sequence[str] | None,
+        repeats: Iterable[int],
+        timeout: float | None,
+    ) -> list[Ran]:
+        trial = self._trial(tree, edits, tests if tests and self._are_modules(tests) else None)
+        return self._context.bench.run(
+            [replace(trial, repeat=number, timeout=timeout) for number in repeats]
+        )
+
+    def _are_modules(self, tests: Iterable[str]) -> bool:
+        """Where the set-up itself does not load, any test may be the one that passed before."""
+        return all(map(self._is_module, set(map(file_of, tests))))
 
     def _old_trial(self) -> list[Trial]:
         existing = [file for file in self._changed if file.status != "added"]
@@ -99,8 +130,7 @@ class Comparison:
         skipped = {test.id for test in head.tests.values() if test.outcome == "skipped"}
         functions = {function_of(test) for test in skipped if file_of(test) not in files | added}
         tests = [*sorted(files - added), *sorted(functions)[:MAX_SKIPPED]]
-        # Where the set-up itself does not load, any test may be the one that passed before.
-        everything = not all(map(self._is_module, files))
+        everything = not self._are_modules(files)
         if not self._context.change.files or not (tests or everything):
             return Report(finished=True)
         (ran,) = self._context.bench.run(

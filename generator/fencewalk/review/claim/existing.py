@@ -1,13 +1,14 @@
 """What the change does to the project's own tests, which run in their base versions too."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from fencewalk.record.claim import ExistingTest
+from fencewalk.record.claim import ExistingTest, State
 from fencewalk.record.gaps import Finding
 from fencewalk.record.ids import file_of, function_of
-from fencewalk.record.runs import CaseResult
+from fencewalk.record.red import FailingTest
+from fencewalk.record.runs import CaseResult, Outcome
 from fencewalk.record.setting import Note
 from fencewalk.review.bench import reports, run_ids
 from fencewalk.review.claim.comparison import Comparison, Reports, with_death
@@ -40,10 +41,17 @@ class Existing:
 
 
 def check_existing_tests(context: Context, versions: Versions, claim: str) -> Existing:
+    """It reads `record.red` for the tests that fail on the change as it stands."""
     found = Existing()
     for suite in context.suites:
-        _check_suite(context, versions, suite, claim, found)
-    found.tests.sort(key=lambda test: _ORDER.index(test.state))
+        if not suite.baseline.timed_out:
+            _check_suite(context, versions, suite, claim, found)
+    red = context.record.red
+    if not (red and red.settled):
+        found.unsettled = "a run of the existing tests did not finish"
+    for test in red.tests if red else []:
+        _take_from_red(test, found)
+    found.tests.sort(key=lambda test: (_ORDER.index(test.state), not test.is_telling))
     if unlisted := found.tests[MAX_LISTED:]:
         text = f"The claim's receipt leaves out {count(len(unlisted), 'more changed test')}."
         context.note(Note(topic="tests", text=text))
@@ -51,7 +59,23 @@ def check_existing_tests(context: Context, versions: Versions, claim: str) -> Ex
     if found.unsettled and not found.broken:
         text = f"A regression is not ruled out: {found.unsettled}."
         context.note(Note(topic="tests", text=text))
+    for test in red.tests if red else []:
+        if test.cause == "new":
+            found.unsettled = f"`{test.id}`, which the change adds or rewrites, fails"
+        elif test.cause == "environment" and not test.skipped:
+            found.unsettled = found.unsettled or f"`{test.id}` can't pass in the sandbox"
     return found
+
+
+def _take_from_red(test: FailingTest, found: Existing) -> None:
+    if test.cause in ("broken", "hangs", "flaky"):
+        state: State = "flaky" if test.cause == "flaky" else "broken"
+        found.tests = [one for one in found.tests if one.id != test.id]
+        before: Outcome | None = None if test.cause == "flaky" else "passed"
+        listed = ExistingTest(
+            id=test.id, state=state, before=before, after="failed", message=test.message
+        )
+        found.tests.append(listed)
 
 
 def _check_suite(
@@ -72,11 +96,12 @@ def _check_suite(
         if state == "broken":
             suspects[test] = history
         elif state == "unsettled":
-            failure = _failure(history)
+            failure = history.old_on_change
             found.unsettled = f"`{test}` fails for what may be the set-up: {describe(failure)}"
         elif state != "kept" and complete:
-            found.tests.append(_listed(test, state, history))
-    found.tests += [_added(test, ran) for test in histories.added]
+            found.tests.append(_listed(test, state, history, old_ran=ran.old_ran))
+    found.tests += [_own(test, "added", ran) for test in histories.added]
+    found.tests += [_own(test, "rewritten", ran) for test in histories.mended]
 
     broken, runs = _confirm(comparison, suspects, found)
     if broken:
@@ -88,26 +113,16 @@ def _confirm(
 ) -> tuple[list[ExistingTest], list[str]]:
     """The suspects that pass every time before and fail every time after, and the runs."""
     for tests in _batches(suspects):
-        history = suspects[tests[0]]
-        edits = comparison.old_tests if has_failed(history.old_on_change) else {}
-        # A test that is green on the change runs alone: beside the base's other tests it may only
-        # trip over what a rewritten one leaves behind. A red one may need the whole scope to fail.
-        is_red = has_failed(history.new_on_change)
-        alone = list(dict.fromkeys(map(file_of if is_red else function_of, tests)))
-        for selection in [alone, None] if is_red else [alone]:
-            before, after = comparison.repeat(selection, edits, REPEATS)
-            on_change = [with_death(report) for report in reports(after)]
-            answers = {test: repeats(test, reports(before), on_change) for test in tests}
-            passing = {test for test in tests if always_passes(test, on_change)}
-            if any(answers.values()) or not passing:
-                break
-
+        # Alone: beside the base's other tests, one may only trip over what another leaves behind.
+        before, after = comparison.repeat(list(dict.fromkeys(map(function_of, tests))), REPEATS)
+        on_change = [with_death(report) for report in reports(after)]
+        answers = {test: repeats(test, reports(before), on_change) for test in tests}
         broken = [_listed(test, "broken", suspects[test]) for test in tests if answers[test]]
         found.tests += broken
         for test in tests:
             if answers[test] is None:
                 found.unsettled = f"`{test}` failed on the change and could not be run again"
-            elif not answers[test] and (test not in passing or selection is None):
+            elif not answers[test] and not always_passes(test, on_change):
                 comparison.suite.mark_flaky(test)
                 found.tests.append(_listed(test, "flaky", suspects[test]))
         if broken:
@@ -115,40 +130,32 @@ def _confirm(
     return [], []
 
 
-def _batches(suspects: dict[str, History]) -> Iterator[list[str]]:
-    """Suspects that fail in the same settings, a few files at a time."""
-    kinds: dict[tuple[bool, bool], list[str]] = {}
-    for test, history in suspects.items():
-        kind = (has_failed(history.new_on_change), has_failed(history.old_on_change))
-        kinds.setdefault(kind, []).append(test)
-    for _, tests in sorted(kinds.items(), reverse=True):
-        files = list(dict.fromkeys(map(file_of, tests)))
-        for start in range(0, len(files), FILES_AT_ONCE):
-            some = files[start : start + FILES_AT_ONCE]
-            yield [test for test in tests if file_of(test) in some]
+def _batches(suspects: Collection[str]) -> Iterator[list[str]]:
+    files = list(dict.fromkeys(map(file_of, suspects)))
+    for start in range(0, len(files), FILES_AT_ONCE):
+        some = files[start : start + FILES_AT_ONCE]
+        yield [test for test in suspects if file_of(test) in some]
 
 
-def _failure(history: History) -> CaseResult | None:
-    return next(filter(has_failed, (history.old_on_change, history.new_on_change)), None)
-
-
-def _listed(test: str, state: str, history: History) -> ExistingTest:
-    failure, now = _failure(history), history.new_on_change
-    message = describe(failure) if failure else ""
-    if has_failed(history.old_on_change) and not has_failed(now):
-        message = f"Its base version fails on the change: {message}"
+def _listed(test: str, state: State, history: History, *, old_ran: bool = True) -> ExistingTest:
+    old, now = history.old_on_change, history.new_on_change
+    message = describe(now) if has_failed(now) else ""
+    if has_failed(old) and not has_failed(now):
+        message = f"Its base version fails on the change: {describe(old)}"
         if state == "broken":
             message = f"{_cover(history)} {message}"
-    after = failure if state in ("broken", "flaky") else now
-    return ExistingTest.model_validate(
-        {
-            "id": test,
-            "state": state,
-            "before": "passed",
-            "after": after and after.outcome,
-            "message": message,
-        }
+    return ExistingTest(
+        id=test,
+        state=state,
+        before=_outcome(history.new_on_base) if state == "rewritten" else "passed",
+        after=_outcome(old if state in ("broken", "flaky") else now),
+        earlier=_outcome(old) if old_ran else None,
+        message=message,
     )
+
+
+def _outcome(result: CaseResult | None) -> Outcome | None:
+    return result.outcome if result else None
 
 
 def _cover(history: History) -> str:
@@ -162,13 +169,15 @@ def _cover(history: History) -> str:
     return "It passes only with the change's edits to the test set-up."
 
 
-def _added(test: str, ran: Reports) -> ExistingTest:
-    before, after = result_of(ran.new_on_base, test), ran.new_on_change.tests[test]
+def _own(test: str, state: State, ran: Reports) -> ExistingTest:
+    after = ran.new_on_change.tests[test]
+    has_earlier = state == "rewritten" and ran.old_ran
     return ExistingTest(
         id=test,
-        state="added",
-        before=before.outcome if before else None,
+        state=state,
+        before=_outcome(result_of(ran.new_on_base, test)),
         after=after.outcome,
+        earlier=_outcome(result_of(ran.old_on_change, test)) if has_earlier else None,
         message=describe(after) if after.is_failure else "",
     )
 

@@ -5,16 +5,10 @@ from functools import cache
 
 from fencewalk.change.change import Change
 from fencewalk.record.ids import file_of, function_of
-from fencewalk.record.runs import CaseResult
 from fencewalk.review.claim.comparison import Reports
 from fencewalk.review.claim.rewrites import Body, body_of, is_announced
 from fencewalk.review.gate.cases import has_failed, has_passed, result_of
 from fencewalk.review.gate.existing import History
-from fencewalk.text import decode
-
-_MANIFEST = re.compile(
-    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|package\.json|Pipfile|environment\.ya?ml)$|requirements"
-)
 
 
 class Bodies:
@@ -30,12 +24,16 @@ class Bodies:
             return body_of(base[path] if on_base else change.read(path), test)
 
         self._read = cache(read)
+        self._new_files = {path for path, data in base.items() if data is None}
 
     def old(self, test: str) -> Body:
         return self._read(function_of(test), True)
 
     def new(self, test: str) -> Body:
         return self._read(function_of(test), False)
+
+    def is_in_new_file(self, test: str) -> bool:
+        return file_of(test) in self._new_files
 
     def is_edited(self, test: str) -> bool:
         return bool(self.old(test).lines) and self.old(test) != self.new(test)
@@ -45,7 +43,6 @@ class Histories:
     def __init__(
         self, change: Change, bodies: Bodies, reports: Reports, claim: str, harness_changed: bool
     ) -> None:
-        self._change = change
         self._bodies = bodies
         self._reports = reports
         self._claim = claim
@@ -72,6 +69,12 @@ class Histories:
         }
         moved = set(self.names.values())
         self.added = [test for test in self._arrivals if test not in moved]
+        # Rewritten tests with no history to follow, as they did not pass on the base.
+        self.mended = [
+            test
+            for test in reports.new_on_change.tests
+            if test not in moved and test not in arrivals and bodies.is_edited(test)
+        ]
 
     def of(self, test: str) -> History:
         reports, name = self._reports, self.names[test]
@@ -90,7 +93,6 @@ class Histories:
             replaced=suspect and self._is_replaced(test, has_passed(new_on_change)),
             announced=suspect and is_announced(self._claim, test, reports.new_on_change.tests),
             harness_changed=self._harness_changed,
-            lacks_a_package=self._lacks_a_package(new_on_change),
         )
 
     def _new_name(self, test: str) -> str:
@@ -110,19 +112,6 @@ class Histories:
         return any(
             not still_there if other == function else self._bodies.new(other).takes_over_from(old)
             for other in set(map(function_of, self._pinning))
-        )
-
-    def _lacks_a_package(self, result: CaseResult | None) -> bool:
-        if not result or not result.missing_name or result.exception == "AttributeError":
-            return False
-        name = re.split(r"[./]", result.missing_name.lower())[0].replace("_", "-")
-
-        def mentions(data: bytes | None) -> bool:
-            return name in decode(data or b"").lower().replace("_", "-")
-
-        return any(
-            _MANIFEST.search(file.path) and mentions(file.after) and not mentions(file.before)
-            for file in self._change.files
         )
 
 

@@ -69,6 +69,8 @@ class Writer:
 
     @classmethod
     def open(cls, context: Context, claim: Claim) -> Self | None:
+        if not context.options.may_invent_inputs:
+            return None
         edits_code = bool(Versions(context).files("source"))
         if context.models and context.suites and (claim.source == "issue" or edits_code):
             return cls(context, context.models, claim)

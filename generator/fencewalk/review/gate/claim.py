@@ -23,6 +23,10 @@ PROVEN = (
     "The test fails 3 of 3 times before the change and passes 3 of 3 after it, "
     "and nothing that passed before fails."
 )
+CRASH_IS_GONE = (
+    "The crash that the issue reports is gone, 3 of 3 times. That would also be so if the error "
+    "were only swallowed: say in the issue what the result should be, or pass --claim-test."
+)
 # When several cases leave the claim open, the first of these gives the reason.
 _OBSTACLES: dict[Ending, str] = {
     "flaky": "The test is flaky: its three runs {when} do not agree.",
@@ -71,7 +75,7 @@ def judge_claim(
     """`broken` are the existing tests that the change breaks; `unsettled`, why more might be."""
     if broken:
         others = f", as {count(len(broken) - 1, 'other')} did" if broken[1:] else ""
-        rule = f"`{broken[0]}` passed 3 of 3 times before the change and failed 3 of 3 after it"
+        rule = f"`{broken[0]}` passed before the change and failed 3 of 3 times after it"
         return Ruling("regression", f"{rule}{others}.")
     rulings = [judge_test(test) for test in tests]
     for verdict in ("regression", "refuted", "unproven"):
@@ -82,6 +86,8 @@ def judge_claim(
         return without_test
     if unsettled:
         return Ruling("unproven", f"The test fails before and passes after, but {unsettled}.")
+    if all(test.exception for test in tests):
+        return _unproven(CRASH_IS_GONE)
     return Ruling("proven", PROVEN)
 
 

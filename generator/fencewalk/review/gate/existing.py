@@ -30,17 +30,13 @@ class History:
     # The claim says that what it tests is to go.
     announced: bool = False
     harness_changed: bool = False
-    # It misses a package that the change newly depends on.
-    lacks_a_package: bool = False
 
 
 def fate(test: History) -> Fate:
     old, new = test.old_on_change, test.new_on_change
     old_fails = old is not None and old.is_failure
     if has_failed(new):
-        if test.lacks_a_package:
-            return "unsettled"
-        return "rewritten" if test.edited and not old_fails else "broken"
+        return "rewritten" if test.edited else "kept"  # Why it fails is for `gate.red` to say.
     gone: Fate = "removed" if new is None and test.edited else "silenced"
     if old is None or not old_fails:
         return gone if not has_passed(new) else "rewritten" if test.edited else "kept"

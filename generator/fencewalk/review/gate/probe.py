@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from fencewalk.record.probes import ProbeStatus
-from fencewalk.record.runs import Report
+from fencewalk.record.runs import CaseResult, Report, RunResult
 from fencewalk.review.gate.cases import (
     Ending,
     align,
@@ -15,7 +15,7 @@ from fencewalk.review.gate.cases import (
     result_of,
     steady_ending,
 )
-from fencewalk.review.gate.offer import REPEATS, passes
+from fencewalk.review.gate.offer import REPEATS, cell_result, passes
 
 _FAULTS: dict[Ending, str] = {
     "flaky": "It is flaky: its runs do not agree.",
@@ -57,6 +57,21 @@ def sort_probe(on_change: Sequence[Report]) -> Sorted:
     failure = reports[0].failures[0]
     how = "on its own assertion" if failure.outcome == "failed" else "by a crash in the project"
     return Sorted("confirmed_gap", f"It fails 3 of 3 times {how}: {describe(failure)}")
+
+
+def result_on_base(on_change: Report, on_base: Report) -> RunResult:
+    """`failed` only if it fails there as it does on the change. Any other failure is `broken`."""
+    if on_base.result != "failed":
+        return cell_result(on_base)
+    change, base = align([on_change, on_base])
+    alike = (_is_same_failure(one, result_of(base, one.id)) for one in change.failures)
+    return "failed" if any(alike) else "broken"
+
+
+def _is_same_failure(after: CaseResult, before: CaseResult | None) -> bool:
+    if before is None or before.outcome != after.outcome:
+        return False
+    return after.outcome == "failed" or describe(before) == describe(after)
 
 
 def fix_refusal(

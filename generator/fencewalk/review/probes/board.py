@@ -7,9 +7,9 @@ from fencewalk.record.probes import Probe
 from fencewalk.record.runs import Purpose, Report, Tree
 from fencewalk.review.bench import Ran, Trial, reports, run_ids
 from fencewalk.review.context import Context
-from fencewalk.review.gate.cases import ending
-from fencewalk.review.gate.offer import REPEATS, cell_result
-from fencewalk.review.gate.probe import is_suspect, sort_probe
+from fencewalk.review.gate.cases import describe
+from fencewalk.review.gate.offer import REPEATS
+from fencewalk.review.gate.probe import is_suspect, result_on_base, sort_probe
 from fencewalk.review.suite import suite_for
 from fencewalk.review.written import WrittenFile
 from fencewalk.sandbox.interface import Edits
@@ -43,10 +43,9 @@ def run_on_base(context: Context, gaps: Sequence[Tried]) -> None:
         [trial for one in gaps for trial in trials(context, one.probe, "base", base)]
     )
     for one, on_base in zip(gaps, ran, strict=True):
-        failures = on_base.report.failures
-        # Where the base lacks what the probe calls, the probe says nothing about the base.
-        unfit = failures and all(ending(failure) != "wrong" for failure in failures)
-        one.probe.on_base = "broken" if unfit else cell_result(on_base.report)
+        one.probe.on_base = result_on_base(one.reports[0], on_base.report)
+        if one.probe.on_base == "broken":
+            one.probe.base_error = describe(on_base.report.problems[0])
         one.probe.runs += run_ids([on_base])
 
 

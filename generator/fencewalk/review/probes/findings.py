@@ -18,7 +18,6 @@ def probe_findings(context: Context, causes: Sequence[Cause]) -> list[Finding]:
         path, line = _place_of_fix(context, probe) or _first_changed_line(context)
         caveats = [
             probe.flag and f"The auditor doubts the test: {probe.flag}",
-            probe.on_base == "failed" and "It fails before the change too.",
             others and f"{count(len(others), 'more probe')} failed for the same cause.",
             cause.refusal and f"A proposed fix was refused. {cause.refusal}",
         ]

@@ -60,7 +60,9 @@ class Proposer:
     @classmethod
     def open(cls, context: Context) -> Self | None:
         edits_code = any(file.after for suite in context.suites for file in suite.sources)
-        return cls(context, context.models) if context.models and edits_code else None
+        if context.models and edits_code and context.options.may_invent_inputs:
+            return cls(context, context.models)
+        return None
 
     @cached_property
     def brief(self) -> dict[str, object]:

@@ -1,0 +1,228 @@
+"""The first step after the baseline: why does each failing test fail, and is that red?"""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from fencewalk.record.gaps import Finding
+from fencewalk.record.ids import file_of, function_of
+from fencewalk.record.red import Cause, FailingTest, Red
+from fencewalk.record.runs import CaseResult, Report
+from fencewalk.record.setting import Note
+from fencewalk.review.bench import Ran, reports, run_ids
+from fencewalk.review.claim.comparison import Comparison, with_death
+from fencewalk.review.claim.histories import Bodies
+from fencewalk.review.claim.rewrites import line_of
+from fencewalk.review.claim.versions import Versions
+from fencewalk.review.context import Context
+from fencewalk.review.gate.cases import describe, is_complete, result_of
+from fencewalk.review.gate.environment import Lack
+from fencewalk.review.gate.offer import REPEATS
+from fencewalk.review.gate.red import Failure, cause_of_failure, cause_of_stall
+from fencewalk.review.suite import Suite
+from fencewalk.review.withheld import Surroundings
+from fencewalk.text import count
+
+# A few files are settled first, so that a budget which ends in the rest still leaves an answer.
+FIRST_FILES = 5
+NAMED_TESTS = 3
+_WORDS: dict[Cause, str] = {
+    "broken": "passed before the change and fails now",
+    "hangs": "ended before the change and hangs now",
+    "new": "is new or rewritten, and fails",
+}
+
+
+@dataclass
+class _Explained:
+    """A test that does not pass, with its cause."""
+
+    result: CaseResult
+    cause: Cause
+    lack: Lack | None = None
+    runs: list[str] = field(default_factory=list)
+
+
+def find_red(context: Context) -> None:
+    """Fills in `record.red`, and adds a finding for each root cause of a red test."""
+    context.record.red = red = Red()
+    settled = True
+    for suite in context.suites:
+        explained: list[_Explained] = []
+        try:
+            explained.extend(_explain(context, suite))
+        finally:  # What is known stays known after Ctrl-C.
+            _enter(context, suite, explained, red)
+        causes = {one.cause for one in explained if one.result.is_failure}
+        # Where nothing passes, with or without the change, the tests say nothing about it.
+        is_blind = bool(causes) and not suite.trusted and not causes & set(_WORDS)
+        settled &= is_complete(suite.baseline) and "unsettled" not in causes and not is_blind
+    red.settled = settled
+
+
+def _explain(context: Context, suite: Suite) -> Iterator[_Explained]:
+    surroundings = Surroundings(suite.project, context.options)
+    for result in suite.baseline.tests.values():
+        if result.outcome == "skipped" and (lack := surroundings.lack_of(result)):
+            yield _Explained(result, "environment", lack)
+    if (stall := suite.stall) and (cause := cause_of_stall(stall)):
+        message = f"It had not ended after {stall.seconds:.0f} s."
+        name = stall.test or suite.project.command(suite.scope)
+        result = CaseResult(id=name, outcome="error", message=message)
+        yield _Explained(result, cause, runs=suite.baseline_runs)
+    if with_death(suite.baseline).problems:
+        context.step("Running the failing tests on the base")
+        yield from _explain_failures(context, suite, surroundings)
+
+
+def _explain_failures(
+    context: Context, suite: Suite, surroundings: Surroundings
+) -> Iterator[_Explained]:
+    comparison = Comparison(context, Versions(context), suite)
+    head, bodies = with_death(suite.baseline), Bodies(context.change)
+    # A change that stops the tests from loading makes the baseline no measure of their time.
+    timeout = max(suite.timeout, context.bench.remaining / 3)
+    first = comparison.on_base(sorted({file_of(one.id) for one in head.problems}), [0], timeout)
+    on_base = _reports(first)[0] if first else Report(finished=True)
+    failures = [
+        Failure(
+            result=result,
+            on_change=[head],
+            on_base=[Report(finished=True) if bodies.is_in_new_file(result.id) else on_base],
+            is_own=bodies.is_edited(result.id),
+            lack=surroundings.lack_of(result),
+        )
+        for result in _failing(head, on_base)
+    ]
+    suspects = []
+    for failure in failures:
+        if (cause := cause_of_failure(failure)) == "unsettled":
+            suspects.append(failure)
+        else:
+            yield _Explained(failure.result, cause, failure.lack, run_ids(first))
+    files = list(dict.fromkeys(file_of(one.result.id) for one in suspects))
+    for some in filter(None, (files[:FIRST_FILES], files[FIRST_FILES:])):
+        batch = [one for one in suspects if file_of(one.result.id) in some]
+        for one in _run_again(comparison, batch, timeout):
+            one.runs = [*suite.baseline_runs, *run_ids(first), *one.runs]
+            yield one
+
+
+def _failing(head: Report, on_base: Report) -> list[CaseResult]:
+    """A file that does not load stands for the tests that it held, if any of them passed."""
+    results = []
+    lost = {test: result_of(head, test) for test in on_base.passed if test not in head.tests}
+    for error in head.load_errors:
+        tests = [test for test, result in lost.items() if result is error]
+        results += [error.model_copy(update={"id": test}) for test in tests] or [error]
+    return [*results, *head.failures]
+
+
+def _run_again(
+    comparison: Comparison, suspects: Sequence[Failure], timeout: float, *, whole: bool = False
+) -> Iterator[_Explained]:
+    """In their own files. Those that pass there may need the `whole` scope to fail."""
+    tests = [one.result.id for one in suspects]
+    files = None if whole else sorted(set(map(file_of, tests)))
+    after = comparison.on_change(files, range(1, REPEATS), timeout)
+    old = [one for one in suspects if result_of(one.on_base[0], one.result.id)]
+    old_files = None if whole else sorted({file_of(one.result.id) for one in old})
+    repeats = range(0 if whole else 1, REPEATS)
+    before = comparison.on_base(old_files, repeats, timeout) if old else []
+    old_tests = {one.result.id for one in old}
+    passing_alone = []
+    for one in suspects:
+        failure = replace(one, on_change=[*one.on_change, *_reports(after)])
+        if one.result.id in old_tests:
+            failure = replace(failure, on_base=[*([] if whole else one.on_base), *_reports(before)])
+        cause = cause_of_failure(failure)
+        if cause == "flaky" and not whole:
+            passing_alone.append(one)
+        else:
+            yield _Explained(one.result, cause, one.lack, run_ids([*before, *after]))
+    if passing_alone:
+        yield from _run_again(comparison, passing_alone, timeout, whole=True)
+
+
+def _reports(ran: Sequence[Ran]) -> list[Report]:
+    return [with_death(report) for report in reports(ran)]
+
+
+def _enter(context: Context, suite: Suite, explained: Sequence[_Explained], red: Red) -> None:
+    by_root: dict[tuple[str, ...], list[_Explained]] = defaultdict(list)
+    by_lack: dict[tuple[Lack, bool], list[str]] = defaultdict(list)
+    for one in sorted(explained, key=lambda one: one.cause not in _WORDS):
+        test = FailingTest(id=one.result.id, cause=one.cause, message=describe(one.result))
+        if one.cause == "environment" and one.lack:
+            test.message, test.remedy = f"It needs {one.lack.need}.", one.lack.remedy
+            test.skipped = not one.result.is_failure
+            by_lack[replace(one.lack, is_certain=False), test.skipped].append(test.id)
+        elif one.cause == "flaky":
+            suite.mark_flaky(test.id)
+        elif one.cause in _WORDS:
+            by_root[_root_cause(one)].append(one)
+        red.tests.append(test)
+    red.runs += dict.fromkeys(run for one in explained for run in one.runs)
+
+    findings = [_finding(context, suite, root, tests) for root, tests in by_root.items()]
+    findings.sort(key=lambda finding: finding.kind != "regression")
+    context.record.findings += findings
+    for finding in findings[:NAMED_TESTS]:
+        context.say(f"Red      {context.bench.scrubber.clean(finding.summary)}")
+    for (lack, skipped), names in by_lack.items():
+        context.note(_environment_note(lack, skipped, names))
+    _note_the_rest(context, explained)
+
+
+def _root_cause(one: _Explained) -> tuple[str, ...]:
+    """Crashes go together by what was thrown, and failed checks by their file."""
+    if one.result.outcome == "failed":
+        return one.cause, file_of(one.result.id)
+    return one.cause, re.sub(r"0x\w+|\d+", "", describe(one.result))
+
+
+def _finding(
+    context: Context, suite: Suite, root: Sequence[str], tests: Sequence[_Explained]
+) -> Finding:
+    first = tests[0]
+    name, path = first.result.id, file_of(first.result.id)
+    line = line_of(context.change.read(path), name)
+    if not context.change.has_file(path):
+        file = (suite.sources or context.change.files)[0]
+        path, line = file.path, min(file.lines, default=1)
+    others = f", like {count(len(tests) - 1, 'other test')}" if tests[1:] else ""
+    digest = hashlib.sha256(f"{function_of(name)} {root}".encode(errors="replace")).hexdigest()
+    return Finding(
+        id=f"{'failing' if first.cause == 'new' else 'regression'}-{digest[:8]}",
+        kind="failing" if first.cause == "new" else "regression",
+        headline=True,
+        path=path,
+        line=line or 1,
+        end_line=line or 1,
+        summary=f"`{name}` {_WORDS[first.cause]}{others}. {describe(first.result)}",
+        runs=first.runs,
+    )
+
+
+def _environment_note(lack: Lack, skipped: bool, tests: Sequence[str]) -> Note:
+    one, many = ("is skipped", "are skipped") if skipped else ("fails", "fail")
+    what = count(len(tests), f"test {one}", f"tests {many}")
+    text = f"{what} here for want of {lack.need}: {_named(tests)}. {lack.remedy}"
+    return Note(topic="environment", text=text.strip())
+
+
+def _note_the_rest(context: Context, explained: Sequence[_Explained]) -> None:
+    words = {
+        "already": "Failing before the change too, so unable to catch anything",
+        "unsettled": "Not passing on the change, for a cause that the review could not settle",
+    }
+    for cause, text in words.items():
+        if tests := [one.result.id for one in explained if one.cause == cause]:
+            context.note(Note(topic="tests", text=f"{text}: {_named(tests)}."))
+
+
+def _named(tests: Sequence[str]) -> str:
+    rest = f" and {len(tests) - NAMED_TESTS:,} more" if tests[NAMED_TESTS:] else ""
+    return ", ".join(f"`{test}`" for test in tests[:NAMED_TESTS]) + rest
