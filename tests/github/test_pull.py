@@ -36,7 +36,6 @@ def test_the_commits_are_fetched_and_nothing_else_changes(hub, clone):
     before = everything_but_objects(clone)
     with open_pull(URL, Options(repo=clone, budget=9)) as options:
         assert (options.base, options.head, options.budget) == (hub.base, hub.head, 9)
-        assert options.require_isolation
     assert git(clone, "cat-file", "-t", hub.head) == "commit"
     assert everything_but_objects(clone) == before
 

@@ -134,6 +134,7 @@ def under_command_line(entry: Entry, given: Options) -> Entry:
         asked,
         sandbox=given.sandbox if asked.sandbox == "auto" else asked.sandbox,
         offline=asked.offline or given.offline,
+        allow_invented_inputs=given.allow_invented_inputs,
         exchange=given.exchange,
         fresh=given.fresh,
     )

@@ -1,6 +1,5 @@
 """From what the user named to a `Change`."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from fencewalk.change.change import Change
 from fencewalk.change.compare import compare, diff_of
 from fencewalk.change.git import GitError, git
 from fencewalk.change.limits import DIFF_LIMIT
+from fencewalk.change.metadata import metadata_beside, write_metadata
 from fencewalk.change.notes import file_note
 from fencewalk.change.refs import Point, default_base, given_base, resolve
 from fencewalk.change.repository import Repository, Twin
@@ -21,6 +21,7 @@ from fencewalk.change.worktree import snapshot
 from fencewalk.errors import BadInput
 from fencewalk.record.base import is_inside_repository
 from fencewalk.record.setting import Note
+from fencewalk.temporary import temporary_folder
 from fencewalk.text import decode, printable, read_input
 
 _DESCRIBED_COMMITS = 30
@@ -38,6 +39,8 @@ class _Ends:
     head_label: str
     description: str = ""
     notes: list[Note] = field(default_factory=list)
+    # What uncommitted work lies on.
+    checked_out: Point | None = None
 
 
 @contextmanager
@@ -64,6 +67,15 @@ def open_change(
         files, text = diff_of(twin, ends.base.commit, ends.tree, comparison.files)
         tree = HeadTree(twin.folder.with_name("tree"))
         tree.write(twin, ends.tree, files)
+        tip = Point(ends.head, ends.head_label) if ends.head else ends.checked_out or ends.base
+        write_metadata(
+            twin,
+            metadata_beside(tree.folder),
+            commit=tip.commit,
+            branch=tip.label,
+            tree=ends.tree,
+            changed=[file.path for file in files],
+        )
         undo, notes = restoring_edits(repository, comparison, tree.pointers)
         odd = [file for file in files if not _can_be_recorded(file.path, file.old_path)]
         notes += [file_note(file.path, _ODD_NAME) for file in odd]
@@ -97,8 +109,8 @@ def edits_to(change: Change, ref: str) -> tuple[str, dict[str, bytes | None]]:
 
 @contextmanager
 def _open_twin(repository: Repository) -> Iterator[Twin]:
-    with tempfile.TemporaryDirectory(prefix="fencewalk-", ignore_cleanup_errors=True) as name:
-        yield Twin(repository, Path(name).resolve() / "git")
+    with temporary_folder() as folder:
+        yield Twin(repository, folder / "git")
 
 
 def _from_refs(twin: Twin, base: str | None, head: str | None) -> _Ends:
@@ -118,7 +130,8 @@ def _from_refs(twin: Twin, base: str | None, head: str | None) -> _Ends:
     description = _messages(repository, start.commit, commit)
     if work is None or work.is_clean:
         return _Ends(start, commit, commit, label, description, work.notes if work else [])
-    return _Ends(start, work.tree, None, f"{label} with uncommitted work", description, work.notes)
+    shown = f"{label} with uncommitted work"
+    return _Ends(start, work.tree, None, shown, description, work.notes, Point(commit, label))
 
 
 def _messages(repository: Repository, base: str, head: str) -> str:

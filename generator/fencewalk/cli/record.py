@@ -30,6 +30,11 @@ from fencewalk.text import count
 )
 @click.option("--allow-network", is_flag=True, help="Grant the network to the reviews that ask.")
 @click.option(
+    "--allow-invented-inputs",
+    is_flag=True,
+    help="Search and run models' tests even in reviews with plain copies or the network.",
+)
+@click.option(
     "--pass-env",
     metavar="NAME",
     multiple=True,

@@ -9,6 +9,7 @@ import click
 from fencewalk.cli.runs import find_run
 from fencewalk.cli.terminal.lines import harmless
 from fencewalk.review.options import Options
+from fencewalk.sandbox import LOCAL_SANDBOXES
 from fencewalk.text import count
 
 
@@ -21,7 +22,7 @@ from fencewalk.text import count
     help="A clone that has the review's base commit.",
 )
 @click.option("--python", metavar="PATH", help="The project's interpreter.")
-@click.option("--sandbox", type=click.Choice(["auto", "bubblewrap", "copy"]), default="auto")
+@click.option("--sandbox", type=click.Choice(LOCAL_SANDBOXES), default="auto")
 @click.option("--allow-network", is_flag=True, help="Let the tests use the network.")
 @click.option("--pass-env", metavar="NAME", multiple=True, help="Give the tests this variable.")
 def command(run: str, **options: Any) -> None:

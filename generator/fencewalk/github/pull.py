@@ -37,7 +37,7 @@ def open_pull(url: str, options: Options) -> Iterator[Options]:
         base, head = options.base or pull["base"]["sha"], options.head or pull["head"]["sha"]
         _fetch(options.repo, remote, [base, head])
         issue = options.issue or _write_claim(github, repository, pull, Path(folder))
-        yield replace(options, base=base, head=head, issue=issue, require_isolation=True)
+        yield replace(options, base=base, head=head, issue=issue)
 
 
 def _write_claim(github: GitHub, repository: str, pull: Json, folder: Path) -> Path:

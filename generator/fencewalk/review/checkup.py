@@ -14,8 +14,10 @@ from fencewalk.errors import FencewalkError
 from fencewalk.languages.interface import Hints
 from fencewalk.languages.registry import find_projects
 from fencewalk.models.server import find_server
-from fencewalk.sandbox import require_posix
-from fencewalk.sandbox.bubblewrap import INSTALL_HINT, bubblewrap_problem
+from fencewalk.sandbox import bubblewrap_advice, proven_sandbox, require_posix
+from fencewalk.sandbox.bubblewrap import BubblewrapSandbox
+from fencewalk.sandbox.interface import Checkpoint
+from fencewalk.temporary import temporary_folder
 
 _EXTRAS = {
     "dask": "distributed",
@@ -48,10 +50,16 @@ def check_up(repo: Path, python: str | None) -> list[Check]:
 
 
 def _sandbox() -> Check:
-    if problem := bubblewrap_problem():
-        remedy = f"Reviews will run in plain copies, with no isolation. {INSTALL_HINT}"
-        return Check("sandbox", "weak", f"no bubblewrap: {problem}", remedy)
-    return Check("sandbox", "ok", "bubblewrap works")
+    try:
+        with temporary_folder() as empty:
+            name = proven_sandbox("auto", Checkpoint(empty, empty)).name
+    except FencewalkError as error:
+        return Check("sandbox", "broken", "none works", str(error))
+    if name != "landlock":
+        return Check("sandbox", "ok", f"{name} works")
+    found = f"landlock works (no bubblewrap: {BubblewrapSandbox.problem()})"
+    remedy = f"Tests that need /tmp itself, UDP or a terminal can't run. {bubblewrap_advice()}"
+    return Check("sandbox", "ok", found, remedy)
 
 
 def _project(repo: Path, python: str | None) -> list[Check]:

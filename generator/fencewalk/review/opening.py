@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from fencewalk import __version__
 from fencewalk.change import Change, edits_to, open_change
+from fencewalk.change.metadata import metadata_beside
 from fencewalk.errors import BadInput, CannotReview
 from fencewalk.languages.interface import Hints, Project
 from fencewalk.languages.registry import find_projects, role_of
@@ -25,7 +26,6 @@ from fencewalk.review.settings import load_settings
 from fencewalk.review.suite import Suite
 from fencewalk.review.workspace import cache_folder
 from fencewalk.sandbox import open_sandbox, require_posix
-from fencewalk.sandbox.bubblewrap import bubblewrap_problem
 from fencewalk.sandbox.interface import Checkpoint, Edits, Sandbox
 from fencewalk.sandbox.pool import local_slots
 from fencewalk.text import decode, read_input
@@ -156,15 +156,15 @@ def _checkpoint(options: Options, change: Change, projects: Sequence[Project]) -
         caches=tuple(dict.fromkeys(path for one in environments for path in one.caches)),
         network=options.allow_network,
         passed_env={name: os.environ[name] for name in options.pass_env},
+        git=metadata_beside(change.tree),
     )
 
 
 def _sandbox(options: Options, checkpoint: Checkpoint) -> Sandbox:
-    name = (
-        "bubblewrap" if options.sandbox == "auto" and options.require_isolation else options.sandbox
-    )
     slots = options.jobs or _default_jobs(options)
-    return open_sandbox(name, checkpoint, slots=slots, image=options.image, setup=options.setup)
+    return open_sandbox(
+        options.sandbox, checkpoint, slots=slots, image=options.image, setup=options.setup
+    )
 
 
 def _default_jobs(options: Options) -> int:
@@ -190,14 +190,17 @@ def _setup(options: Options, sandbox: Sandbox, reference: str | None) -> Setup:
 def _isolation_notes(options: Options, sandbox: Sandbox) -> list[Note]:
     texts = []
     if not sandbox.isolated:
-        asked = options.sandbox == "copy"
-        why = "as asked" if asked else f"in place of bubblewrap ({bubblewrap_problem()})"
         texts.append(
-            f"The tests ran in plain copies, {why}. They were not isolated: "
+            "The tests ran in plain copies, as asked. They were not isolated: "
             "they could reach the network and this machine's files."
         )
     elif options.allow_network:
         texts.append("The tests could reach the network (--allow-network).")
+    if not options.may_invent_inputs:
+        texts.append(
+            "No search and no model's test was run: a call that nobody wrote could do harm "
+            "outside the sandbox. Add --allow-invented-inputs to run them."
+        )
     if options.pass_env:
         texts.append(
             f"The tests were given {', '.join(options.pass_env)}; the values are redacted."

@@ -18,8 +18,6 @@ class Options:
     claim_test: Path | None = None
     python: str | None = None
     sandbox: str = "auto"
-    # Refuse the fallback to plain copies: the code is a stranger's.
-    require_isolation: bool = False
     image: str | None = None
     setup: str | None = None
     jobs: int | None = None

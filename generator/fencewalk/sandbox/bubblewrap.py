@@ -5,46 +5,41 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from fencewalk.sandbox.environment import USER, job_environment
 from fencewalk.sandbox.fork import Fork, Plan, plan_folder, plan_mirror
-from fencewalk.sandbox.interface import SCRATCH, Checkpoint, Job
+from fencewalk.sandbox.interface import SCRATCH, Job
 from fencewalk.sandbox.local import LocalSandbox
+from fencewalk.sandbox.process import Launch
 
-INSTALL_HINT = (
-    "On Linux, install it with `sudo apt install bubblewrap`; where user namespaces are locked "
-    "down, also run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
-)
 HOME = f"/home/{USER}"
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 # Named one by one: the rest of /etc can hold credentials.
-_SYSTEM_FILES = (
+SYSTEM_FILES = (
     "/etc/alternatives", "/etc/fonts", "/etc/ld.so.cache", "/etc/localtime", "/etc/mime.types",
     "/etc/os-release", "/etc/protocols", "/etc/services", "/etc/ssl/certs", "/etc/ssl/cert.pem",
     "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/timezone",
     "/var/cache/fontconfig", "/sys/devices/system/cpu",
 )  # fmt: skip
-_NETWORK_FILES = ("/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf")
+NETWORK_FILES = ("/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf")
 # A new /proc is refused inside another sandbox, which then lends its own.
 _PROC_CHOICES = (("--proc", "/proc"), ("--ro-bind", "/proc", "/proc"))
 # Where a mount with caches really sits, under the folder of links that stands in for it.
 _BEHIND = ".read-only"
 
 
-def bubblewrap_problem() -> str | None:
-    """Why bubblewrap can't run here, or None."""
-    found = _working_command()
-    return found if isinstance(found, str) else None
-
-
 class BubblewrapSandbox(LocalSandbox):
     name = "bubblewrap"
     isolated = True
 
-    def __init__(self, checkpoint: Checkpoint, slots: int) -> None:
-        super().__init__(checkpoint, slots)
+    @staticmethod
+    def problem() -> str | None:
+        found = _working_command()
+        return found if isinstance(found, str) else None
+
+    def set_up(self) -> None:
         self._command = [*_working_command(), *self._identity(), *self._network()]
 
     def plan_mount(self, mount: Path, path: str) -> Plan:
@@ -53,7 +48,7 @@ class BubblewrapSandbox(LocalSandbox):
         mirror = plan_mirror(mount, path, place, self.checkpoint.caches)
         return mirror | plan_folder(f"{path}/{_BEHIND}/{mount.name}")
 
-    def launch(self, job: Job, fork: Fork) -> tuple[Sequence[str], Mapping[str, str]]:
+    def launch(self, job: Job, fork: Fork) -> Launch:
         checkout, mounts = self.checkpoint.checkout, sorted(self.checkpoint.mounts)
         argv = [*self._command, "--bind", fork.tmp, "/tmp", "--bind", fork.home, HOME]
         for mount in mounts:
@@ -67,8 +62,8 @@ class BubblewrapSandbox(LocalSandbox):
             if not cache.is_relative_to(checkout) and cache.is_dir():
                 argv += ["--tmpfs", cache]
         argv += ["--dir", "/var/tmp", "--chdir", checkout / job.cwd, "--", *job.argv]
-        env = job_environment(job.env, self.checkpoint.passed_env, home=HOME, tmp="/tmp")
-        return [str(argument) for argument in argv], env
+        env = job_environment(job.env, self.checkpoint, home=HOME, tmp="/tmp")
+        return Launch([str(argument) for argument in argv], env)
 
     def _place_of(self, mount: Path) -> Path:
         """A read-only mount can't take a cache folder that it does not have yet."""
@@ -89,7 +84,7 @@ class BubblewrapSandbox(LocalSandbox):
         return arguments
 
     def _network(self) -> list[str]:
-        return ["--share-net", *_read_only(_NETWORK_FILES)] if self.checkpoint.network else []
+        return ["--share-net", *_read_only(NETWORK_FILES)] if self.checkpoint.network else []
 
 
 @functools.cache
@@ -103,10 +98,10 @@ def _working_command() -> list[str] | str:
     # Without --cap-drop, root could remount a read-only bind.
     command = [program, "--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent"]
     command += ["--uid", str(user), "--gid", str(group), "--dev", "/dev"]
-    for folder in _SYSTEM:
+    for folder in SYSTEM_FOLDERS:
         link = os.path.islink(folder)
         command += ["--symlink", os.readlink(folder), folder] if link else _read_only([folder])
-    command += _read_only(_SYSTEM_FILES)
+    command += _read_only(SYSTEM_FILES)
     for proc in _PROC_CHOICES:
         tried = subprocess.run(
             [*command, *proc, "/bin/sh", "-c", ":"], capture_output=True, text=True, check=False
@@ -126,4 +121,4 @@ def _read_only(paths: Sequence[str]) -> list[str]:
 
 
 def _in_system(path: Path) -> bool:
-    return any(path.is_relative_to(folder) for folder in _SYSTEM)
+    return any(path.is_relative_to(folder) for folder in SYSTEM_FOLDERS)

@@ -1,15 +1,25 @@
-"""Plain copies with a scrubbed environment, for machines without bubblewrap. No isolation."""
+"""Plain copies with a scrubbed environment. No isolation: Landlock and Seatbelt add that."""
 
+import marshal
 import os
-from collections.abc import Mapping, Sequence
+import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from fencewalk.sandbox.environment import job_environment
 from fencewalk.sandbox.fork import Fork, Plan, plan_mirror
 from fencewalk.sandbox.interface import SCRATCH, Job, Result
 from fencewalk.sandbox.local import LocalSandbox
-from fencewalk.sandbox.process import end_strays
+from fencewalk.sandbox.process import Launch
+
+# With no site-packages and without the fencewalk package, it starts several times sooner.
+_WARDEN = (
+    sys.executable,
+    "-ISc",
+    "import sys; sys.path.append(sys.argv[1]); from warden.main import main; main()",
+    str(Path(__file__).parent),
+)
 
 
 class CopySandbox(LocalSandbox):
@@ -19,17 +29,23 @@ class CopySandbox(LocalSandbox):
     def plan_mount(self, mount: Path, path: str) -> Plan:
         return plan_mirror(mount, path, mount, self.checkpoint.caches)
 
-    def launch(self, job: Job, fork: Fork) -> tuple[Sequence[str], Mapping[str, str]]:
+    def launch(self, job: Job, fork: Fork) -> Launch:
+        return self.under_warden(job, fork)
+
+    def under_warden(self, job: Job, fork: Fork, **orders: Any) -> Launch:
         own = {name: value.replace(SCRATCH, str(fork.scratch)) for name, value in job.env.items()}
-        # Nothing is read-only here, and the user's environment must stay as it is.
+        # The user's environment must stay as it is, even where it is not read-only.
         own["PYTHONDONTWRITEBYTECODE"] = "1"
-        env = job_environment(
-            own, self.checkpoint.passed_env, home=str(fork.home), tmp=str(fork.tmp)
+        # Git stops at a system file that it can see and may not read.
+        own |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+        orders["env"] = job_environment(
+            own, self.checkpoint, home=str(fork.home), tmp=str(fork.tmp)
         )
-        return [argument.replace(SCRATCH, str(fork.scratch)) for argument in job.argv], env
+        orders["argv"] = [argument.replace(SCRATCH, str(fork.scratch)) for argument in job.argv]
+        loader = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
+        return Launch(_WARDEN, loader, orders=marshal.dumps(orders))
 
     def finish(self, result: Result, fork: Fork) -> Result:
-        end_strays("HOME", fork.home)
         output, report = result.output, fork.read_report()
         # The same text from every slot, as prompts and records quote it.
         for place, name in (

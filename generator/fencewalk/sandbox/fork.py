@@ -28,8 +28,12 @@ _Stamp = tuple[int, int, int]
 
 
 def plan_tree(tree: Path) -> dict[str, Path | Link | None]:
-    plan: dict[str, Path | Link | None] = dict.fromkeys(("home", "tmp", "scratch", "tree"))
-    folders = [(str(tree), "tree")]
+    return dict.fromkeys(("home", "tmp", "scratch")) | plan_copy(tree, "tree")
+
+
+def plan_copy(source: Path, place: str) -> dict[str, Path | Link | None]:
+    plan: dict[str, Path | Link | None] = {place: None}
+    folders = [(str(source), place)]
     for folder, name in folders:
         for entry in os.scandir(folder):
             path = f"{name}/{entry.name}"
@@ -201,15 +205,6 @@ def mode_of(content: bytes | None, replaced: Path) -> int:
     if isinstance(content, Regular | Executable):
         return 0o755 if isinstance(content, Executable) else 0o644
     return 0o755 if os.path.isfile(replaced) and os.access(replaced, os.X_OK) else 0o644
-
-
-def remove_folder(folder: Path) -> None:
-    """Also where a job took away the right to enter."""
-    for parent, names, _ in os.walk(folder):
-        for name in names:
-            if not os.path.islink(path := os.path.join(parent, name)):
-                os.chmod(path, 0o700)
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _stamp(status: os.stat_result) -> _Stamp:

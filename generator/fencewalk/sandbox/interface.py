@@ -30,6 +30,8 @@ class Checkpoint:
     caches: tuple[Path, ...] = ()
     network: bool = False
     passed_env: Mapping[str, str] = field(default_factory=dict)
+    # What a fork on this machine gets as its `.git`.
+    git: Path | None = None
 
 
 @dataclass(frozen=True)

@@ -1,42 +1,57 @@
-"""What the two sandboxes on this machine share: slots, each with a fork and a thread."""
+"""What the sandboxes on this machine share: slots, each with a fork and a thread."""
 
+import contextlib
 import queue
-import tempfile
 import threading
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from fencewalk.errors import CannotReview
-from fencewalk.sandbox.fork import Fork, Plan, plan_tree, remove_folder
+from fencewalk.sandbox.fork import Fork, Plan, plan_copy, plan_tree
 from fencewalk.sandbox.interface import Checkpoint, Job, Result, Sandbox
 from fencewalk.sandbox.pool import run_side_by_side
-from fencewalk.sandbox.process import run_process
+from fencewalk.sandbox.process import Launch, run_process
+from fencewalk.temporary import temporary_folder
 
 
 class LocalSandbox(Sandbox):
     def __init__(self, checkpoint: Checkpoint, slots: int) -> None:
         self.checkpoint = checkpoint
         self.slots = slots
-        self.folder = Path(tempfile.mkdtemp(prefix="fencewalk-")).resolve()
         plan = plan_tree(checkpoint.tree)
+        if checkpoint.git:
+            plan |= plan_copy(checkpoint.git, "tree/.git")
         for mount in checkpoint.mounts:
             if mount.is_relative_to(checkpoint.checkout) and mount.is_dir():
                 plan |= self.plan_mount(mount, f"tree/{mount.relative_to(checkpoint.checkout)}")
+        # What `close` releases.
+        self.resources = contextlib.ExitStack()
+        self.folder = self.resources.enter_context(temporary_folder())
+        self.forks = [Fork(self.folder / str(slot), plan) for slot in range(slots)]
         # Last in, first out: a lone job gets the fork with the warmest caches.
         self._idle: queue.LifoQueue[Fork] = queue.LifoQueue()
-        for slot in range(slots):
-            self._idle.put(Fork(self.folder / str(slot), plan))
+        for fork in self.forks:
+            self._idle.put(fork)
+        self.set_up()
+
+    @staticmethod
+    def problem() -> str | None:
+        """Why it can't run on this machine, or None."""
+        return None
+
+    def set_up(self) -> None:
+        """Makes what all its jobs share."""
 
     @abstractmethod
     def plan_mount(self, mount: Path, path: str) -> Plan:
         """What a fork needs at `path` for a mount that lies inside the checkout."""
 
     @abstractmethod
-    def launch(self, job: Job, fork: Fork) -> tuple[Sequence[str], Mapping[str, str]]:
-        """The command and the environment that run the job."""
+    def launch(self, job: Job, fork: Fork) -> Launch:
+        """How to start the job."""
 
     def finish(self, result: Result, fork: Fork) -> Result:
         return replace(result, report=fork.read_report())
@@ -54,7 +69,7 @@ class LocalSandbox(Sandbox):
         )
 
     def close(self) -> None:
-        remove_folder(self.folder)
+        self.resources.close()
 
     def _run_one(self, job: Job, deadline: float, stop: threading.Event) -> Result:
         if stop.is_set() or time.monotonic() >= deadline:
@@ -63,10 +78,8 @@ class LocalSandbox(Sandbox):
         try:
             fork.prepare(job)
             (cwd := fork.tree / job.cwd).mkdir(parents=True, exist_ok=True)
-            argv, env = self.launch(job, fork)
-            result = run_process(
-                argv, cwd=cwd, env=env, timeout=job.timeout, deadline=deadline, stop=stop
-            )
+            launch = self.launch(job, fork)
+            result = run_process(launch, cwd=cwd, timeout=job.timeout, deadline=deadline, stop=stop)
             return self.finish(result, fork)
         except OSError as error:
             raise CannotReview(

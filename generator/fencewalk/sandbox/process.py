@@ -9,6 +9,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from fencewalk.sandbox.interface import Result
@@ -17,32 +18,51 @@ MEMORY_BYTES = 4 << 30
 FILE_BYTES = 2 << 30
 OUTPUT_BYTES = 64 << 10
 _POLL_SECONDS = 0.05
+_WARDEN_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    env: Mapping[str, str]
+    # For a warden, which reads them on standard input and ends its job when that closes.
+    orders: bytes = b""
+    # Open files that it inherits.
+    descriptors: tuple[int, ...] = ()
 
 
 def run_process(
-    argv: Sequence[str],
+    launch: Launch,
     *,
     cwd: Path,
-    env: Mapping[str, str],
     timeout: float,
     deadline: float,
     stop: threading.Event,
 ) -> Result:
     started = time.monotonic()
     process = subprocess.Popen(
-        _capped(argv, timeout),
+        _capped(launch.argv, timeout),
         cwd=cwd,
-        env=env,
-        stdin=subprocess.DEVNULL,
+        env=launch.env,
+        pass_fds=launch.descriptors,
+        stdin=subprocess.PIPE if launch.orders else subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         start_new_session=True,
     )
     with process:
         try:
+            if process.stdin:
+                with contextlib.suppress(BrokenPipeError):
+                    process.stdin.write(launch.orders)
+                    process.stdin.flush()
             output = _read_until(process, min(started + timeout, deadline), stop)
             exit_code = process.poll()
         finally:
+            if process.stdin:
+                with contextlib.suppress(BrokenPipeError, subprocess.TimeoutExpired):
+                    process.stdin.close()
+                    process.wait(_WARDEN_SECONDS)
             with contextlib.suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
     duration = time.monotonic() - started
@@ -54,15 +74,6 @@ def run_process(
         duration=duration,
         cut_short=exit_code is None and not timed_out,
     )
-
-
-def end_strays(variable: str, value: str | Path) -> None:
-    """Ends the processes that left a job's group. A value that only it was given marks them."""
-    mark = os.fsencode(f"{variable}={value}")
-    for environ in Path("/proc").glob("[0-9]*/environ"):
-        with contextlib.suppress(OSError):
-            if mark in environ.read_bytes().split(b"\0"):
-                os.kill(int(environ.parent.name), signal.SIGKILL)
 
 
 def _capped(argv: Sequence[str], timeout: float) -> list[str]:
