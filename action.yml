@@ -13,7 +13,7 @@ inputs:
     description: The project's folder, if it is not the repository's root.
     default: .
   fail-on:
-    description: What fails the step. One of never, claim and finding.
+    description: What fails the step. One of never, claim (which includes a red test) and finding.
     default: claim
   budget:
     description: The most seconds to spend.
@@ -64,27 +64,36 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         home=$(mktemp -d "$RUNNER_TEMP/fencewalk.XXXXXX")
+        # Where the tool cache was moved, as in a container, this Python can't find its own library.
+        # A launcher names the folder, so that the workflow's later steps don't inherit it.
+        libraries=$(dirname "$(dirname "$PYTHON")")/lib
+        export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$libraries"
         # -I keeps the workspace, which holds the change, off the module path.
         "$PYTHON" -I -m venv "$home/venv"
         "$home/venv/bin/pip" install --quiet --disable-pip-version-check \
           --constraint "$GITHUB_ACTION_PATH/constraints.txt" "${GITHUB_ACTION_PATH}[github-app]"
-        echo "fencewalk=$home/venv/bin/fencewalk" >> "$GITHUB_OUTPUT"
+        printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q exec %q "$@"\n' \
+          "$LD_LIBRARY_PATH" "$home/venv/bin/fencewalk" > "$home/fencewalk"
+        chmod +x "$home/fencewalk"
+        echo "fencewalk=$home/fencewalk" >> "$GITHUB_OUTPUT"
         echo "out=$home/out" >> "$GITHUB_OUTPUT"
 
     - id: sandbox
       name: Get bubblewrap working
-      if: inputs.record == '' && runner.os == 'Linux'
+      # Docker's seccomp profile refuses namespaces, so in a container the review takes Landlock.
+      if: inputs.record == '' && runner.os == 'Linux' && job.container.id == ''
       shell: bash
       run: |
         works() { bwrap --unshare-all --ro-bind / / true 2> /dev/null; }
+        as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi; }
         if ! command -v bwrap > /dev/null; then
-          sudo -n apt-get update -qq && sudo -n apt-get install -qq -y bubblewrap > /dev/null || true
+          as_root apt-get update -qq && as_root apt-get install -qq -y bubblewrap > /dev/null || true
         fi
         # Ubuntu 24.04 forbids user namespaces. Only a throw-away machine has that lifted.
         if ! works && [ "$RUNNER_ENVIRONMENT" = github-hosted ]; then
-          sudo -n sysctl -w kernel.apparmor_restrict_unprivileged_userns=0 || true
+          as_root sysctl -w kernel.apparmor_restrict_unprivileged_userns=0 || true
         fi
-        works || echo "::warning::bubblewrap does not work on this runner. See docs/github.md."
+        works || echo "bubblewrap does not work on this runner, so the review takes Landlock."
 
     - id: review
       name: Review
@@ -144,6 +153,8 @@ runs:
 
     - id: upload
       uses: actions/upload-artifact@v7
+      # It does not run on GitHub Enterprise Server, where the result is posted without a page.
+      continue-on-error: ${{ inputs.post == 'true' }}
       with:
         name: ${{ inputs.name }}
         path: ${{ steps.install.outputs.out }}
@@ -186,4 +197,8 @@ runs:
       shell: bash
       env:
         STATUS: ${{ steps.review.outputs.status }}
-      run: exit "$STATUS"
+      run: |
+        if [ "$STATUS" = 5 ]; then
+          echo "::error::fencewalk ended before it could answer. Raise the budget, or narrow the tests."
+        fi
+        exit "$STATUS"

@@ -29,6 +29,7 @@ class Job:
         self.context = {"github": github, "runner": {"os": "Linux"}, "steps": {}}
         defaults = {k: self.expand(one.get("default", "")) for k, one in ACTION["inputs"].items()}
         self.context["inputs"] = defaults | (inputs or {})
+        self.broken = set()
         self.stood_in = {
             "python": {"python-path": sys.executable},
             "install": {
@@ -48,7 +49,8 @@ class Job:
             "RUNNER_ENVIRONMENT": "github-hosted",
             "RUNNER_TEMP": str(folder),
         }
-        # The real sudo is never reached, so no test can change this machine.
+        # The real sudo is never reached, and no step thinks it is root, so nothing is changed.
+        self.program("id", "echo 1001")
         self.program("sudo", f'echo "$*" >> "{folder}/sudo.log"')
 
     def program(self, name, script):
@@ -91,6 +93,9 @@ class Job:
         condition = step.get("if", "'always'")
         if (self.status and "cancelled()" not in condition) or not self._evaluate(condition):
             return {"outcome": "skipped"}
+        if step["id"] in self.broken:
+            self.status = self.status or self.expand(step.get("continue-on-error", "")) != "True"
+            return {"outcome": "failure"}
         if step["id"] in self.stood_in:
             return {"outcome": "success", "outputs": self.stood_in[step["id"]]}
         output = Path(self.env["GITHUB_OUTPUT"])

@@ -148,4 +148,32 @@ def test_user_namespaces_are_allowed_only_on_a_hosted_runner(tmp_path, machine):
     job.program("bwrap", f'grep -q "sysctl -w .*unprivileged_userns=0" "{job.folder}/sudo.log"')
     job.run("sandbox")
     assert (job.folder / "sudo.log").exists() == (machine == "github-hosted")
-    assert len(job.commands) == (machine == "self-hosted")
+    assert ("takes Landlock" in job.log) == (machine == "self-hosted")
+
+
+def test_root_needs_no_sudo_and_a_container_is_left_alone(tmp_path):
+    job = Job(tmp_path / "job", tmp_path, "pull_request", {}, token="")
+    for name, script in {"id": "echo 0", "bwrap": "exit 1", "sysctl": 'echo "ran $*"'}.items():
+        job.program(name, script)
+    assert "ran -w" in job.run("sandbox").log and not (job.folder / "sudo.log").exists()
+    job.context["job"] = {"container": {"id": "abc"}}
+    assert job.run("sandbox").outcome("sandbox") == "skipped"
+
+
+def test_the_installed_command_finds_its_pythons_library(tmp_path):
+    job = Job(tmp_path / "job", tmp_path, "pull_request", {}, token="")
+    job.program("fencewalk", 'echo "$LD_LIBRARY_PATH $1"')
+    venv = f'mkdir -p "$4/bin"; cd "$4/bin"; cp "{job.folder}/bin/fencewalk" .; ln -s /bin/true pip'
+    job.stood_in = {"python": {"python-path": job.program("python", venv)}}
+    job.env["LD_LIBRARY_PATH"] = "/the project's"
+    command = job.run("install").context["steps"]["install"]["outputs"]["fencewalk"]
+    said = subprocess.run([command, "a b"], capture_output=True, text=True).stdout
+    assert said == f"/the project's:{job.folder}/lib a b\n"
+
+
+def test_with_no_artifact_and_no_answer_it_still_posts_and_then_fails(hub, tmp_path):
+    job = Job(tmp_path / "job", tmp_path, "pull_request", pull_event(hub), token="workflow")
+    job.broken.add("upload")
+    with_review(job, records.claim_record("regression"), status=5).run()
+    assert (job.status, len(hub.checks)) == (5, 1), job.log
+    assert "ended before it could answer" in job.commands[-1]
