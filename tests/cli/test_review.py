@@ -97,7 +97,7 @@ def test_doctor_says_how_to_mend_what_is_missing(repo):
     assert "bubblewrap works" in done.stdout and "pytest" in done.stdout
     bare = fencewalk("doctor", cwd=repo, env={"PATH": ""})
     assert bare.returncode == 3
-    assert "apt install git" in bare.stdout and "apt install bubblewrap" in bare.stdout
+    assert "apt install git" in bare.stdout and "landlock works" in bare.stdout
 
 
 def test_every_kind_of_record_prints(capsys):

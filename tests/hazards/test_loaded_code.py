@@ -9,7 +9,7 @@ from tests.support.projects import make_repo, write_files
 from tests.support.shop import AFTER, BEFORE, CHECK, EXPECTED, make_shop, statuses
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "copy"])
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
 def test_editable_install_shadow(tmp_path, review, sandbox):
     repo = make_shop(tmp_path, {".gitignore": ".venv"}, "src/shop/__init__.py")
     python = make_environment(repo / ".venv")

@@ -1,8 +1,8 @@
 """Mutants and tests that misbehave as processes."""
 
 import uuid
-from pathlib import Path
 
+from tests.sandbox.jobs import command_lines
 from tests.support.projects import git, make_repo, review_repo
 from tests.support.shop import EXPECTED, IMPORTS, ORDER, killers, make_shop, statuses
 
@@ -33,19 +33,11 @@ def test_memory_is_capped():
         [mmap.mmap(-1, 2**30, flags=mmap.MAP_PRIVATE) for _ in range(64)]
 """
     repo = make_shop(tmp_path, {"tests/test_a.py": test})
-    for sandbox in ("bubblewrap", "copy"):
+    for sandbox in ("bubblewrap", "landlock"):
         record = review_repo(repo, python=str(plain_python), sandbox=sandbox, skip=("witness",))
         assert statuses(record) == EXPECTED
         assert not record.suites[0].failing
         assert not [line for line in command_lines() if mark.encode() in line]
-
-
-def command_lines():
-    for file in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            yield file.read_bytes()
-        except OSError:
-            continue
 
 
 def test_fork_unsafe_library(tmp_path, review):

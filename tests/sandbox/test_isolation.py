@@ -195,7 +195,7 @@ def test_the_canaries_stop_a_sandbox_that_leaks(monkeypatch, tmp_path):
 
 
 def test_a_sandbox_in_which_nothing_starts_has_not_passed(monkeypatch, tmp_path):
-    monkeypatch.setattr(canaries, "_own_python", lambda: (f"{tmp_path}/absent", tmp_path))
+    monkeypatch.setattr(canaries, "_own_python", lambda: (f"{tmp_path}/absent", Path("/usr")))
     assert "did not run" in canaries.canary_problem(LandlockSandbox, Checkpoint(tmp_path, tmp_path))
 
 

@@ -84,6 +84,7 @@ def open_change(
             folder=repository.folder,
             tree=tree.folder,
             paths=tuple(sorted(tree.paths)),
+            ignored=tuple(sorted(tree.ignored)),
             tree_hash=tree.digest.hexdigest(),
             base=ends.base.commit,
             base_label=printable(ends.base.label),

@@ -25,19 +25,21 @@ class HeadTree:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.paths: set[str] = set()
+        # The git-ignored files that were carried over.
+        self.ignored: list[str] = []
         self.notes: list[Note] = []
         self.digest = hashlib.sha256()
         # LFS files whose content is not in this clone.
         self.pointers: list[str] = []
 
     def write(self, twin: Twin, tree: str, files: Sequence[ChangedFile]) -> None:
-        carried = self._write_repository(twin, tree, "")
+        self.ignored = self._write_repository(twin, tree, "")
         # Attributes may have converted line ends, but a changed file must match the diff.
         for file in files:
             if file.after and not pointed_hash(file.after) and self._is_direct(file.path):
                 (self.folder / file.path).write_bytes(file.after)
         native = [file.path for file in files if file.path.endswith(_NATIVE_SOURCES)]
-        if native and any(path.endswith(COMPILED) for path in carried):
+        if native and any(path.endswith(COMPILED) for path in self.ignored):
             self._note(native[0], "Changed, but the tests ran with the checkout's compiled files.")
         if self.pointers:
             self._note(

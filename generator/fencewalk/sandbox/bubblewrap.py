@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from fencewalk.sandbox.environment import USER, job_environment
+from fencewalk.sandbox.environment import USER
 from fencewalk.sandbox.fork import Fork, Plan, plan_folder, plan_mirror
 from fencewalk.sandbox.interface import SCRATCH, Job
 from fencewalk.sandbox.local import LocalSandbox
@@ -62,7 +62,7 @@ class BubblewrapSandbox(LocalSandbox):
             if not cache.is_relative_to(checkout) and cache.is_dir():
                 argv += ["--tmpfs", cache]
         argv += ["--dir", "/var/tmp", "--chdir", checkout / job.cwd, "--", *job.argv]
-        env = job_environment(job.env, self.checkpoint, home=HOME, tmp="/tmp")
+        env = self.environment(job.env, home=HOME, tmp="/tmp")
         return Launch([str(argument) for argument in argv], env)
 
     def _place_of(self, mount: Path) -> Path:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fencewalk.sandbox.environment import job_environment
 from fencewalk.sandbox.fork import Fork, Plan, plan_mirror
 from fencewalk.sandbox.interface import SCRATCH, Job, Result
 from fencewalk.sandbox.local import LocalSandbox
@@ -38,9 +37,7 @@ class CopySandbox(LocalSandbox):
         own["PYTHONDONTWRITEBYTECODE"] = "1"
         # Git stops at a system file that it can see and may not read.
         own |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
-        orders["env"] = job_environment(
-            own, self.checkpoint, home=str(fork.home), tmp=str(fork.tmp)
-        )
+        orders["env"] = self.environment(own, home=str(fork.home), tmp=str(fork.tmp))
         orders["argv"] = [argument.replace(SCRATCH, str(fork.scratch)) for argument in job.argv]
         loader = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
         return Launch(_WARDEN, loader, orders=marshal.dumps(orders))

@@ -1,15 +1,17 @@
 """What the sandboxes on this machine share: slots, each with a fork and a thread."""
 
 import contextlib
+import os
 import queue
 import threading
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from fencewalk.errors import CannotReview
+from fencewalk.sandbox.environment import job_environment
 from fencewalk.sandbox.fork import Fork, Plan, plan_copy, plan_tree
 from fencewalk.sandbox.interface import Checkpoint, Job, Result, Sandbox
 from fencewalk.sandbox.pool import run_side_by_side
@@ -52,6 +54,16 @@ class LocalSandbox(Sandbox):
     @abstractmethod
     def launch(self, job: Job, fork: Fork) -> Launch:
         """How to start the job."""
+
+    def environment(self, own: Mapping[str, str], *, home: str, tmp: str) -> dict[str, str]:
+        # An interpreter that was moved after it was built, as on CI runners, finds its library so.
+        libraries = ":".join(
+            folder
+            for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":")
+            if any(map(Path(folder).is_relative_to, self.checkpoint.mounts))
+        )
+        loader = {"LD_LIBRARY_PATH": libraries} if libraries else {}
+        return job_environment({**loader, **own}, self.checkpoint.passed_env, home=home, tmp=tmp)
 
     def finish(self, result: Result, fork: Fork) -> Result:
         return replace(result, report=fork.read_report())

@@ -36,6 +36,7 @@ _BASE = """(version 1)
 (allow network-bind network-inbound (local unix-socket (subpath (param "FORK"))))
 (allow network-outbound (remote unix-socket (subpath (param "FORK"))))
 """
+_READ = "file-read* file-read-data file-map-executable"
 _NETWORK = """(allow network* system-socket)
 (allow mach-lookup (global-name "com.apple.dnssd.service") (global-name "com.apple.trustd.agent")
   (global-name "com.apple.SystemConfiguration.configd"))
@@ -63,9 +64,7 @@ def seatbelt_command(checkpoint: Checkpoint, fork: Path) -> Sequence[str]:
     mounts = {f"MOUNT{number}": mount for number, mount in enumerate(checkpoint.mounts)}
     profile = _BASE + (_NETWORK if checkpoint.network else "")
     for name in mounts:
-        profile += (
-            f'(allow file-read* file-read-data file-map-executable (subpath (param "{name}")))\n'
-        )
+        profile += f'(allow {_READ} (subpath (param "{name}")))\n'
     places = {"FORK": fork, "CHECKOUT": checkpoint.checkout, **mounts}
     parameters = [f"-D{name}={place.resolve()}" for name, place in places.items()]
     return [PROGRAM, "-p", profile, *parameters, "--"]

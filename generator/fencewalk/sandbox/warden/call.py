@@ -44,7 +44,7 @@ class Call:
         request = struct.pack(
             "QIIII", self._id, how, descriptor, replacing or 0, flags & os.O_CLOEXEC
         )
-        return fcntl.ioctl(self._listener, _ADD_FD, bytearray(request))
+        return int(fcntl.ioctl(self._listener, _ADD_FD, bytearray(request)))
 
     def read(self, address: int, size: int) -> bytes:
         with open(f"/proc/{self.thread}/mem", "rb", buffering=0) as memory:

@@ -9,6 +9,7 @@ import os
 import select
 import signal
 import sys
+import warnings  # noqa: F401 (os.execvpe imports it, when a confined job may no longer read it)
 
 from . import family
 
