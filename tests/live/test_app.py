@@ -23,6 +23,7 @@ def app(runs, upstash, model):
         (QUESTION, {"CONTENT_LENGTH": "-1"}, 400),
         (QUESTION, {"CONTENT_LENGTH": ""}, 400),
         (QUESTION, {"CONTENT_LENGTH": "1025", "wsgi.input": None}, 413),
+        pytest.param(json.dumps(QUESTION).encode("utf-16"), {}, 400, id="not UTF-8"),
         (b"run=gap&finding=gap-1", {}, 400),
         pytest.param(b"[" * 1024, {}, 400, id="deep"),
         (["gap", "gap-1"], {}, 400),
@@ -51,12 +52,9 @@ def test_no_body_crashes_it(runs, body):
     assert send(create_app(runs, {}), body)[0] in (400, 404, 413)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_body_at_the_limit_is_read_as_any_shell_encodes_it(app, encoding):
-    text = json.dumps(QUESTION)
-    while len(text.encode(encoding)) < 1024:
-        text += " "
-    assert ask(app, text.encode(encoding), HTTP_SEC_FETCH_SITE="same-origin")["live"]
+def test_a_body_at_the_limit_is_read(app):
+    body = json.dumps(QUESTION).ljust(1024).encode()
+    assert ask(app, body, HTTP_SEC_FETCH_SITE="same-origin")["live"]
 
 
 def test_nothing_that_a_visitor_sends_reaches_the_model(app, model):

@@ -84,4 +84,4 @@ def test_vercel_is_set_up_to_serve_the_same():
     [(path, function)] = config["functions"].items()
     app = runpy.run_path(str(ROOT / path))["app"]
     assert app.runs == ROOT / "recorded_runs"
-    assert app.desk.patience < function["maxDuration"]
+    assert app.answerer.patience < function["maxDuration"]

@@ -15,7 +15,7 @@ from fencewalk.models.server import Server
 from fencewalk.record import Record
 from fencewalk.record.store import to_json
 from tests.support.asking import Number, ask, question
-from tests.support.model_server import KEY, SILENCE, ModelServer, Raw, completion, error
+from tests.support.model_server import KEY, SILENCE, ModelServer, Raw, completion, cut_off, error
 
 ONE = {"number": 1}
 
@@ -46,8 +46,8 @@ def test_each_role_has_its_model_and_only_the_proposer_does_not_think(server):
     ask(*(question(role=role) for role in ("propose", "triage", "write")))
     assert {r.role: (r.model, r.body.get("chat_template_kwargs")) for r in server.requests} == {
         "propose": (LIGHTNING, {"enable_thinking": False}),
-        "triage": (SUPER, None),
-        "write": (ULTRA, None),
+        "triage": (SUPER_VL, None),
+        "write": (ULTRA, {"medium_effort": True}),
     }
 
 
@@ -111,6 +111,7 @@ def test_a_model_that_never_answers_is_not_waited_for(server, monkeypatch, reply
     numbers, record = ask()
     assert numbers == [None]
     assert "no reply came in 1 s" in record.not_checked[0].text
+    assert len(server.requests) <= 1
 
 
 @pytest.mark.parametrize(("status", "reason"), [(401, "refused the key"), (402, "no credit")])
@@ -133,18 +134,76 @@ def test_a_server_that_is_gone_is_a_note(monkeypatch, server):
     assert "connection" in record.not_checked[0].text
 
 
-def test_a_missing_model_gives_way_to_the_next_and_is_not_asked_again(server, monkeypatch):
+@pytest.mark.parametrize("state", ["missing", "stopped"])
+def test_a_model_that_is_not_served_is_asked_once_and_gives_way(server, monkeypatch, state):
     monkeypatch.setenv("FENCEWALK_MODEL_JOBS", "1")
-    server.missing = {SUPER}
+    getattr(server, state).add(SUPER_VL)
     server.on("triage", ONE)
     _, record = ask(question(), question(repeat=1))
-    assert [request.model for request in server.requests] == [SUPER, SUPER_VL, SUPER_VL]
-    assert [call.model for call in record.model_calls] == [SUPER_VL, SUPER_VL]
+    assert [request.model for request in server.requests] == [SUPER_VL, SUPER, SUPER]
+    assert [call.model for call in record.model_calls] == [SUPER, SUPER]
+
+
+def test_a_cut_off_reply_is_asked_once_more_and_the_model_thinks_no_more(
+    server, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("FENCEWALK_MODEL_JOBS", "1")
+    server.long_thinkers = {SUPER_VL}
+    server.on(None, ONE)
+    questions = [question(), question(repeat=1), question(role="write")]
+    for _ in range(2):  # The second review pays for nothing.
+        numbers, record = ask(*questions, cache=tmp_path)
+        assert (numbers, record.not_checked) == ([1, 1, 1], [])
+        assert [call.output_tokens for call in record.model_calls] == [12_000, 20, 20, 20]
+        assert [(request.model, request.thinks) for request in server.requests] == [
+            (SUPER_VL, True),
+            (SUPER_VL, False),
+            (ULTRA, True),
+            (SUPER_VL, False),
+        ]
+
+
+def test_a_reply_that_is_cut_off_twice_is_lost(server):
+    server.on(None, cut_off)
+    numbers, record = ask()
+    [note] = record.not_checked
+    assert (numbers, len(server.requests), len(record.model_calls)) == ([None], 2, 2)
+    assert note.text.startswith("1 request")
+
+
+def test_the_second_ask_must_fit_the_budget_too(server):
+    server.long_thinkers = {SUPER_VL}
+    numbers, record = ask(model_tokens=20_000)
+    assert (numbers, len(server.requests)) == ([None], 1)
+    assert "--model-tokens" in record.not_checked[0].text
+
+
+def test_nvidias_catalog_gets_its_own_switch(server, monkeypatch):
+    monkeypatch.setattr(Server, "host", "integrate.api.nvidia.com")
+    server.takes_template_switch = False
+    server.on(None, ONE)
+    assert ask(question(role="propose"), question(role="write"))[0] == [1, 1]
+    assert len(server.requests) == 2
+    assert not server.asked("propose")[0].thinks
+
+
+def test_no_prompt_reply_error_or_cache_entry_holds_a_secret(server, tmp_path):
+    server.on("triage", {"number": 1, "why": "swordfish"})
+    server.on("write", error(400, f"{'.' * 195}swordfish"))
+    numbers, record = ask(
+        question("Is swordfish right?"),
+        question(role="write"),
+        cache=tmp_path,
+        redact=lambda text: text.replace("swordfish", "<PASSWORD>"),
+    )
+    [entry] = tmp_path.glob("*/*")
+    assert numbers == [1, None]
+    assert "swor" not in f"{server.requests}{to_json(record)}{entry.read_text()}"
 
 
 def test_a_model_that_keeps_failing_gives_way_to_the_next(server, monkeypatch):
     monkeypatch.setenv("FENCEWALK_MODEL_JOBS", "1")
-    server.on("triage", lambda request: error(503) if request.model == SUPER else ONE)
+    server.on("triage", lambda request: error(503) if request.model == SUPER_VL else ONE)
     assert ask(*(question(repeat=repeat) for repeat in range(4)))[0] == [None, None, 1, 1]
 
 
@@ -156,29 +215,18 @@ def test_a_refused_field_is_dropped_and_stays_dropped(server, monkeypatch):
     assert formats == ["json_schema", "json_object", None, None]
 
 
-@pytest.mark.parametrize(
-    "first",
-    [
-        error(429, retry_after="0.3"),
-        Raw(
-            200,
-            completion(ONE),
-            {"x-ratelimit-remaining-requests": "0", "x-ratelimit-reset-requests": "300ms"},
-        ),
-    ],
-)
-def test_rate_limits_are_obeyed(server, monkeypatch, first):
-    monkeypatch.setenv("FENCEWALK_MODEL_JOBS", "1")
-    server.on("triage", first, ONE)
-    assert ask(question(), question(repeat=1))[0] == [1, 1]
-    assert server.requests[1].time - server.requests[0].time >= 0.3
+def test_a_rate_limit_is_waited_out_beyond_the_time_for_a_reply(server, monkeypatch):
+    monkeypatch.setenv("FENCEWALK_MODEL_TIMEOUT", "2")
+    server.on("triage", error(429, retry_after="2"), ONE)
+    assert ask()[0] == [1]
+    assert server.requests[1].time - server.requests[0].time >= 2
 
 
-@pytest.mark.parametrize("wait", ["86400", "Fri, 01 Jan 2100 00:00:00 GMT", "1h30m"])
+@pytest.mark.parametrize("wait", ["86400", "Fri, 01 Jan 2100 00:00:00 GMT"])
 def test_a_long_wait_is_neither_sat_out_nor_ignored(server, wait):
     server.on("triage", error(429, retry_after=wait), ONE)
     assert ask()[0] == [1]
-    assert [request.model for request in server.requests] == [SUPER, SUPER_VL]
+    assert [request.model for request in server.requests] == [SUPER_VL, SUPER]
 
 
 def test_a_redirect_takes_no_code_elsewhere(server):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from openai.types.chat import ChatCompletion
 from pydantic import BaseModel
 
 from fencewalk.models.completion import read_completion
@@ -68,8 +69,9 @@ JSON = st.recursive(
 @seeded
 @given(JSON, JSON)
 def test_any_shape_of_body_reads_as_a_completion(content, usage):
-    for body in (content, {"choices": [{"message": {"content": content}}], "usage": usage}):
-        completion = read_completion(body, 200, "asked")
+    for choices in (content, [{"message": {"content": content}}]):
+        reply = ChatCompletion.model_construct(choices=choices, usage=usage, error=usage)
+        completion = read_completion(reply, "asked", str)
         assert (completion.model, type(completion.text)) == ("asked", str)
         assert completion.input_tokens is None or completion.input_tokens >= 0
 

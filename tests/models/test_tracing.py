@@ -7,7 +7,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from fencewalk.models.tracing import span, trace
 from tests.support.asking import ask, question
-from tests.support.model_server import KEY
+from tests.support.model_server import KEY, error
 
 
 @pytest.fixture
@@ -33,7 +33,8 @@ def collected(monkeypatch):
         http.shutdown()
 
 
-def test_steps_and_calls_make_one_tree(server, collected):
+def test_steps_and_calls_make_one_tree(server, collected, monkeypatch):
+    monkeypatch.setenv("FENCEWALK_TRACE_PROMPTS", "1")
     server.on("triage", {"number": 1})
     server.on("write", f"My key is {KEY}")
     said = []
@@ -44,14 +45,34 @@ def test_steps_and_calls_make_one_tree(server, collected):
     attributes = {pair.key: pair.value for pair in collected["ask triage"].attributes}
     assert attributes["gen_ai.usage.input_tokens"].int_value == 100
     assert attributes["gen_ai.completion.0.content"].string_value == '{"number": 1}'
+    assert "How many?" in attributes["gen_ai.input.messages"].string_value
     assert "JSON" in collected["ask write"].status.message
     assert KEY not in repr(collected)
     assert "every prompt" in said[0]
 
 
-def test_a_review_that_fails_is_still_sent(collected):
+def test_the_standard_variables_alone_send_no_text(server, collected):
+    server.on("triage", {"number": 1, "why": "private reply"})
+    server.on("write", error(400, "private error"))
+    with trace("review", offline=False, say=print):
+        ask(question("private code"), question(role="write"))
+    assert set(collected) == {"review", "ask triage", "ask write"}
+    assert "private" not in repr(collected)
+
+
+def test_another_protocol_is_not_sent_the_wrong_one(collected, monkeypatch):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
+    said = []
+    with trace("review", offline=False, say=said.append):
+        pass
+    assert collected == {}
+    assert "http/protobuf" in said[0]
+
+
+def test_a_review_that_fails_is_sent_without_the_message(collected):
     with pytest.raises(LookupError), trace("review", offline=False, say=print), span("gaps"):
-        raise LookupError
+        raise LookupError("private")
+    assert "private" not in repr(collected)
     assert set(collected) == {"review", "gaps"}
 
 

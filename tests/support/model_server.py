@@ -10,6 +10,8 @@
 A reply is a dict (sent as the model's JSON), a str (the model's text), a `Raw` (the HTTP response
 itself), `SILENCE`, or a function from the `Received` request to one of those. Replies are used in
 order and the last one repeats. The newest rule that fits wins; with none, the model says nothing.
+
+As at Nebius, a model can be `missing`, `stopped` or one of the `long_thinkers`.
 """
 
 import json
@@ -51,6 +53,11 @@ class Received:
         return self.body["model"]
 
     @property
+    def thinks(self):
+        switch = self.body.get("chat_template_kwargs", {})
+        return switch.get("enable_thinking", True) and self.body.get("reasoning_effort") != "none"
+
+    @property
     def prompt(self):
         return "\n".join(message["content"] for message in self.body["messages"])
 
@@ -76,15 +83,29 @@ def completion(content, model="stand-in", *, finish_reason="stop", usage=(100, 2
     return body
 
 
+def cut_off(request):
+    """The reply of a model that spent every token on thinking."""
+    body = completion(
+        None, request.model, finish_reason="length", usage=(100, request.body["max_tokens"])
+    )
+    body["choices"][0]["message"]["reasoning_content"] = "Let me think about"
+    return Raw(200, body)
+
+
 def answer_exchange(folder, reply, name="replies.jsonl"):
     """Answers a batch exchange's pending requests with `reply(received)`, and returns them."""
     lines = [json.loads(line) for line in (folder / "requests.jsonl").read_text().splitlines()]
     asked = [Received(line["body"], {"x-fencewalk-request": line["custom_id"]}) for line in lines]
     with (folder / name).open("a") as file:
         for line, request in zip(lines, asked, strict=True):
-            response = {"status_code": 200, "body": completion(reply(request), request.model)}
+            raw = _as_raw(reply(request), request)
+            response = {"status_code": raw.status, "body": raw.body}
             print(json.dumps({"custom_id": line["custom_id"], "response": response}), file=file)
     return asked
+
+
+def _as_raw(reply, request):
+    return reply if isinstance(reply, Raw) else Raw(200, completion(reply, request.model))
 
 
 class ModelServer:
@@ -93,6 +114,12 @@ class ModelServer:
         self.requests = []
         # Model ids that get a 404.
         self.missing = set()
+        # Retired ids, which get a 409.
+        self.stopped = set()
+        # Ids that think past any token limit unless thinking is off.
+        self.long_thinkers = set()
+        # NVIDIA's catalog answers 404 to the switch that Nebius takes.
+        self.takes_template_switch = True
         self._rules = []
         self._lock = threading.Lock()
         self._closing = threading.Event()
@@ -145,11 +172,17 @@ class ModelServer:
             return error(400, "model and messages are required")
         if request.model in self.missing:
             return error(404, f"The model `{request.model}` does not exist.")
+        if request.model in self.stopped:
+            return Raw(409, {"detail": "model is stopped"})
+        if "chat_template_kwargs" in request.body and not self.takes_template_switch:
+            return error(404, "Not Found")
+        if request.model in self.long_thinkers and request.thinks:
+            return cut_off(request)
         reply = self.reply_to(request)
         if reply is SILENCE:
             self._closing.wait()
             return Raw(503)
-        return reply if isinstance(reply, Raw) else Raw(200, completion(reply, request.model))
+        return _as_raw(reply, request)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -19,7 +19,7 @@ def timed_app(runs, environment, *, counter_seconds=120, patience=120):
     app = create_app(runs, environment)
     url, token = (environment[f"UPSTASH_REDIS_REST_{name}"] for name in ("URL", "TOKEN"))
     counter = Counter(url, token, salt="", timeout=counter_seconds)
-    return replace(app, desk=replace(app.desk, counter=counter, patience=patience))
+    return replace(app, answerer=replace(app.answerer, counter=counter, patience=patience))
 
 
 def send(app, body=QUESTION, **fields):

@@ -47,7 +47,7 @@ def command(site: Path, port: int, runs: Path) -> None:
     click.echo(printable(f"Serving {site} at http://{HOST}:{server.server_port}/ (Ctrl-C stops)"))
     if not runs.is_dir():
         click.echo(printable(f"Ask live is off: there is no folder {runs}. Name one with --runs."))
-    elif app.desk.missing:
-        click.echo(f"Ask live gives recorded answers. For live ones, set {app.desk.missing}.")
+    elif app.answerer.missing:
+        click.echo(f"Ask live gives recorded answers. For live ones, set {app.answerer.missing}.")
     with server:
         server.serve_forever()

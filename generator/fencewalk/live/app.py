@@ -11,9 +11,8 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from pydantic import BaseModel, ValidationError
 
-from fencewalk.live.desk import Desk, open_desk
+from fencewalk.live.answers import Answerer, open_answerer
 from fencewalk.live.topics import Topic, find_topic
-from fencewalk.text import decode
 
 MAX_BODY_BYTES = 1024
 USAGE = 'Send a POST with the JSON body {"run": ID, "finding": ID}.'
@@ -33,13 +32,13 @@ class _Refused(Exception):
 @dataclass(frozen=True)
 class App:
     runs: Path
-    desk: Desk
+    answerer: Answerer
     # Vercel overwrites x-forwarded-for. Anywhere else a caller can write what it likes there.
     behind_vercel: bool
 
     def __call__(self, request: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
         try:
-            reply = self.desk.answer(self._topic(request), self._address(request))
+            reply = self.answerer.answer(self._topic(request), self._address(request))
             status = HTTPStatus.OK
         except _Refused as refusal:
             reply, status = {"error": str(refusal)}, refusal.status
@@ -81,7 +80,7 @@ class App:
 
 
 def create_app(runs: Path, environment: Mapping[str, str] = os.environ) -> App:
-    return App(runs, open_desk(environment), behind_vercel=environment.get("VERCEL") == "1")
+    return App(runs, open_answerer(environment), behind_vercel=environment.get("VERCEL") == "1")
 
 
 def _read_body(request: WSGIEnvironment) -> _Request:
@@ -95,6 +94,6 @@ def _read_body(request: WSGIEnvironment) -> _Request:
             f"The body is past the limit of {MAX_BODY_BYTES:,} bytes. {USAGE}",
         )
     try:
-        return _Request.model_validate_json(decode(request["wsgi.input"].read(max(0, length))))
+        return _Request.model_validate_json(request["wsgi.input"].read(max(0, length)))
     except (ValidationError, OSError):
         raise _Refused(HTTPStatus.BAD_REQUEST, USAGE) from None

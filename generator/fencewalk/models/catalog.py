@@ -1,4 +1,4 @@
-"""Which model plays which role, what it costs, and how to switch its thinking off."""
+"""Which model plays which role, what it costs, and how each host steers its thinking."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,6 +8,7 @@ Role = Literal[
 ]
 
 LIGHTNING = "nvidia/Nemotron-3_5-Lightning"
+# Retired at Nebius, where Super VL replaces it. Other hosts still serve it.
 SUPER = "nvidia/nemotron-3-super-120b-a12b"
 SUPER_VL = "nvidia/Nemotron-3.5-Super-VL"
 ULTRA = "nvidia/Nemotron-3-Ultra-550b-a55b"
@@ -22,9 +23,9 @@ class Casting:
     max_tokens: int = 12_000
 
 
-_QUICK = Casting((LIGHTNING, SUPER, SUPER_VL), thinks=False, max_tokens=3_000)
-_CAREFUL = Casting((SUPER, SUPER_VL, ULTRA))
-_BEST = Casting((ULTRA, SUPER, SUPER_VL), max_tokens=16_000)
+_QUICK = Casting((LIGHTNING, SUPER_VL, SUPER), thinks=False, max_tokens=3_000)
+_CAREFUL = Casting((SUPER_VL, SUPER, ULTRA))
+_BEST = Casting((ULTRA, SUPER_VL, SUPER), max_tokens=16_000)
 ROLES: dict[Role, Casting] = {
     "propose": _QUICK,
     "triage": _CAREFUL,
@@ -59,11 +60,14 @@ SPELLINGS = {
 }
 
 
-def thinking_off(host: str) -> dict[str, Any]:
-    """Fields for the top level of a request's body."""
+def thinking_fields(host: str, model: str, *, thinks: bool) -> dict[str, Any]:
+    """What to add to a request's body so that the model thinks, or does not."""
+    if thinks:
+        # At full effort Ultra tends to use every token that it is allowed.
+        return {"chat_template_kwargs": {"medium_effort": True}} if model == ULTRA else {}
     if host == "openrouter.ai":
         return {"reasoning": {"enabled": False}}
-    if host == "ollama.com":
+    if host in ("ollama.com", "integrate.api.nvidia.com"):
         return {"reasoning_effort": "none"}
     return {"chat_template_kwargs": {"enable_thinking": False}}
 

@@ -1,129 +1,180 @@
-"""Puts questions to the roles, and enters every call and every loss in the record."""
+"""The one client for chat completions, in reviews and in Ask live.
 
-import math
+The SDK retries, waits out rate limits and parses replies. This adds what it can't know: which
+models a server lacks, which fields it refuses, and which models think past the token limit.
+"""
+
+import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from fencewalk.models.budget import Budget
-from fencewalk.models.catalog import Role
-from fencewalk.models.channels import ApiChannel, Channel, ExchangeChannel
-from fencewalk.models.completion import NOT_SENT, Completion
-from fencewalk.models.questions import Answer, Question, Request, T, parse_reply
-from fencewalk.models.server import Server, chosen_models, find_server, hide_keys, positive_setting
-from fencewalk.models.tracing import trace_call
-from fencewalk.record import Record
-from fencewalk.record.setting import ModelCall, Note
-from fencewalk.text import count
+import openai
 
-# What a review goes without when a role's call fails.
-_LOSSES: dict[Role, str] = {
-    "propose": "more mutants",
-    "triage": "an opinion on a gap",
-    "write": "a test for a gap",
-    "scope": "a check of the claim test's assertions",
-    "probe": "probes",
-    "audit": "an audit of a probe",
-    "fix": "a fix",
-    "claim": "a test of the claim",
-    "match": "a check that a failure matches the issue",
-    "read_diff": "an opinion on the diff",
-}
+from fencewalk.models.completion import (
+    ACCOUNT_REFUSED,
+    MODEL_UNAVAILABLE,
+    RATE_LIMITED,
+    TIMED_OUT,
+    UNREACHED,
+    Completion,
+    Redact,
+    read_completion,
+    read_refusal,
+)
+from fencewalk.models.questions import Request
+from fencewalk.models.server import Server
+
+MAX_REPLY_BYTES = 2_000_000
+CONNECT_SECONDS = 10
+# Calls in a row that may find a model silent or failing before it is given up.
+MAX_FAILURES = 3
+
+_KEPT_HEADERS = {"Accept", "Content-Type", "User-Agent"}
+_FORMAT_REFUSED = (400, 422)
 
 
-class Models:
-    def __init__(self, channel: Channel, record: Record, redact: Callable[[str], str]) -> None:
-        self._channel = channel
+class _ReplyTooLong(openai.OpenAIError):
+    """The SDK lets its own kind of error through without a retry."""
+
+
+class Client:
+    def __init__(self, server: Server, *, retries: int, redact: Redact) -> None:
+        self.server = server
+        # Models that the server said it lacks, each with that reply.
+        self.missing: dict[str, Completion] = {}
+        self._retries = retries
         self._redact = redact
-        self._record = record
-        self._max_tokens = positive_setting("FENCEWALK_MODEL_MAX_TOKENS")
-        self._answers: dict[str, Answer[Any]] = {}
-        self._losses: Counter[tuple[Role, str]] = Counter()
+        self._failing: dict[str, Completion] = {}
+        self._failures: Counter[str] = Counter()
+        self._account_refusal: Completion | None = None
+        self._first_form: dict[str, int] = {}
+        self._long_thinkers: set[str] = set()
 
-    def ask(self, questions: Sequence[Question[T]]) -> list[Answer[T]]:
-        """One answer for each question. Only the exchange raises: `WaitingForReplies`."""
-        requests = [self._request(question) for question in questions]
-        new = {
-            request.name(): (question, request)
-            for question, request in zip(questions, requests, strict=True)
-            if request.name() not in self._answers
-        }
-        started = time.time_ns()
-        completions = self._channel.complete([request for _, request in new.values()])
-        for (question, request), completion in zip(new.values(), completions, strict=True):
-            answer = _answer(question, completion)
-            self._answers[request.name()] = answer
-            if answer.value is None:
-                self._channel.forget(request)
-                self._note_loss(request.role, answer.error)
-            if completion.status != NOT_SENT:
-                call = self._enter(request, replace(completion, error=answer.error))
-                ended = min(time.time_ns(), started + int(call.duration * 1e9))
-                trace_call(call, request.ids[0], started, ended)
-        return [self._answers[request.name()] for request in requests]
+    def complete(self, request: Request, seconds: float) -> Completion:
+        """A review's request, from the first of its models that is served."""
+        started = time.monotonic()
+        for model in request.ids:
+            known = self._account_refusal or self.missing.get(model) or self._failing.get(model)
+            completion = known or self._ask_model(request, model, seconds)
+            refused = completion.status in (*MODEL_UNAVAILABLE, RATE_LIMITED)
+            if completion.status == 200 or not (refused or model in self._failing):
+                break
+        return replace(completion, duration=round(time.monotonic() - started, 3))
 
-    def _request(self, question: Question[T]) -> Request:
-        prompt = hide_keys(self._redact(question.prompt)).encode(errors="replace").decode()
-        return Request.of(replace(question, prompt=prompt), self._channel.server, self._max_tokens)
+    def send(self, body: dict[str, Any], seconds: float, name: str = "") -> Completion:
+        """One request to one model. With no retries, that is one paid call at most."""
+        model = body["model"]
+        try:
+            reply = asyncio.run(self._create(body, seconds, name))
+        except openai.APIStatusError as error:
+            refusal = read_refusal(error.body, error.status_code, model, self._redact)
+            if refusal.status in MODEL_UNAVAILABLE:
+                self.missing[model] = refusal
+            return refusal
+        except TimeoutError:
+            return Completion(model, error=f"no reply came in {seconds:g} s", status=TIMED_OUT)
+        except _ReplyTooLong:
+            return Completion(model, error="the reply was too long")
+        except openai.OpenAIError:
+            reason = "the connection to the server failed or broke off"
+            return Completion(model, error=reason, status=UNREACHED)
+        except (ValueError, RecursionError):  # The body was not the JSON that it claimed to be.
+            reply = None
+        self.missing.pop(model, None)
+        return read_completion(reply, model, self._redact)
 
-    def _enter(self, request: Request, completion: Completion) -> ModelCall:
-        call = ModelCall(
-            id=f"c{len(self._record.model_calls) + 1}",
-            role=request.role,
-            model=completion.model,
-            via=self._channel.via,
-            prompt=request.text,
-            reply=completion.text,
-            error=completion.error,
-            input_tokens=completion.input_tokens,
-            output_tokens=completion.output_tokens,
-            cost=self._channel.cost(completion),
-            duration=completion.duration,
+    def _ask_model(self, request: Request, model: str, seconds: float) -> Completion:
+        if model in self._long_thinkers:
+            request = request.without_thinking(model)
+        forms = _forms(request, model)
+        for number in range(self._first_form.get(model, 0), len(forms)):
+            completion = self.send(forms[number], seconds, request.name())
+            if completion.status not in _FORMAT_REFUSED:
+                break
+        else:
+            return completion
+        if completion.status == 200:
+            self._first_form[model] = number
+            self._failures[model] = 0
+        elif completion.status in ACCOUNT_REFUSED:
+            self._account_refusal = completion
+        else:
+            self._failures[model] += 1
+            if self._failures[model] >= MAX_FAILURES:
+                self._failing[model] = completion
+        if completion.status == TIMED_OUT:
+            return replace(completion, error=f"{completion.error} (FENCEWALK_MODEL_TIMEOUT)")
+        if completion.cut_off and request.thinks:
+            self._long_thinkers.add(model)
+            return replace(completion, long_thinker=model)
+        return completion
+
+    async def _create(self, body: dict[str, Any], seconds: float, name: str) -> object:
+        """Asynchronous, so that the time limit can end the call.
+
+        The SDK's own limit is for each read, so a trickle escapes it. It would also send the
+        request again, though the server may finish the first and bill both.
+        """
+
+        def allow_for_wait(retry: Any) -> None:
+            limit.reschedule(asyncio.get_running_loop().time() + retry.planned_delay + seconds)
+
+        sdk = openai.AsyncOpenAI(
+            base_url=self.server.base_url,
+            api_key=self.server.key or "none",
+            max_retries=self._retries,
+            on_retry=allow_for_wait,
+            timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
+            http_client=openai.DefaultAsyncHttpxClient(
+                # Code goes to the server that the user was told about, and to no other.
+                follow_redirects=False,
+                event_hooks={"response": [_never_retry_a_missing_model, _read_within_limit]},
+            ),
         )
-        self._record.model_calls.append(call)
-        return call
-
-    def _note_loss(self, role: Role, reason: str) -> None:
-        """One note for each role and reason, however many calls were lost."""
-
-        def note() -> Note:
-            lost = count(self._losses[role, reason], "request")
-            text = f"{lost} for {_LOSSES[role]} got no answer from a model: {reason.rstrip('.')}."
-            return Note(topic="model", text=text)
-
-        if (earlier := note()) in self._record.not_checked:
-            self._record.not_checked.remove(earlier)
-        self._losses[role, reason] += 1
-        self._record.not_checked.append(note())
+        # The SDK would add the user's OpenAI account and custom headers from the environment.
+        headers: dict[str, str | openai.Omit] = {
+            **dict.fromkeys(set(sdk.default_headers) - _KEPT_HEADERS, openai.omit),
+            "Authorization": f"Bearer {self.server.key}" if self.server.key else openai.omit,
+            "X-Fencewalk-Request": name or openai.omit,
+        }
+        async with sdk, asyncio.timeout(seconds) as limit:
+            return await sdk.chat.completions.create(
+                model=body["model"],
+                messages=body["messages"],
+                extra_body=body,
+                extra_headers=headers,
+            )
 
 
-def open_models(
-    record: Record,
-    *,
-    redact: Callable[[str], str] = str,
-    cache: Path | None = None,
-    say: Callable[[str], None] = lambda text: None,
-    offline: bool = False,
-    exchange: Path | None = None,
-    model_tokens: int | None = None,
-    model_dollars: float | None = None,
-) -> Models | None:
-    """None when no model is configured, and with `offline`. `cache` is a folder for replies."""
-    if offline or not (server := Server(models=chosen_models()) if exchange else find_server()):
-        return None
-    budget = Budget(model_tokens, model_dollars if server.has_known_prices else math.inf)
-    if exchange:
-        return Models(ExchangeChannel(server, budget, say, exchange), record, redact)
-    return Models(ApiChannel(server, budget, say, cache), record, redact)
+async def _never_retry_a_missing_model(response: Any) -> None:
+    """The SDK takes 409 for a passing conflict. Nebius sends it for a retired model."""
+    if response.status_code in MODEL_UNAVAILABLE:
+        response.headers["x-should-retry"] = "false"
 
 
-def _answer(question: Question[T], completion: Completion) -> Answer[T]:
-    if completion.error:
-        return Answer(None, completion.model, completion.error)
+async def _read_within_limit(response: Any) -> None:
+    """The SDK would read an endless body into memory."""
+    reading = asyncio.ensure_future(response.aread())
     try:
-        return Answer(parse_reply(completion.text, question.reply), completion.model)
-    except ValueError as error:
-        return Answer(None, completion.model, str(error))
+        while not reading.done():
+            await asyncio.wait([reading], timeout=0.02)
+            if response.num_bytes_downloaded > MAX_REPLY_BYTES:
+                raise _ReplyTooLong
+        await reading
+    finally:
+        reading.cancel()
+
+
+def _forms(request: Request, model: str) -> list[dict[str, Any]]:
+    """The same request in ever plainer forms, for servers that refuse a field."""
+    schema = {"name": request.role, "schema": request.schema}
+    plain = {"model": model, "messages": request.messages}
+    return [
+        request.body(model) | {"response_format": {"type": "json_schema", "json_schema": schema}},
+        request.body(model) | {"response_format": {"type": "json_object"}},
+        request.body(model),
+        plain | {"max_tokens": request.max_tokens},
+        plain | {"max_completion_tokens": request.max_tokens},
+    ]

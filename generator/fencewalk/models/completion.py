@@ -1,21 +1,27 @@
 """What came back for one request, from a server or from the batch exchange."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from fencewalk.models.server import hide_keys
 from fencewalk.text import shorten
+
+# Takes the secrets out of a text.
+Redact = Callable[[str], str]
 
 # In place of an HTTP status.
 NOT_SENT, UNREACHED, TIMED_OUT = -1, -2, -3
+ACCOUNT_REFUSED = (401, 402)
 # The statuses after which the next model id is worth a try.
-MODEL_UNAVAILABLE = (403, 404, 410)
+MODEL_UNAVAILABLE = (403, 404, 409, 410)
+RATE_LIMITED = 429
 _MEANINGS = {
     401: "the server refused the key",
     402: "the account has no credit",
     403: "the key may not use this model",
     404: "the server has no such model or path",
+    409: "the model is stopped",
     429: "the rate limit did not lift",
 }
 
@@ -29,60 +35,59 @@ class Completion:
     input_tokens: int | None = None
     output_tokens: int | None = None
     duration: float = 0
+    # It ran into the token limit.
+    cut_off: bool = False
+    # The id that was asked, if it was cut off with thinking on: it is worth asking once more.
+    long_thinker: str = ""
 
 
-def read_completion(body: Any, status: int, asked: str) -> Completion:
-    """`body` is parsed JSON of any shape, or None. `asked` stands in if it names no model."""
-    if status != 200:
-        return Completion(asked, error=_explain(status, body), status=status)
-    message = dig(body, "choices", 0, "message")
-    if not isinstance(message, dict):
-        return Completion(asked, error=f"the server sent no chat completion{_detail(body)}")
-    content = message.get("content")
+def read_completion(reply: Any, asked: str, redact: Redact) -> Completion:
+    """From the SDK's `ChatCompletion`, whose fields hold whatever the server put there."""
+    try:
+        choice = reply.choices[0]
+        content, cut_off = choice.message.content, choice.finish_reason == "length"
+    except (AttributeError, LookupError, TypeError):
+        detail = _detail(getattr(reply, "model_extra", None), redact)
+        return Completion(asked, error=f"the server sent no chat completion{detail}")
     if isinstance(content, list):
         parts = (dig(part, "text") for part in content if dig(part, "type") == "text")
-        content = "".join(part for part in parts if isinstance(part, str))
-    cut_off = dig(body, "choices", 0, "finish_reason") == "length"
+        content = "".join(map(_text, parts))
     return Completion(
-        model=shorten(_text(dig(body, "model")), 120) or asked,
-        text=_text(content),
+        model=shorten(redact(_text(reply.model)), 120) or asked,
+        text=redact(_text(content)),
         error="the reply was cut off at the token limit" if cut_off else "",
-        input_tokens=_count(dig(body, "usage", "prompt_tokens")),
-        output_tokens=_count(dig(body, "usage", "completion_tokens")),
+        input_tokens=_count(getattr(reply.usage, "prompt_tokens", None)),
+        output_tokens=_count(getattr(reply.usage, "completion_tokens", None)),
+        cut_off=cut_off,
     )
 
 
-def dig(data: Any, *steps: str | int) -> Any:
-    """None where the path leads nowhere."""
-    try:
-        for step in steps:
-            data = data[step]
-    except (LookupError, TypeError):
-        return None
+def read_refusal(body: object, status: int, asked: str, redact: Redact) -> Completion:
+    """From the status and the parsed body of an error."""
+    meaning = _MEANINGS.get(status, "the server refused or failed")
+    # Servers quote a part of the key that they refuse.
+    detail = "" if status in (401, 403) else _detail(body, redact)
+    return Completion(asked, error=f"HTTP {status}, {meaning}{detail}", status=status)
+
+
+def dig(data: Any, *steps: str) -> Any:
+    """A value deep in JSON of any shape, or None where the path leads nowhere."""
+    for step in steps:
+        data = data.get(step) if isinstance(data, dict) else None
     return data
 
 
-def _explain(status: int, body: Any) -> str:
-    meaning = _MEANINGS.get(status, "the server refused or failed")
-    # Servers quote a part of the key that they refuse.
-    return f"HTTP {status}, {meaning}{'' if status in (401, 403) else _detail(body)}"
+def _detail(body: object, redact: Redact) -> str:
+    places = (("error", "message"), ("error",), ("detail",), ("message",))
+    detail = next(filter(None, (_text(dig(body, *place)) for place in places)), "")
+    return f": {shorten(redact(detail), 200)}" if detail else ""
 
 
-def _detail(body: Any) -> str:
-    places = (
-        dig(body, "error", "message"),
-        dig(body, "error"),
-        dig(body, "detail"),
-        dig(body, "message"),
-    )
-    detail = next(filter(None, map(_text, places)), "")
-    return f": {shorten(detail, 200)}" if detail else ""
+def _text(value: object) -> str:
+    """Half a surrogate pair is valid JSON, but no file or terminal takes it."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
 
-def _text(value: Any) -> str:
-    return hide_keys(value.encode(errors="replace").decode()) if isinstance(value, str) else ""
-
-
-def _count(value: Any) -> int | None:
+def _count(value: object) -> int | None:
     digits = str(value).removesuffix(".0")
     return int(digits) if re.fullmatch("[0-9]{1,9}", digits) else None

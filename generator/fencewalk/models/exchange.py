@@ -11,9 +11,17 @@ from typing import Any
 
 from fencewalk.errors import BadInput, WaitingForReplies
 from fencewalk.files import write_atomically
-from fencewalk.models.completion import MODEL_UNAVAILABLE, Completion, dig, read_completion
+from fencewalk.models.completion import (
+    MODEL_UNAVAILABLE,
+    Completion,
+    Redact,
+    dig,
+    read_completion,
+    read_refusal,
+)
 from fencewalk.models.questions import Request
-from fencewalk.text import count, decode, guess_encoding, read_input
+from fencewalk.models.server import hide_keys
+from fencewalk.text import count, decode, read_input, shorten
 
 MAX_FILE_BYTES = 200_000_000
 REQUESTS = "requests.jsonl"
@@ -28,36 +36,55 @@ Lines = dict[str, Any]
 class Exchange:
     """Any number of reviews, in any number of processes, may share the folder."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, redact: Redact = hide_keys) -> None:
         self.folder = folder
+        self._redact = redact
         self._replies: Lines = {}
+        self._pending: Lines = {}
         self._unreadable: list[str] = []
-        self._waiting = 0
+        # Models that were seen to think past the token limit.
+        self._long_thinkers: set[str] = set()
         self._collect()
 
     def _collect(self) -> None:
         """Reads the replies that have arrived, and drops their requests."""
+        refusal = ""
         with self._locked():
-            self._unreadable = []
-            kept = dict(self._read(self.folder / KEPT))
+            kept = self._read_own(KEPT)
             self._replies = dict(kept)
-            for path in sorted(self.folder.glob("replies*.jsonl")):
-                for name, line in self._read(path):
+            for path in sorted(filter(Path.is_file, self.folder.glob("replies*.jsonl"))):
+                text = decode(_read(path))
+                # A batch that is refused whole gives its reason as plain text.
+                if text.strip() and "custom_id" not in text and not text.lstrip().startswith("{"):
+                    refusal = f'{path} holds no replies, but says: "{self._quote(text)}"'
+                    continue
+                for name, line in self._parse(text, path.name, ("response", "error")):
                     self._take(name, line)
+            self._replies = {name: self._redacted(line) for name, line in self._replies.items()}
             if self._replies != kept:
                 _write(self.folder / KEPT, self._replies.values())
             self._update_requests({})
+        if refusal and self._pending:
+            raise BadInput(
+                f"{refusal} Delete that file to go on. If the provider runs no batches of this "
+                f"model, also delete {REQUESTS}, and then set FENCEWALK_MODEL to a model that it "
+                "does batch, or leave out --exchange."
+            )
 
     def get(self, request: Request) -> Completion | None:
-        model = self._open_model(request)
-        line = self._replies.get(request.name(model))
-        return _completion(line, model) if line else None
+        request, model = self._next_ask(request)
+        if not (line := self._replies.get(request.name(model))):
+            return None
+        completion = _completion(line, model)
+        if completion.cut_off and request.thinks:
+            self._long_thinkers.add(model)
+            return replace(completion, long_thinker=model)
+        return completion
 
     def post(self, requests: Sequence[Request]) -> WaitingForReplies:
         """Adds to the pending requests, and returns the error that says what to do next."""
         lines = {}
-        for request in requests:
-            model = self._open_model(request)
+        for request, model in map(self._next_ask, requests):
             # No `response_format`: a server that refused it would cost a whole round.
             lines[request.name(model)] = {
                 "custom_id": request.name(model),
@@ -68,7 +95,7 @@ class Exchange:
         with self._locked():
             self._update_requests(lines)
         text = (
-            f"Waiting for replies to {count(self._waiting, 'request')} in "
+            f"Waiting for replies to {count(len(self._pending), 'request')} in "
             f"{self.folder / REQUESTS}. Run that file as a batch, save the output as "
             f"{self.folder / 'replies.jsonl'}, and give the same command again: "
             "it goes on where it stopped."
@@ -82,13 +109,27 @@ class Exchange:
             )
         return WaitingForReplies(text)
 
-    def _open_model(self, request: Request) -> str:
-        """The first id that no batch has reported as unavailable."""
+    def _next_ask(self, request: Request) -> tuple[Request, str]:
+        """The first id that no batch has reported as unavailable, and the request to put to it."""
         for model in request.ids:
-            line = self._replies.get(request.name(model))
+            # The form in which it was posted stands, as that may be paid for.
+            forms = [request, request.without_thinking(model)]
+            posted = (form for form in forms if self._is_posted(form.name(model)))
+            ask = next(posted, forms[1] if model in self._long_thinkers else request)
+            line = self._replies.get(ask.name(model))
             if not line or _completion(line, model).status not in MODEL_UNAVAILABLE:
                 break
-        return model
+        return ask, model
+
+    def _is_posted(self, name: str) -> bool:
+        return name in self._replies or name in self._pending
+
+    def _redacted(self, line: Any) -> Any:
+        outcome = {key: line[key] for key in ("response", "error") if key in line}
+        return {"custom_id": line["custom_id"], **_map_texts(outcome, self._redact)}
+
+    def _quote(self, text: str) -> str:
+        return shorten(self._redact(text), 300)
 
     def _take(self, name: str, line: Any) -> None:
         """A later reply replaces an earlier one, but an error never replaces an answer."""
@@ -97,11 +138,11 @@ class Exchange:
             self._replies[name] = line
 
     def _update_requests(self, new: Lines) -> None:
-        old = dict(self._read(self.folder / REQUESTS, ("body",)))
+        old = self._read_own(REQUESTS)
         pending = {
             name: line for name, line in sorted((old | new).items()) if name not in self._replies
         }
-        self._waiting = len(pending)
+        self._pending = pending
         if pending != old:
             _write(self.folder / REQUESTS, pending.values())
             self._split_by_model(pending)
@@ -120,13 +161,15 @@ class Exchange:
         elif folder.is_dir() and not any(folder.iterdir()):
             folder.rmdir()
 
-    def _read(
-        self, path: Path, needs: tuple[str, ...] = ("response", "error")
-    ) -> Iterator[tuple[str, Any]]:
-        if not path.is_file():
-            return
-        data = read_input(path, what="a file of the exchange", limit=MAX_FILE_BYTES)
-        for number, text in enumerate(_lines(data), 1):
+    def _read_own(self, name: str) -> Lines:
+        path = self.folder / name
+        text = _read(path).decode(errors="replace") if path.is_file() else ""
+        return dict(
+            self._parse(text, name, ("body",) if name == REQUESTS else ("response", "error"))
+        )
+
+    def _parse(self, content: str, file: str, needs: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+        for number, text in enumerate(content.split("\n"), 1):
             try:
                 # Files that were joined end to end have a byte-order mark at each seam.
                 line = json.loads(text.lstrip("\ufeff"))
@@ -135,7 +178,7 @@ class Exchange:
             if isinstance(dig(line, "custom_id"), str) and any(dig(line, key) for key in needs):
                 yield line["custom_id"], line
             elif text.strip():
-                self._unreadable.append(f"line {number} of {path.name}")
+                self._unreadable.append(f"line {number} of {file}")
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -153,21 +196,30 @@ class Exchange:
 
 def _completion(line: Any, asked: str) -> Completion:
     """OpenAI wraps the completion in `status_code` and `body`; Nebius has given it bare."""
-    response = line.get("response")
-    status = dig(response, "status_code")
-    if not response:
-        status = 404 if dig(line, "error", "code") in ("model_not_found", 404) else 500
-        failure = read_completion(line, status, asked)
+    from openai.types.chat import ChatCompletion  # Importing openai takes most of a second.
+
+    if not (response := line.get("response")):
+        code = dig(line, "error", "code")
+        status = 404 if code in ("model_not_found", *MODEL_UNAVAILABLE) else 500
+        failure = read_refusal(line, status, asked, str)
         return replace(failure, error=failure.error.replace("HTTP 500, the server", "the batch"))
-    body = dig(response, "body") or response
-    return read_completion(body, status if type(status) is int else 200, asked)
+    status, body = dig(response, "status_code"), dig(response, "body") or response
+    if type(status) is int and status != 200:
+        return read_refusal(body, status, asked, str)
+    reply = ChatCompletion.model_construct(**body) if isinstance(body, dict) else None
+    return read_completion(reply, asked, str)
 
 
-def _lines(data: bytes) -> list[str]:
-    """A line that is cut off inside a character must not garble the others."""
-    if guess_encoding(data) == "cp1252":
-        return [decode(line) for line in data.splitlines()]
-    return decode(data).split("\n")
+def _map_texts(data: Any, change: Redact) -> Any:
+    if isinstance(data, dict):
+        return {key: _map_texts(value, change) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_map_texts(value, change) for value in data]
+    return change(data) if isinstance(data, str) else data
+
+
+def _read(path: Path) -> bytes:
+    return read_input(path, what="a file of the exchange", limit=MAX_FILE_BYTES)
 
 
 def _write(path: Path, lines: Iterable[Any]) -> None:

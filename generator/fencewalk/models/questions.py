@@ -3,12 +3,12 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from fencewalk.models.catalog import ROLES, Role, thinking_off
+from fencewalk.models.catalog import ROLES, Role, thinking_fields
 from fencewalk.models.prompts import render
 from fencewalk.models.server import Server
 
@@ -50,15 +50,15 @@ class Request:
     messages: list[dict[str, str]]
     schema: dict[str, Any]
     max_tokens: int
-    # Fields that not every server accepts.
-    tuning: dict[str, Any]
+    thinks: bool
+    # Each host has its own switch for thinking.
+    host: str
 
     @classmethod
     def of(cls, question: Question[T], server: Server, max_tokens: int | None) -> "Request":
         casting = ROLES[question.role]
         schema = question.reply.model_json_schema()
         system = render("system", role=question.role, schema=json.dumps(schema))
-        tuning = {"temperature": 1.0, "top_p": 0.95}
         return cls(
             role=question.role,
             repeat=question.repeat,
@@ -69,16 +69,27 @@ class Request:
             ],
             schema=schema,
             max_tokens=max_tokens or casting.max_tokens,
-            tuning=tuning if casting.thinks else tuning | thinking_off(server.host),
+            thinks=casting.thinks,
+            host=server.host,
         )
 
     @property
     def text(self) -> str:
         return "\n".join(message["content"] for message in self.messages)
 
-    def body(self, model: str, *, tuned: bool = True) -> dict[str, Any]:
-        plain = {"model": model, "messages": self.messages, "max_tokens": self.max_tokens}
-        return plain | self.tuning if tuned else plain
+    def without_thinking(self, model: str) -> "Request":
+        """The same request with thinking off, for `model` and the ids after it."""
+        return replace(self, thinks=False, ids=self.ids[self.ids.index(model) :])
+
+    def body(self, model: str) -> dict[str, Any]:
+        return {
+            "model": model,
+            "messages": self.messages,
+            "max_tokens": self.max_tokens,
+            "temperature": 1.0,
+            "top_p": 0.95,
+            **thinking_fields(self.host, model, thinks=self.thinks),
+        }
 
     def name(self, model: str | None = None) -> str:
         """Such as `triage-2-9f86…`. The repeats of a question differ only in the number."""

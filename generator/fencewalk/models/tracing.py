@@ -1,5 +1,9 @@
-"""Traces over OTLP, when the standard variables ask for them. Otherwise nothing is imported."""
+"""Traces over OTLP, when the standard variables ask for them. Otherwise nothing is imported.
 
+Those variables are often set for other programs, so they alone send no text of a review.
+"""
+
+import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +18,8 @@ if TYPE_CHECKING:
     from opentelemetry.trace import Tracer
 
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT")
+_PROTOCOLS = ("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL")
+_PROTOCOL = "http/protobuf"
 _tracer: ContextVar["Tracer | None"] = ContextVar("tracer", default=None)
 
 
@@ -39,13 +45,24 @@ def span(name: str) -> Iterator[None]:
     if not (tracer := _tracer.get()):
         yield
         return
-    # A stack trace would name this machine's paths.
-    kind = {"langsmith.span.kind": "chain"}
-    with tracer.start_as_current_span(name, attributes=kind, record_exception=False):
-        yield
+    from opentelemetry.trace import StatusCode
+
+    # An exception's message or stack could hold a secret or this machine's paths.
+    with tracer.start_as_current_span(
+        name,
+        attributes={"langsmith.span.kind": "chain"},
+        record_exception=False,
+        set_status_on_exception=False,
+    ) as step:
+        try:
+            yield
+        except Exception as error:
+            step.set_status(StatusCode.ERROR, type(error).__name__)
+            raise
 
 
 def trace_call(call: ModelCall, asked: str, start_ns: int, end_ns: int) -> None:
+    """A span for one model call. Outside a `trace` it does nothing."""
     if not (tracer := _tracer.get()):
         return
     from opentelemetry.trace import StatusCode
@@ -55,21 +72,42 @@ def trace_call(call: ModelCall, asked: str, start_ns: int, end_ns: int) -> None:
         "langsmith.metadata.role": call.role,
         "langsmith.metadata.via": call.via,
         "gen_ai.operation.name": "chat",
-        "gen_ai.system": "openai",
+        "gen_ai.provider.name": "openai",
+        "gen_ai.system": "openai",  # The deprecated name, which LangSmith reads.
         "gen_ai.request.model": asked,
         "gen_ai.response.model": call.model,
         "gen_ai.usage.input_tokens": call.input_tokens,
         "gen_ai.usage.output_tokens": call.output_tokens,
+        **(_texts(call) if _sends_prompts() else {}),
+    }
+    known = {name: value for name, value in attributes.items() if value is not None}
+    child = tracer.start_span(f"ask {call.role}", attributes=known, start_time=start_ns)
+    if call.error:
+        # A server's error can quote the prompt.
+        child.set_status(StatusCode.ERROR, call.error if _sends_prompts() else None)
+    child.end(end_ns)
+
+
+def _texts(call: ModelCall) -> dict[str, str]:
+    prompt = {"role": "user", "parts": [{"type": "text", "content": call.prompt}]}
+    reply = {
+        "role": "assistant",
+        "parts": [{"type": "text", "content": call.reply}],
+        "finish_reason": "error" if call.error else "stop",
+    }
+    return {
+        "gen_ai.input.messages": json.dumps([prompt]),
+        "gen_ai.output.messages": json.dumps([reply]),
+        # The deprecated names, which LangSmith reads.
         "gen_ai.prompt.0.role": "user",
         "gen_ai.prompt.0.content": call.prompt,
         "gen_ai.completion.0.role": "assistant",
         "gen_ai.completion.0.content": call.reply,
     }
-    known = {name: value for name, value in attributes.items() if value is not None}
-    child = tracer.start_span(f"ask {call.role}", attributes=known, start_time=start_ns)
-    if call.error:
-        child.set_status(StatusCode.ERROR, call.error)
-    child.end(end_ns)
+
+
+def _sends_prompts() -> bool:
+    return os.environ.get("FENCEWALK_TRACE_PROMPTS") == "1"
 
 
 def _is_asked_for() -> bool:
@@ -79,6 +117,9 @@ def _is_asked_for() -> bool:
 
 
 def _open_provider(say: Callable[[str], None]) -> "TracerProvider | None":
+    if next(filter(None, map(os.environ.get, _PROTOCOLS)), _PROTOCOL) != _PROTOCOL:
+        say(f"No traces are sent: fencewalk speaks only {_PROTOCOL}. Set {_PROTOCOLS[0]} to that.")
+        return None
     try:
         from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
         from opentelemetry.sdk.resources import Resource
@@ -96,5 +137,6 @@ def _open_provider(say: Callable[[str], None]) -> "TracerProvider | None":
     except ValueError:
         say("No traces are sent: one of the OTEL_ variables has a value that is not valid.")
         return None
-    say("Traces, with every prompt and reply, go to the collector that OTEL_EXPORTER_OTLP_* names.")
+    prompts = "with every prompt and reply" if _sends_prompts() else "without prompts or replies"
+    say(f"Traces, {prompts}, go to the collector that OTEL_EXPORTER_OTLP_* names.")
     return provider

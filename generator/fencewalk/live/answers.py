@@ -1,23 +1,34 @@
 """Answers one question: live if the counter gives a slot and the model replies, else recorded."""
 
+import json
 import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from fencewalk.errors import BadInput
 from fencewalk.live.counter import DAY, HOUR, Counter, CounterFault, Full, counter_from
-from fencewalk.live.model import Model, timed_out
-from fencewalk.live.topics import Topic
-from fencewalk.models.completion import MODEL_UNAVAILABLE, TIMED_OUT, Completion
-from fencewalk.models.server import find_server
+from fencewalk.live.topics import INSTRUCTIONS, Topic
+from fencewalk.models.catalog import thinking_fields
+from fencewalk.models.client import Client
+from fencewalk.models.completion import (
+    ACCOUNT_REFUSED,
+    MODEL_UNAVAILABLE,
+    RATE_LIMITED,
+    TIMED_OUT,
+    Completion,
+)
+from fencewalk.models.server import find_server, hide_keys
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
+MAX_TOKENS = 400
+# What those tokens can come to, for a server that ignores the limit.
+MAX_CHARACTERS = 20 * MAX_TOKENS
 # For the counter and the model together. The page gives up after 25 s, cold start included.
 PATIENCE = 18.0
 # When to try again after a fault that may pass.
@@ -34,16 +45,16 @@ class _NotLive(Exception):
 
 
 @dataclass(frozen=True)
-class Desk:
+class Answerer:
     counter: Counter | None
-    model: Model | None
+    client: Client | None
     patience: float = PATIENCE
 
     @property
     def missing(self) -> str:
         """The variables to set before any answer can be live."""
         needed = {
-            "NEBIUS_API_KEY": self.model,
+            "NEBIUS_API_KEY": self.client,
             "UPSTASH_REDIS_REST_URL": self.counter,
             "UPSTASH_REDIS_REST_TOKEN": self.counter,
         }
@@ -63,14 +74,16 @@ class Desk:
         return {"answer": completion.text, "model": completion.model, "live": True}
 
     def _ask(self, topic: Topic, address: str) -> Completion:
-        if self.model is None:
+        """Each request takes a slot first, and only a model that is not served leads to another."""
+        if self.client is None:
             raise _NotLive("Live answers are off here: no model is set up.", None)
         if self.counter is None:
             raise _NotLive("Live answers are off here: no counter is set up to cap them.", None)
         deadline = time.monotonic() + self.patience
-        for model in self.model.ids():
+        # Those known to be missing come last, so that they don't cost every visitor a slot.
+        for model in sorted(self.client.server.ids("triage"), key=self.client.missing.__contains__):
             _take_slot(self.counter, address)
-            completion = _complete(self.model, model, topic, deadline - time.monotonic())
+            completion = _complete(self.client, model, topic, deadline - time.monotonic())
             if not completion.error:
                 return completion
             log.warning("%s gave no answer: %s", model, completion.error)
@@ -80,7 +93,7 @@ class Desk:
         raise _model_failure(completion.status)
 
 
-def open_desk(environment: Mapping[str, str]) -> Desk:
+def open_answerer(environment: Mapping[str, str]) -> Answerer:
     """A wrong setting is logged and leaves the recorded answers working."""
     try:
         server = find_server(environment)
@@ -89,7 +102,11 @@ def open_desk(environment: Mapping[str, str]) -> Desk:
         server = None
     # With the model's key in the salt, not even the counter's host can guess an address.
     counter = counter_from(environment, salt=server.key if server else "")
-    return Desk(counter, Model(server) if server else None)
+    if server is None:
+        return Answerer(counter, None)
+    # A retry would be a paid call without a slot.
+    client = Client(server, retries=0, redact=lambda text: hide_keys(text, environment))
+    return Answerer(counter, client)
 
 
 def _take_slot(counter: Counter, address: str) -> None:
@@ -103,11 +120,25 @@ def _take_slot(counter: Counter, address: str) -> None:
         raise _NotLive(_explain(full), full.wait)
 
 
-def _complete(model: Model, model_id: str, topic: Topic, seconds: float) -> Completion:
+def _complete(client: Client, model: str, topic: Topic, seconds: float) -> Completion:
+    """Thinking is off from the start, so a cut-off reply leaves nothing to try in a second call."""
+    body = {
+        "model": model,
+        "messages": [
+            {"role": "system", "content": INSTRUCTIONS},
+            {"role": "user", "content": json.dumps(topic.evidence, indent=1)},
+        ],
+        "max_tokens": MAX_TOKENS,
+        **thinking_fields(client.server.host, model, thinks=False),
+    }
     try:
-        return _within(seconds, lambda: model.ask(model_id, topic, seconds))
+        completion = _within(seconds, lambda: client.send(body, seconds))
     except TimeoutError:
-        return timed_out(model_id)
+        return Completion(model, error="no reply came in time", status=TIMED_OUT)
+    # Some servers leave the model's thinking in front of its answer.
+    text = completion.text.rpartition("</think>")[2].partition("<think>")[0].strip()
+    fault = "" if 0 < len(text) <= MAX_CHARACTERS else "the reply was empty or too long"
+    return replace(completion, text=text, error=completion.error or fault)
 
 
 def _explain(full: Full) -> str:
@@ -118,19 +149,19 @@ def _explain(full: Full) -> str:
 
 
 def _model_failure(status: int) -> _NotLive:
-    if status in (401, 402):
+    if status in ACCOUNT_REFUSED:
         return _NotLive("The model's provider refused this site's key or credit.", None)
     if status in MODEL_UNAVAILABLE:
         return _NotLive("The model is not on offer at its provider.", None)
     if status == TIMED_OUT:
         return _NotLive("The model took too long.", SOON)
-    if status == 429:
+    if status == RATE_LIMITED:
         return _NotLive("The model is busy.", SOON)
     return _NotLive("The model gave no usable answer.", SOON)
 
 
 def _within(seconds: float, call: Callable[[], T]) -> T:
-    """A client's own timeout is for each read, so a trickle or a slow name lookup escapes it."""
+    """Waits no longer for a call: a trickle or a slow name lookup can outlast its timeout."""
     outcome: Future[T] = Future()
 
     def work() -> None:

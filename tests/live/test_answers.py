@@ -34,7 +34,7 @@ def recorded(reason, retry_after):
 
 def test_a_live_answer_is_one_short_counted_call_without_thinking(app, upstash, model):
     model.on(None, lambda request: f"Slots taken: {upstash.slots_taken()}.")
-    assert ask(app) == {"answer": "Slots taken: 1.", "model": SUPER, "live": True}
+    assert ask(app) == {"answer": "Slots taken: 1.", "model": SUPER_VL, "live": True}
     [request] = model.requests
     assert request.body["max_tokens"] == 400
     assert request.body["chat_template_kwargs"] == {"enable_thinking": False}
@@ -148,7 +148,7 @@ def test_a_full_share_says_when_to_try_again(app, upstash, model):
 
 def test_the_days_cap_stops_the_hundred_and_first_call(app, model):
     for number in range(99):
-        app.desk.counter.take(str(number), time.time() - 7200 * (2 - number // 50))
+        app.answerer.counter.take(str(number), time.time() - 7200 * (2 - number // 50))
     assert ask(app)["live"]
     assert ask(app)["reason"] == "This site has used its 100 live answers a day."
     assert len(model.requests) == 1
@@ -195,11 +195,17 @@ def test_a_slow_model_is_given_up(runs, environment, model, reply):
     assert ask(app) == recorded("The model took too long.", 60)
 
 
-def test_each_fallback_id_takes_a_slot_and_a_missing_id_is_remembered(app, upstash, model):
-    model.missing = {SUPER}
-    assert [ask(app)["model"], ask(app)["model"]] == [SUPER_VL, SUPER_VL]
-    assert [request.model for request in model.requests] == [SUPER, SUPER_VL, SUPER_VL]
-    assert upstash.slots_taken() == 3
+@pytest.mark.parametrize(("retired", "served"), [(SUPER, SUPER_VL), (SUPER_VL, SUPER)])
+@pytest.mark.parametrize("state", ["missing", "stopped"])
+def test_the_first_question_is_answered_by_the_super_that_is_served(
+    app, upstash, model, state, retired, served
+):
+    getattr(model, state).add(retired)
+    model.long_thinkers = {served}
+    assert [ask(app)["model"], ask(app)["model"]] == [served, served]
+    asked = [request.model for request in model.requests]
+    assert asked == ([served] * 2 if served == SUPER_VL else [retired, served, served])
+    assert upstash.slots_taken() == len(asked)
 
 
 def test_with_every_id_missing_each_is_tried_once(app, upstash, model):
@@ -210,7 +216,7 @@ def test_with_every_id_missing_each_is_tried_once(app, upstash, model):
 
 def test_a_fallback_id_needs_a_free_slot_too(app, model):
     for number in range(59):
-        app.desk.counter.take(str(number), time.time())
-    model.missing = {SUPER}
+        app.answerer.counter.take(str(number), time.time())
+    model.stopped = {SUPER_VL}
     assert ask(app)["reason"] == "This site has used its 60 live answers an hour."
     assert len(model.requests) == 1
