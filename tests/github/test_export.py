@@ -30,15 +30,33 @@ def test_a_sarif_note_names_its_file(run):
     assert invocation["toolExecutionNotifications"][-1]["message"]["text"] == "a.py: Only moved."
 
 
-def test_a_sarif_result_keeps_its_fingerprint_when_it_moves(run):
+def test_a_sarif_message_doubles_its_braces(run):
     record = records.gap_record()
-    [first] = json.loads(run("export", record, "--format", "sarif"))["runs"][0]["results"]
-    record.findings[0].line, record.findings[0].path = 60, "a b/é.py"
-    [moved] = json.loads(run("export", record, "--format", "sarif"))["runs"][0]["results"]
-    assert moved["partialFingerprints"] == first["partialFingerprints"]
-    assert moved["locations"][0]["physicalLocation"] == {
+    record.findings[0].summary = "It gives {0: {}}."
+    [result] = json.loads(run("export", record, "--format", "sarif"))["runs"][0]["results"]
+    assert "{{0: {{}}}}" in result["message"]["text"]
+
+
+# The hashes are those that GitHub's upload action gives.
+@pytest.mark.parametrize(
+    ("source", "line", "fingerprint"),
+    [
+        ("a\nb\nc\nd", 2, "54703d4cd895b18:1"),
+        ("moved\r\n\r\ndown\r\n\tb \r\nc\r\nd", 4, "54703d4cd895b18:1"),
+        ("a\n", 60, None),
+        (None, 2, None),
+    ],
+)
+def test_a_sarif_result_has_githubs_own_fingerprint_or_none(run, source, line, fingerprint):
+    record = records.gap_record()
+    file, finding = record.change.files[0], record.findings[0]
+    file.path, file.head_text = "a b/é.py", source
+    finding.path, finding.line = file.path, line
+    [result] = json.loads(run("export", record, "--format", "sarif"))["runs"][0]["results"]
+    assert result["partialFingerprints"].get("primaryLocationLineHash") == fingerprint
+    assert result["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "a%20b/%C3%A9.py"},
-        "region": {"startLine": 60, "endLine": 60},
+        "region": {"startLine": line, "endLine": line},
     }
 
 

@@ -1,7 +1,7 @@
 """Findings as SARIF 2.1.0, in the subset that GitHub's code scanning reads."""
 
-import hashlib
 import re
+import struct
 from typing import Any
 from urllib.parse import quote
 
@@ -42,32 +42,55 @@ def sarif(record: Record) -> dict[str, Any]:
             if note.strip()
         ],
     }
+    sources = {file.path: file.head_text for file in record.change.files} if record.change else {}
     run = {
         "tool": {"driver": {"name": "fencewalk", "version": record.tool_version, "rules": rules}},
         "invocations": [invocation],
-        "results": [_result(finding) for finding in worth_a_note(record)],
+        "results": [
+            _result(finding, sources.get(finding.path)) for finding in worth_a_note(record)
+        ],
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return {"$schema": schema, "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: Finding) -> dict[str, Any]:
+def _result(finding: Finding, source: str | None) -> dict[str, Any]:
     note = annotate(finding)
     place = {
         "artifactLocation": {"uri": quote(finding.path, errors="replace")},
         "region": {"startLine": note.start_line, "endLine": note.end_line},
     }
-    # A finding's id is stable when lines move, which is what keeps an alert from doubling.
-    fingerprint = hashlib.sha256(finding.id.encode()).hexdigest()[:16]
+    # GitHub's upload action fills in a fingerprint that is absent, and warns of one unlike its own.
+    fingerprint = _line_fingerprint(source, note.start_line) if source else None
     return {
         "ruleId": finding.kind,
         "level": _LEVELS[note.annotation_level],
         "message": _message(note.message),
         "locations": [{"physicalLocation": place}],
-        "partialFingerprints": {"primaryLocationLineHash": f"{fingerprint}:1"},
+        "partialFingerprints": {"primaryLocationLineHash": fingerprint} if fingerprint else {},
     }
 
 
+def _line_fingerprint(source: str, line: int) -> str | None:
+    """How GitHub knows an alert again after its line has moved.
+
+    That is a hash of 100 UTF-16 units from the line's start, without spaces and tabs, and then
+    how many lines so far have had that hash.
+    """
+    text = re.sub(r"\r\n?", "\n", source).replace(" ", "").replace("\t", "")
+    data = f"{text}\uffff".encode("utf-16-le", errors="surrogatepass")
+    units = [unit for (unit,) in struct.iter_unpack("<H", data)] + [0] * 100
+    starts = [0, *(index + 1 for index, unit in enumerate(units) if unit == ord("\n"))]
+    if not 1 <= line <= len(starts):
+        return None
+    windows = [units[start : start + 100] for start in starts[:line]]
+    value = 0
+    for unit in windows[-1]:
+        value = (value * 37 + unit) % 2**64
+    return f"{value:x}:{windows.count(windows[-1])}"
+
+
 def _message(text: str) -> dict[str, str]:
-    """SARIF reads `[text](target)` in a message as a link."""
+    """SARIF reads `[text](target)` in a message as a link, and braces as a placeholder."""
+    text = text.replace("{", "{{").replace("}", "}}")
     return {"text": re.sub(r"\](?=\()", "]\u200b", text)}
