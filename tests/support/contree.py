@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -32,6 +33,10 @@ KEY, PROJECT = "stand-in-sandbox-key-0123456789", "project-1"
 IMAGE, IMAGE_URL = "python:3", "docker://docker.io/library/python:3"
 SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", sys.base_prefix)
 UNFINISHED = ("PENDING", "ASSIGNED", "EXECUTING")
+LOOPBACK_DOWN = (
+    "import _socket, fcntl; s = _socket.socket(); "
+    "fcntl.ioctl(s.fileno(), 0x8914, b'lo'.ljust(40, bytes(1)))"
+)
 NOT_FOUND = 404, {"error": "Not found", "status": 404}
 
 
@@ -111,6 +116,9 @@ class Contree(ThreadingHTTPServer):
                 return 200, account | {"permissions": self.permissions, "limits": self.limits}
             case "GET /inspect/" if query["tag"] in self.tags:
                 return 302, b"", {"Location": f"/sandboxes/v1/inspect/{self.tags[query['tag']]}/"}
+            case "GET /inspect/{image_uuid}/download":
+                file = self.folder / name / query["path"].lstrip("/")
+                return (200, file.read_bytes()) if file.is_file() else NOT_FOUND
             case "POST /images/import":
                 return self._start("image_import", body, self._import)
             case "POST /files":
@@ -188,9 +196,14 @@ class Contree(ThreadingHTTPServer):
         command += ["--proc", "/proc", "--dev", "/dev"]
         for folder in filter(os.path.exists, (*SYSTEM, self._python)):
             command += ["--ro-bind", folder, folder]
+        script = request["command"]
         if request.get("networking", {}).get("enabled", True):
             command.append("--share-net")
-        command += ["--chdir", request.get("cwd") or "/", "/bin/sh", "-c", request["command"]]
+        else:
+            # The spec promises such a machine no interface, so its own loopback starts down.
+            command += ["--cap-add", "CAP_NET_ADMIN"]
+            script = f"python -Sc {shlex.quote(LOOPBACK_DOWN)} || exit\n{script}"
+        command += ["--chdir", request.get("cwd") or "/", "/bin/sh", "-c", script]
         end, timed_out = time.monotonic() + request["timeout"], False
         with subprocess.Popen(
             command,

@@ -68,8 +68,22 @@ def test_long_output_loses_its_middle(opened):
     assert len(result.output) < 66_000
 
 
-def test_a_result_that_does_not_come_back_whole_is_no_evidence(opened):
-    [result] = opened()(shell(f"head -c 11000000 /dev/urandom > {REPORT}"))
+LARGE_REPORT = shell(f"head -c 11000000 /dev/urandom > {REPORT}")
+
+
+def test_a_report_past_what_the_service_passes_on_is_downloaded(opened):
+    [result] = opened()(LARGE_REPORT)
+    assert (result.exit_code, len(result.report)) == (0, 11_000_000)
+
+
+def test_a_job_can_serve_on_loopback_with_the_network_off(opened):
+    serve = "s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
+    [result] = opened()(Job(("python", "-c", f"import socket; {serve}")))
+    assert (result.exit_code, result.output) == (0, b"")
+
+
+def test_no_image_is_kept_of_a_run_with_passed_variables_so_its_large_report_is_lost(opened):
+    [result] = opened(passed_env={"PASSED": "for tests only"})(LARGE_REPORT)
     assert (result.exit_code, result.timed_out, result.report) == (None, False, b"")
     assert b"no whole result" in result.output
 

@@ -18,16 +18,24 @@ from fencewalk.sandbox.fork import CHECKPOINT_TIME, REPORT_BYTES, mode_of, plan_
 from fencewalk.sandbox.interface import REPORT, SCRATCH, Checkpoint, Job, Result
 from fencewalk.sandbox.process import FILE_BYTES, MEMORY_BYTES, OUTPUT_BYTES
 
-PARCEL = "/fencewalk-parcel.tar.gz"
+ARCHIVE = "/fencewalk-input.tar.gz"
 TREE = "/fencewalk-tree"
 HOME = "/root"
 _SCRIPT = "fencewalk-job.sh"
 _OUT = "/fencewalk-out"
+RESULT = f"{_OUT}/result.tar.gz"
 _TOOLS = "tar gzip timeout head tail env"
-JOB_COMMAND = f"tar -xzf {PARCEL} -C / {_SCRIPT} && exec sh /{_SCRIPT}"
+JOB_COMMAND = f"tar -xzf {ARCHIVE} -C / {_SCRIPT} && exec sh /{_SCRIPT}"
 
 # Removes a folder that a deletion left empty, as git does.
 _PRUNE = """prune() { case "$(ls -A "$1" 2>/dev/null)" in ""|__pycache__) rm -rf "$1";; esac; }"""
+# With networking off, a machine's loopback may be down, and tests often serve on it. Debian's slim
+# images have no `ip` but do have Perl: 0x8914 sets an interface's flags, and 1 is "up".
+_LOOPBACK_UP = (
+    "{ ip link set lo up || perl -e "
+    """'socket(S, 2, 2, 0); $r = pack("a16 s x22", "lo", 1); ioctl(S, 0x8914, $r)'"""
+    "; } >/dev/null 2>&1 || :"
+)
 # A disposable run leaves no files to fetch, so the result goes out on standard output.
 # The time limit is kept here, not by the service, so that a stopped job's report still comes back.
 _RUN = """
@@ -46,7 +54,7 @@ echo "$status $start $end" >status
 head -c {half} output >first
 tail -c +$(({half} + 1)) output | tail -c $(({half} + 1)) >last
 if [ -f {report} ] && [ ! -L {report} ]; then head -c {report_bytes} {report}; fi >report
-tar -czf - status first last report
+tar -czf {result} status first last report && cat {result}
 """
 _KILLED = 137
 
@@ -74,7 +82,7 @@ def checkpoint_command(setup: str | None) -> str:
     return (
         f"for tool in {_TOOLS}; do command -v $tool >/dev/null || "
         '{ echo "The image has no $tool."; exit 127; }; done\n'
-        f"(tar -xzf {PARCEL} -C / && rm {PARCEL} && mkdir -p {HOME} /tmp && cd {TREE} && "
+        f"(tar -xzf {ARCHIVE} -C / && rm {ARCHIVE} && mkdir -p {HOME} /tmp && cd {TREE} && "
         f"HOME={HOME} sh -c {shlex.quote(setup or ':')}) </dev/null >{_OUT}.log 2>&1\n"
         f"status=$?; tail -c 2000 {_OUT}.log; rm {_OUT}.log; exit $status"
     )
@@ -102,10 +110,10 @@ def pack_job(job: Job, checkpoint: Checkpoint, timeout: int) -> bytes:
     return packed.getvalue()
 
 
-def unpack_result(parcel: bytes, timeout: int, checkout: Path) -> Result | None:
+def unpack_result(packed: bytes, timeout: int, checkout: Path) -> Result | None:
     """None when it is cut off or garbled. The job could have written it, so sizes are checked."""
     try:
-        with tarfile.open(fileobj=gzip.GzipFile(fileobj=io.BytesIO(parcel)), mode="r|") as archive:
+        with tarfile.open(fileobj=gzip.GzipFile(fileobj=io.BytesIO(packed)), mode="r|") as archive:
             status, first, last, report = (
                 _next_file(archive, limit) for limit in (99, *[OUTPUT_BYTES] * 2, REPORT_BYTES)
             )
@@ -144,6 +152,7 @@ def _script(job: Job, checkpoint: Checkpoint, timeout: int) -> str:
         scratch=SCRATCH,
         report=REPORT,
         out=_OUT,
+        result=RESULT,
         home=HOME,
         memory=MEMORY_BYTES >> 10,
         file_blocks=FILE_BYTES >> 9,
@@ -156,7 +165,8 @@ def _script(job: Job, checkpoint: Checkpoint, timeout: int) -> str:
         shlex.quote(f"{TREE}/{p}") for p, data in job.edits.items() if isinstance(data, Symlink)
     ]
     touching = [f"touch -c {link} 2>/dev/null || :" for link in links]
-    return "\n".join(["set -e", _PRUNE, *clearing, f"tar -xzf {PARCEL} -C /", *touching, run])
+    unpacking = f"tar -xzf {ARCHIVE} -C /"
+    return "\n".join(["set -e", _PRUNE, _LOOPBACK_UP, *clearing, unpacking, *touching, run])
 
 
 def _clearing(edits: Mapping[str, bytes | None], tree: Path) -> Iterator[str]:

@@ -5,6 +5,7 @@ import io
 import math
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from contree_client.models import (
     FileSpec,
@@ -18,7 +19,7 @@ from contree_client.models import (
 
 from fencewalk.errors import BadInput, CannotReview
 from fencewalk.sandbox.interface import Checkpoint, Job, Result, Sandbox
-from fencewalk.sandbox.nebius import parcels
+from fencewalk.sandbox.nebius import archives
 from fencewalk.sandbox.nebius.account import open_client
 from fencewalk.sandbox.nebius.service import Absent, Service, Stopped, Until
 from fencewalk.sandbox.pool import run_side_by_side
@@ -99,11 +100,11 @@ class NebiusSandbox(Sandbox):
 
     def _build(self, image: str, setup: str | None, until: Until) -> str:
         with tempfile.TemporaryFile() as file:
-            parcels.pack_tree(self._checkpoint.tree, file)
+            archives.pack_tree(self._checkpoint.tree, file)
             files = self._upload(file, until)
         timeout = min(SETUP_SECONDS, self._longest)
         operation = self._service.run(
-            parcels.checkpoint_command(setup),
+            archives.checkpoint_command(setup),
             image,
             until,
             timeout=timeout,
@@ -127,38 +128,52 @@ class NebiusSandbox(Sandbox):
         timeout = math.ceil(job.timeout)
         try:
             until.pause(0)
-            parcel = parcels.pack_job(job, self._checkpoint, timeout)
-            operation = self._service.run(
-                parcels.JOB_COMMAND,
-                self._image,
-                until,
-                timeout=min(timeout + SPARE_SECONDS, self._longest),
-                files=self._upload(io.BytesIO(parcel), until),
-                env=parcels.job_variables(job, self._checkpoint),
-                disposable=True,
-                networking=InstanceNetworking(enabled=self._checkpoint.network),
-                truncate_output_at=RESULT_BYTES,
-            )
+            packed = self._fetch_result(job, timeout, until)
         except Stopped:
             return Result(cut_short=True)
-        result = parcels.unpack_result(_outcome(operation)[1], timeout, self._checkpoint.checkout)
+        result = archives.unpack_result(packed, timeout, self._checkpoint.checkout)
         # Neither an exit nor a timeout: when the harness fails, that is no evidence.
         return result or Result(output=b"The remote machine sent no whole result.\n")
 
-    def _upload(self, parcel: io.BytesIO | io.BufferedRandom, until: Until) -> dict[str, FileSpec]:
+    def _fetch_result(self, job: Job, timeout: int, until: Until) -> bytes:
+        run = partial(
+            self._service.run,
+            archives.JOB_COMMAND,
+            self._image,
+            until,
+            timeout=min(timeout + SPARE_SECONDS, self._longest),
+            files=self._upload(
+                io.BytesIO(archives.pack_job(job, self._checkpoint, timeout)), until
+            ),
+            env=archives.job_variables(job, self._checkpoint),
+            networking=InstanceNetworking(enabled=self._checkpoint.network),
+        )
+        packed = _outcome(run(disposable=True, truncate_output_at=RESULT_BYTES))[1]
+        # A longer result can only be downloaded from an image. The service keeps those for good,
+        # so none is made of a run that could have written a passed variable to disk.
+        if len(packed) < RESULT_BYTES or self._checkpoint.passed_env:
+            return packed
+        image = _image_of(run(disposable=False))
+        download = partial(self._service.client.inspect_image_download, image, archives.RESULT)
+        try:
+            return self._service.call(download, until)
+        except Absent:
+            return b""
+
+    def _upload(self, packed: io.BytesIO | io.BufferedRandom, until: Until) -> dict[str, FileSpec]:
         client = self._service.client
 
         def upload() -> str:
-            parcel.seek(0)
-            return client.upload_file(parcel).uuid
+            packed.seek(0)
+            return client.upload_file(packed).uuid
 
-        parcel.seek(0)
-        digest = hashlib.file_digest(parcel, "sha256").hexdigest()
+        packed.seek(0)
+        digest = hashlib.file_digest(packed, "sha256").hexdigest()
         try:
             file = self._service.call(lambda: client.get_file(digest).uuid, until)
         except Absent:
             file = self._service.call(upload, until)
-        return {parcels.PARCEL: FileSpec(uuid=file, mode="0644", uid=0, gid=0)}
+        return {archives.ARCHIVE: FileSpec(uuid=file, mode="0644", uid=0, gid=0)}
 
 
 def registry_url(name: str) -> str:
