@@ -54,7 +54,8 @@ def test_an_unreached_branch_and_its_condition_are_one_headline(repo):
     [headline] = record.headlines
     assert (headline.kind, headline.line, headline.end_line) == ("unreached", 3, 4)
     assert record.mutant(headline.mutant).confirmed
-    assert [finding.line for finding in record.findings] == [3, 2]
+    assert record.findings == [headline]
+    assert {record.mutant(mutant).line for mutant in headline.mutants} == {2, 3, 4}
 
 
 def test_unreached_lines_are_listed_without_the_code_that_runs_between_them(tmp_path):
@@ -78,7 +79,7 @@ def test_a_test_that_another_lens_finds_flaky_loses_its_kills(repo):
         lens, [suite] = GapsLens(context), context.suites
         lens.prepare(suite)
         lens.run()
-        caught = [mutant for mutant in context.record.mutants if mutant.status == "caught"]
+        caught = [case.mutant for case in lens.cases if case.status.name == "caught"]
         suite.mark_flaky("test_grades.py::test_grade")
         lens.finish()
     assert {mutant.status for mutant in caught} == {"not_run"}
@@ -160,7 +161,7 @@ def test_passed_values_and_paths_stay_out_of_the_record(repo, monkeypatch):
     """
     commit(repo, {"test_telling.py": telling})
     record = review_repo(repo, pass_env=("DB_URL",), skip=("witness",))
-    assert "test_tells[<DB_URL>] runs this line" in record.findings[1].caveat
+    assert "test_tells[<DB_URL>]" in record.findings[-1].caveat
     text = to_json(record).decode()
     assert "<DB_URL>" in text and "hunter22" not in text and str(repo) not in text
     assert (record.setup.jobs, record.setup.passed_env) == (1, ["DB_URL"])
@@ -175,10 +176,11 @@ def test_a_change_to_prose_runs_nothing(tmp_path):
     )
 
 
-def test_lines_whose_own_tests_cannot_start_are_no_headline(repo):
+def test_lines_whose_own_tests_cannot_start_are_no_gap(repo):
     tests = {"test_grades.py": f"import absent\n{TESTS}", "test_other.py": "def test_a(): pass"}
     commit(repo, {**tests, "requirements.txt": "absent\n"})
     record = review_repo(repo, **GAPS_ONLY)
-    [finding] = record.findings
-    assert not finding.headline and "test_grades.py can't start" in finding.caveat
-    assert finding.summary.startswith("No passing test")
+    assert not [finding for finding in record.findings if finding.mutant]
+    assert {(mutant.status, mutant.reason) for mutant in record.mutants} == {
+        ("not_run", "test_grades.py is for this code, but does not pass here.")
+    }

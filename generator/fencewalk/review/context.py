@@ -11,6 +11,7 @@ from fencewalk.record import Record
 from fencewalk.record.gaps import Finding, Mutant
 from fencewalk.record.setting import Note
 from fencewalk.review.bench import Bench
+from fencewalk.review.gate.status import Evidence, Status, status_of
 from fencewalk.review.options import Options
 from fencewalk.review.settings import Settings
 from fencewalk.review.suite import Suite
@@ -26,6 +27,11 @@ class Case:
     suite: Suite
     # None where no trace can be trusted.
     reach: Reach | None = None
+    evidence: Evidence = field(default_factory=Evidence)
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.evidence, self.suite.project.info.flaky)
 
     @property
     def edits(self) -> Edits:
@@ -39,10 +45,6 @@ class Gap:
 
     finding: Finding
     cases: list[Case]
-    # The finding id of the gap that this one follows from, or its own.
-    cause: str = ""
-    # A model triaged better gaps, and was not asked about this one.
-    passed_over: bool = False
 
     @property
     def lead(self) -> Case:

@@ -9,20 +9,22 @@ from pathlib import Path
 from fencewalk.change.applying import apply_patch
 from fencewalk.change.git import git_line
 from fencewalk.errors import BadInput
+from fencewalk.languages.interface import Mutation
 from fencewalk.record import Record
 from fencewalk.record.claim import Claim, Verdict
 from fencewalk.record.gaps import Finding, Mutant, OfferedTest
 from fencewalk.record.probes import Probe
 from fencewalk.record.setting import ChangeInfo, SuiteInfo
-from fencewalk.render.wording import PROBE_STATUSES, VERDICTS
-from fencewalk.review.bench import Trial, reports
+from fencewalk.render.wording import PROBE_STATUSES, STATUSES, VERDICTS
+from fencewalk.review.bench import reports
 from fencewalk.review.claim.existing import check_existing_tests
 from fencewalk.review.claim.trials import run_before_and_after
 from fencewalk.review.claim.versions import Versions
-from fencewalk.review.context import Context
-from fencewalk.review.gate.cases import align, has_passed, is_complete, result_of
+from fencewalk.review.context import Case, Context
+from fencewalk.review.gaps.confirm import confirm
 from fencewalk.review.gate.claim import Ruling, judge_claim
 from fencewalk.review.gate.offer import REPEATS, passes, refusal
+from fencewalk.review.gate.status import Evidence
 from fencewalk.review.options import Options
 from fencewalk.review.pipeline import open_context
 from fencewalk.review.probes.board import sort_probes
@@ -58,7 +60,8 @@ def verify(record: Record, options: Options) -> Iterator[Check]:
         if record.claim:
             yield from _check_claim(context, record.claim)
         for finding in record.findings:
-            if mutant := record.mutant(finding.mutant):
+            mutant = record.mutant(finding.mutant)
+            if mutant and mutant.status != "missed_so_far":
                 yield from _check_gap(context, finding, mutant)
         if record.board:
             yield from _check_probes(context, record)
@@ -169,18 +172,14 @@ def _notices(context: Context, mutant: Mutant, edits: Edits) -> str | None:
     suite = suite_for(context.suites, mutant.path)
     if suite is None or not suite.trusted:
         return "No test passes on the change, so there is none to miss it."
-    noticing = suite.trusted
-    for repeat in range(2):  # A test must notice twice, or it may just be flaky.
-        trial = Trial(suite, "confirm", suite.scope, edits, "mutant", mutant.id, repeat)
-        (ran,) = context.bench.run([trial])
-        if not is_complete(ran.report):
-            return "With it the tests do not finish."
-        baseline, report = align([suite.baseline, ran.report])
-        failing = {test for test in baseline.passed if not has_passed(result_of(report, test))}
-        noticing = failing & noticing if repeat else failing - set(suite.project.info.flaky)
-        if not noticing:
-            return None
-    return f"`{min(noticing)}` notices it."
+    size = len(context.change.read(mutant.path) or b"")
+    mutation = Mutation(mutant.path, 0, size, edits.get(mutant.path) or b"", mutant.family, "")
+    case = Case(mutant.model_copy(), mutation, suite, evidence=Evidence(harness="sound"))
+    confirm(context.bench, [case])
+    status = case.status
+    if status.caught_by:
+        return f"`{status.caught_by}` notices it."
+    return None if status.name == "missed" else f"It is {STATUSES[status.name]}. {status.reason}"
 
 
 def _refuses(context: Context, test: OfferedTest, mutant: Edits) -> str | None:

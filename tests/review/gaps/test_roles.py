@@ -104,6 +104,7 @@ def test_a_model_that_obeys_the_diff_removes_nothing(repo, server):
     record = review(repo)
     assert missed(record) == ["return total > limit"]
     assert [finding.triage.verdict for finding in record.findings] == ["false_alarm"]
+    assert record.findings[0].harmless == "Triage called it a false alarm, 3 of 3."
     assert "````\nshop.py" in server.asked("triage")[0].prompt
 
 

@@ -49,7 +49,7 @@ def test_a_missed_boundary_gets_a_verified_test_and_a_sentence(tmp_path):
     )
 
 
-def test_a_well_tested_change_gets_no_headline_and_a_new_crash_is_listed_first(tmp_path):
+def test_a_search_that_finds_nothing_hides_no_gap_and_a_new_crash_is_listed_first(tmp_path):
     record = review(
         tmp_path,
         "def top(scores):\n    return max(scores, default=0)\n",
@@ -69,7 +69,7 @@ def test_a_well_tested_change_gets_no_headline_and_a_new_crash_is_listed_first(t
         """,
     )
 
-    assert record.headlines == []
+    assert record.headlines == record.findings
     assert {finding.diagnosis.kind for finding in record.findings} == {"never_differed"}
     row = record.differences[0]
     assert (row.call, row.before, row.after) == ("top([])", "returns `0`", "raises `ValueError`")

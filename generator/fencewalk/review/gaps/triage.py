@@ -1,4 +1,4 @@
-"""Three separate opinions on each of the best gaps. They rank a finding; they never remove it."""
+"""Three separate opinions on each of the best gaps. They rank a finding, or quieten it."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal
@@ -11,10 +11,10 @@ from fencewalk.record.gaps import TriageLabel, Vote
 from fencewalk.record.setting import Note
 from fencewalk.review.context import Context, Gap
 from fencewalk.review.gaps.material import gather
-from fencewalk.review.gate.triage import ASKS, agreement
+from fencewalk.review.gate.triage import ASKS, agreement, harmlessness
 from fencewalk.text import count, shorten
 
-MAX_GAPS = 6
+MAX_TRIAGED = 6
 EXPLANATION_CHARACTERS = 900
 
 
@@ -34,7 +34,7 @@ def triage_gaps(context: Context, gaps: Sequence[Gap]) -> None:
     """`gaps` come best first."""
     if not context.models or not gaps:
         return
-    gaps, left_out = gaps[:MAX_GAPS], gaps[MAX_GAPS:]
+    gaps, left_out = gaps[:MAX_TRIAGED], gaps[MAX_TRIAGED:]
     answers = context.models.ask([ask for gap in gaps for ask in _questions(context, gap)])
     for number, gap in enumerate(gaps):
         votes = [
@@ -47,11 +47,10 @@ def triage_gaps(context: Context, gaps: Sequence[Gap]) -> None:
             if answer.value
         ]
         gap.finding.triage = agreement(votes, witnessed=_is_witnessed(gap))
+        gap.finding.harmless = harmlessness(gap.finding)
     if left_out and any(gap.finding.triage for gap in gaps):
         text = f"No model was asked about {count(len(left_out), 'lesser gap')}."
         context.note(Note(topic="model", text=text))
-        for gap in left_out:
-            gap.passed_over = True
 
 
 def _questions(context: Context, gap: Gap) -> list[Question[Opinion]]:

@@ -10,6 +10,8 @@ from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.record.setting import Note, SuiteInfo
 from fencewalk.render.wording import no_test
 from fencewalk.review.context import Case, Context, Gap
+from fencewalk.review.gaps.confirm import confirm
+from fencewalk.review.gaps.findings import kind_of, undone
 from fencewalk.review.gate.offer import REPEATS
 from fencewalk.review.offer import Draft, also_killed, judge_drafts
 from fencewalk.review.suite import Suite
@@ -38,7 +40,7 @@ def find_witnesses(context: Context, gaps: list[Gap], cases: Sequence[Case]) -> 
     seconds = min(time_limit([suite.project.info for suite in suites]), context.bench.remaining)
     closed: list[Gap] = []
     for suite in suites:
-        own = [gap for gap in gaps if gap.lead.suite is suite]
+        own = [g for g in gaps if g.lead.suite is suite and g.lead.status.name != "missed_so_far"]
         step = _Step(context, suite, own, seconds / len(suites))
         step.run([case for case in cases if case.suite is suite])
         closed += step.closed
@@ -47,7 +49,7 @@ def find_witnesses(context: Context, gaps: list[Gap], cases: Sequence[Case]) -> 
 
 
 def _worth_searching(gaps: Sequence[Gap]) -> list[Gap]:
-    """The best few; then those on lines that tests run, which need a witness to be shown at all."""
+    """The worst few; then those on lines that tests run, of which a witness says most."""
     others = sorted(gaps[MAX_HEADLINES:], key=lambda gap: gap.finding.kind == "unreached")
     return [*gaps[:MAX_HEADLINES], *others][:MAX_GAPS]
 
@@ -96,7 +98,7 @@ class _Step:
             for case in gap.cases
         ]
         reaching = {test for case in cases if case.reach for test in case.reach.tests}
-        killers = {test for case in cases for test in case.mutant.caught_by}
+        killers = {test for case in cases if (test := case.status.caught_by)}
         seeds = sorted((reaching | killers) & trusted or trusted)
         # Kept for the gate, and for checking the differences on the base.
         planned = min(DRAFTS_PLANNED, len(self._gaps)) * self._draft_seconds
@@ -138,11 +140,22 @@ class _Step:
                 continue
             path = self._free_path(candidate.path)
             [judged] = judge_drafts(self._context, [Draft(case, path, candidate.source, "search")])
+            if judged.test and not self._is_missed(case):
+                continue
             if judged.test:
                 self._close(gap, case, candidate, judged.test)
                 self._merge(gap, judged.test, candidates)
             else:
                 self._refusals[gap.finding.id] = judged.refusal
+
+    def _is_missed(self, case: Case) -> bool:
+        """A test makes its mutant a headline, so that is confirmed, outside the step's time."""
+        bench = self._context.bench
+        if not case.status.confirmed and len(self.closed) < MAX_HEADLINES:
+            started = bench.clock
+            confirm(bench, [case])
+            self._end += bench.clock - started
+        return case.status.name in ("missed", "unreached")
 
     def _free_path(self, path: str) -> str:
         taken = {gap.finding.test.path for gap in self.closed if gap.finding.test}
@@ -159,12 +172,17 @@ class _Step:
         }
         witness = candidate.witness.model_copy(update=said)
         finding.test, finding.witness, finding.mutant = test, witness, case.mutant.id
-        if finding.kind == "gap":
+        if finding.kind != "unreached":
+            finding.kind = kind_of(case.mutant)
             finding.line, finding.end_line = case.mutant.line, case.mutant.end_line
-        finding.summary = (
-            f"`{witness.call}` {witness.on_change}; with {case.mutant.description} it "
-            f"{witness.on_mutant}, and {no_test(self._suite.project.info)} notices."
-        )
+        shown = f"`{witness.call}` {witness.on_change}"
+        if finding.kind == "undone":
+            finding.summary = f"{undone(case)}, though {shown} now and {witness.on_mutant} then."
+        else:
+            finding.summary = (
+                f"{shown}; with {case.mutant.description} it {witness.on_mutant}, "
+                f"and {no_test(self._suite.project.info)} notices."
+            )
         self.closed.append(gap)
 
     def _merge(self, gap: Gap, test: OfferedTest, candidates: Sequence[Candidate]) -> None:

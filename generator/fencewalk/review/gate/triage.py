@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from fencewalk.record.gaps import Triage, TriageLabel, Vote
+from fencewalk.record.gaps import Finding, Triage, TriageLabel, Vote
 
 ASKS = 3
 
@@ -39,3 +39,11 @@ def agreement(votes: Sequence[Vote], *, witnessed: bool) -> Triage | None:
         explanation=speaker.explanation,
         model=speaker.model,
     )
+
+
+def harmlessness(finding: Finding) -> str:
+    """Why a gap needs no test, if all three opinions say so and no run says otherwise."""
+    if not finding.triage or finding.test or finding.witness:
+        return ""
+    verdict = {"false_alarm": "a false alarm", "dead_code": "dead code"}.get(finding.triage.verdict)
+    return f"Triage called it {verdict}, 3 of 3." if verdict else ""

@@ -1,0 +1,45 @@
+from types import SimpleNamespace
+
+import pytest
+
+from fencewalk.change.change import ChangedFile
+from fencewalk.languages.interface import Reach
+from fencewalk.record.gaps import Mutant
+from fencewalk.review.context import Case
+from fencewalk.review.gaps.sidelined import mark_sidelined
+from fencewalk.review.suite import Suite
+from tests.support.reports import report
+
+TESTS = b"def a():\n    other()\ndef b():\n    vat()\ndef c():\n    Cart()\n"
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "symbol", "fields", "expected"),
+    [
+        ({"a": "passed", "b": "failed"}, "vat", {}, "t.py::b"),
+        ({"a": "passed", "b": "skipped"}, "Cart.vat", {}, "t.py::b"),
+        ({"a": "skipped", "b": "passed"}, "vat", {}, ""),
+        ({"b": "passed", "c": "error"}, "Cart.__init__", {}, "t.py::c"),
+        ({"b_1": "passed", "b_2": "skipped"}, "vat", {}, ""),
+        ({"b_1": "passed", "b_2": "failed"}, "vat", {}, "t.py::b[2]"),
+        ({"a": "failed", "b": "passed"}, "_inner", {"reach": ("t.py::a",)}, "t.py::a"),
+        ({"a": "skipped", "b": "passed"}, "_inner", {"changed": {2}}, "t.py::a"),
+        ({"a": "skipped", "b": "passed"}, "_inner", {"changed": {4}}, ""),
+        ({"broken": ["t.py"]}, "vat", {}, "t.py"),
+        ({"broken": ["t.py"]}, "_inner", {"nearest": ["t.py"]}, "t.py"),
+        ({"broken": ["t.py"]}, "_inner", {}, ""),
+    ],
+)
+def test_which_test_is_meant_for_the_code(outcomes, symbol, fields, expected):
+    files = [ChangedFile("t.py", "modified", lines=frozenset(fields.get("changed", ())))]
+    project = SimpleNamespace(
+        info=SimpleNamespace(flaky=[]),
+        change=SimpleNamespace(read=lambda path: TESTS, files=files),
+        nearest_tests=lambda paths: fields.get("nearest", []),
+    )
+    suite = Suite(project, baseline=report(**outcomes))
+    mutant = Mutant.model_construct(path="a.py", symbol=symbol)
+    case = Case(mutant, None, suite, Reach(fields.get("reach", ())))
+    mark_sidelined(suite, [case], only_here=["t.py::b"])
+    assert case.evidence.sidelined == expected
+    assert case.evidence.sidelined_only_here == (expected == "t.py::b")
