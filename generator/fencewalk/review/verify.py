@@ -1,7 +1,7 @@
 """Runs a record's evidence again, with no model and no cache, and says what still holds."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -58,7 +58,8 @@ def verify(record: Record, options: Options) -> Iterator[Check]:
     with _with_claim_test(record, options) as options, open_context(options) as context:
         yield from _check_suites(context, record)
         if record.claim:
-            yield from _check_claim(context, record.claim)
+            red = {test.id for test in record.red.failing} if record.red else set()
+            yield from _check_claim(context, record.claim, checked=red)
         for finding in record.findings:
             mutant = record.mutant(finding.mutant)
             if mutant and mutant.status != "missed_so_far":
@@ -121,15 +122,21 @@ def _repository_with_base(change: ChangeInfo, repo: Path) -> Path:
 
 def _check_suites(context: Context, record: Record) -> Iterator[Check]:
     known = {test for suite in record.suites for test in (*suite.failing, *suite.flaky)}
+    known |= {test.id for test in record.red.tests} if record.red else set()
     failing = [test for suite in context.suites for test in suite.project.info.failing]
     new = [test for test in failing if test not in known]
     if context.suites and any(suite.tests for suite in record.suites):
         ran = any(suite.trusted for suite in context.suites)
         objection = f"`{new[0]}` fails." if new else None if ran else "None of them ran."
         yield Check("The tests that passed on the change pass", objection)
+    if record.red and context.record.red:
+        red = {test.id for test in context.record.red.failing}
+        for test in record.red.failing:
+            objection = None if test.id in red else "It was not seen to."
+            yield Check(f"`{test.id}` fails because of the change", objection)
 
 
-def _check_claim(context: Context, claim: Claim) -> Iterator[Check]:
+def _check_claim(context: Context, claim: Claim, checked: Collection[str]) -> Iterator[Check]:
     versions = Versions(context)
     runs = [run_before_and_after(context, versions, test.model_copy()) for test in claim.tests]
     existing = check_existing_tests(context, versions, claim.text)
@@ -148,7 +155,7 @@ def _check_claim(context: Context, claim: Claim) -> Iterator[Check]:
         None if ruling.verdict == claim.verdict else now,
     )
     for test in claim.existing_tests:
-        if test.state == "broken":
+        if test.state == "broken" and test.id not in checked:
             objection = None if test.id in existing.broken else "It was not seen to break."
             yield Check(f"The change breaks `{test.id}`", objection)
 
