@@ -24,7 +24,7 @@ import httpx
 
 from fencewalk.change.git import git
 from fencewalk.record import Record, load
-from fencewalk.render import wording
+from fencewalk.render.view import View
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 START_SECONDS = 600
@@ -112,7 +112,7 @@ def main() -> None:
             }
             record = review(folder, settings)
     calls = record.model_calls
-    print(f"\n{record.status}; {wording.tally(record)}")
+    print(f"\n{record.status}; {View(record).tally}")
     print(f"answered by: {', '.join(sorted({call.model for call in calls}))}")
     print(f"tokens in: {sum(call.input_tokens or 0 for call in calls):,}")
     print(f"tokens out: {sum(call.output_tokens or 0 for call in calls):,}")

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -7,8 +8,9 @@ from click.testing import CliRunner
 
 from fencewalk.cli import COMMANDS, main
 from fencewalk.cli.terminal.summary import print_summary
-from fencewalk.record import load
+from fencewalk.record import load, save
 from fencewalk.record.claim import ExistingTest
+from fencewalk.render.view import View
 from tests.support.projects import commit, fencewalk, lean_python, make_repo, write_files
 from tests.support.records import claim_record, every_record, gap_record
 
@@ -39,6 +41,20 @@ def test_with_no_arguments_it_reviews_uncommitted_work_and_changes_nothing(repo)
     assert fencewalk("review", "--fail-on", "finding", cwd=repo, env=active).returncode == 1
 
 
+def test_a_reader_that_leaves_loses_nothing(repo):
+    write_files(repo, {"grades.py": GRADE})
+    save(gap_record(), repo / "r.json")
+    reader, writer = os.pipe()
+    os.close(reader)
+    flags = ["--python", lean_python(), "--skip", "gaps", "--out", "r.json"]
+    command = [sys.executable, "-m", "fencewalk", "review", *flags]
+    status = subprocess.call(command, cwd=repo, stdout=writer, stderr=writer)
+    os.close(writer)
+    record = load(repo / "r.json")
+    assert (status, record.status) == (0, "complete")
+    assert (repo / ".fencewalk/pages" / record.id / "index.html").is_file()
+
+
 def test_ctrl_c_still_writes_the_record(repo):
     commit(repo, {"grades.py": GRADE, "test_slow.py": "import time\ndef test_a(): time.sleep(600)"})
     command = [
@@ -51,10 +67,13 @@ def test_ctrl_c_still_writes_the_record(repo):
         "--out",
         "r.json",
     ]
-    with subprocess.Popen(command, cwd=repo, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=repo, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         next(line for line in process.stderr if "Running the tests" in line)
         process.send_signal(signal.SIGTERM)
         assert "Traceback" not in process.stderr.read()
+        assert process.stdout.read().strip().startswith("The review was interrupted.")
     record = load(repo / "r.json")
     assert (process.returncode, record.status) == (130, "interrupted")
     assert {mutant.status for mutant in record.mutants} == {"not_run"}
@@ -71,6 +90,7 @@ def test_ctrl_c_still_writes_the_record(repo):
         (["--pass-env", "NEVER_SET"], "export NEVER_SET"),
         (["--image", "python"], "--sandbox nebius"),
         (["--out", "."], "--out"),
+        (["--out", "test_grades.py"], "no record"),
         ([".."], "git"),
     ],
 )
@@ -102,9 +122,9 @@ def test_doctor_says_how_to_mend_what_is_missing(repo):
 
 def test_every_kind_of_record_prints(capsys):
     for record in every_record():
-        print_summary(record)
+        print_summary(View(record))
         said = capsys.readouterr().out
-        assert all(f"{finding.path}:{finding.line}" in said for finding in record.headlines)
+        assert all(f"{finding.path}:{finding.line}" in said for finding in View(record).leading)
         assert ("Claim:" in said) == bool(record.claim)
 
 
@@ -113,19 +133,23 @@ def test_edited_tests_take_few_lines(capsys):
     rewritten = {"state": "rewritten", "before": "passed", "after": "passed"}
     record.claim.existing_tests = [
         *(ExistingTest(id=f"t.py::test_a[{n}]", message="Fails.", **rewritten) for n in range(9)),
-        *(ExistingTest(id=f"t.py::test_{n}", **rewritten) for n in range(5)),
+        *(ExistingTest(id=f"t.py::test_{n}", earlier="passed", **rewritten) for n in range(5)),
     ]
-    print_summary(record)
+    print_summary(View(record))
     assert [line.strip() for line in capsys.readouterr().out.splitlines() if "earlier" in line] == [
         "rewritten: t.py::test_a[0] and 8 like it (its earlier version fails on the change)",
         "The change edits 5 tests; the earlier versions pass too.",
     ]
+    for test in record.claim.existing_tests:
+        test.earlier = None
+    print_summary(View(record))
+    assert "The change edits 5 tests.\n" in capsys.readouterr().out
 
 
 def test_a_strangers_text_stays_text(capsys):
     record = gap_record()
     record.findings[0].summary = "::error::x \x1b]0;title\x07 ##[group]"
-    print_summary(record)
+    print_summary(View(record))
     said = capsys.readouterr().out
     assert "\x1b" not in said and "##[" not in said
     assert not any(line.lstrip().startswith("::") for line in said.split("\n"))

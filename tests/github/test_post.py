@@ -9,6 +9,7 @@ from jsonschema import ValidationError
 
 from fencewalk.github import api
 from fencewalk.github.post import WITHDRAWN
+from fencewalk.record.red import Red
 from tests.github import schemas
 from tests.github.pulls import HOST, NEW_TESTS, OLD_TESTS, fences, hunks, touching
 from tests.github.standin import REPO, Refusal
@@ -57,7 +58,9 @@ def test_a_gap_gets_a_check_a_suggestion_and_a_comment(hub, post):
         (records.quiet_record(), "success", 0),
         (records.claim_record("proven"), "success", 0),
         (records.claim_record("no_checkable_claim"), "success", 0),
-        (records.gap_record(findings=[]), "success", 0),
+        (records.gap_record(findings=[]), "neutral", 0),
+        (records.quiet_record(red=Red(settled=False)), "neutral", 0),
+        (records.red_record(), "failure", 1),
         (records.claim_record("unproven"), "neutral", 0),
         (records.partial_record(), "neutral", 0),
         (records.failed_record(), "neutral", 0),

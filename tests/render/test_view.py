@@ -1,31 +1,127 @@
+"""Each finding's words, and that every renderer takes them from the view."""
+
+import html
+import re
+import subprocess
+from pathlib import Path
+
 import pytest
+from click.testing import CliRunner
 
-from fencewalk.render import wording
-from tests.support.records import claim_record, failed_record, gap_record, quiet_record
+from fencewalk.cli import main
+from fencewalk.cli.export import FORMATS
+from fencewalk.cli.terminal.summary import print_summary
+from fencewalk.record import load, save
+from fencewalk.render.markdown import report
+from fencewalk.render.view import View
+from fencewalk.site import write_page
+from tests.support import records
+from tests.support.records import added_test
+
+DEMO = Path(__file__).parents[2] / "recorded_runs"
 
 
-def with_statuses(*statuses):
-    record = quiet_record()
-    record.claim = None
-    record.mutants = [record.mutants[0].model_copy(update={"status": one}) for one in statuses]
-    return record
+@pytest.fixture
+def everywhere(capsys, tmp_path):
+    """The text of the terminal's summary, the Markdown and the page."""
+
+    def render(record):
+        print_summary(View(record))
+        page = html.unescape(re.sub("<[^>]+>", "", write_page(record, tmp_path).read_text()))
+        return [capsys.readouterr().out, report(View(record)), page]
+
+    return render
+
+
+def test_findings_that_are_no_headlines_fill_up_with_their_lines_and_caveats(everywhere):
+    record = records.undone_record()
+    assert [finding.id for finding in View(record).leading] == ["gap-1", "gap-2", "gap-3"]
+    for text in everywhere(record):
+        assert View(record).answer.text in text
+        assert "This change can be undone and every test still passes, and its new test" in text
+        assert re.search(r"if express:\n[^\w\n]+fee = fee \+ 10\n.*No test|No test runs lines.*"
+                         r"if express:\n +fee = fee \+ 10", text, re.DOTALL)  # fmt: skip
+        assert "A test that can't run here might catch it." in text
+        assert "Not confirmed in a fresh process." in text
+        assert "1 harmless finding" in text
+        assert "lines 1–3, 5: No mistake fits here." in text
+
+
+def test_failing_tests_are_named_with_the_cause_and_the_way_out(everywhere):
+    for text in everywhere(records.red_record()):
+        assert text.index("passed before the change") < text.index("test_live_rates")
+        assert "--allow-network" in text
 
 
 @pytest.mark.parametrize(
-    ("record", "tone", "words"),
+    ("tests", "label"),
     [
-        (with_statuses("caught", "timeout", "invalid"), "good", "caught 2 of 2"),
-        (with_statuses("caught", "missed"), "unknown", "caught 1 of 2"),
-        (with_statuses("caught", "not_run"), "unknown", "Partly checked"),
-        (with_statuses("not_run", "invalid"), "unknown", "Could not look"),
-        (with_statuses(), "unknown", "no changed code"),
-        (failed_record(), "unknown", "could not be reviewed"),
-        (gap_record(), "warning", "The tests leave"),
-        (claim_record("refuted"), "bad", "does not do what it claims"),
-        (claim_record("regression"), "bad", "breaks a test"),
+        ([], "No checkable claim"),
+        ([added_test("passed")], "No checkable claim"),
+        ([added_test(None)], "No checkable claim"),
+        (
+            [added_test("failed", "test_a[1]"), added_test("passed", "test_a[2]")],
+            "Its new test fails before the change and passes after it",
+        ),
+        (
+            [added_test("raised"), added_test("error", "test_b"), added_test("passed", "test_c")],
+            "2 of its 3 new tests fail before the change and pass after it",
+        ),
     ],
 )
-def test_nothing_found_and_could_not_look_never_read_the_same(record, tone, words):
-    answer = wording.answer(record)
-    assert answer.tone == tone
-    assert words in answer.text
+def test_new_tests_that_fail_before_stand_in_for_a_claim(everywhere, tests, label):
+    record = records.claim_record("no_checkable_claim")
+    record.claim.existing_tests = tests
+    for text in everywhere(record):
+        assert label in text
+        assert ("No checkable claim" in text) == (label == "No checkable claim")
+
+
+@pytest.mark.parametrize("before", ["failed", None])
+def test_a_new_test_passes_without_the_change_only_if_all_were_seen_to(before):
+    record = records.undone_record()
+    record.claim.existing_tests.append(added_test(before, "test_b"))
+    view = View(record)
+    assert "without it" not in view.answer.text + view.describe(record.findings[0]).summary
+
+
+@pytest.mark.parametrize(
+    ("on_base", "words"),
+    [("passed", "brought this in"), ("failed", "before the change too"), ("broken", "new code")],
+)
+def test_a_probe_says_what_it_did_on_the_base(on_base, words):
+    record = records.board_record()
+    record.board.probes[1].on_base = on_base
+    assert words in View(record).describe(record.findings[0]).caveat
+
+
+def test_a_recorded_probe_that_crashes_on_the_base_does_not_fail_there_too(everywhere):
+    for text in everywhere(load(DEMO / "composite-key.json")):
+        assert "It needs the new code" in text
+        assert "fails before the change too" not in text
+
+
+@pytest.mark.parametrize("path", ["a b/t.py", 'q"\\é.py'])
+@pytest.mark.parametrize("source", ["a\n\nb\n", "no end"])
+def test_git_takes_the_patch_of_an_offered_test(tmp_path, path, source):
+    record = records.gap_record()
+    record.findings[0].test.path, record.findings[0].test.source = path, source
+    patch = re.search(r"(?s)```diff\n(diff --git.*?)```", report(View(record)))[1]
+    subprocess.run(["git", "apply"], cwd=tmp_path, input=patch.encode(), check=True)
+    assert (tmp_path / path).read_text() == source
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_an_export_replaces_only_an_export(tmp_path, kind):
+    run, notes = tmp_path / "run.json", tmp_path / "notes.md"
+    save(records.gap_record(), run)
+    notes.write_text("### Notes on fencewalk: keep\n")
+
+    def export(out):
+        command = ["export", str(run), "--format", kind, "--out", str(out)]
+        return CliRunner().invoke(main, command).exit_code
+
+    before = run.read_bytes(), notes.read_bytes()
+    assert [export(tmp_path / "out"), export(tmp_path / "out")] == [0, 0]
+    assert [export(run), export(notes), export(tmp_path)] == [2, 2, 2]
+    assert (run.read_bytes(), notes.read_bytes()) == before

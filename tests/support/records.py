@@ -16,6 +16,7 @@ from fencewalk.record.gaps import (
     Witness,
 )
 from fencewalk.record.probes import Board, Fix, Probe
+from fencewalk.record.red import FailingTest, Red
 from fencewalk.record.runs import CaseResult, Run
 from fencewalk.record.setting import ChangeInfo, FileInfo, ModelCall, Note, Setup, SuiteInfo
 
@@ -174,6 +175,7 @@ def bare_record(**fields):
             files=[file],
         ),
         setup=Setup(sandbox="bubblewrap", isolated=True, jobs=4, budget=300),
+        red=Red(settled=True),
         suites=[
             SuiteInfo(
                 language="python",
@@ -371,6 +373,75 @@ def partial_record(**fields):
     return record.model_copy(update=fields)
 
 
+def red_record(**fields):
+    """It breaks one test and adds one that fails. A third fails only in the sandbox."""
+    record = quiet_record(id="red")
+    record.red.tests = [
+        FailingTest(
+            id="tests/test_rates.py::test_live_rates",
+            cause="environment",
+            message="Network is unreachable",
+            remedy="--allow-network",
+        ),
+        FailingTest(id=TEST_ID, cause="broken", message="assert 5 == 0"),
+        FailingTest(
+            id="tests/test_shipping.py::test_express", cause="new", message="assert 5 == 15"
+        ),
+    ]
+    summaries = {
+        "regression": "`test_large_orders_ship_free` passed before the change and fails now.",
+        "failing": "`test_express` is new, and fails.",
+    }
+    record.findings = [
+        Finding(
+            id=f"{kind}-1",
+            kind=kind,
+            headline=True,
+            path="tests/test_shipping.py",
+            line=1,
+            end_line=1,
+            summary=summary,
+            runs=[add_run(record, "regression", "failed")],
+        )
+        for kind, summary in summaries.items()
+    ]
+    return record.model_copy(update=fields)
+
+
+def added_test(before, name="test_express"):
+    test_id = f"tests/test_shipping.py::{name}"
+    return ExistingTest(id=test_id, state="added", before=before, after="passed")
+
+
+def undone_record(**fields):
+    """One headline, `gap-1`; then an unreached block, a miss so far, and a harmless miss."""
+    record = bare_record(id="undone", status="out_of_budget")
+    add_mutant(record, *EDITS[0])
+    undone = add_mutant(record, 7, "fee = 0", "pass", "missed")
+    summary = "This change can be undone and every test still passes."
+    add_gap(record, undone, kind="undone", headline=True, summary=summary)
+    add_gap(
+        record,
+        add_mutant(record, 8, "express", "False", "unreached"),
+        kind="unreached",
+        end_line=9,
+        summary="No test runs lines 8–9 of `shipping`.",
+        caveat="A test that can't run here might catch it.",
+    )
+    add_gap(record, add_mutant(record, 6, ">=", ">", "missed_so_far"))
+    harmless = "Both ways give the same result."
+    add_gap(record, add_mutant(record, 9, "fee + 10", "10 + fee", "missed"), harmless=harmless)
+    record.claim = Claim(
+        verdict="no_checkable_claim",
+        rule=RULES["no_checkable_claim"],
+        existing_tests=[added_test("passed")],
+    )
+    record.not_checked = [
+        Note(topic="unmeasured", text="No mistake fits here.", path=PATH, lines=[1, 2, 3, 5])
+    ]
+    return record.model_copy(update=fields)
+
+
 def failed_record(**fields):
     return Record(
         id="failed",
@@ -398,6 +469,8 @@ def every_record():
         *(claim_record(verdict) for verdict in RULES),
         board_record(),
         partial_record(),
+        red_record(),
+        undone_record(),
         failed_record(),
     ]
 

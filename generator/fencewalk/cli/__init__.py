@@ -7,7 +7,7 @@ import sys
 import click
 
 from fencewalk import __version__
-from fencewalk.cli.terminal.lines import harmless
+from fencewalk.cli.terminal.lines import echo, harmless
 from fencewalk.errors import FencewalkError
 
 # Each is `command` in the module of its name, imported on use so that --help answers at once.
@@ -46,7 +46,7 @@ class _Commands(click.Group):
         try:
             super().invoke(ctx)
         except FencewalkError as error:
-            click.echo(f"fencewalk: {harmless(str(error))}", err=True)
+            echo(f"fencewalk: {harmless(str(error))}", err=True)
             sys.exit(error.exit_status)
         except KeyboardInterrupt:
             sys.exit(INTERRUPTED)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from fencewalk.cli.terminal.lines import paint
-from fencewalk.render.wording import answer
+from fencewalk.cli.terminal.lines import echo, paint
+from fencewalk.render.view import View
 from fencewalk.text import shorten
 
 if TYPE_CHECKING:
@@ -43,13 +43,12 @@ def batch_flags(command: F) -> F:
 
 class Lines:
     def say(self, text: str) -> None:
-        click.echo(paint(text, dim=True), err=True)
+        echo(paint(text, dim=True), err=True)
 
     def ended(self, entry: "Entry", outcome: "Outcome", done: int, total: int) -> None:
         record, text = outcome.record, ""
         if record:
-            cut = " The budget ran out." if record.status == "out_of_budget" else ""
-            text = shorten(record.error, 400) or f"{answer(record).text}{cut}"
+            text = shorten(record.error, 400) or View(record).answer.text
         state = paint(f"{outcome.state:8}", _COLOURS[outcome.state])
         place = f"[{done:{len(str(total))}}/{total}]"
-        click.echo(f"{place} {state} {entry.id}  {paint(text, dim=True)}", err=True)
+        echo(f"{place} {state} {entry.id}  {paint(text, dim=True)}", err=True)

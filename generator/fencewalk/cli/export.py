@@ -1,6 +1,7 @@
 """`fencewalk export`: a record in another tool's format."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,18 +10,24 @@ import click
 from fencewalk.cli.runs import find_run
 from fencewalk.errors import BadInput
 from fencewalk.files import write_atomically
-from fencewalk.github.annotations import workflow_commands
 from fencewalk.github.exports.sarif import sarif
-from fencewalk.github.exports.stryker import stryker
-from fencewalk.github.report import report
-from fencewalk.record import Record
+from fencewalk.render.annotations import workflow_commands
+from fencewalk.render.markdown import report
+from fencewalk.render.stryker import stryker
+from fencewalk.render.view import View
 
-FORMATS: dict[str, Callable[[Record], str]] = {
+FORMATS: dict[str, Callable[[View], str]] = {
     "markdown": report,
-    "sarif": lambda record: json.dumps(sarif(record), indent=2) + "\n",
-    "stryker": lambda record: json.dumps(stryker(record), indent=2) + "\n",
+    "sarif": lambda view: json.dumps(sarif(view), indent=2) + "\n",
+    "stryker": lambda view: json.dumps(stryker(view), indent=2) + "\n",
     "annotations": workflow_commands,
 }
+# How an export in any of them starts.
+_EXPORT = re.compile(
+    rb'### \S+ fencewalk: |::(error|warning|notice) file=|{\s+"(\$schema|schemaVersion)".*'
+    rb'"(driver|framework)": {\s+"name": "fencewalk"',
+    re.DOTALL,
+)
 
 
 @click.command()
@@ -46,11 +53,23 @@ def command(run: str, kind: str, out: Path | None) -> None:
 
         export_page(record, out)
         return
-    data = FORMATS[kind](record).encode()
+    data = FORMATS[kind](View(record)).encode()
     if out is None:
         click.echo(data, nl=False)
         return
     try:
+        _refuse_foreign(out)
         write_atomically(out, data)
     except OSError as error:
         raise BadInput(f"Cannot write {out}: {error.strerror}. Choose another --out.") from None
+
+
+def _refuse_foreign(out: Path) -> None:
+    if not out.exists():
+        return
+    if out.is_file():
+        with out.open("rb") as file:
+            start = file.read(1000)
+        if not start or _EXPORT.match(start):
+            return
+    raise BadInput(f"{out} exists and is no export of fencewalk's. Remove it, or change --out.")

@@ -11,11 +11,12 @@ from typing import Any, get_args
 
 import click
 
-from fencewalk.cli import INTERRUPTED
 from fencewalk.cli.signals import stop_on_sigterm
+from fencewalk.cli.terminal.lines import echo, paint
 from fencewalk.errors import BadInput
-from fencewalk.record import Record, save
+from fencewalk.record import Record, load, save
 from fencewalk.record.setting import Lens
+from fencewalk.render.answer import FailOn
 from fencewalk.review.options import Options
 from fencewalk.sandbox import SANDBOXES
 
@@ -86,9 +87,10 @@ def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None)
 )
 @click.option(
     "--fail-on",
-    type=click.Choice(["never", "claim", "finding"]),
+    type=click.Choice(get_args(FailOn)),
     default="claim",
-    help="When to exit with 1. claim (default): Refuted or Regression; finding: a headline too.",
+    help="When to exit with 1. claim (default): a red test or a refuted claim; finding: a "
+    "headline too. It exits with 5 if the review ended before it could tell.",
 )
 @click.option("--allow-network", is_flag=True, help="Let the tests reach the network.")
 @click.option(
@@ -129,10 +131,13 @@ def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None)
 )
 @click.option("--out", type=_FILE, metavar="FILE", help="Write the record here too.")
 @click.pass_context
-def command(ctx: click.Context, /, repo: str, fail_on: str, out: Path | None, **flags: Any) -> None:
+def command(
+    ctx: click.Context, /, repo: str, fail_on: FailOn, out: Path | None, **flags: Any
+) -> None:
     """Review a change by running it. REPO is a folder, or a pull request's URL."""
     from fencewalk.cli.terminal.progress import TerminalProgress
     from fencewalk.cli.terminal.summary import print_summary
+    from fencewalk.render.view import View
     from fencewalk.review.pipeline import review
 
     _check_out(out)
@@ -152,17 +157,32 @@ def command(ctx: click.Context, /, repo: str, fail_on: str, out: Path | None, **
         stack.callback(spare_time.cancel)
         spare_time.start()
         record = review(options, progress)
-    print_summary(record)
-    _leave_files(record, options.repo, out)
-    if record.status == "interrupted":
-        sys.exit(INTERRUPTED)
-    sys.exit(1 if _trips(record, fail_on) else 0)
+    view = View(record)
+    try:
+        checkout = _checkout(options.repo)
+        path = _save(record, checkout, out)
+    finally:
+        # If the record could not be saved, the summary is all that is left of the review.
+        print_summary(view)
+    _leave_page(record, checkout, path)
+    sys.exit(view.exit_status(fail_on))
 
 
 def _check_out(out: Path | None) -> None:
     """Before the review, so that its time is not lost."""
-    if out and (out.is_dir() or any(parent.is_file() for parent in out.parents)):
+    if not out:
+        return
+    is_special = os.path.exists(out) and not os.path.isfile(out)
+    if is_special or any(map(os.path.isfile, out.parents)):
         raise BadInput(f"--out {out} can't be a file. Give a path such as review.json.")
+    if os.path.isfile(out) and os.path.getsize(out):
+        try:
+            load(out)
+        except BadInput:
+            raise BadInput(
+                f"--out {out} exists and is no record that this fencewalk can read. "
+                "Remove it, or give another path."
+            ) from None
 
 
 def _prepare_pages() -> None:
@@ -171,26 +191,31 @@ def _prepare_pages() -> None:
     compile_review_pages()
 
 
-def _leave_files(record: Record, repo: Path, out: Path | None) -> None:
+def _checkout(repo: Path) -> Path:
     from fencewalk.change.git import git
-    from fencewalk.cli.terminal.lines import paint
-    from fencewalk.review.workspace import folder_in
-    from fencewalk.site import write_page
 
-    checkout = Path(os.fsdecode(git(repo, "rev-parse", "--show-toplevel").rstrip(b"\n")))
+    return Path(os.fsdecode(git(repo, "rev-parse", "--show-toplevel").rstrip(b"\n")))
+
+
+def _save(record: Record, checkout: Path, out: Path | None) -> Path:
+    from fencewalk.review.workspace import folder_in
+
     path = folder_in(checkout, "runs") / f"{record.id}.json"
     save(record, path)
     if out:
         save(record, out)
+    return out or path
+
+
+def _leave_page(record: Record, checkout: Path, record_path: Path) -> None:
+    from fencewalk.review.workspace import folder_in
+    from fencewalk.site import write_page
+
+    echo(f"Record: {paint(_as_typed(record_path))}")
     page = write_page(record, folder_in(checkout, "pages", record.id))
-    click.echo(f"Record: {paint(_as_typed(out or path))}\nPage:   {paint(_as_typed(page), 'cyan')}")
+    echo(f"Page:   {paint(_as_typed(page), 'cyan')}")
 
 
 def _as_typed(path: Path) -> str:
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
-
-
-def _trips(record: Record, fail_on: str) -> bool:
-    is_broken = record.claim is not None and record.claim.verdict in ("refuted", "regression")
-    return fail_on != "never" and (is_broken or (fail_on == "finding" and bool(record.headlines)))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from fencewalk.errors import BadInput
 from fencewalk.github.api import GitHub, Json, Refused, Request
-from fencewalk.github.markup import one_line
-from fencewalk.github.posting import ANNOTATIONS_A_REQUEST, CHECK_PREFIX, Posting, conclusion
+from fencewalk.github.posting import ANNOTATIONS_A_REQUEST, CHECK_PREFIX, Posting
 from fencewalk.github.suggestions import Suggestion, suggest
+from fencewalk.render.markup import one_line
 
 WITHDRAWN = "The latest review no longer suggests a test here."
 
@@ -22,7 +22,7 @@ def post(github: GitHub, posting: Posting) -> Iterator[str]:
     else:
         # An App's token cannot ask who it is, but its check run says.
         author = f"{run['app']['slug']}[bot]"
-        yield f"Check: {conclusion(posting.record)}, {run['html_url']}"
+        yield f"Check: {posting.conclusion}, {run['html_url']}"
     suggestions = _put_suggestions(github, posting, commit, author)
     for suggestion in suggestions:
         yield f"Suggestion: {one_line(suggestion.path, 200)}, after line {suggestion.line}"

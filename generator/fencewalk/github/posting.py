@@ -6,28 +6,24 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Literal
 
-from fencewalk.github.annotations import Annotation, annotations
 from fencewalk.github.api import Json, Request
-from fencewalk.github.report import details, overview, report
 from fencewalk.github.suggestions import Suggestion, suggest
 from fencewalk.record import Record
-from fencewalk.render.wording import answer
+from fencewalk.render.annotations import Annotation, annotations
+from fencewalk.render.markdown import details, overview, report
+from fencewalk.render.view import View
+from fencewalk.render.wording import Tone
 
 ANNOTATIONS_A_REQUEST = 50
 CHECK_PREFIX = "fencewalk:"
-
-
-def conclusion(record: Record) -> Literal["success", "neutral", "failure"]:
-    """A gap is no verdict on the change, and "could not look" is never green."""
-    tone = answer(record).tone
-    if tone == "bad":
-        return "failure"
-    unproven = record.claim is not None and record.claim.verdict == "unproven"
-    if record.headlines or unproven or record.status != "complete":
-        return "neutral"
-    statuses = {mutant.status for mutant in record.mutants}
-    looked = bool(statuses & {"caught", "timeout"}) and "not_run" not in statuses
-    return "success" if tone == "good" or looked else "neutral"
+Conclusion = Literal["success", "neutral", "failure"]
+# A gap is no verdict on the change, and "could not look" is never green.
+_CONCLUSIONS: dict[Tone, Conclusion] = {
+    "good": "success",
+    "warning": "neutral",
+    "unknown": "neutral",
+    "bad": "failure",
+}
 
 
 @dataclass(frozen=True)
@@ -52,13 +48,21 @@ class Posting:
     def marker(self) -> str:
         return f"<!-- fencewalk: {self.name} -->\n"
 
+    @cached_property
+    def view(self) -> View:
+        return View(self.record)
+
+    @property
+    def conclusion(self) -> Conclusion:
+        return _CONCLUSIONS[self.view.answer.tone]
+
     @property
     def deserves_comment(self) -> bool:
-        return bool(self.record.headlines) or conclusion(self.record) == "failure"
+        return bool(self.view.leading) or self.conclusion == "failure"
 
     @cached_property
     def notes(self) -> list[Annotation]:
-        return annotations(self.record)
+        return annotations(self.view)
 
     @property
     def check_id(self) -> str:
@@ -88,7 +92,7 @@ class Posting:
 
     def comment(self, suggestions: Sequence[Suggestion]) -> str:
         suggested = {finding for one in suggestions for finding in one.findings}
-        return self.marker + report(self.record, page_url=self.page_url, suggested=suggested)
+        return self.marker + report(self.view, page_url=self.page_url, suggested=suggested)
 
     def create_comment(self, suggestions: Sequence[Suggestion]) -> Request:
         body = {"body": self.comment(suggestions)}
@@ -106,12 +110,12 @@ class Posting:
 
     def _check(self, sent: int) -> Json:
         output: Json = {
-            "title": answer(self.record).text,
-            "summary": overview(self.record, self.page_url),
-            "text": details(self.record),
+            "title": self.view.answer.text,
+            "summary": overview(self.view, self.page_url),
+            "text": details(self.view),
         }
         if batch := self.notes[sent : sent + ANNOTATIONS_A_REQUEST]:
             output["annotations"] = [asdict(note) for note in batch]
         link = {"details_url": self.page_url} if self.page_url else {}
-        result = {"status": "completed", "conclusion": conclusion(self.record)}
+        result = {"status": "completed", "conclusion": self.conclusion}
         return {**result, **link, "output": output}

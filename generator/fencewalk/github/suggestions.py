@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from fencewalk.github.append import appender_for
-from fencewalk.github.markup import code, fence, prose
-from fencewalk.github.report import LIMIT, grid
 from fencewalk.record import Record
 from fencewalk.record.gaps import Finding, OfferedTest
 from fencewalk.record.setting import FileInfo
-from fencewalk.render.wording import pins_caption
+from fencewalk.render.markdown import LIMIT
+from fencewalk.render.markup import code, fence, prose
+from fencewalk.render.wording import grid_caption, pins_caption
 from fencewalk.text import printable, split_lines
 
 CONTEXT_LINES = 3
@@ -112,7 +112,7 @@ def _commentable(file: FileInfo, lines: list[str], patches: Mapping[str, str] | 
 def _body(placed: list[tuple[Finding, OfferedTest]], replacement: str) -> str:
     reasons = [
         f"{code(f'{finding.path}:{finding.line}')} {prose(finding.summary)}\n"
-        f"Run as a file of its own, its test {grid(test)}. {pins_caption(test)}"
+        f"Run as a file of its own, its test {grid_caption(test)}. {pins_caption(test)}"
         for finding, test in placed
     ]
     return "\n\n".join([*reasons, fence(replacement, "suggestion")])

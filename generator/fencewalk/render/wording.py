@@ -1,17 +1,78 @@
-"""The words for a record, so that the terminal, the site and GitHub all say the same."""
+"""The name of each thing in a record, and the captions that need no more than one part of it."""
 
 from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
-from fencewalk.record.claim import Basis, Verdict
+from fencewalk.record.claim import Basis, ExistingTest, Verdict
 from fencewalk.record.gaps import FindingKind, MutantStatus, OfferedTest, Triage
 from fencewalk.record.probes import ProbeStatus
-from fencewalk.record.record import Record
-from fencewalk.record.runs import Tree
-from fencewalk.record.setting import SuiteInfo
-from fencewalk.text import count
+from fencewalk.record.red import Cause, FailingTest
+from fencewalk.record.runs import RunResult, Tree
+from fencewalk.record.setting import Note, SuiteInfo
 
+Tone = Literal["bad", "warning", "good", "unknown"]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """The words for a kind of finding."""
+
+    title: str
+    meaning: str
+    advice: str
+    is_gap: bool = False
+    """It is a fact about the tests, and not about what the change does."""
+    is_red: bool = False
+
+
+UNDONE = "this change can be undone and every test still passes"
+KINDS: dict[FindingKind, Kind] = {
+    "gap": Kind(
+        "Gap in the tests",
+        "A deliberate mistake was made in a changed line, and the tests still passed.",
+        "Add a test.",
+        is_gap=True,
+    ),
+    "unreached": Kind(
+        "No test runs this",
+        "No test runs this changed line.",
+        "Add a test, or remove the code.",
+        is_gap=True,
+    ),
+    "undone": Kind(
+        "Can be undone",
+        f"{UNDONE.capitalize()}.",
+        "Add a test that fails without it.",
+        is_gap=True,
+    ),
+    "probe": Kind(
+        "Wrong behaviour",
+        "A test of a behaviour that should hold fails on the change.",
+        "Check the behaviour.",
+    ),
+    "regression": Kind(
+        "Regression",
+        "A test that passed before the change fails on it.",
+        "Fix the code or the test.",
+        is_red=True,
+    ),
+    "failing": Kind(
+        "Failing test",
+        "A test that the change adds or rewrites fails.",
+        "Fix the code or the test.",
+        is_red=True,
+    ),
+}
+CAUSES: dict[Cause, str] = {
+    "broken": "passed before the change",
+    "hangs": "hangs, and ended before the change",
+    "new": "added or rewritten by the change",
+    "unsettled": "the review ended before it could tell why",
+    "environment": "lacks something that the sandbox withholds",
+    "already": "fails before the change too",
+    "flaky": "flaky",
+}
 VERDICTS: dict[Verdict, str] = {
     "proven": "Proven",
     "refuted": "Refuted",
@@ -33,14 +94,7 @@ STATUSES: dict[MutantStatus, str] = {
     "invalid": "broke an import",
     "not_run": "not run",
 }
-FINDING_KINDS: dict[FindingKind, str] = {
-    "gap": "A deliberate mistake was made in a changed line, and the tests still passed.",
-    "unreached": "No test runs this changed line.",
-    "undone": "This change can be undone and every test still passes.",
-    "failing": "A test that the change adds or rewrites fails.",
-    "probe": "A test of a behaviour that should hold fails on the change.",
-    "regression": "A test that passed before the change fails on it.",
-}
+FINDING_KINDS = {name: kind.meaning for name, kind in KINDS.items()}
 PROBE_STATUSES: dict[ProbeStatus, str] = {
     "confirmed_gap": "Confirmed gap",
     "handled": "Handled",
@@ -53,64 +107,13 @@ TREES: dict[Tree, str] = {
     "reference": "on the correct fix",
     "fix": "with the proposed fix",
 }
-
-
-@dataclass(frozen=True)
-class Answer:
-    """A review's result in one sentence."""
-
-    tone: Literal["bad", "warning", "good", "unknown"]
-    text: str
-
-
-def answer(record: Record) -> Answer:
-    verdict = record.claim.verdict if record.claim else None
-    if record.status == "failed":
-        return Answer("unknown", "This change could not be reviewed.")
-    if verdict == "regression":
-        return Answer("bad", "This change breaks a test that passed before.")
-    if verdict == "refuted":
-        return Answer("bad", "This change does not do what it claims.")
-    proven = "This change does what it claims. " if verdict == "proven" else ""
-    if probes := sum(finding.kind == "probe" for finding in record.headlines):
-        subject = f"{proven}But it" if proven else "This change"
-        return Answer("warning", f"{subject} gets {count(probes, 'case')} wrong.")
-    if record.headlines:
-        gaps = count(len(record.headlines), "gap")
-        return Answer("warning", f"{proven}The tests leave {gaps} in the changed code.")
-    tone, text = _without_headlines(record)
-    if verdict == "unproven":
-        return Answer("unknown", f"The claim is unproven. {text}")
-    return Answer("good", f"{proven}{text}") if proven else Answer(tone, text)
-
-
-def _without_headlines(record: Record) -> tuple[Literal["good", "unknown"], str]:
-    statuses = Counter(mutant.status for mutant in record.mutants)
-    noticed = statuses["caught"] + statuses["timeout"]
-    tried = noticed + statuses["missed"] + statuses["unreached"]
-    if not record.mutants:
-        if record.status != "complete":
-            return "unknown", "The review stopped before it could look for gaps."
-        if record.setup and "gaps" in record.setup.skipped:
-            return "unknown", "Gaps were not looked for."
-        return "unknown", "There was no changed code to try mistakes on."
-    if not tried:
-        return "unknown", "Could not look for gaps: no deliberate mistake got a result."
-    caught = f"caught {noticed:,} of {count(tried, 'deliberate mistake')}"
-    if statuses["not_run"]:
-        return "unknown", f"Partly checked: the tests {caught}; {statuses['not_run']:,} not run."
-    if noticed < tried:
-        return "unknown", f"The tests {caught}; none of the rest was shown to matter."
-    return "good", f"Well tested: the tests {caught}."
-
-
-def tally(record: Record) -> str:
-    """Such as "14 mutants: 12 caught, 2 missed"."""
-    statuses = Counter(mutant.status for mutant in record.mutants)
-    parts = [
-        f"{statuses[status]:,} {word}" for status, word in STATUSES.items() if statuses[status]
-    ]
-    return f"{count(len(record.mutants), 'mutant')}: {', '.join(parts)}" if parts else "no mutants"
+_RESULTS: dict[RunResult, str] = {
+    "passed": "passes",
+    "failed": "fails",
+    "broken": "does not load",
+    "timeout": "times out",
+    "unfinished": "has no result",
+}
 
 
 def no_test(suite: SuiteInfo) -> str:
@@ -124,6 +127,45 @@ def pins_caption(test: OfferedTest) -> str:
     if test.pins == "existing":
         return "It passes before the change too, so it keeps behaviour that was already there."
     return "This is what the change does now: is it what you meant?"
+
+
+def grid_caption(test: OfferedTest) -> str:
+    """What the test did when it ran, such as "passes on the change, fails on the mutant"."""
+    results = ((test.result_on(tree), where) for tree, where in TREES.items())
+    cells = [f"{_RESULTS[result]} {where}" for result, where in results if result]
+    return ", ".join(cells) or "has no runs"
+
+
+def failing_caption(test: FailingTest) -> str:
+    remedy = f"; try {test.remedy}" if test.remedy else ""
+    return f"{CAUSES[test.cause]}{remedy}"
+
+
+def existing_caption(test: ExistingTest) -> str:
+    """What a test that the change touches did. Of its earlier version, only what was seen."""
+    if (test.state, test.after) != ("rewritten", "passed"):
+        return f"{test.before or 'not run'} before, {test.after or 'not run'} after"
+    if test.earlier == "passed":
+        return "its earlier version passes too"
+    # Without `earlier`, a record has a message only if that version failed.
+    if test.earlier in ("failed", "raised", "error") or test.message:
+        return "its earlier version fails on the change"
+    return "passed before and after"
+
+
+def note_caption(note: Note) -> str:
+    """Its text, after the lines that it is about. The path is for the caller to show."""
+    stretches: list[list[int]] = []
+    for line in sorted(set(note.lines)):
+        if stretches and stretches[-1][1] == line - 1:
+            stretches[-1][1] = line
+        else:
+            stretches.append([line, line])
+    if not stretches:
+        return note.text
+    numbers = [f"{first}–{last}" if first < last else f"{first}" for first, last in stretches]
+    shown = ", ".join(numbers[:5]) + (" and more" if numbers[5:] else "")
+    return f"{'line' if shown.isdigit() else 'lines'} {shown}: {note.text}"
 
 
 def triage_caption(triage: Triage) -> str:

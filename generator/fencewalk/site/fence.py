@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 
-from fencewalk.record import Record
 from fencewalk.record.gaps import Mutant, MutantStatus
 from fencewalk.record.record import MAX_HEADLINES
+from fencewalk.render.view import View
 
 MAX_PANELS = 36
 _WORST_FIRST: list[MutantStatus] = [
     "missed",
     "unreached",
+    "missed_so_far",
     "not_run",
     "invalid",
     "timeout",
@@ -21,14 +22,17 @@ def worst_first(mutants: Iterable[Mutant]) -> list[Mutant]:
     return sorted(mutants, key=lambda mutant: _WORST_FIRST.index(mutant.status))
 
 
-def panels(record: Record) -> list[Mutant]:
+def panels(view: View) -> list[Mutant]:
     """Every mutant, or a sample in proportion that leaves out no status and no headline."""
-    mutants = record.mutants
+    mutants = view.record.mutants
     if len(mutants) > MAX_PANELS:
         ranked = worst_first(mutants)
-        wanted = [finding.mutant for finding in record.headlines[:MAX_HEADLINES]]
+        wanted = [finding.mutant for finding in view.leading[:MAX_HEADLINES]]
         sample = [ranked[place * len(ranked) // MAX_PANELS] for place in range(MAX_PANELS)]
-        for mutant in [*_one_of_each_status(ranked), *filter(None, map(record.mutant, wanted))]:
+        for mutant in [
+            *_one_of_each_status(ranked),
+            *filter(None, map(view.record.mutant, wanted)),
+        ]:
             if mutant not in sample:
                 sample.append(mutant)
         mutants = sample

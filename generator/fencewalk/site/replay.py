@@ -77,6 +77,8 @@ def replay(record: Record) -> Replay:
 
 
 def describe(run: Run) -> str:
+    if run.purpose in ("mutant", "confirm") and run.tree != "mutant":
+        return "The same tests without the mistake, to compare"
     if run.purpose in ("gate", "claim", "regression", "probe"):
         return f"{PURPOSES[run.purpose]}, {TREES_IN_PLAIN_WORDS[run.tree]}"
     return PURPOSES[run.purpose]

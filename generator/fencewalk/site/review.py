@@ -1,6 +1,5 @@
 """One record, indexed and paged for the templates."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ from fencewalk.record import Record
 from fencewalk.record.gaps import Finding, Mutant
 from fencewalk.record.runs import Run
 from fencewalk.record.setting import ModelCall, SuiteInfo
-from fencewalk.render.wording import answer, tally
+from fencewalk.render.view import View
 from fencewalk.site.fence import panels, worst_first
 from fencewalk.site.replay import Replay, replay
 
@@ -49,22 +48,16 @@ class ModelUse:
     cost: float | None
 
 
-class Review:
+class Review(View):
     def __init__(self, record: Record, home: str) -> None:
-        self.record = record
+        super().__init__(record)
         self.home = home
         """The name of the review's page. All its other pages lie beside it."""
-        self.answer = answer(record)
-        self.tally = tally(record)
-        self.statuses = Counter(mutant.status for mutant in record.mutants)
-        self.panels = panels(record)
-        self.mutants = {mutant.id: mutant for mutant in record.mutants}
-        self.probes = {probe.id: probe for probe in record.board.probes} if record.board else {}
+        self.panels = panels(self)
         self.models = sorted({call.model for call in record.model_calls if not call.error})
         self._runs = {run.id: run for run in record.runs}
-        others = [finding for finding in record.findings if not finding.headline]
         self.listings = {
-            "findings": Listing("findings", others, 40, home),
+            "findings": Listing("findings", self.others, 40, home),
             "mutants": Listing("mutants", worst_first(record.mutants), 100, home),
             "log": Listing("log", record.runs, 100, home),
             "calls": Listing("calls", record.model_calls, 20, home),
@@ -80,12 +73,12 @@ class Review:
         claim = self.record.claim
         if not claim or claim.verdict == "no_checkable_claim":
             return False
-        return claim.verdict != "unproven" or not self.record.headlines
+        return claim.verdict != "unproven" or not self.leading
 
     @property
     def leads_with_fence(self) -> bool:
         """A sound fence must not stand over the news that the change itself is wrong."""
-        kinds = {finding.kind for finding in self.record.headlines}
+        kinds = {finding.kind for finding in self.leading}
         return bool(self.panels) and self.answer.tone != "bad" and "probe" not in kinds
 
     def runs(self, run_ids: list[str]) -> list[Run]:

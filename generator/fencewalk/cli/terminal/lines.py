@@ -1,5 +1,6 @@
 """Printing lines that may hold a stranger's text."""
 
+import os
 import re
 import shutil
 import sys
@@ -12,6 +13,16 @@ from fencewalk.text import printable, split_lines
 MAX_WIDTH = 100
 
 
+def echo(text: str = "", *, err: bool = False, nl: bool = True) -> None:
+    """Prints while someone reads. A reader that leaves, as `head` does, must not end the review."""
+    try:
+        click.echo(text, err=err, nl=nl)
+    except OSError:
+        # What is left in the buffer would fail again at exit, and change the exit status.
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), (sys.stderr if err else sys.stdout).fileno())
+
+
 def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
     return click.style(harmless(text), fg=colour, bold=bold or None, dim=dim or None)
 
@@ -22,19 +33,19 @@ def sentence(
     """Wrapped in a terminal, and on one line in a log, where it may be searched for."""
     text = " ".join(printable(text).split())
     width = min(MAX_WIDTH, shutil.get_terminal_size().columns) - indent
-    is_terminal = sys.stdout.isatty()
+    is_terminal = sys.stdout and sys.stdout.isatty()
     for line in (
         textwrap.wrap(text, max(30, width), break_long_words=False) if is_terminal else [text]
     ):
-        click.echo(" " * indent + paint(line, colour, bold=bold, dim=dim))
+        echo(" " * indent + paint(line, colour, bold=bold, dim=dim))
 
 
 def code(text: str, *, mark: str = "│", colour: str | None = None, limit: int = 30) -> None:
     lines = split_lines(text)
     for line in lines[:limit]:
-        click.echo("   " + paint(f"{mark} {line.rstrip()[:200]}", colour))
+        echo("   " + paint(f"{mark} {line.rstrip()[:200]}", colour))
     if len(lines) > limit:
-        click.echo("   " + paint(f"{mark} … {len(lines) - limit} more lines", dim=True))
+        echo("   " + paint(f"{mark} … {len(lines) - limit} more lines", dim=True))
 
 
 def harmless(text: str) -> str:

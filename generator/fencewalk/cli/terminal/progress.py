@@ -3,21 +3,19 @@
 import shutil
 import sys
 
-import click
-
-from fencewalk.cli.terminal.lines import paint
+from fencewalk.cli.terminal.lines import echo, paint
 from fencewalk.review.options import Progress
 
 
 class TerminalProgress(Progress):
     def __init__(self) -> None:
-        self._is_live = sys.stderr.isatty()
+        self._is_live = sys.stderr and sys.stderr.isatty()
         self._step = ""
         self._logged = ""
 
     def say(self, text: str) -> None:
         self.clear()
-        click.echo(paint(" ".join(text.split("\n")), dim=True), err=True)
+        echo(paint(" ".join(text.split("\n")), dim=True), err=True)
 
     def step(self, text: str) -> None:
         self._step = text
@@ -35,4 +33,4 @@ class TerminalProgress(Progress):
     def _show(self, text: str) -> None:
         if self._is_live:
             line = text[: shutil.get_terminal_size().columns - 1]
-            click.echo(f"\r\x1b[K{paint(line, 'cyan')}", err=True, nl=False)
+            echo(f"\r\x1b[K{paint(line, 'cyan')}", err=True, nl=False)

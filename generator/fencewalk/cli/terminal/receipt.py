@@ -2,29 +2,28 @@
 
 from collections import Counter
 
-import click
-
-from fencewalk.cli.terminal.lines import code, sentence
+from fencewalk.cli.terminal.lines import code, echo, sentence
 from fencewalk.record import Record
 from fencewalk.record.claim import Claim, ClaimTest, ExistingTest
 from fencewalk.record.ids import function_of
 from fencewalk.record.probes import Probe
 from fencewalk.record.runs import Run
 from fencewalk.render import wording
+from fencewalk.render.view import View
 from fencewalk.text import count, shorten, split_lines
 
 _COLOURS = {"proven": "green", "refuted": "red", "regression": "red"}
 MAX_EXISTING_TESTS = 8
 
 
-def print_claim(record: Record) -> None:
-    claim = record.claim
-    if not claim:
+def print_claim(view: View) -> None:
+    record, claim, words = view.record, view.record.claim, view.claim
+    if not claim or not words:
         return
-    click.echo()
-    verdict = f"Claim: {wording.VERDICTS[claim.verdict]}."
+    echo()
+    verdict = f"Claim: {words.label}."
     if not claim.tests and claim.verdict != "regression":
-        sentence(f"{verdict} {claim.rule}", indent=0, dim=True)
+        sentence(f"{verdict} {words.rule}", indent=0, dim=True)
         _print_existing(claim, hidden=("added",))
         return
     sentence(verdict, indent=0, colour=_COLOURS.get(claim.verdict), bold=True)
@@ -38,16 +37,17 @@ def print_claim(record: Record) -> None:
     _print_existing(claim, hidden=())
 
 
-def print_board(record: Record) -> None:
+def print_board(view: View) -> None:
+    record = view.record
     if not record.board or not record.board.probes:
         return
     statuses = Counter(probe.status for probe in record.board.probes)
     tally = ", ".join(f"{label}: {statuses[key]}" for key, label in wording.PROBE_STATUSES.items())
-    click.echo()
+    echo()
     sentence(f"Probes. {tally}.", indent=0, bold=True)
     for probe in record.board.probes:
         if probe.status == "confirmed_gap":
-            _print_probe(probe)
+            _print_probe(probe, view.probe_on_base(probe))
 
 
 def _print_claim_test(record: Record, claim: Claim, test: ClaimTest) -> None:
@@ -76,32 +76,30 @@ def _print_existing(claim: Claim, hidden: tuple[str, ...]) -> None:
     for test in sorted(claim.existing_tests, key=lambda test: test.state == "added"):
         if test.state not in hidden and not _is_only_edited(test):
             name = function_of(test.id).rpartition("::")[2]
-            alike.setdefault((test.state, name, _outcomes(test)), []).append(test)
+            alike.setdefault((test.state, name, wording.existing_caption(test)), []).append(test)
     for (state, _, outcomes), tests in list(alike.items())[:MAX_EXISTING_TESTS]:
         others = f" and {len(tests) - 1} like it" if tests[1:] else ""
         sentence(f"{state}: {tests[0].id}{others} ({outcomes})", dim=state != "broken")
     if len(alike) > MAX_EXISTING_TESTS:
         sentence(f"… and {len(alike) - MAX_EXISTING_TESTS} more on the page.", dim=True)
-    if edited := sum(map(_is_only_edited, claim.existing_tests)):
-        text = f"The change edits {count(edited, 'test')}; the earlier versions pass too."
-        sentence(text, dim=True)
+    if edited := list(filter(_is_only_edited, claim.existing_tests)):
+        passing = sum(test.earlier == "passed" for test in edited)
+        of_some = "" if passing == len(edited) else f"for {passing:,} of them, "
+        too = f"; {of_some}the earlier versions pass too" if passing else ""
+        sentence(f"The change edits {count(len(edited), 'test')}{too}.", dim=True)
     if claim.harness_changes:
         sentence(f"The change edits how tests run: {', '.join(claim.harness_changes)}.", dim=True)
 
 
 def _is_only_edited(test: ExistingTest) -> bool:
-    return (test.state, test.after, test.message) == ("rewritten", "passed", "")
+    is_quiet = not test.message and test.earlier in ("passed", "skipped", None)
+    return is_quiet and (test.state, test.after) == ("rewritten", "passed")
 
 
-def _outcomes(test: ExistingTest) -> str:
-    if (test.state, test.after) == ("rewritten", "passed"):
-        return "its earlier version fails on the change"
-    return f"{test.before or 'absent'} before, {test.after or 'absent'} after"
-
-
-def _print_probe(probe: Probe) -> None:
-    origin = " The change brought it in." if probe.on_base == "passed" else ""
-    sentence(f"✗ {probe.behaviour}{origin}", colour="red")
+def _print_probe(probe: Probe, on_base: str) -> None:
+    sentence(f"✗ {probe.behaviour}", colour="red")
+    if probe.on_base == "passed":
+        sentence(on_base, indent=5)
     if probe.flag:
         sentence(f"The auditor's doubt: {probe.flag}", indent=5, colour="yellow")
     if probe.fix:

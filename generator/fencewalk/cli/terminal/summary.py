@@ -1,58 +1,55 @@
-"""A record in a few lines: the answer, the headlines, and what was not checked."""
+"""A record in a few lines: the answer, the worst findings, and what was not checked."""
 
+import textwrap
 from collections import Counter
 
-import click
-
-from fencewalk.cli.terminal.lines import code, paint, sentence
+from fencewalk.cli.terminal.lines import code, echo, paint, sentence
 from fencewalk.cli.terminal.receipt import print_board, print_claim
 from fencewalk.record import Record
-from fencewalk.record.gaps import Finding, Mutant, OfferedTest
+from fencewalk.record.gaps import Mutant, OfferedTest
 from fencewalk.render import wording
+from fencewalk.render.view import FindingView, View
 from fencewalk.text import count, shorten
 
 _TONES = {"bad": "red", "warning": "yellow", "good": "green", "unknown": None}
-_RESULTS = {
-    "passed": "passes",
-    "failed": "fails",
-    "broken": "does not load",
-    "timeout": "times out",
-}
+MAX_FAILING = 5
 MAX_DIFFERENCES = 5
 MAX_NOTES = 6
 
 
-def print_summary(record: Record) -> None:
-    answer = wording.answer(record)
-    click.echo()
+def print_summary(view: View) -> None:
+    record, answer = view.record, view.answer
+    echo()
     sentence(answer.text, indent=0, colour=_TONES[answer.tone], bold=True)
-    for number, finding in enumerate(record.headlines, 1):
-        _print_finding(record, number, finding)
-    print_claim(record)
-    print_board(record)
+    for number, finding in enumerate(view.leading, 1):
+        _print_finding(record, number, view.describe(finding))
+    _print_failing(view)
+    print_claim(view)
+    print_board(view)
     _print_differences(record)
-    click.echo()
+    echo()
     if record.mutants and answer.tone != "good":
-        rest = len(record.findings) - len(record.headlines)
-        more = (
-            f" {count(rest, 'lesser finding is', 'lesser findings are')} on the page."
-            if rest
-            else ""
-        )
-        sentence(f"{wording.tally(record)}.{more}", indent=0)
+        sentence(f"{view.tally}.", indent=0)
+    if view.others:
+        sentence(f"On the page: {view.others_tally}.", indent=0)
     _print_models(record)
-    _print_notes(record)
+    _print_notes(view)
 
 
-def _print_finding(record: Record, number: int, finding: Finding) -> None:
-    click.echo()
+def _print_finding(record: Record, number: int, shown: FindingView) -> None:
+    finding = shown.finding
+    echo()
     place = paint(f"{number}. {shorten(finding.path, 300)}:{finding.line}", bold=True)
-    click.echo(f"{place}  {paint(finding.id, dim=True)}")
-    if (mutant := record.mutant(finding.mutant)) and (finding.kind == "gap" or finding.test):
-        _print_mutant(mutant)
-    sentence(finding.summary)
-    if finding.caveat:
-        sentence(finding.caveat, dim=True)
+    echo(f"{place}  {paint(finding.id, dim=True)}")
+    if shown.source:
+        code(textwrap.dedent("\n".join(line for _, line in shown.source)))
+    if shown.lines_left_out:
+        code(f"… {count(shown.lines_left_out, 'more line')}")
+    if shown.edit:
+        _print_mutant(shown.edit)
+    sentence(f"{shown.summary} {shorten(shown.witness, 600)}")
+    if shown.caveat:
+        sentence(shown.caveat, dim=True)
     if triage := finding.triage:
         sentence(
             f"Triage by {triage.model} ({wording.triage_caption(triage)}): {triage.explanation}"
@@ -76,10 +73,7 @@ def _print_test(test: OfferedTest) -> None:
     author = f"written by {test.model}" if test.model else "found with no model"
     sentence(f"A verified test, {author}: {test.path}", colour="green")
     code(test.source)
-    cells = [
-        f"{_RESULTS.get(c.result, 'has no result')} {wording.TREES[c.tree]}" for c in test.grid
-    ]
-    sentence(f"It {', '.join(cells)}.")
+    sentence(f"It {wording.grid_caption(test)}.")
     if test.pins == "new":
         sentence(wording.pins_caption(test), colour="yellow")
     if test.private_names:
@@ -87,10 +81,22 @@ def _print_test(test: OfferedTest) -> None:
         sentence(f"It uses private names that the project's tests use too: {names}.", dim=True)
 
 
+def _print_failing(view: View) -> None:
+    tests = view.failing_tests
+    if not tests:
+        return
+    echo()
+    sentence("Tests that do not pass", indent=0, bold=True)
+    for test in tests[:MAX_FAILING]:
+        sentence(f"{shorten(test.id, 200)}: {wording.failing_caption(test)}")
+    if tests[MAX_FAILING:]:
+        sentence(f"… and {len(tests) - MAX_FAILING:,} more on the page.", dim=True)
+
+
 def _print_differences(record: Record) -> None:
     if not record.differences:
         return
-    click.echo()
+    echo()
     sentence("What behaves differently now", indent=0, bold=True)
     for difference in record.differences[:MAX_DIFFERENCES]:
         sentence(shorten(difference.call, 200))
@@ -108,11 +114,11 @@ def _print_models(record: Record) -> None:
         sentence(f"Models: {used}{cost}.", indent=0, dim=True)
 
 
-def _print_notes(record: Record) -> None:
+def _print_notes(view: View) -> None:
     """Files left out for one reason share a line."""
     paths: dict[str, list[str]] = {}
-    for note in sorted(record.not_checked, key=lambda note: note.topic == "file"):
-        paths.setdefault(note.text, []).extend([note.path] if note.path else [])
+    for note in view.notes:
+        paths.setdefault(wording.note_caption(note), []).extend([note.path] if note.path else [])
     if paths:
         sentence("Not checked:", indent=0, dim=True)
     for text, named in list(paths.items())[:MAX_NOTES]:

@@ -5,35 +5,27 @@ import struct
 from typing import Any
 from urllib.parse import quote
 
-from fencewalk.github.annotations import TITLES, annotate, worth_a_note
-from fencewalk.github.markup import one_line
-from fencewalk.record import Record
-from fencewalk.record.gaps import Finding, FindingKind
-from fencewalk.render.wording import FINDING_KINDS, answer
+from fencewalk.render.annotations import annotate
+from fencewalk.render.markup import one_line
+from fencewalk.render.view import FindingView, View
+from fencewalk.render.wording import KINDS, note_caption
 
-_ADVICE: dict[FindingKind, str] = {
-    "gap": "Add a test.",
-    "unreached": "Add a test, or remove the code.",
-    "probe": "Check the behaviour.",
-    "regression": "Fix the code or the test.",
-}
 _LEVELS = {"notice": "note", "warning": "warning", "failure": "error"}
 
 
-def sarif(record: Record) -> dict[str, Any]:
+def sarif(view: View) -> dict[str, Any]:
+    record = view.record
     rules = [
         {
-            "id": kind,
-            "shortDescription": {"text": TITLES[kind]},
-            "fullDescription": {"text": meaning},
-            "help": {"text": f"{meaning} {_ADVICE[kind]}"},
+            "id": name,
+            "shortDescription": {"text": kind.title},
+            "fullDescription": {"text": kind.meaning},
+            "help": {"text": f"{kind.meaning} {kind.advice}"},
         }
-        for kind, meaning in FINDING_KINDS.items()
+        for name, kind in KINDS.items()
     ]
-    notes = [answer(record).text, record.error]
-    notes += [
-        f"{note.path}: {note.text}" if note.path else note.text for note in record.not_checked
-    ]
+    notes = [view.answer.text, record.error]
+    notes += [": ".join(filter(None, (note.path, note_caption(note)))) for note in view.notes]
     invocation = {
         "executionSuccessful": record.status != "failed",
         "toolExecutionNotifications": [
@@ -47,15 +39,15 @@ def sarif(record: Record) -> dict[str, Any]:
         "tool": {"driver": {"name": "fencewalk", "version": record.tool_version, "rules": rules}},
         "invocations": [invocation],
         "results": [
-            _result(finding, sources.get(finding.path)) for finding in worth_a_note(record)
+            _result(view.describe(one), sources.get(one.path)) for one in view.counted
         ],
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return {"$schema": schema, "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: Finding, source: str | None) -> dict[str, Any]:
-    note = annotate(finding)
+def _result(shown: FindingView, source: str | None) -> dict[str, Any]:
+    finding, note = shown.finding, annotate(shown)
     place = {
         "artifactLocation": {"uri": quote(finding.path, errors="replace")},
         "region": {"startLine": note.start_line, "endLine": note.end_line},

@@ -3,9 +3,9 @@
 from typing import Any
 
 from fencewalk.errors import BadInput
-from fencewalk.github.markup import one_line
-from fencewalk.record import Record
 from fencewalk.record.gaps import Mutant, MutantStatus
+from fencewalk.render.markup import one_line
+from fencewalk.render.view import View
 
 _STATUSES: dict[MutantStatus, str] = {
     "caught": "Killed",
@@ -18,10 +18,11 @@ _STATUSES: dict[MutantStatus, str] = {
 }
 
 
-def stryker(record: Record) -> dict[str, Any]:
+def stryker(view: View) -> dict[str, Any]:
+    record = view.record
     sources = {file.path: file.head_text for file in record.change.files} if record.change else {}
     files: dict[str, Any] = {}
-    for mutant in {mutant.id: mutant for mutant in record.mutants}.values():
+    for mutant in view.mutants.values():
         if (source := sources.get(mutant.path)) is None:
             raise BadInput(
                 f"The record lacks the text of {one_line(mutant.path, 200)}, which a Stryker "
