@@ -28,7 +28,7 @@ def refuse(hub, method, ending, refusal, *, times=1):
 
 def many_findings(number):
     record = records.gap_record()
-    record.findings += [
+    record.findings[1:] = [
         record.findings[0].model_copy(update={"id": f"f{n}", "line": n, "headline": False})
         for n in range(1, number)
     ]
@@ -46,7 +46,8 @@ def test_a_gap_gets_a_check_a_suggestion_and_a_comment(hub, post):
     post(touching(hub=hub), "--page-url", "https://example.org/page")
     [check], [comment], [suggestion] = hub.checks, hub.comments, hub.line_comments
     assert (check["head_sha"], check["details_url"]) == (hub.head, "https://example.org/page")
-    [note] = hub.annotations[check["id"]]
+    note, lesser = hub.annotations[check["id"]]
+    assert (note["annotation_level"], lesser["annotation_level"]) == ("warning", "notice")
     assert (note["path"], note["start_line"]) == (records.PATH, 6)
     assert (suggestion["path"], suggestion["line"]) == (HOST, 9)
     assert "as a suggested change" in comment["body"] and "example.org/page" in comment["body"]
@@ -80,7 +81,7 @@ def test_the_conclusion_and_whether_it_comments(hub, post, record, conclusion, c
 
 def test_with_no_test_file_the_comment_has_a_patch_that_git_takes(hub, post, tmp_path):
     post(records.gap_record())
-    patch = fences(hub.comments[0]["body"], "diff")[-1]
+    _, patch, _ = fences(hub.comments[0]["body"], "diff")
     subprocess.run(["git", "apply"], cwd=tmp_path, input=patch.encode(), check=True)
     assert (tmp_path / "tests/test_shipping_boundary.py").read_text() == records.TEST
     assert hub.line_comments == []

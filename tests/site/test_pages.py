@@ -57,7 +57,7 @@ def test_the_record_can_be_downloaded_whole(site, runs):
         ("index", ["All 8 tests still pass", "Staged example", "A made-up case", "1 of 4"]),
         ("results", ["25%", "interval 5–70%", "In a sample of 292", "The samples differ"]),
         ("runs/gap/review", [
-            "The tests leave 1 gap", "real gap in behaviour, 3 of 3", "is it what you meant?",
+            "The tests leave 2 gaps", "real gap in behaviour, 3 of 3", "is it what you meant?",
             "Holds on the correct fix", "now crashes", "1 of 4 missed", "README.md: Not code",
             "fencewalk apply gap gap-1", "Model: sample/model-1", "1 failed, 7 passed",
             records.TEST_ID,
@@ -66,7 +66,7 @@ def test_the_record_can_be_downloaded_whole(site, runs):
         ("runs/gap/tour", ["real gap in behaviour", "is it what you meant?", "now crashes"]),
         ("runs/proven/review", ["failed 3 of 3", "passed 3 of 3", "never the change. sample/"]),
         ("runs/refuted/tour", ["Refuted", records.RULES["refuted"], "python -m pytest tests"]),
-        ("runs/regression/review", ["Before: passed. After: failed", "from execution"]),
+        ("runs/regression/review", ["Passed before, failed after", "from execution"]),
         ("runs/no_checkable_claim/review", ["No checkable claim. No claim was given"]),
         ("runs/board/review", ["Confirmed gap: 1", "does not mention empty", "Verified fix"]),
         ("runs/board/tour", ["Broken test", "fencewalk apply board probe-1"]),
@@ -81,7 +81,7 @@ def test_a_page_says(site, page, phrases):
 
 def test_the_answer_comes_before_the_evidence(site):
     text = Page(site / "runs/gap/review.html").text
-    order = ["The tests leave 1 gap", "What got through", "line by line", "Every run"]
+    order = ["The tests leave 2 gaps", "What got through", "line by line", "Every run"]
     assert sorted(order, key=text.index) == order
 
 

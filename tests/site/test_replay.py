@@ -1,5 +1,6 @@
 from collections import Counter
 
+from fencewalk.render.view import View
 from fencewalk.site.fence import MAX_PANELS, panels
 from fencewalk.site.replay import replay
 from tests.support.records import add_run, bare_record, gap_record, large_record
@@ -33,7 +34,7 @@ def test_runs_that_took_no_time_still_replay():
 def test_a_long_fence_keeps_its_proportions_and_its_rare_panels():
     record = large_record(600)
     record.mutants[1].status = "timeout"
-    drawn = panels(record)
+    drawn = panels(View(record))
     assert Counter(mutant.status for mutant in drawn)["caught"] in (30, 31)
     assert len(drawn) <= MAX_PANELS + 5
     assert {"m2", *(finding.mutant for finding in record.headlines)} <= {m.id for m in drawn}
