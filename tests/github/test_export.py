@@ -16,7 +16,7 @@ def test_exports_follow_their_schemas(run, record):
     sarif = json.loads(run("export", record, "--format", "sarif"))
     Draft4Validator(published(SARIF)).validate(sarif)
     [analysis] = sarif["runs"]
-    assert len(analysis["results"]) == len(record.headlines)
+    assert len(analysis["results"]) == sum(not one.harmless for one in record.findings)
     assert analysis["invocations"][0]["executionSuccessful"] == (record.status != "failed")
     report = json.loads(run("export", record, "--format", "stryker"))
     Draft7Validator(published(STRYKER)).validate(report)
@@ -33,7 +33,7 @@ def test_a_sarif_note_names_its_file(run):
 def test_a_sarif_message_doubles_its_braces(run):
     record = records.gap_record()
     record.findings[0].summary = "It gives {0: {}}."
-    [result] = json.loads(run("export", record, "--format", "sarif"))["runs"][0]["results"]
+    result, _ = json.loads(run("export", record, "--format", "sarif"))["runs"][0]["results"]
     assert "{{0: {{}}}}" in result["message"]["text"]
 
 
@@ -52,7 +52,7 @@ def test_a_sarif_result_has_githubs_own_fingerprint_or_none(run, source, line, f
     file, finding = record.change.files[0], record.findings[0]
     file.path, file.head_text = "a b/é.py", source
     finding.path, finding.line = file.path, line
-    [result] = json.loads(run("export", record, "--format", "sarif"))["runs"][0]["results"]
+    result, _ = json.loads(run("export", record, "--format", "sarif"))["runs"][0]["results"]
     assert result["partialFingerprints"].get("primaryLocationLineHash") == fingerprint
     assert result["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "a%20b/%C3%A9.py"},
@@ -78,7 +78,7 @@ def test_a_stryker_replacement_at_its_location_gives_the_mutant(run):
 
 def test_markdown_says_what_was_found_and_what_was_not_checked(run):
     text = run("export", records.gap_record(), "--format", "markdown")
-    for part in ("1 gap", "`shipping(50)` returns `0`", "failed on the mutant", "`README.md`"):
+    for part in ("2 gaps", "`shipping(50)` returns `0`", "fails on the mutant", "`README.md`"):
         assert part in text
     assert "could not be reviewed" in run("export", records.failed_record())
 
@@ -90,7 +90,7 @@ def test_out_names_a_file_or_for_the_page_a_folder(run, tmp_path):
     run("export", record, "--format", "html", "--out", tmp_path / "page")
     assert record.title in (tmp_path / "page/index.html").read_text()
     assert "--out" in run("export", record, "--format", "html", status=2)
-    assert "Cannot write" in run("export", record, "--out", tmp_path / "page", status=2)
+    assert "Cannot write" in run("export", record, "--out", tmp_path / "review.md/x", status=2)
 
 
 def test_the_page_replaces_an_earlier_export_and_nothing_else(run, tmp_path):

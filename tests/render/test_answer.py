@@ -44,6 +44,7 @@ def old(record, failing=()):
 
 
 HEADLINE, HARMLESS = {"headline": True}, {"harmless": "It only memoises."}
+SKIPPED = FailingTest(id="t.py::a", cause="environment", skipped=True)
 ONE = "the tests caught 1 of 1 deliberate mistake"
 # The record; its tone; the exit statuses for `claim` and `finding`; its answer.
 ANSWERS = [
@@ -66,9 +67,10 @@ ANSWERS = [
     (made("caught", notes=["unmeasured"]), "unknown", 0, 0,
      f"Partly checked: {ONE}; some changed code was not measured."),
     (made("caught", causes=["already", "environment"]), "unknown", 0, 0,
-     f"Partly checked: {ONE}; 2 tests do not pass here."),
+     f"Partly checked: {ONE}; 2 tests fail here."),
     (old(made("caught"), ["t.py::a"]), "unknown", 0, 0,
-     f"Partly checked: {ONE}; 1 test does not pass here."),
+     f"Partly checked: {ONE}; 1 test fails here."),
+    (made("caught", red=Red(settled=True, tests=[SKIPPED])), "good", 0, 0, f"Well tested: {ONE}."),
     (made("caught", status="interrupted"), "unknown", 130, 130,
      f"The review was interrupted. Partly checked: {ONE}."),
     (made(), "unknown", 0, 0, "There was no changed code to try mistakes on."),
@@ -96,7 +98,7 @@ ANSWERS = [
     (made("caught", causes=["broken", "broken"], settled=False), "bad", 1, 1,
      "This change breaks 2 tests that passed before."),
     (made(causes=["hangs", "new"]), "bad", 1, 1,
-     "This change makes a test hang and adds or rewrites a test that fails."),
+     "This change makes a test hang, and adds or rewrites a test that fails."),
     (old(made(verdict="regression")), "bad", 1, 1, "This change breaks a test that passed before."),
     (made("caught", verdict="refuted"), "bad", 1, 1, "This change does not do what it claims."),
     (records.failed_record(), "unknown", 3, 3, "This change could not be reviewed."),

@@ -10,9 +10,9 @@ import click
 from fencewalk.cli.runs import find_run
 from fencewalk.errors import BadInput
 from fencewalk.files import write_atomically
-from fencewalk.github.exports.sarif import sarif
 from fencewalk.render.annotations import workflow_commands
 from fencewalk.render.markdown import report
+from fencewalk.render.sarif import sarif
 from fencewalk.render.stryker import stryker
 from fencewalk.render.view import View
 

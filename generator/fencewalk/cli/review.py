@@ -62,7 +62,7 @@ def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None)
     "--sandbox",
     type=click.Choice(SANDBOXES),
     default="auto",
-    help="auto: bubblewrap, else plain copies.",
+    help="auto: bubblewrap, else Landlock, else Seatbelt. Only copy is not isolated.",
 )
 @click.option("--image", metavar="NAME", help="With nebius: the image to start from.")
 @click.option(

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,6 +13,7 @@ from fencewalk.github.api import REPOSITORY, GitHub, Json, connect
 from fencewalk.github.auth import given_token
 from fencewalk.github.issues import claim_text
 from fencewalk.review.options import Options
+from fencewalk.temporary import temporary_folder
 
 _URL = re.compile(
     rf"(?:https?://|(?=github\.com/))(?P<host>[^/\s]+)/(?P<repository>{REPOSITORY})"
@@ -32,7 +32,7 @@ def open_pull(url: str, options: Options) -> Iterator[Options]:
     host, repository = address["host"].lower().removeprefix("www."), address["repository"]
     _check_request(host, options)
     remote = _remote_for(options.repo, host, repository)
-    with connect(given_token()) as github, tempfile.TemporaryDirectory() as folder:
+    with connect(given_token()) as github, temporary_folder() as folder:
         pull = github.get(f"/repos/{repository}/pulls/{int(address['number'])}")
         base, head = options.base or pull["base"]["sha"], options.head or pull["head"]["sha"]
         _fetch(options.repo, remote, [base, head])

@@ -8,7 +8,7 @@ from pathlib import Path
 from fencewalk.errors import BadInput
 from fencewalk.record import Record, load
 from fencewalk.record.gaps import Finding
-from fencewalk.render.wording import FINDING_KINDS
+from fencewalk.render.wording import KINDS
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ def _evidence(record: Record, finding: Finding) -> dict[str, str]:
     evidence = {
         "change": record.title,
         "place": f"{finding.path}:{finding.line}",
-        "kind": FINDING_KINDS[finding.kind],
+        "kind": KINDS[finding.kind].meaning,
         "finding": finding.summary,
         "caveat": finding.caveat,
     }

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fencewalk.record import Record
-from fencewalk.record.claim import ExistingTest
 from fencewalk.record.gaps import Finding
 from fencewalk.record.ids import function_of
 from fencewalk.render.wording import KINDS, UNDONE, Tone
@@ -38,7 +37,8 @@ class Facts:
         self.is_cut_short = record.status in ("out_of_budget", "interrupted")
         self.skipped = record.setup.skipped if record.setup else []
         self.topics = {note.topic for note in record.not_checked}
-        self.causes = Counter(test.cause for test in (record.red.tests if record.red else ()))
+        tests = record.red.tests if record.red else []
+        self.causes = Counter(test.cause for test in tests if not test.skipped)
         self.statuses = Counter(mutant.status for mutant in record.mutants)
         self.counted = [finding for finding in record.findings if not finding.harmless]
         self.caught = self.statuses["caught"] + self.statuses["timeout"]
@@ -79,20 +79,16 @@ class Facts:
 
     @property
     def failing_tests(self) -> int:
-        """How many tests do not pass on the change, whatever the cause."""
+        """How many tests fail on the change, whatever the cause."""
         by_suite = {test for suite in self.record.suites for test in suite.failing + suite.flaky}
         return max(len(by_suite), self.causes.total())
 
     @property
-    def added_tests(self) -> list[ExistingTest]:
-        tests = self.record.claim.existing_tests if self.record.claim else []
-        return [test for test in tests if test.state == "added"]
-
-    @property
     def idle_tests(self) -> str:
         """Says so if the tests that the change adds all pass on the base too."""
-        added = self.added_tests
-        if not added or any((test.before, test.after) != ("passed", "passed") for test in added):
+        claim = self.record.claim
+        added = [test for test in claim.existing_tests if test.state == "added"] if claim else []
+        if not claim or not added or claim.idle_tests != added:
             return ""
         is_one = len({function_of(test.id) for test in added}) == 1
         return "its new test passes without it" if is_one else "its new tests pass without it"
@@ -207,7 +203,7 @@ def _limits(facts: Facts) -> list[str]:
         f"{count(so_far, 'mistake')} missed so far": so_far,
         f"{count(not_run, 'mistake')} not run": not_run,
         "some changed code was not measured": "unmeasured" in facts.topics,
-        f"{count(facts.failing_tests, 'test does', 'tests do')} not pass here": facts.failing_tests,
+        f"{count(facts.failing_tests, 'test fails', 'tests fail')} here": facts.failing_tests,
         "time ran out": facts.record.status == "out_of_budget",
     }
     return [clause for clause, holds in clauses.items() if holds]
@@ -233,4 +229,4 @@ def _tests(number: int) -> str:
 
 def _joined(clauses: list[str]) -> str:
     *others, last = clauses
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)}, and {last}" if others else last

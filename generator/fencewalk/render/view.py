@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fencewalk.record import Record
-from fencewalk.record.claim import ExistingTest
+from fencewalk.record.claim import Claim
 from fencewalk.record.gaps import Finding, Mutant
 from fencewalk.record.ids import function_of
 from fencewalk.record.probes import Probe
@@ -19,7 +19,6 @@ from fencewalk.text import count, split_lines
 
 MAX_SOURCE_LINES = 12
 _FAILS_BEFORE = "It fails before the change too."
-_NOT_PASSED = ("failed", "raised", "error")
 # Notes that weaken the answer come first, and those that only list a file come last.
 _NOTE_RANKS = {"unmeasured": 0, "environment": 0, "file": 2, "harmless": 2}
 
@@ -108,7 +107,7 @@ class View:
         claim = self.record.claim
         if not claim:
             return None
-        if claim.verdict == "no_checkable_claim" and (shown := _shown_by(self._facts.added_tests)):
+        if claim.verdict == "no_checkable_claim" and (shown := _shown_by(claim)):
             rule = "A change's own tests do not prove it: for that, pass --issue or --claim-test."
             return ClaimView(shown, rule)
         basis = f"Checked with {BASES[claim.basis]}." if claim.basis else ""
@@ -137,10 +136,11 @@ class View:
         """What a failing probe did before the change."""
         if probe.on_base == "passed":
             return "It passes before the change, so the change brought this in."
-        # Another crash than on the change is not the same failure.
+        # In older records `failed` may also be a crash that does not happen on the change.
         crashes_otherwise = self._crashes(probe, "base") - self._crashes(probe, "head")
         if probe.on_base == "broken" or crashes_otherwise:
-            return "It needs the new code, so it says nothing of the code before the change."
+            error = f" On the base it stops with: {probe.base_error}" if probe.base_error else ""
+            return f"It needs the new code, so it says nothing of the code before it.{error}"
         if probe.on_base == "failed":
             return _FAILS_BEFORE
         return "It did not finish before the change." if probe.on_base else ""
@@ -184,16 +184,17 @@ def _witness(finding: Finding) -> str:
     return f"`{seen.call}` {seen.on_change}; with the mistake it {seen.on_mutant}."
 
 
-def _shown_by(added: list[ExistingTest]) -> str:
-    """Says so if tests that the change adds fail without it. Cases of one test count as one."""
-    if any(test.after in _NOT_PASSED for test in added):
+def _shown_by(claim: Claim) -> str:
+    """Says so if the change's own tests fail without it. Cases of one test count as one."""
+    telling = claim.telling_tests
+    if not telling:
         return ""
-    turned = [test for test in added if test.before in _NOT_PASSED and test.after == "passed"]
-    some, total = (len({function_of(test.id) for test in tests}) for tests in (turned, added))
-    if not some:
-        return ""
-    subject = "Its new test" if total == 1 else f"Its {total:,} new tests"
+    own = telling + [test for test in claim.existing_tests if test.state == "added"]
+    some, total = (len({function_of(test.id) for test in tests}) for tests in (telling, own))
+    noun = "new test" if all(test.state == "added" for test in own) else "new or rewritten test"
     if some < total:
-        subject = f"{some:,} of its {total:,} new tests"
+        subject = f"{some:,} of its {count(total, noun)}"
+    else:
+        subject = f"Its {count(total, noun) if total > 1 else noun}"
     fail, succeed = ("fails", "passes") if some == 1 else ("fail", "pass")
     return f"{subject} {fail} before the change and {succeed} after it"

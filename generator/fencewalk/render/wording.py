@@ -94,7 +94,6 @@ STATUSES: dict[MutantStatus, str] = {
     "invalid": "broke an import",
     "not_run": "not run",
 }
-FINDING_KINDS = {name: kind.meaning for name, kind in KINDS.items()}
 PROBE_STATUSES: dict[ProbeStatus, str] = {
     "confirmed_gap": "Confirmed gap",
     "handled": "Handled",
@@ -137,8 +136,8 @@ def grid_caption(test: OfferedTest) -> str:
 
 
 def failing_caption(test: FailingTest) -> str:
-    remedy = f"; try {test.remedy}" if test.remedy else ""
-    return f"{CAUSES[test.cause]}{remedy}"
+    cause = "skipped only in the sandbox" if test.skipped else CAUSES[test.cause]
+    return f"{cause}. {test.remedy}" if test.remedy else cause
 
 
 def existing_caption(test: ExistingTest) -> str:

@@ -38,9 +38,7 @@ def sarif(view: View) -> dict[str, Any]:
     run = {
         "tool": {"driver": {"name": "fencewalk", "version": record.tool_version, "rules": rules}},
         "invocations": [invocation],
-        "results": [
-            _result(view.describe(one), sources.get(one.path)) for one in view.counted
-        ],
+        "results": [_result(view.describe(one), sources.get(one.path)) for one in view.counted],
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return {"$schema": schema, "version": "2.1.0", "runs": [run]}

@@ -1,1 +1,0 @@
-"""A record in the formats that other tools read."""
