@@ -1,10 +1,12 @@
 """A change, with its head written out to a folder."""
 
+import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fencewalk.change.secrets import Secrets
 from fencewalk.modes import Executable, Regular, Symlink, is_same_file
 from fencewalk.paths import join, parent
 from fencewalk.record.setting import FileStatus, Note
@@ -50,6 +52,10 @@ class Change:
     undo: Mapping[str, bytes | None] = field(default_factory=dict)
     # Those of `paths` that git ignores. They come from the checkout, and may hold secrets.
     ignored: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def secrets(self) -> Secrets:
+        return Secrets(self)
 
     def read(self, path: str) -> bytes | None:
         """A file of the head."""

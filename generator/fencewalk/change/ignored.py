@@ -11,11 +11,23 @@ from fencewalk.paths import parent
 
 COMPILED = (".so", ".pyd", ".dylib", ".dll", ".node", ".wasm")
 _IMPORTABLE = (".py", ".pyi", *COMPILED)
+_METADATA = (".egg-info", ".dist-info")
 _CODE_FOLDERS = frozenset({"src", "lib", "test", "tests", "testing"})
 _JAVASCRIPT_OUTPUT = frozenset({"dist", "lib", "build", "esm", "cjs", "generated", ".svelte-kit"})
 _LITTER = re.compile(
     r"\.coverage.*|\.DS_Store|.*\.(py[co]|log|o|obj|orig|rej|bak|sw[op]|prof)|.*~", re.IGNORECASE
 )
+_BUILT_NAME = re.compile(r"_*(scm_)?version_*(\.\w+)?|.*(_pb2\w*\.pyi?|\.map)", re.IGNORECASE)
+_BUILT_HEADER = re.compile(r"generated (by|from)|@generated|auto-?generated|do not edit", re.I)
+
+
+def is_built(path: str, text: str) -> bool:
+    """Whether a tool made this ignored file from the repository, and no person wrote it."""
+    *folders, name = path.split("/")
+    is_output = (_JAVASCRIPT_OUTPUT - {"lib"}).intersection(folders) or "sourceMappingURL=" in text
+    is_metadata = any(folder.endswith(_METADATA) for folder in folders)
+    is_marked = _BUILT_NAME.fullmatch(name) or _BUILT_HEADER.search(text[:300])
+    return bool(is_output or is_metadata or is_marked)
 
 
 def needed_ignored_files(checkout: Path, tracked: Collection[str]) -> list[str]:
@@ -40,7 +52,7 @@ def _is_needed(
         return True
     if _CODE_FOLDERS.intersection(path.parent.parts):
         return True
-    if any(part.endswith((".egg-info", ".dist-info")) for part in path.parts):
+    if any(part.endswith(_METADATA) for part in path.parts):
         return True
     for folder in (path, *parents):
         if folder.name in _JAVASCRIPT_OUTPUT and str(folder.parent / "package.json") in tracked:

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from fencewalk.change.values import CODE_SUFFIXES, values_in
+
 TOOL_FOLDERS = frozenset(
     {
         ".fencewalk", ".git", ".hg", "node_modules", "__pycache__", "__pypackages__", ".tox",
@@ -12,8 +14,9 @@ TOOL_FOLDERS = frozenset(
 )  # fmt: skip
 _KEY_FILE = re.compile(
     r"""\.env(rc|[._-](?!example|sample|template).*)? | .*\.env
-    | \.(netrc|npmrc|pypirc|pgpass|git-credentials) | id_(rsa|dsa|ecdsa|ed25519).*
-    | .*\.(pem|key|p12|pfx|jks|keystore|tfvars|tfstate)
+    | \.(netrc|npmrc|pypirc|pgpass|git-credentials|htpasswd|s3cfg|boto|dockercfg) | kubeconfig
+    | id_(rsa|dsa|ecdsa|ed25519).*
+    | .*\.(pem|key|p8|p12|pfx|ppk|jks|kdbx|keystore|keytab|tfvars|tfstate)
     | (.*[._-])?(secrets?|credentials?|service.?account)([._-].*)?\.(json|ya?ml|toml|ini|cfg|txt)
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -22,6 +25,23 @@ _SECRET_NAME = re.compile(
     r"(.*[._-])?(secrets?|credentials?|passwords?|api_?keys?)([._-].*)?|tokens?\.(json|txt)",
     re.IGNORECASE,
 )
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\s|\\n)+[\w+/]")
+_LOGIC = re.compile(r"^\s*(async\s+)?def\s|\bfunction\b|=>|\blambda\b", re.MULTILINE)
+_KEY_OF_ACCESS = re.compile(
+    r"secret|token|pass|pwd|credential|(api|access|private|auth|signing).?key", re.IGNORECASE
+)
+
+
+def holds_keys(name: str, text: str) -> bool:
+    """Whether a file is a store of keys, under whatever name. Code with logic is work to review."""
+    if name.endswith(CODE_SUFFIXES) and _LOGIC.search(text):
+        return False
+    if _PRIVATE_KEY.search(text):
+        return True
+    return any(
+        value.has_url_password or (value.is_credential and _KEY_OF_ACCESS.search(value.key))
+        for value in values_in(name, text)
+    )
 
 
 def may_hold_keys(name: str) -> bool:

@@ -10,11 +10,11 @@ from fencewalk.change.filters import keep_staged
 from fencewalk.change.git import git, join_names, split_names
 from fencewalk.change.limits import UNTRACKED_FILE_LIMIT
 from fencewalk.change.notes import file_note
-from fencewalk.change.private import TOOL_FOLDERS, is_tool_folder, may_hold_keys
+from fencewalk.change.private import TOOL_FOLDERS, holds_keys, is_tool_folder, may_hold_keys
 from fencewalk.change.repository import Twin
+from fencewalk.change.values import CODE_SUFFIXES
 from fencewalk.record.setting import Note
 
-_CODE_SUFFIXES = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _FILTERED = (
     "Has a git filter, which fencewalk never runs, so any unstaged edit was left out."
     " Stage it with `git add`."
@@ -52,7 +52,7 @@ def snapshot(twin: Twin, head: str) -> Snapshot:
         add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
         twin.git(*options, *add, stdin=join_names(untracked), work=repository.checkout)
         tree = twin.write_tree()
-    has_work = edited or any(path.endswith(_CODE_SUFFIXES) for path in untracked)
+    has_work = edited or any(path.endswith(CODE_SUFFIXES) for path in untracked)
     return Snapshot(tree, not edited and not untracked, has_work, notes + left_out)
 
 
@@ -88,4 +88,6 @@ def _reason_to_leave_out(checkout: Path, path: str) -> str:
         return "cannot be read"
     if file.stat().st_size > UNTRACKED_FILE_LIMIT:
         return f"larger than {UNTRACKED_FILE_LIMIT:,} bytes"
+    if file.is_file() and holds_keys(file.name, file.read_text("utf-8", errors="replace")):
+        return "holds what looks like a key (`git add` it to have it reviewed)"
     return ""

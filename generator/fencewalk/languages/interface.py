@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -192,6 +192,17 @@ class Project(ABC):
     @abstractmethod
     def job(self, selection: Selection, edits: Edits) -> Job:
         """A fresh process that runs tests. The caller sets its timeout and repeat number."""
+
+    def job_elsewhere(
+        self, selection: Selection, edits: Edits, machine: int, *, on_import: bool
+    ) -> Job:
+        """Like `job`, but the code is told that it runs on another machine, number 0 or 1.
+
+        Without `on_import` it is told the truth while it loads.
+        """
+        job = self.job(selection, edits)
+        zone, user = (("Pacific/Pago_Pago", "root"), ("Pacific/Chatham", "visitor"))[machine]
+        return replace(job, env={**job.env, "TZ": zone, "USER": user, "LOGNAME": user})
 
     @abstractmethod
     def command(self, selection: Selection) -> str:

@@ -137,6 +137,8 @@ class Bench:
         listed = list(report.tests.values())
         if len(listed) > LISTED_TESTS:
             listed = report.failures
+        # Cleaned before it is cut, so that the cut leaves no end of a secret.
+        output = result.output.decode(errors="replace")
         run = Run(
             id=f"r{len(self._runs) + 1}",
             purpose=trial.purpose,
@@ -150,7 +152,7 @@ class Bench:
             result=report.result,
             counts=dict(Counter(test.outcome for test in report.tests.values())),
             tests=[self._clean(test) for test in (*report.load_errors, *listed)[:LISTED_TESTS]],
-            output=self.scrubber.clean(result.output.decode(errors="replace"))[-OUTPUT_CHARACTERS:],
+            output=self.scrubber.clean(output[-2 * OUTPUT_CHARACTERS :])[-OUTPUT_CHARACTERS:],
         )
         self._runs.append(run)
         return run

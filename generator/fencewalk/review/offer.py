@@ -9,9 +9,25 @@ from fencewalk.record.gaps import GridCell, OfferedTest
 from fencewalk.record.runs import Tree
 from fencewalk.review.bench import Ran, Trial, run_ids
 from fencewalk.review.context import Case, Context
-from fencewalk.review.gate.offer import REPEATS, cell_result, clash, fails_in_body, passes, refusal
+from fencewalk.review.gate.offer import (
+    MACHINES,
+    REPEATS,
+    cell_result,
+    clash,
+    could_not_load,
+    fails_in_body,
+    fails_its_check,
+    passes,
+    refusal,
+)
 from fencewalk.review.neighbours import in_running_order, neighbours
 from fencewalk.sandbox.interface import Edits
+
+_PINS_MACHINE = (
+    "It depends on this machine: it fails with another Python, platform, user, date or folder."
+)
+_FAILS_WITH_DECOYS = "It does not pass on the change with other values in the git-ignored files."
+_OUT_OF_BUDGET = "The budget ran out before it was shown to hold on other machines."
 
 
 @dataclass(frozen=True)
@@ -44,12 +60,19 @@ def judge_drafts(context: Context, drafts: Sequence[Draft]) -> list[Judged]:
         ran = iter(context.bench.run([trial for trials in plans.values() for trial in trials]))
         return {index: [next(ran) for _ in trials] for index, trials in plans.items()}
 
+    # Before any run with the real values, whose failure would print what was made from them.
+    for index, runs in run_open(_decoy_round).items():
+        if runs and (refused := _fails_with_decoys(context, drafts[index], runs[0])):
+            judged[index] = refused
     first = run_open(_first_round)
     for index, (on_change, on_mutant) in first.items():
         if not passes(on_change.report):
             judged[index] = Judged(None, "It does not pass on the change.", on_change)
         elif reason := refusal([on_change.report] * REPEATS, on_mutant.report):
             judged[index] = Judged(None, reason, on_mutant)
+    for index, runs in run_open(_elsewhere_round).items():
+        if refused := _fails_elsewhere(context, drafts[index], runs):
+            judged[index] = refused
     for index, (together, on_base, *again) in run_open(_second_round).items():
         on_change, on_mutant = first[index]
         alone = _decide(drafts[index], on_base, [on_change, *again], on_mutant)
@@ -79,14 +102,70 @@ def _problems(context: Context, draft: Draft) -> tuple[str, ...]:
     if context.change.read(draft.path) is not None:
         return (f"It would overwrite {draft.path}.",)
     if context.bench.scrubber.redact(draft.source) != draft.source:
-        return ("It holds a value that was passed with --pass-env.",)
-    if str(context.change.checkout) + "/" in draft.source:
+        return ("It holds a value from a git-ignored file or from --pass-env.",)
+    if context.bench.scrubber.holds_checkout(draft.source):
         return ("It holds a path of this machine.",)
     return draft.case.suite.project.audit_test(draft.path, draft.source).problems
 
 
 def _first_round(context: Context, draft: Draft) -> list[Trial]:
     return [_trial(context, draft, "head", 0), _trial(context, draft, "mutant", 0)]
+
+
+def _elsewhere_round(context: Context, draft: Draft) -> list[Trial]:
+    return [_elsewhere(context, draft, machine, on_import=True) for machine in range(MACHINES)]
+
+
+def _decoy_round(context: Context, draft: Draft) -> list[Trial]:
+    decoys = context.change.secrets.decoy_edits("gate", every_value=True)
+    return [_with_edits(context, draft, decoys)] if decoys else []
+
+
+def _elsewhere(context: Context, draft: Draft, machine: int, *, on_import: bool) -> Trial:
+    """Its own repeat number gives it one more hash seed."""
+    trial = _trial(context, draft, "head", REPEATS + machine)
+    project = draft.case.suite.project
+    job = project.job_elsewhere(trial.selection, trial.edits, machine, on_import=on_import)
+    return replace(trial, job=job)
+
+
+def _with_edits(context: Context, draft: Draft, edits: Edits) -> Trial:
+    trial = _trial(context, draft, "head", 0)
+    return replace(trial, edits={**trial.edits, **edits})
+
+
+def _fails_elsewhere(context: Context, draft: Draft, runs: Sequence[Ran]) -> Judged | None:
+    for machine, ran in enumerate(runs):
+        if could_not_load(ran.report):
+            [ran] = context.bench.run([_elsewhere(context, draft, machine, on_import=False)])
+        if ran.result.cut_short:
+            return Judged(None, _OUT_OF_BUDGET, ran)
+        if not passes(ran.report) and not could_not_load(ran.report):
+            return Judged(None, _PINS_MACHINE, ran)
+    return None
+
+
+def _fails_with_decoys(context: Context, draft: Draft, ran: Ran) -> Judged | None:
+    """Where the project itself can't run with every value changed, only the secrets are."""
+    if passes(ran.report):
+        return None
+    if not fails_its_check(ran.report) or _breaks_neighbours(context, draft):
+        if not (decoys := context.change.secrets.decoy_edits("gate")):
+            return None
+        [ran] = context.bench.run([_with_edits(context, draft, decoys)])
+    if passes(ran.report):
+        return None
+    return Judged(None, _OUT_OF_BUDGET if ran.result.cut_short else _FAILS_WITH_DECOYS, ran)
+
+
+def _breaks_neighbours(context: Context, draft: Draft) -> bool:
+    if not (tests := in_running_order(neighbours(draft.case))):
+        return False
+    decoys = context.change.secrets.decoy_edits("gate", every_value=True)
+    plain = Trial(draft.case.suite, "gate", Selection(tests))
+    without, changed = context.bench.run([plain, replace(plain, edits=decoys)])
+    broken = set(without.report.passed) - set(changed.report.passed)
+    return bool(broken) and not changed.result.cut_short
 
 
 def _second_round(context: Context, draft: Draft) -> list[Trial]:

@@ -144,7 +144,7 @@ def _close(context: Context) -> None:
         text = f"The budget of {context.options.budget:g} s ran out. Run again, or raise --budget."
         context.note(Note(topic="budget", text=text))
     record.duration = round(context.bench.clock, 2)
-    context.bench.scrubber.clean_ids_in(record)
+    context.bench.scrubber.clean_record(record)
 
 
 def _announce_change(context: Context) -> None:

@@ -4,6 +4,7 @@ import functools
 import json
 import posixpath
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -100,6 +101,13 @@ class PythonProject(Project):
 
     def job(self, selection: Selection, edits: Edits) -> Job:
         return self.guest_job(selection, edits)
+
+    def job_elsewhere(
+        self, selection: Selection, edits: Edits, machine: int, *, on_import: bool
+    ) -> Job:
+        settings = {"machine": machine, "on_import": on_import}
+        job = self.guest_job(selection, edits, "fencewalk_elsewhere", settings=settings)
+        return replace(job, env={**job.env, "PYTHONHASHSEED": REPEAT})
 
     def guest_job(
         self,

@@ -6,6 +6,8 @@ from fencewalk.record.ids import file_of
 from fencewalk.record.runs import Report, RunResult
 
 REPEATS = 3
+# How many other machines an offered test is told that it runs on.
+MACHINES = 2
 
 
 def passes(report: Report) -> bool:
@@ -32,6 +34,16 @@ def refusal(on_change: Sequence[Report], on_mutant: Report) -> str | None:
     if not fails_in_body(on_mutant):
         return "On the mutant it does not fail inside its own body."
     return None
+
+
+def could_not_load(report: Report) -> bool:
+    """Code that is told of another platform or version may ask for what is not installed here."""
+    problems = report.problems
+    return bool(report.load_errors) or (bool(problems) and all(p.missing_name for p in problems))
+
+
+def fails_its_check(report: Report) -> bool:
+    return any(test.outcome == "failed" for test in report.failures)
 
 
 def clash(path: str, together: Report, without: Report) -> str | None:

@@ -1,6 +1,7 @@
 """What a search job reports. The project's code ran in that job, so every line is checked."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ValidationError
@@ -46,17 +47,27 @@ class Searched(BaseModel):
     spread: int
     hangs: int
     cut_short: bool
+    # Some of the search in its job threw or died, so what it did not see may still be there.
+    crashed: bool = False
 
 
 class Event(BaseModel):
     witness: Found | None = None
     searched: Searched | None = None
+    crashed: bool = False
 
 
 def read_events(results: Sequence[Result]) -> Iterator[Event]:
     for result in results:
+        events = []
         for line in result.report.splitlines():
-            try:
-                yield Event.model_validate_json(line)
-            except ValidationError:
-                continue
+            with suppress(ValidationError):
+                events.append(Event.model_validate_json(line))
+        crashed = bool(result.exit_code) or any(event.crashed for event in events)
+        for event in events:
+            if event.searched:
+                event.searched.crashed = crashed
+                event.searched.cut_short |= result.exit_code is None and not event.searched.spread
+        yield from events
+        if crashed:
+            yield Event(crashed=True)

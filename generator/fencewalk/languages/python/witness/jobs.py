@@ -156,6 +156,7 @@ def _job(
     files = list(dict.fromkeys(file for task in tasks for file in _test_files(project, task)))
     settings = {
         "seconds": seconds,
+        "decoys": project.change.secrets.decoy_words,
         "allowed": _allowed_private_names(project, files),
         "versions": {
             BASE: base,
@@ -177,7 +178,9 @@ def _job(
         ],
     }
     selection = Selection(tuple(files), barred=tuple(project.info.failing))
-    job = project.guest_job(selection, {}, "fencewalk_witness.plugin", _guest(), settings)
+    # What it never sees it can't put into a test or a sentence, however the code transforms it.
+    decoys = project.change.secrets.decoy_edits("search")
+    job = project.guest_job(selection, decoys, "fencewalk_witness.plugin", _guest(), settings)
     return replace(job, timeout=seconds + GRACE_SECONDS)
 
 

@@ -204,16 +204,19 @@ def _value_words(code: str) -> list[str]:
     return said if len(said) <= 3 else []
 
 
-def diagnose(searched: Searched | None) -> Diagnosis:
+def diagnose(searched: Searched | None, *, crashed: bool) -> Diagnosis:
     """How far the difference was seen to get. It never claims that there is none."""
+    if searched.crashed and not searched.spread if searched else crashed:
+        text = "The search crashed, so it says nothing about this line. Its run shows the error."
+        return Diagnosis(kind="cut_short", inputs=searched.inputs if searched else 0, text=text)
     if searched is None:
         return Diagnosis(kind="cut_short", inputs=0, text="The search stopped before it got here.")
     inputs = count(searched.inputs, "input")
     if searched.cut_short:
         text = f"The search ran out of time after {inputs} that reach this line."
         return Diagnosis(kind="cut_short", inputs=searched.inputs, text=text)
-    if searched.hangs and not searched.inputs:
-        text = "With this mistake, the calls that were tried hang or cannot be run."
+    if searched.hangs and not searched.spread:
+        text = "With this mistake, calls that were tried hang or cannot be run."
         return Diagnosis(kind="not_observable", inputs=searched.hangs, text=text)
     if not searched.inputs:
         tries = count(searched.tried, "try", "tries")

@@ -40,11 +40,14 @@ def search(
         key=lambda one: (not one.is_existing, one.score + places.get(one.rival, 0) / 5),
     )
     searched = {event.searched.rival: event.searched for event in events if event.searched}
+    crashed = any(event.crashed for event in events)
     by_id = {target.id: target for target in targets}
     candidates = [_candidate(project, one, by_id[one.rival]) for one in found if one.rival in by_id]
     return Search(
         candidates=tuple(filter(None, candidates)),
-        diagnoses={target.id: phrases.diagnose(searched.get(target.id)) for target in targets},
+        diagnoses={
+            one.id: phrases.diagnose(searched.get(one.id), crashed=crashed) for one in targets
+        },
         differences=_differences(
             project, [one for one in found if one.rival == BASE], run, seconds
         ),
@@ -102,6 +105,8 @@ def _differences(
     if not rows:
         return ()
     edits = {**project.change.to_base(), **{path: source for path, (_, source) in rows.items()}}
+    # Other decoys than the search's, so that no row depends on a secret.
+    edits |= project.change.secrets.decoy_edits("gate")
     job = project.job(Selection(tuple(rows)), edits)
     # Another hash seed, or the order of a set would pass for behaviour.
     job = replace(job, timeout=seconds, env={**job.env, "PYTHONHASHSEED": "1"})

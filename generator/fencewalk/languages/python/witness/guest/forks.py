@@ -9,6 +9,8 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from typing import Any, Callable, TypeVar
 
+import fencewalk_guest
+
 T = TypeVar("T")
 Serve = Callable[[], None]
 
@@ -68,13 +70,18 @@ def once(seconds: float, function: Callable[..., T], *arguments: Any) -> T | Non
         fork.close(patience=0)
 
 
+def report_crash() -> None:
+    """The job's output is kept in the record, for whoever wonders why."""
+    traceback.print_exc()
+    fencewalk_guest.emit({"crashed": True})
+
+
 def _serve(connection: Any) -> None:
     with suppress(EOFError, OSError):
         for function, arguments in iter(connection.recv, None):
             try:
                 reply = function(*arguments)
             except Exception:
-                # The job's output is kept in the record, for whoever wonders why.
-                traceback.print_exc()
+                report_crash()
                 reply = None
             connection.send(reply)

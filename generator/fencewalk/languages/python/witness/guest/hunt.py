@@ -147,6 +147,7 @@ class Hunt:
         if found or spread > rival.spread:
             again = self.lab.run(HEAD, script, ours.looks, chance=1)
             if again is None:
+                rival.spread = max(rival.spread, 2 if found else spread)
                 return 0
             noisy = {one.code for one in contrasts(ours, again)}
             self._noisy.update((script.frame.test, code) for code in noisy if code)

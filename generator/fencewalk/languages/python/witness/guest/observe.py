@@ -15,6 +15,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Sequence
 
+import fencewalk_guest
+
 from .literals import Writer, quote
 from .modules import is_ours
 from .syntax import words
@@ -106,7 +108,9 @@ class Observer:
         self.looks.append(look)
         with suppress(Exception):
             literal = self.writer.expected(value)
-            if literal is not None:
+            # What holds the decoy of a secret is taken apart, like a value with no literal.
+            decoys = fencewalk_guest.settings["decoys"]
+            if literal is not None and not any(word in literal for word in decoys):
                 self.seen[look.code] = literal
             else:
                 size = f" of length {len(value)}" if isinstance(value, (str, list, dict)) else ""

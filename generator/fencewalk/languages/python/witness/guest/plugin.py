@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import os
 import time
-import traceback
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any, Iterator
@@ -16,6 +15,7 @@ import pytest
 from fencewalk_outcomes import id_of
 
 from .execute import Executor
+from .forks import report_crash
 from .habits import Habits
 from .hunt import Hunt, Rival
 from .lab import BASE, HEAD, Lab
@@ -80,7 +80,7 @@ def _on_its_own() -> Iterator[None]:
     try:
         yield
     except Exception:
-        traceback.print_exc()
+        report_crash()
 
 
 def _learn_habits() -> Habits:
