@@ -51,7 +51,7 @@ def test_a_sarif_result_has_githubs_own_fingerprint_or_none(run, source, line, f
     record = records.gap_record()
     file, finding = record.change.files[0], record.findings[0]
     file.path, file.head_text = "a b/é.py", source
-    finding.path, finding.line = file.path, line
+    finding.path, finding.line, finding.end_line = file.path, line, line
     result, _ = json.loads(run("export", record, "--format", "sarif"))["runs"][0]["results"]
     assert result["partialFingerprints"].get("primaryLocationLineHash") == fingerprint
     assert result["locations"][0]["physicalLocation"] == {

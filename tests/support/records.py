@@ -381,7 +381,7 @@ def red_record(**fields):
             id="tests/test_rates.py::test_live_rates",
             cause="environment",
             message="Network is unreachable",
-            remedy="--allow-network",
+            remedy="Pass --allow-network.",
         ),
         FailingTest(id=TEST_ID, cause="broken", message="assert 5 == 0"),
         FailingTest(

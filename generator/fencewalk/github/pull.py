@@ -36,7 +36,7 @@ def open_pull(url: str, options: Options) -> Iterator[Options]:
         pull = github.get(f"/repos/{repository}/pulls/{int(address['number'])}")
         base, head = options.base or pull["base"]["sha"], options.head or pull["head"]["sha"]
         _fetch(options.repo, remote, [base, head])
-        issue = options.issue or _write_claim(github, repository, pull, Path(folder))
+        issue = options.issue or _write_claim(github, repository, pull, folder)
         yield replace(options, base=base, head=head, issue=issue)
 
 
