@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Self
 
-from fencewalk.change.change import Change
+from fencewalk.change.change import Change, ChangedFile
 from fencewalk.record.gaps import Diagnosis, Difference, Witness
 from fencewalk.record.runs import Report
 from fencewalk.record.setting import FileRole, Note, SuiteInfo
@@ -36,15 +36,27 @@ class Mutation:
     start: int
     end: int
     replacement: bytes
-    # operator, boundary, condition, constant, argument, statement, return, copy, guard, await, ...
+    # operator, boundary, condition, constant, argument, statement, return, copy, guard, undo, ...
     family: str
     # "`>=` changed to `>`"
     description: str
     # The enclosing function or class, dotted.
     symbol: str = ""
+    # Added at the file's end: imports that the replacement needs, where they can't stand beside it.
+    appendix: bytes = b""
 
     def apply(self, source: bytes) -> bytes:
-        return source[: self.start] + self.replacement + source[self.end :]
+        return source[: self.start] + self.replacement + source[self.end :] + self.appendix
+
+
+@dataclass
+class Survey:
+    """What becomes of the changed statements of one file."""
+
+    mutations: list[Mutation] = field(default_factory=list)
+    # Lines by reason: those that a rule leaves out, and those of which no mutant can tell.
+    harmless: dict[str, set[int]] = field(default_factory=dict)
+    unmeasured: dict[str, set[int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -180,6 +192,10 @@ class Project(ABC):
     @abstractmethod
     def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
         """Rule-made mutations of those lines, in source order. Each compiles, to distinct code."""
+
+    @abstractmethod
+    def survey(self, file: ChangedFile) -> Survey:
+        """The mutations that a review runs, undone hunks included. Raises `SyntaxError`."""
 
     @abstractmethod
     def code_digest(self, path: str, source: bytes) -> str | None:

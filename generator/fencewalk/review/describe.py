@@ -71,6 +71,4 @@ def _reason(file: FileInfo) -> str:
         return "A generated file."
     if file.role == "other":
         return "Not product code." if file.language else "Not in a language that fencewalk knows."
-    if not file.lines:
-        return "Only moved." if file.status == "renamed" else "No line was added or edited."
     return ""

@@ -6,13 +6,13 @@ from tree_sitter import Node
 
 from fencewalk.languages.javascript.syntax import callee, child, parts, text, unwrap
 
-_NEVER = frozenset({
-    "ERROR", "comment", "import_statement", "decorator", "enum_declaration",
+TYPES = frozenset({
     "ambient_declaration", "interface_declaration", "type_alias_declaration", "type_annotation",
     "type_arguments", "type_parameters", "type_predicate_annotation", "asserts_annotation",
     "function_signature", "method_signature", "abstract_method_signature", "index_signature",
     "implements_clause", "literal_type", "template_literal_type",
 })  # fmt: skip
+_NEVER = TYPES | {"ERROR", "comment", "import_statement", "decorator", "enum_declaration"}
 _LOGGING = re.compile(
     r"(.*\.)?(console\.\w+|[#_]?(log|logger|logging)\.(log|trace|debug|info|warn\w*|error|fatal))"
     r"|debug|debugLog|log|logger|warn|warning|warnOnce|deprecate|process\.emitWarning",

@@ -1,13 +1,15 @@
 """Rule-made mutations of the changed lines of one file."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
+from itertools import chain
 
 from tree_sitter import Node
 
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.javascript.exclusions import is_excluded
-from fencewalk.languages.javascript.rules import Edit, edits_of
+from fencewalk.languages.javascript.rules import Edit, edits_of, last_resort
 from fencewalk.languages.javascript.syntax import (
     BLOCKS,
     FUNCTIONS,
@@ -19,6 +21,8 @@ from fencewalk.languages.javascript.syntax import (
     walk,
 )
 
+# A table on one line is not worth a mutant for each of its cells.
+PER_LINE = 20
 _NAMED = FUNCTIONS | {"class_declaration", "abstract_class_declaration", "class"}
 _WORD = re.compile(rb"[\w$]{2}|\+\+|--|//|/\*")
 
@@ -31,18 +35,24 @@ def mutate(path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
 
     def enter(node: Node) -> bool:
         span = range(node.start_point.row + 1, node.end_point.row + 2)
-        return not wanted.isdisjoint(span) and not is_excluded(node)
+        return any(line in wanted for line in span) and not is_excluded(node)
 
     seen = {hash(source)}
     found: list[Mutation] = []
-    for edit in (edit for node in walk(root, enter) for edit in edits_of(node)):
-        if edit.node.start_point.row + 1 not in wanted or is_excluded(edit.node):
+    taken: Counter[int] = Counter()
+    nodes = list(walk(root, enter))
+    ruled = ((edit, PER_LINE) for node in nodes for edit in edits_of(node))
+    spare = ((edit, 1) for node in nodes for edit in last_resort(node))
+    for edit, most in chain(ruled, spare):
+        line = edit.node.start_point.row + 1
+        if line not in wanted or taken[line] >= most or is_excluded(edit.node):
             continue
         mutation = _mutation(path, source, edit)
         mutated = mutation.apply(source)
         if hash(mutated) not in seen and count_errors(parse(path, mutated)) <= known_errors:
             seen.add(hash(mutated))
             found.append(mutation)
+            taken[line] += 1
     return sorted(found, key=lambda mutation: mutation.start)
 
 
@@ -54,7 +64,7 @@ def _mutation(path: str, source: bytes, edit: Edit) -> Mutation:
         code = b" " + code
     if code and _WORD.fullmatch(code[-1:] + source[end : end + 1]):
         code += b" "
-    return Mutation(path, start, end, code, edit.family, edit.description, _symbol(edit.node))
+    return Mutation(path, start, end, code, edit.family, edit.description, symbol_of(edit.node))
 
 
 def _fit_statement_start(edit: Edit) -> str:
@@ -74,7 +84,7 @@ def _fit_statement_start(edit: Edit) -> str:
     return code
 
 
-def _symbol(node: Node) -> str:
+def symbol_of(node: Node) -> str:
     names = []
     for scope in (one for one in ancestors(node) if one.type in _NAMED):
         holder = scope.parent

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Self
 
-from fencewalk.change.change import Change
+from fencewalk.change.change import Change, ChangedFile
 from fencewalk.languages.interface import (
     Audit,
     Environment,
@@ -19,6 +19,7 @@ from fencewalk.languages.interface import (
     RunJobs,
     Screened,
     Selection,
+    Survey,
 )
 from fencewalk.languages.javascript import imports, nearby, warm
 from fencewalk.languages.javascript.discovery import find_test_packages, other_runner, script_notes
@@ -34,6 +35,7 @@ from fencewalk.languages.javascript.report import fold
 from fencewalk.languages.javascript.roles import SUFFIXES, role_of
 from fencewalk.languages.javascript.script import Command, commands_of
 from fencewalk.languages.javascript.shadows import shadowed
+from fencewalk.languages.survey import survey
 from fencewalk.paths import is_under, outwards, parent
 from fencewalk.record.runs import Report
 from fencewalk.record.setting import FileRole, Note, SuiteInfo
@@ -96,6 +98,15 @@ class JavaScriptProject(Project):
         from fencewalk.languages.javascript.mutate import mutate
 
         return mutate(path, source, lines)
+
+    def survey(self, file: ChangedFile) -> Survey:
+        from fencewalk.languages.javascript.outline import JavaScriptOutline
+
+        try:
+            base = JavaScriptOutline(file.path, file.before) if file.before else None
+            return survey(base, JavaScriptOutline(file.path, file.after or b""), file.lines)
+        except RecursionError:
+            raise SyntaxError("too deeply nested") from None
 
     def code_digest(self, path: str, source: bytes) -> str | None:
         from fencewalk.languages.javascript.syntax import count_errors, digest, parse

@@ -45,6 +45,7 @@ _GENERATED_MARK = re.compile(
 _NOT_PRODUCT = re.compile(
     r"\.d\.[cm]?ts$|\.(stories|bench)\.\w+$|(^|/)(\.[^/]*rc\.\w+|(gulp|Grunt)file\.\w+)$"
     r"|^(?!(.*/)?src/).*\.config\.\w+$|^(docs?|examples?|benchmarks?|\.[^/]+)/"
+    r"|^(packages/|apps/)?(docs|examples|demos?|([\w-]+-)?playgrounds?)/"
 )
 # Where workspaces usually keep their members.
 _MEMBER = re.compile(r"^(packages|apps|libs|projects|services)/(@[^/]+/)?[^/]+/")

@@ -51,6 +51,17 @@ def edits_of(node: Node) -> Iterator[Edit]:
         yield from _RULES[node.type](node)
 
 
+def last_resort(node: Node) -> Iterator[Edit]:
+    """For a line that no rule fits: the value that it stores is lost."""
+    holders = ("variable_declarator", "field_definition", "public_field_definition", "pair")
+    value = child(node, "value") if node.type in holders else None
+    if not value or unwrap(value).type in (*FUNCTIONS, "class", "null", "undefined"):
+        return
+    is_one_line = value.start_point.row == value.end_point.row
+    if text(value) not in ("[]", "{}") and (is_one_line or value.type not in ("object", "array")):
+        yield _change(value, "undefined", "constant")
+
+
 def _quote(code: str) -> str:
     return f"`{shorten(printable(code), 60).replace('`', chr(39))}`"
 

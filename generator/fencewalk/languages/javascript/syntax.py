@@ -82,14 +82,14 @@ def digest(root: Node) -> str:
     """Blind to layout, comments, semicolons, trailing commas and the style of quotes."""
     found = hashlib.sha256()
     for node in walk(root, lambda node: node.type not in ("comment", ";", '"', "'")):
-        if node.type == "," and not _marks_hole(node):
+        if node.type == "," and not marks_hole(node):
             continue
         leaf = b"" if node.children else node.text
         found.update(f"{node.type} {len(parts(node))} {leaf!r}\n".encode())
     return found.hexdigest()
 
 
-def _marks_hole(comma: Node) -> bool:
+def marks_hole(comma: Node) -> bool:
     """As in `[a, , b]`."""
     before = comma.prev_sibling
     while before and before.type == "comment":

@@ -64,6 +64,8 @@ def _reach(hits: list[Event], isolated: bool) -> Reach:
 
 def _anchor(root: Node, source: bytes, mutation: Mutation) -> Node | None:
     """The nearest statement or arrow body that must start for the mutated code to run."""
+    if mutation.appendix or mutation.start == mutation.end:
+        return None
     old = source[mutation.start : mutation.end]
     start, end = mutation.end - len(old.lstrip()), mutation.start + len(old.rstrip())
     node = root.descendant_for_byte_range(min(start, end), end)

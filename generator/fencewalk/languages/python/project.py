@@ -1,14 +1,16 @@
 """A Python project behind the language interface. The work is done by the modules beside it."""
 
+import contextlib
 import functools
 import json
 import posixpath
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from fencewalk.change.change import Change
+from fencewalk.change.change import Change, ChangedFile
 from fencewalk.languages.interface import (
     REPEAT,
     Audit,
@@ -22,6 +24,7 @@ from fencewalk.languages.interface import (
     Screened,
     Search,
     Selection,
+    Survey,
     Target,
 )
 from fencewalk.languages.python import layout, report, resume, roles, source, warm
@@ -30,7 +33,9 @@ from fencewalk.languages.python.command import shown_command
 from fencewalk.languages.python.interpreter import find_interpreter
 from fencewalk.languages.python.mutate import mutate
 from fencewalk.languages.python.names import importable_names
+from fencewalk.languages.python.outline import PythonOutline
 from fencewalk.languages.python.trace import Trace
+from fencewalk.languages.survey import MAX_SOURCE_BYTES, survey
 from fencewalk.paths import relative
 from fencewalk.record.ids import file_of
 from fencewalk.record.runs import Report
@@ -60,6 +65,7 @@ class PythonProject(Project):
         self._arguments = hints.runner_args
         self._python = hints.python or "python"
         self._env: Mapping[str, str] = {}
+        self._surveys: dict[ChangedFile, Survey] = {}
         if not hints.remote:
             found = find_interpreter(change.checkout, root, hints.python)
             self._python, self._env = str(found.path), found.env
@@ -92,6 +98,23 @@ class PythonProject(Project):
 
     def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
         return mutate(path, source, lines)
+
+    def survey(self, file: ChangedFile) -> Survey:
+        def is_used_elsewhere(name: str) -> bool:
+            others = (p for p in self.change.paths if p.endswith(".py") and p != file.path)
+            return any(name.encode() in (self.change.read(path) or b"") for path in others)
+
+        if file not in self._surveys:
+            version = tuple(map(int, re.findall(r"\d+", self.info.runtime)[:3]))
+            try:
+                head = PythonOutline(file.path, file.after or b"", version, is_used_elsewhere)
+                base = None
+                with contextlib.suppress(SyntaxError):
+                    base = PythonOutline(file.path, file.before) if file.before else None
+                self._surveys[file] = survey(base, head, file.lines)
+            except RecursionError:
+                raise SyntaxError("too deeply nested") from None
+        return self._surveys[file]
 
     def code_digest(self, path: str, text: bytes) -> str | None:
         return source.code_digest(path, text)
@@ -245,11 +268,13 @@ class PythonProject(Project):
     def _trace(self) -> Trace:
         trace = Trace()
         for file in self.change.files:
-            if file.path in self._modules and file.after and file.lines:
-                try:
-                    trace.add(file.path, file.after, file.lines)
-                except SyntaxError:
-                    continue
+            if file.path in self._modules and file.after and len(file.after) <= MAX_SOURCE_BYTES:
+                with contextlib.suppress(SyntaxError):
+                    # An undone hunk may start on a line that did not change.
+                    undone = [m.start for m in self.survey(file).mutations if m.family == "undo"]
+                    starts = {file.after.count(b"\n", 0, start) + 1 for start in undone}
+                    if lines := file.lines | starts:
+                        trace.add(file.path, file.after, lines)
         return trace
 
 

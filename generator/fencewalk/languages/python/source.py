@@ -14,6 +14,7 @@ from types import CodeType
 from typing import Any
 
 from fencewalk.languages.python.newer_syntax import cover
+from fencewalk.languages.survey import MAX_SOURCE_BYTES
 
 _CANARY = b'raise RuntimeError("fencewalk broke this file on purpose")'
 _Documented = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
@@ -74,7 +75,9 @@ class Source:
 
 
 def parse(data: bytes | None) -> ast.Module:
-    """For a look at a file that may be absent or broken: it then reads as empty."""
+    """For a look at a file that may be absent, broken or huge: it then reads as empty."""
+    if data and len(data) > MAX_SOURCE_BYTES:
+        return ast.Module([], [])
     try:
         return Source(data or b"").tree
     except SyntaxError:

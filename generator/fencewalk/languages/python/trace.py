@@ -81,12 +81,20 @@ class Trace:
         return reach
 
     def _site_of(self, mutation: Mutation) -> _Site | None:
+        sites = self._sites.get(mutation.path, ())
+        if mutation.family == "undo":
+            # Whole statements are replaced or put in, and nothing gets to those but past the first.
+            first = next((site for site in sites if site.start == mutation.start), None)
+            if first and first.number is not None:
+                is_replaced = mutation.start < mutation.end
+                return first if is_replaced or not first.is_definition else None
+            # At a block's end, the offset does not tell which of the blocks that end there is meant.
+            if mutation.start == mutation.end:
+                return None
         old = self._sources.get(mutation.path, b"")[mutation.start : mutation.end]
         start = mutation.start + len(old) - len(old.lstrip())
         end = start + len(old.strip())
-        around = [
-            s for s in self._sites.get(mutation.path, ()) if s.start <= start and end <= s.end
-        ]
+        around = [site for site in sites if site.start <= start and end <= site.end]
         return min(around, key=lambda site: site.end - site.start, default=None)
 
     def _probe(

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from fencewalk.change.change import ChangedFile
 from fencewalk.change.diffs import make_patch
-from fencewalk.languages.interface import Mutation
+from fencewalk.languages.interface import Mutation, Survey
+from fencewalk.languages.survey import DECLARATION, MAX_SOURCE_BYTES
 from fencewalk.record.gaps import Mutant
 from fencewalk.record.setting import Note
 from fencewalk.review.context import Case, Context
@@ -50,21 +51,35 @@ def _mutate(context: Context, suite: Suite, file: ChangedFile) -> list[Mutation]
         return []
     marked = _marked_lines(file) & file.lines
     if marked:
-        lines = ", ".join(map(str, sorted(marked)))
-        text = f"Marked `fencewalk: ignore`: line{'s' * (len(marked) > 1)} {lines}."
+        numbers = ", ".join(map(str, sorted(marked)))
+        text = f"Marked `fencewalk: ignore`: line{'s' * (len(marked) > 1)} {numbers}."
         context.note(Note(topic="ignored", text=text, path=file.path))
-    if not file.lines - marked:
-        return []
+    found = _survey(suite, file)
+    for reason, lines in found.unmeasured.items():
+        if lines - marked or not lines:
+            left = sorted(lines - marked)
+            context.note(Note(topic="unmeasured", text=reason, path=file.path, lines=left))
+    for reason, lines in found.harmless.items():
+        # Nearly every change has an import or a `def`; beside mutants, that is not worth saying.
+        if reason != DECLARATION or not found.mutations:
+            context.note(Note(topic="harmless", text=reason, path=file.path, lines=sorted(lines)))
+    if not (found.mutations or found.unmeasured or found.harmless):
+        text = "Nothing to mutate: no statement was added or edited."
+        text = "Only moved." if file.before == file.after and file.status == "renamed" else text
+        context.note(Note(topic="file", text=text, path=file.path))
+    return found.mutations
+
+
+def _survey(suite: Suite, file: ChangedFile) -> Survey:
+    if file.before == file.after:
+        return Survey()
+    if max(len(file.before or b""), len(file.after or b"")) > MAX_SOURCE_BYTES:
+        reason = f"Over {MAX_SOURCE_BYTES // 1000} KB, which is too large to mutate."
+        return Survey(unmeasured={reason: set()})
     try:
-        mutations = suite.project.mutate(file.path, file.after or b"", file.lines - marked)
+        return suite.project.survey(file)
     except SyntaxError as error:
-        text = f"It could not be parsed: {error.msg}."
-        context.note(Note(topic="file", text=text, path=file.path))
-        return []
-    if not mutations:
-        text = "Nothing to mutate: only comments, docs, imports, types or messages changed."
-        context.note(Note(topic="file", text=text, path=file.path))
-    return mutations
+        return Survey(unmeasured={f"It could not be parsed: {error.msg}.": set(file.lines)})
 
 
 def _marked_lines(file: ChangedFile) -> set[int]:
@@ -77,6 +92,9 @@ def _describe(mutation: Mutation, source: bytes, suite: Suite, taken: set[str]) 
     start = source.rfind(b"\n", 0, mutation.start) + 1
     end = source.find(b"\n", last_byte) + 1 or len(source)
     edited = source[start : mutation.start] + mutation.replacement + source[mutation.end : end]
+    if mutation.family == "undo":
+        start, end, edited = _differing_lines(source, start, end, edited)
+        last_byte = end - 1
     before, after = (decode(text).rstrip("\n") for text in (source[start:end], edited))
     return Mutant(
         id=lasting_id("m", [mutation.path, mutation.symbol, before, after], taken),
@@ -92,3 +110,15 @@ def _describe(mutation: Mutation, source: bytes, suite: Suite, taken: set[str]) 
         after=after,
         patch=make_patch(mutation.path, source, mutation.apply(source)),
     )
+
+
+def _differing_lines(source: bytes, start: int, end: int, edited: bytes) -> tuple[int, int, bytes]:
+    """An undone statement may be long. One line of the head stays, for the mutant to point at."""
+    old, new = source[start:end].splitlines(keepends=True), edited.splitlines(keepends=True)
+    while len(old) > 1 and len(new) > 1 and old[0] == new[0]:
+        start += len(old.pop(0))
+        del new[0]
+    while len(old) > 1 and new and old[-1] == new[-1]:
+        end -= len(old.pop())
+        del new[-1]
+    return start, end, b"".join(new)

@@ -13,8 +13,10 @@ from fencewalk.languages.python.mutate.site import Edit, Rank, Site
 from fencewalk.languages.python.source import Source, code_digest
 
 PER_LINE = 5
-# A table of a hundred constants is one decision, not a hundred.
+# Past this many, a long statement gets only one for each of its lines.
 PER_STATEMENT = 12
+# The most that is compiled to see whether an edit makes new code.
+_COMPILED_BYTES = 4000
 
 _RULES: tuple[Callable[[Site], Iterator[Edit]], ...] = (
     conditions.forced_conditions,
@@ -26,6 +28,8 @@ _RULES: tuple[Callable[[Site], Iterator[Edit]], ...] = (
     values.signs,
     values.constants,
     values.dropped_members,
+    values.dropped_rows,
+    values.longer_texts,
     patterns.patterns,
     calls.dropped_keywords,
     calls.replaced_arguments,
@@ -40,7 +44,10 @@ _Proposal = tuple[Site, Edit]
 
 def mutate(path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
     """In source order. Raises `SyntaxError` for a file that Python could not parse."""
-    parsed = Source(source)
+    return mutate_source(path, Source(source), lines)
+
+
+def mutate_source(path: str, parsed: Source, lines: Collection[int]) -> list[Mutation]:
     try:
         chosen = _choose(_propose(parsed, frozenset(lines)))
     except RecursionError:
@@ -57,6 +64,8 @@ def _sites(source: Source, changed: list[int]) -> Iterator[Site]:
     stack = [Site(source, source.tree)]
     while stack:
         site = stack.pop()
+        if not _has_its_place(site):
+            continue
         if hasattr(site.node, "end_col_offset"):
             decorators = getattr(site.node, "decorator_list", None)
             first = source.line_at(source.span(decorators[0] if decorators else site.node)[0])
@@ -68,10 +77,25 @@ def _sites(source: Source, changed: list[int]) -> Iterator[Site]:
             stack += reversed(list(site.children()))
 
 
+def _has_its_place(site: Site) -> bool:
+    """Before Python 3.12, only the expressions in an f-string have one, and not always rightly."""
+    if isinstance(site.parent, ast.JoinedStr):
+        return isinstance(site.node, ast.FormattedValue)
+    if not isinstance(site.parent, ast.FormattedValue):
+        return True
+    try:
+        found = ast.parse(site.source.segment(site.node), mode="eval").body
+    except (SyntaxError, ValueError, IndexError):
+        return False
+    return site.field == "value" and ast.dump(found) == ast.dump(site.node)
+
+
 def _propose(source: Source, changed: frozenset[int]) -> list[_Proposal]:
     proposals = []
     switched_off = set()
     for site in _sites(source, sorted(changed)):
+        if isinstance(site.node, ast.FormattedValue):
+            continue
         for edit in (edit for rule in _RULES for edit in rule(site)):
             first, last = source.line_at(edit.start), source.line_at(edit.end - 1)
             if first not in changed:
@@ -109,7 +133,7 @@ def _choose(proposals: list[_Proposal]) -> list[_Proposal]:
             while queue:
                 site, edit = queue.pop(0)
                 kept = by_statement[site.statement.node]
-                if len(kept) == PER_STATEMENT or (turn and edit.rank == Rank.LAST_RESORT):
+                if turn and (len(kept) >= PER_STATEMENT or edit.rank == Rank.LAST_RESORT):
                     continue
                 if _is_new_code(site, edit, seen):
                     kept.append((site, edit))
@@ -119,10 +143,14 @@ def _choose(proposals: list[_Proposal]) -> list[_Proposal]:
 
 def _is_new_code(site: Site, edit: Edit, seen: dict[ast.AST, set[str | None]]) -> bool:
     """Compiles only the outermost expression around the edit, so a large file costs no more."""
+    source = site.source
     around = [outer.node for outer in site.outwards() if isinstance(outer.node, ast.expr)]
-    if not around:
+    if around and len(range(*source.span(around[-1]))) > _COMPILED_BYTES:
+        rows = (node for node in around if isinstance(node, ast.Call | ast.JoinedStr | ast.Tuple))
+        around = [node for node in rows if len(range(*source.span(node))) <= _COMPILED_BYTES]
+    if not around or edit.end > source.span(around[-1])[1]:
         return True
-    source, expression = site.source, around[-1]
+    expression = around[-1]
     start, end = source.span(expression)
     if expression not in seen:
         seen[expression] = {None, _digest(source, source.data[start:end])}

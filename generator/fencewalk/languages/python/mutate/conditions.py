@@ -26,7 +26,6 @@ _OPPOSITES = {
     ast.In: ("in", "not in"),
     ast.NotIn: ("not in", "in"),
 }
-_CACHE = re.compile(r"cache|memo(?!ry)", re.IGNORECASE)
 
 
 def forced_conditions(site: Site) -> Iterator[Edit]:
@@ -135,20 +134,7 @@ def _is_pointless(site: Site, value: bool) -> bool:
     if not isinstance(parent, ast.If) or parent.orelse or not site.above:
         return False
     first = parent.body[0]
-    if _CACHE.search(site.source.segment(node)):
-        return value != isinstance(first, ast.Return)
-    if value:
-        return len(parent.body) == 1 and isinstance(first, ast.For) and same(first.iter, node)
-    # `if not items: return`, above nothing but a loop over them.
-    rest = site.above.siblings[site.above.index + 1 :]
-    return (
-        isinstance(node, ast.UnaryOp)
-        and isinstance(first, ast.Return)
-        and first.value is None
-        and len(rest) == 1
-        and isinstance(rest[0], ast.For)
-        and same(rest[0].iter, node.operand)
-    )
+    return value and len(parent.body) == 1 and isinstance(first, ast.For) and same(first.iter, node)
 
 
 def _boundary_is_moot(site: Site, left: ast.expr, right: ast.expr) -> bool:

@@ -50,6 +50,8 @@ def is_quiet(site: Site) -> bool:
     node = site.node
     if site.field in ("annotation", "returns", "type_params", "pattern", "bases", "cause"):
         return True
+    if _prints_the_result(site):
+        return False
     if isinstance(node, ast.stmt):
         return _is_quiet_statement(site, node) or _never_runs(site)
     if isinstance(node, ast.keyword):
@@ -60,11 +62,24 @@ def is_quiet(site: Site) -> bool:
         key = site.parent.keys[site.index]
         if isinstance(key, ast.Constant) and _is_quiet_value(str(key.value), node):
             return True
-    if site.field == "test" and _asks_environment(node):
+    if site.field == "test" and asks_environment(node):
         return True
     if site.field == "args" and site.index == 0 and called_name(site.parent) == "cast":
         return True
-    return isinstance(node, ast.JoinedStr) or _is_quiet_call(node) or _is_message_part(site)
+    return _is_quiet_call(node) or _is_message_part(site)
+
+
+def _prints_the_result(site: Site) -> bool:
+    """Where a function does nothing but compute and print, the printing is what it is for."""
+    if not isinstance(site.node, ast.Expr | ast.If | ast.For | ast.Call) or not site.function:
+        return False
+    prints = (node for node in ast.walk(site.node) if isinstance(node, ast.Call))
+    if not any(dotted_name(n.func) == "print" and "stderr" not in ast.unparse(n) for n in prints):
+        return False
+    return all(
+        _is_idle(one) or all(isinstance(target, ast.Name) for target in targets_of(one) or [one])
+        for one in site.function.body
+    )
 
 
 def does_nothing(block: list[ast.stmt]) -> bool:
@@ -162,7 +177,7 @@ def _is_message_part(site: Site) -> bool:
     return is_raised or bool(_MESSAGE_CALL.fullmatch(called_name(site.parent)))
 
 
-def _asks_environment(test: ast.AST) -> bool:
+def asks_environment(test: ast.AST) -> bool:
     """One machine can run only one side of such a test."""
     names = {dotted_name(node) for node in ast.walk(test)}
     return bool(names & _ENVIRONMENT) or _fixed_truth(test) is not None

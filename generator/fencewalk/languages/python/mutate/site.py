@@ -79,7 +79,10 @@ class Site:
                     yield Site(self.source, child, self, field, index)
 
     def quote(self, node: ast.AST | None = None) -> str:
-        return quote(self.source.segment(node or self.node))
+        start, end = self.source.span(node or self.node)
+        # Enough for any quotation, so that naming a huge table is cheap.
+        shown = self.source.data[start : min(end, start + 2000)]
+        return quote(shown.decode(self.source.encoding, "ignore"))
 
     def replace(self, text: str, family: str, rank: Rank, description: str = "") -> Edit:
         description = description or f"{self.quote()} changed to {quote(text)}"

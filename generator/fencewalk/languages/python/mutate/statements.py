@@ -36,7 +36,7 @@ def emptied_values(site: Site) -> Iterator[Edit]:
         # A number or a word has a subtler mutant of its own.
         rank = Rank.LAST_RESORT if isinstance(node, ast.Constant) else Rank.BLUNT
         yield site.replace("None", "return", rank, f"`None` returned instead of {site.quote()}")
-    elif site.function:
+    else:
         yield site.replace("None", "constant", Rank.LAST_RESORT)
 
 

@@ -89,6 +89,34 @@ def dropped_members(site: Site) -> Iterator[Edit]:
             yield site.drop("constant", Rank.USEFUL, words)
 
 
+def dropped_rows(site: Site) -> Iterator[Edit]:
+    """A row of a table, on a line of its own, that has no number or word to change."""
+    is_row = site.field == "elts" or (site.field == "values" and isinstance(site.parent, ast.Dict))
+    if not is_row or not site.above or len(site.siblings) < 3:
+        return
+    if not isinstance(site.above.parent, ast.Assign | ast.AnnAssign) or site.above.field != "value":
+        return
+    lines = [
+        getattr(row, "lineno", 0) for row in site.siblings[max(site.index - 1, 0) : site.index + 2]
+    ]
+    values = [node.value for node in ast.walk(site.node) if isinstance(node, ast.Constant)]
+    is_word = isinstance(site.node, ast.Constant) and _WORD.fullmatch(str(site.node.value))
+    if len(set(lines)) < len(lines) or any(isinstance(v, int | float) for v in values) or is_word:
+        return
+    if site.field == "values":
+        yield site.replace("None", "constant", Rank.BLUNT)
+    else:
+        yield site.drop("constant", Rank.BLUNT, f"the row {site.quote()} dropped")
+
+
+def longer_texts(site: Site) -> Iterator[Edit]:
+    """A test that only sees that some text is there misses this."""
+    is_kept = isinstance(site.parent, ast.Assign | ast.AnnAssign | ast.Return)
+    if isinstance(site.node, ast.JoinedStr) and is_kept:
+        longer = f'{site.source.segment(site.node)} "_x"'
+        yield site.replace(longer, "constant", Rank.BLUNT, f"`_x` added to {site.quote()}")
+
+
 def _lists_cases(site: Site) -> bool:
     if isinstance(site.parent, ast.Compare) and site.field == "comparators":
         return isinstance(site.parent.ops[site.index], ast.In | ast.NotIn)

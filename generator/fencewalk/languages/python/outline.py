@@ -1,0 +1,259 @@
+"""A Python file as statements to compare, and the edit that puts back a hunk of the base."""
+
+import ast
+import builtins
+import copy
+import symtable
+import textwrap
+import warnings
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
+from typing import Self
+
+from fencewalk.languages.hunks import Block, Hunk, Statement, descendants
+from fencewalk.languages.interface import Mutation
+from fencewalk.languages.python.essence import (
+    essence,
+    is_filler,
+    numbered_locals,
+    reads_annotations,
+)
+from fencewalk.languages.python.mutate import harmless, mutate_source
+from fencewalk.languages.python.mutate.quiet import asks_environment, is_quiet
+from fencewalk.languages.python.mutate.site import Function, Site, targets_of
+from fencewalk.languages.python.source import Source, code_digest
+from fencewalk.languages.survey import DECLARATION, QUIET, SWITCH, Excuse, Outline, describe_undo
+
+_Import = ast.Import | ast.ImportFrom
+_Definition = Function | ast.ClassDef
+# They compute nothing themselves: a mistake would be in what they hold or lead to.
+_STRUCTURE = (
+    _Definition | _Import | ast.Try | ast.TryStar | ast.Global | ast.Nonlocal | ast.Delete
+    | ast.Continue | ast.With | ast.AsyncWith | ast.Match
+)  # fmt: skip
+# Never mutated by a rule, yet a change to one can be undone.
+_UNDONE_FIELDS = ("bases", "pattern", "cause")
+
+
+class PythonOutline(Outline):
+    """Raises `SyntaxError` for whatever Python could not parse."""
+
+    def __init__(
+        self,
+        path: str,
+        data: bytes,
+        version: tuple[int, ...] = (),
+        is_used_elsewhere: Callable[[str], bool] = lambda name: False,
+    ) -> None:
+        """`version` is that of the Python that runs the tests, if it is known."""
+        self.path, self.data = path, data
+        self._source = Source(data)
+        self._version, self._is_used_elsewhere = version, is_used_elsewhere
+        self.statements = [self._read(s) for s in _blocks(Site(self._source, self._source.tree))[0]]
+
+    def mutate(self, lines: Collection[int]) -> list[Mutation]:
+        return mutate_source(self.path, self._source, lines)
+
+    def excuses(self, statements: Sequence[Statement]) -> Iterator[Excuse]:
+        sites = [statement.node for statement in statements]
+        return harmless.excuses(sites, self._version, self._is_used_elsewhere)
+
+    def why_unmutated(self, statement: Statement) -> str:
+        site: Site = statement.node
+        node = site.node
+        if statement.kind == "inert" or isinstance(node, _STRUCTURE):
+            return DECLARATION
+        if isinstance(node, ast.If | ast.While) and asks_environment(node.test):
+            return DECLARATION if isinstance(node, ast.While) else SWITCH
+        if any(is_quiet(outer) for outer in site.outwards()):
+            return QUIET
+        gives_nothing = isinstance(node, ast.Return) and essence(node.value) in _NO_VALUES
+        return DECLARATION if gives_nothing or essence(node) == _PLAIN_INIT else ""
+
+    def effect(self, statements: Block) -> str:
+        quiet, stack = set(), [statement.node for statement in statements]
+        while stack:
+            site = stack.pop()
+            if is_quiet(site) and not _is_worth_undoing(site):
+                quiet.add(site.node)
+            else:
+                stack += site.children()
+        typed = any(reads_annotations(statement.node.parent) for statement in statements)
+        return essence([s.node.node for s in statements], typed=typed, skip=quiet.__contains__)
+
+    def undo(self, hunk: Hunk, base: Self) -> Mutation | None:
+        if not hunk.block:
+            return None
+        indent = self.indent_at(hunk.block[0].start)
+        gap = (b"\r\n" if b"\r\n" in self.data else b"\n") + indent
+        old = gap.join(base._texts(hunk, indent))
+        if hunk.new:
+            start, end = hunk.new[0].start, hunk.new[-1].end
+            end = (hunk.new[0].header_end or end) if hunk.is_header else end
+            before, after = b"", b""
+        elif hunk.following:
+            start = end = hunk.following.start
+            before, after = b"", gap
+        else:
+            start = end = hunk.block[-1].end
+            before, after = gap, b""
+        site: Site = hunk.new[0].node if hunk.is_header else (hunk.block[0].node.above)
+        words = describe_undo(old, self.data[start:end])
+
+        def edit(needed: Sequence[bytes]) -> Mutation:
+            text = before + gap.join([*needed, old or b"pass"]) + after
+            return Mutation(self.path, start, end, text, "undo", words, site.symbol)
+
+        needed: list[bytes] = []
+        restored: set[str] = set()
+        while missing := self._left_undefined(edit(needed), base):
+            is_restorable = old and missing <= base._bindings.keys() - self._bindings.keys()
+            if not is_restorable or missing & restored:
+                return None
+            restored |= missing
+            needed[:0] = [_unparse(base._bindings[name], indent) for name in sorted(missing)]
+        return None if missing is None else edit(needed)
+
+    def undo_imports(self, base: Self) -> Iterator[Mutation]:
+        for statement in self.statements:
+            for name, new in _imported(statement.node.node).items():
+                old = base._top_imports.get(name)
+                if old and ast.dump(old) != ast.dump(new) and "typing" not in ast.unparse(old):
+                    text, was = self.data[statement.start : statement.end], _unparse(old, b"")
+                    words = describe_undo(was, _unparse(new, b""))
+                    edit = text + b"; " + was
+                    yield Mutation(self.path, statement.start, statement.end, edit, "undo", words)
+
+    def _read(self, site: Site) -> Statement:
+        node = site.node
+        assert isinstance(node, ast.stmt)
+        start, end = self._source.start_of(node), self._source.span(node)[1]
+        inner = _blocks(site)
+        # A block on its header's line can't take another statement, so it is no block.
+        if not all(self._starts_line(block[0].node) for block in inner):
+            inner = []
+        blocks = [[self._read(one) for one in block] for block in inner]
+        held = {one.node for block in inner for one in block}
+        typed = reads_annotations(site.parent) and isinstance(site.parent, ast.ClassDef)
+        own = code = essence(node, typed=typed, skip=held.__contains__)
+        if isinstance(node, Function):
+            code = essence(node, renamed=numbered_locals(node))
+        elif blocks:
+            own += str([(block[0].field, type(block[0].parent)) for block in inner])
+            code = essence(node)
+        if isinstance(node, _Definition):
+            header_end = (
+                start + len(self.data[start : blocks[0][0].start].rstrip()) if blocks else 0
+            )
+            is_class = isinstance(node, ast.ClassDef)
+            return Statement(
+                start, end, code, own, "definition", node.name, blocks, header_end, is_class, site
+            )
+        only_types = isinstance(node, ast.AnnAssign) and not (node.value or typed)
+        if is_filler(node) or isinstance(node, _Import) or only_types:
+            return Statement(start, end, code, own, "inert", node=site)
+        targets = [] if isinstance(node, ast.AugAssign) else targets_of(node)
+        name = targets[0].id if len(targets) == 1 and isinstance(targets[0], ast.Name) else ""
+        return Statement(start, end, code, own, "action", name, blocks, node=site)
+
+    def _starts_line(self, node: ast.AST) -> bool:
+        assert isinstance(node, ast.stmt)
+        start = self._source.start_of(node)
+        return not self.data[self.data.rfind(b"\n", 0, start) + 1 : start].strip()
+
+    def _texts(self, hunk: Hunk, indent: bytes) -> Iterator[bytes]:
+        """This version's side of a hunk, as it was written if that fits the indentation."""
+        for statement in hunk.old:
+            end = statement.header_end if hunk.is_header else statement.end
+            fits = hunk.is_header or self.indent_at(statement.start) == indent
+            yield (
+                self.data[statement.start : end] if fits else _unparse(statement.node.node, indent)
+            )
+
+    def _left_undefined(self, mutation: Mutation, base: Self) -> set[str] | None:
+        """None if it does not compile."""
+        mutated = mutation.apply(self.data)
+        if code_digest(self.path, mutated) is None:
+            return None
+        return _undefined(Source(mutated)) - self._undefined - base._undefined
+
+    @cached_property
+    def _undefined(self) -> set[str]:
+        return _undefined(self._source)
+
+    @cached_property
+    def _top_imports(self) -> dict[str, ast.stmt]:
+        return {k: v for s in self.statements for k, v in _imported(s.node.node).items()}
+
+    @cached_property
+    def _bindings(self) -> dict[str, ast.stmt]:
+        """The statement that gives each imported or top-level name its value."""
+        everywhere = descendants(self.statements)
+        imports = {k: v for s in everywhere for k, v in _imported(s.node.node).items()}
+        return imports | {s.name: s.node.node for s in self.statements if s.name}
+
+
+_NO_VALUES = {essence(None), essence(ast.Constant(None)), "NotImplemented"}
+_PLAIN_INIT = essence(ast.parse("super().__init__()").body[0])
+
+
+def _blocks(site: Site) -> list[list[Site]]:
+    """In source order. The branches of an `if` with `elif` all belong to the `if`."""
+    blocks: dict[str, list[Site]] = {}
+    for child in site.children():
+        if isinstance(child.node, ast.ExceptHandler | ast.match_case) or _is_elif(child):
+            blocks |= {f"{child.field}{child.index}.{n}": b for n, b in enumerate(_blocks(child))}
+        elif isinstance(child.node, ast.stmt):
+            blocks.setdefault(child.field, []).append(child)
+    return list(blocks.values()) or ([] if site.above else [[]])
+
+
+def _is_elif(site: Site) -> bool:
+    is_branch = site.field == "orelse" and isinstance(site.node, ast.If)
+    return is_branch and site.source.data.startswith(b"elif", site.source.span(site.node)[0])
+
+
+def _is_worth_undoing(site: Site) -> bool:
+    """Code that the rules pass over as a whole, though it holds more than wording."""
+    node = site.node
+    if isinstance(node, ast.AnnAssign):
+        return not node.value and reads_annotations(site.parent)
+    if site.field == "annotation":
+        return True
+    is_raised = site.above is not None and isinstance(site.above.parent, ast.Raise)
+    value = node.value if isinstance(node, ast.keyword) else node
+    is_code = isinstance(value, ast.Constant) and isinstance(value.value, int)
+    return site.field in _UNDONE_FIELDS or (is_raised and is_code)
+
+
+def _imported(node: ast.AST) -> dict[str, ast.stmt]:
+    """An import of its own for each name that the statement imports."""
+    found: dict[str, ast.stmt] = {}
+    if isinstance(node, _Import):
+        for alias in node.names:
+            single = copy.copy(node)
+            single.names = [alias]
+            found[alias.asname or alias.name] = single
+    found.pop("*", None)
+    return found
+
+
+def _unparse(node: ast.AST, indent: bytes) -> bytes:
+    return textwrap.indent(ast.unparse(node), indent.decode()).lstrip().encode()
+
+
+def _undefined(source: Source) -> set[str]:
+    """The global names that the file reads and never binds."""
+    text = ast.unparse(source.tree) if source.covered else source.text
+    with warnings.catch_warnings(action="ignore"):
+        tables = [symtable.symtable(text, "<file>", "exec")]
+    read, bound = set(), set(dir(builtins))
+    for table in tables:
+        tables += table.get_children()
+        for symbol in table.get_symbols():
+            if table is tables[0] or symbol.is_global():
+                if symbol.is_assigned() or symbol.is_imported():
+                    bound.add(symbol.get_name())
+                elif symbol.is_referenced():
+                    read.add(symbol.get_name())
+    return read - bound
