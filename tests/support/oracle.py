@@ -16,7 +16,7 @@ from pathlib import Path
 
 MEMORY_KB = 4_000_000
 PLUGIN = """
-import json, traceback
+import json, random, traceback, zlib
 import pytest
 
 LOG = open(__file__ + ".log", "a", buffering=1)
@@ -30,6 +30,11 @@ def pytest_collectreport(report):
 
 def pytest_runtest_logstart(nodeid):
     note("started", nodeid)
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if "seed(" not in item.fspath.read_text("latin-1"):
+        random.seed(zlib.crc32(f"0 {item.nodeid}".encode()))
 
 def pytest_runtest_logreport(report):
     if report.failed or report.when == "call":

@@ -189,6 +189,11 @@ class Project(ABC):
         With `change`, it can see where a sub-project starts.
         """
 
+    @classmethod
+    def test_settings(cls, path: str, source: bytes) -> object:
+        """The part of a harness file that can sway outcomes. A manifest also holds much else."""
+        return source
+
     @abstractmethod
     def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
         """Rule-made mutations of those lines, in source order. Each compiles, to distinct code."""

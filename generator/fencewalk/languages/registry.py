@@ -31,8 +31,16 @@ def role_of(change: Change, file: ChangedFile) -> FileRole:
         return "other"
     if language := language_of(file.path):
         return language.role(file.path, content, change)
-    is_harness = any(language.role(file.path, content) == "harness" for language in LANGUAGES)
-    return "harness" if is_harness else "other"
+    return "harness" if any(_sways_tests(language, file) for language in LANGUAGES) else "other"
+
+
+def _sways_tests(language: type[Project], file: ChangedFile) -> bool:
+    """A version bump edits a file that holds the tests' settings, and leaves those as they were."""
+    versions = [content for content in (file.before, file.after) if content is not None]
+    if not any(language.role(file.path, content) == "harness" for content in versions):
+        return False
+    settings = [language.test_settings(file.path, content) for content in versions]
+    return file.status != "modified" or len(settings) == 1 or settings[0] != settings[1]
 
 
 def find_projects(change: Change, hints: Hints, *, has_claim: bool, claim_test: str = "") -> Found:

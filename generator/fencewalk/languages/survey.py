@@ -17,7 +17,7 @@ MAX_SOURCE_BYTES = 500_000
 MAX_LINES_PER_STATEMENT = 40
 MAX_LINES_PER_FILE = 1000
 # Each is checked by parsing the whole file again.
-MAX_UNDONE_BYTES = 10_000_000
+MAX_UNDONE_BYTES = 30_000_000
 
 SAME_CODE = "Only comments, types, layout or local names changed."
 DECLARATION = "Imports and declarations."
@@ -28,8 +28,9 @@ UNUSED_DEFAULT = "A private function's default that every caller overrides."
 SWITCH = "A switch on the platform or a version."
 NO_MUTANT = "No rule makes a mutant of this code."
 TOO_MANY = "Too many changed lines to mutate each; an even sample of them was."
-NOT_UNDONE = "Code was deleted here, and could not be put back by itself."
-_COMMENT = re.compile(rb"\s*(#|//|/\*|\*|$)")
+NOT_UNDONE = "Code was deleted here, and was not put back as a mutant."
+_QUOTED_LENGTH = 60
+_COMMENT = re.compile(rb"\s*(# |#$|//|/\*|\* |\*/|$)")
 
 
 @dataclass(frozen=True)
@@ -119,8 +120,15 @@ def survey(base: Version | None, head: Version, lines: Collection[int]) -> Surve
     sampled = {line for own in changed.values() for line in _sample(own, MAX_LINES_PER_STATEMENT)}
     sampled = set(_sample(sampled, MAX_LINES_PER_FILE))
     mutations = head.mutate(sampled)
+    reworded: set[Statement] = set()
     if base:
-        undone = [*_undo_hunks(comparison.hunks, base, head, found), *head.undo_imports(base)]
+        hunks = []
+        for hunk in comparison.hunks:
+            if not hunk.is_header and base.effect(hunk.old) == head.effect(hunk.new):
+                reworded.update(descendants(hunk.new))
+            elif not _is_unused(hunk, base, head):
+                hunks.append(hunk)
+        undone = [*_undo_hunks(hunks, base, head, found), *head.undo_imports(base)]
         mutations = [one for one in mutations if not _repeats(one, undone, head.data)] + undone
     excuses = list(head.excuses([one for one, own in changed.items() if own & sampled]))
     accounted: set[int] = set()
@@ -134,8 +142,13 @@ def survey(base: Version | None, head: Version, lines: Collection[int]) -> Surve
             found.mutations.append(mutation)
     for statement, own in changed.items():
         is_accounted = not accounted.isdisjoint(head.own_lines(statement))
-        if not is_accounted and (reason := head.why_unmutated(statement)):
-            found.harmless.setdefault(reason, set()).update(own)
+        if is_accounted and statement.kind == "action" and len(statement.blocks) == 1:
+            # Switching off an `if` is the same as deleting all that it does.
+            acts = [one for one in statement.blocks[0] if not head.why_unmutated(one)]
+            accounted.update(head.own_lines(acts[0]) if len(acts) == 1 else ())
+        reason = "" if is_accounted else head.why_unmutated(statement)
+        if reason or (not is_accounted and statement in reworded):
+            found.harmless.setdefault(reason or QUIET, set()).update(own)
         elif own - sampled:
             found.unmeasured.setdefault(TOO_MANY, set()).update(own - sampled)
         elif not is_accounted:
@@ -144,21 +157,24 @@ def survey(base: Version | None, head: Version, lines: Collection[int]) -> Surve
 
 
 def describe_undo(old: bytes, new: bytes) -> str:
-    """Names the first line in which the two differ."""
-    before, after = ([line.strip() for line in text.splitlines()] for text in (old, new))
-    removed, added = (
-        next((_quote(line) for line in one if line not in other and not _COMMENT.match(line)), "")
-        for one, other in ((before, set(after)), (after, set(before)))
-    )
-    if removed and added:
-        return f"{added} changed back to {removed}"
-    if removed or added:
-        return f"the deleted {removed} put back" if removed else f"the new {added} taken out"
-    return "the earlier order of these statements put back"
+    """Quotes both from a little before they first differ."""
+    before, after = _words(old), _words(new)
+    if not before or not after:
+        return f"the deleted {_quote(before)} put back" if before else f"{_quote(after)} taken out"
+    is_same = [one.strip() == other.strip() for one, other in zip(before, after, strict=False)]
+    shared = [*is_same, False].index(False)
+    if len("".join(before[:shared])) > _QUOTED_LENGTH // 2:
+        before, after = (["…", *words[max(shared - 4, 0) :]] for words in (before, after))
+    return f"{_quote(after)} changed back to {_quote(before)}"
 
 
-def _quote(line: bytes) -> str:
-    return "`" + shorten(printable(line.decode(errors="replace")).replace("`", "'"), 60) + "`"
+def _words(code: bytes) -> list[str]:
+    lines = [line.strip() for line in code.splitlines() if not _COMMENT.match(line)]
+    return re.findall(r"\s*(?:\w+|\S)", b" ".join(lines).decode(errors="replace"))
+
+
+def _quote(words: Sequence[str]) -> str:
+    return "`" + shorten(printable("".join(words[:99])).replace("`", "'"), _QUOTED_LENGTH) + "`"
 
 
 def _sample(lines: Collection[int], most: int) -> list[int]:
@@ -174,17 +190,13 @@ def _undo_hunks(
 ) -> Iterator[Mutation]:
     left = MAX_UNDONE_BYTES // max(len(head.data), 10_000)
     for hunk in hunks:
-        if _is_unused(hunk, base, head):
-            continue
-        if not hunk.is_header and base.effect(hunk.old) == head.effect(hunk.new):
-            continue
         left -= 1
         if left >= 0 and (mutation := head.undo(hunk, base)):
             yield mutation
-        elif left < 0 or not hunk.new:
-            near = [*hunk.new[:1], hunk.following, *hunk.block[-1:], *hunk.around[-1:]]
+        elif not hunk.new:
+            near = [hunk.following, *hunk.block[-1:], *hunk.around[-1:]]
             line = next((head.line_at(one.start) for one in near if one), 1)
-            found.unmeasured.setdefault(TOO_MANY if left < 0 else NOT_UNDONE, set()).add(line)
+            found.unmeasured.setdefault(NOT_UNDONE, set()).add(line)
 
 
 def _is_unused(hunk: Hunk, base: Outline, head: Outline) -> bool:

@@ -58,18 +58,18 @@ def test_families(path, family, code, expected):
     [
         "type A = 1 | 'two' | true; interface B { c?: -1 }",
         "let x: 5; declare const y = 6; enum E { A = 1 }",
-        "let x = y as 'a' | 2, z = w satisfies 3;",
+        "export default [y as 'a' | 2, w satisfies 3];",
         "import a from 'a'; export * from 'b'; const c = require('c');",
         "'use strict'; // a + 1",
         "console.log(a + 1); this.logger.warn('a');",
         "if (verbose > 1) { console.error('a'); }",
-        "let e = new TypeError(`bad ${a + 1}`), message = 'No ' + a;",
+        "export default [new TypeError(`bad ${a + 1}`), { message: 'No ' + a }];",
         "export const VERSION = '1.2.3'; exports.version = '1.2.3';",
         "if (import.meta.vitest) { expect(a + 1).toBe(2); }",
         "if (require.main === module) { main(1); }",
         "if (cli && !module.parent) main(1); if (import.meta.main) main(2);",
         "if (process.argv[1] === fileURLToPath(import.meta.url)) main(1);",
-        "let x = <p className={a ? 'b' : 'c'} title='d'>e</p>;",
+        "export default <p className={a ? 'b' : 'c'} title='d'>e</p>;",
     ],
 )
 def test_what_is_left_alone(code):

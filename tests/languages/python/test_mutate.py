@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from fencewalk.languages.python.mutate import PER_LINE, PER_STATEMENT, mutate
+from fencewalk.languages.python.mutate import PER_LINE, mutate
 from fencewalk.languages.python.source import code_digest
 
 
@@ -108,7 +108,6 @@ def test_quiet_code_has_no_mutants(text):
         ("x = a * 1", "x = a / 1"),
         ("x = a.split('.', 1)[0]", "x = a.split('.', 2)[0]"),
         ("if items:\n    for x in items: end", "if True:"),
-        ("if a not in self.cache:\n    self.cache[a] = g()", "if True:"),
         ("for x in items:\n    if x:\n        g()\n        continue", "continue"),
     ],
 )
@@ -126,16 +125,14 @@ def test_only_changed_lines_are_edited():
     assert (one.symbol, one.description) == ("f", "`size=a` dropped from the call to `g`")
 
 
-def test_a_table_gets_few_mutants():
+def test_a_table_gets_a_mutant_for_each_line():
     assert len(mutants(f"SIZES = {list(range(50))}")) == PER_LINE
-    assert (
-        len(mutants("SIZES = [\n" + "".join(f"{n},\n" for n in range(50)) + "]")) == PER_STATEMENT
-    )
+    assert len(mutants("SIZES = [\n" + "".join(f"{n},\n" for n in range(50)) + "]")) == 50
 
 
 def test_syntax_newer_than_this_python_is_mutated():
     text = 'def first[T](rows: list[T]):\n    print(f"{rows["a"]}")\n    x = rows[0]\n'
-    assert mutants(text) == ["x = rows[1]"]
+    assert mutants(text) == ["pass", "x = rows[1]"]
 
 
 @pytest.mark.parametrize("name", ["bisect", "colorsys", "fnmatch", "sched", "asyncio.queues"])

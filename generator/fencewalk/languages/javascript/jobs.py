@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from importlib import resources
 
-from fencewalk.languages.interface import Selection
+from fencewalk.languages.interface import REPEAT, Selection
 from fencewalk.languages.javascript.script import Command
 from fencewalk.languages.javascript.shell import unquote
 from fencewalk.paths import is_under, relative
@@ -47,6 +47,8 @@ def make_job(
     steps = [_step(index, command) for index, command in enumerate(commands)]
     script = " && ".join([*steps, 'echo \'{"event":"done"}\' >> "$FENCEWALK_GUEST/../report"'])
     env = {"FENCEWALK_GUEST": f"{SCRATCH}/guest", "NO_COLOR": "1"}
+    # The repeats of a written test vary the seed, so that it does not pass by luck.
+    env["FENCEWALK_SEED"] = REPEAT if any(file in edits for file in files_of(selection)) else "0"
     return Job(
         argv=("sh", "-c", script),
         edits=edits,

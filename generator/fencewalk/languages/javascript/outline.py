@@ -106,7 +106,7 @@ class JavaScriptOutline(Outline):
             if missing & restored or not missing <= base._bindings.keys() - self._bindings.keys():
                 return None
             restored |= missing
-            # Imports and functions are hoisted. A value would come too late for the file's own code.
+            # Imports and functions are hoisted. A value comes too late for top-level code.
             needed = sorted({base._bindings[name] for name in missing})
             if not hunk.around and not all(re.match(rb"import|function", one) for one in needed):
                 return None

@@ -32,7 +32,7 @@ from fencewalk.languages.javascript.packages import (
     read_packages,
 )
 from fencewalk.languages.javascript.report import fold
-from fencewalk.languages.javascript.roles import SUFFIXES, role_of
+from fencewalk.languages.javascript.roles import SUFFIXES, role_of, test_settings
 from fencewalk.languages.javascript.script import Command, commands_of
 from fencewalk.languages.javascript.shadows import shadowed
 from fencewalk.languages.survey import survey
@@ -71,6 +71,7 @@ class JavaScriptProject(Project):
             runtime="Node",
             found_by="PATH",
             runner=commands[0].runner,
+            arguments=list(hints.runner_args),
         )
         self.environment = Environment()
         self._node_folder: str | None = None
@@ -93,6 +94,10 @@ class JavaScriptProject(Project):
         above = outwards(parent(path))
         roots = [folder for folder in above if change and change.read(f"{folder}/package.json")]
         return role_of(path, source, roots)
+
+    @classmethod
+    def test_settings(cls, path: str, source: bytes) -> object:
+        return test_settings(path, source)
 
     def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
         from fencewalk.languages.javascript.mutate import mutate

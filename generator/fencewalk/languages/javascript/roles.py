@@ -1,5 +1,6 @@
 """What a file is for, by its name and its first lines."""
 
+import json
 import re
 from collections.abc import Iterable
 
@@ -47,8 +48,26 @@ _NOT_PRODUCT = re.compile(
     r"|^(?!(.*/)?src/).*\.config\.\w+$|^(docs?|examples?|benchmarks?|\.[^/]+)/"
     r"|^(packages/|apps/)?(docs|examples|demos?|([\w-]+-)?playgrounds?)/"
 )
+_SWAYING_KEYS = (
+    "jest", "vitest", "babel", "type", "main", "module", "imports", "exports", "workspaces",
+)  # fmt: skip
 # Where workspaces usually keep their members.
 _MEMBER = re.compile(r"^(packages|apps|libs|projects|services)/(@[^/]+/)?[^/]+/")
+
+
+def test_settings(path: str, source: bytes) -> object:
+    """The part of a harness file that can sway outcomes."""
+    if path.rpartition("/")[2] != "package.json":
+        return source
+    try:
+        manifest = json.loads(source)
+        scripts = manifest.get("scripts", {})
+        # A script that another one calls may hold a part of the test command.
+        tests = " ".join(text for name, text in scripts.items() if re.search("test|unit", name))
+        run = {name: text for name, text in scripts.items() if name in tests}
+        return [tests, run, *map(manifest.get, _SWAYING_KEYS)]
+    except (ValueError, AttributeError, TypeError):
+        return source
 
 
 def role_of(path: str, source: bytes, roots: Iterable[str] = ()) -> FileRole:

@@ -13,6 +13,7 @@ from fencewalk.paths import join, relative
 RUNNERS = ("vitest", "jest")
 _RUNNER = re.compile(r"(?:.*(?:node_modules|\.bin)/(?:.*/)?)?(vitest|jest)(?:\.[cm]?js)?")
 _RUNS_NO_TESTS = re.compile(r"--(clearCache|showConfig|listTests|version|help)")
+_TAKES_NO_VALUE = re.compile(r"--(coverage|globals|silent|run|ui|no-[\w.-]+|[\w.-]+=.*)")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _SCRIPT_LISTS = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
@@ -226,6 +227,8 @@ def _runner_call(place: _Place, words: list[str], flags: tuple[str, ...]) -> Com
         raise Unreadable
     if match[1] == "vitest" and arguments[:1] in (["bench"], ["typecheck"], ["list"]):
         raise Unreadable
-    if match[1] == "vitest" and arguments[:1] in (["run"], ["watch"], ["dev"]):
-        arguments = arguments[1:]
+    # `vitest --coverage run` is a mode too, where `vitest --dir run` is not.
+    at = next((at for at, word in enumerate(arguments) if not _TAKES_NO_VALUE.fullmatch(word)), 0)
+    if match[1] == "vitest" and arguments[at : at + 1] in (["run"], ["watch"], ["dev"]):
+        del arguments[at]
     return Command(place.folder, match[1], tuple(arguments), place.env, flags)

@@ -82,7 +82,8 @@ def _likely_files(reach: Reach, path: str, seconds_by_file: Mapping[str, float])
 def _entry(index: int, mutation: Mutation, files: list[str]) -> dict[str, object]:
     replacement = base64.b64encode(mutation.replacement).decode()
     place = {"path": mutation.path, "start": mutation.start, "end": mutation.end}
-    return {"id": index, **place, "replacement": replacement, "files": files}
+    appendix = base64.b64encode(mutation.appendix).decode()
+    return {"id": index, **place, "replacement": replacement, "appendix": appendix, "files": files}
 
 
 def _rounds(events: Sequence[Event]) -> list[_Round]:

@@ -20,9 +20,13 @@ def essence(
     *,
     typed: bool = False,
     renamed: Mapping[str, str] | None = None,
+    within: str = "",
     skip: Callable[[ast.AST], bool] = lambda node: False,
 ) -> str:
-    """Blind to docstrings, casts, the way a string is formatted and, unless `typed`, types."""
+    """Blind to docstrings, casts, the way a string is formatted and, unless `typed`, types.
+
+    `within` is the class around the code, which `super` need not be told.
+    """
 
     def dump(value: object, typed: bool) -> str:
         if isinstance(value, list | tuple):
@@ -36,6 +40,13 @@ def essence(
             return (renamed or {}).get(value.id, value.id)
         if isinstance(value, ast.Call) and called_name(value) == "cast" and _is_typing_cast(value):
             return dump(value.args[1], typed)
+        match value:
+            case ast.Call(ast.Name("super"), [ast.Name(owner), ast.Name("self")]) if (
+                owner == within
+            ):
+                return dump(ast.Call(value.func, [], []), typed)
+            case ast.ClassDef(bases=[ast.Name("object")]):
+                return dump(ast.ClassDef(**{**vars(value), "bases": []}), typed)
         if (parts := _formatted(value)) is not None:
             return f"Text{dump(parts, typed)}"
         if isinstance(value, ast.AnnAssign) and not typed:
@@ -102,10 +113,10 @@ def _formatted(node: ast.AST) -> list[_Part] | None:
             given = {str(n): arg for n, arg in enumerate(args)}
             given |= {keyword.arg or "*": keyword.value for keyword in node.keywords}
             try:
-                for number, (literal, name, spec, how) in enumerate(string.Formatter().parse(text)):
+                for number, (literal, name, form, how) in enumerate(string.Formatter().parse(text)):
                     parts.append(literal)
                     if name is not None:
-                        parts.append((given[name or str(number)], how or "", spec or ""))
+                        parts.append((given[name or str(number)], how or "", form or ""))
             except (ValueError, KeyError):
                 return None
         case ast.BinOp(ast.Constant(str(text)), ast.Mod(), right):

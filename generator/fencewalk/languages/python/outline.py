@@ -8,6 +8,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
+from importlib.util import decode_source
 from typing import Self
 
 from fencewalk.languages.hunks import Block, Hunk, Statement, descendants
@@ -21,7 +22,7 @@ from fencewalk.languages.python.essence import (
 from fencewalk.languages.python.mutate import harmless, mutate_source
 from fencewalk.languages.python.mutate.quiet import asks_environment, is_quiet
 from fencewalk.languages.python.mutate.site import Function, Site, targets_of
-from fencewalk.languages.python.source import Source, code_digest
+from fencewalk.languages.python.source import Source
 from fencewalk.languages.survey import DECLARATION, QUIET, SWITCH, Excuse, Outline, describe_undo
 
 _Import = ast.Import | ast.ImportFrom
@@ -32,7 +33,7 @@ _STRUCTURE = (
     | ast.Continue | ast.With | ast.AsyncWith | ast.Match
 )  # fmt: skip
 # Never mutated by a rule, yet a change to one can be undone.
-_UNDONE_FIELDS = ("bases", "pattern", "cause")
+_UNDONE_FIELDS = ("bases", "pattern")
 
 
 class PythonOutline(Outline):
@@ -99,6 +100,8 @@ class PythonOutline(Outline):
             before, after = gap, b""
         site: Site = hunk.new[0].node if hunk.is_header else (hunk.block[0].node.above)
         words = describe_undo(old, self.data[start:end])
+        if hunk.is_header and isinstance(site.node, Function) and b"\n" in old:
+            words = f"the earlier signature and decorators of `{site.node.name}` put back"
 
         def edit(needed: Sequence[bytes]) -> Mutation:
             text = before + gap.join([*needed, old or b"pass"]) + after
@@ -135,7 +138,8 @@ class PythonOutline(Outline):
         blocks = [[self._read(one) for one in block] for block in inner]
         held = {one.node for block in inner for one in block}
         typed = reads_annotations(site.parent) and isinstance(site.parent, ast.ClassDef)
-        own = code = essence(node, typed=typed, skip=held.__contains__)
+        classes = (one.node.name for one in site.outwards() if isinstance(one.node, ast.ClassDef))
+        own = code = essence(node, typed=typed, within=next(classes, ""), skip=held.__contains__)
         if isinstance(node, Function):
             code = essence(node, renamed=numbered_locals(node))
         elif blocks:
@@ -173,13 +177,20 @@ class PythonOutline(Outline):
     def _left_undefined(self, mutation: Mutation, base: Self) -> set[str] | None:
         """None if it does not compile."""
         mutated = mutation.apply(self.data)
-        if code_digest(self.path, mutated) is None:
+        try:
+            # This Python is too old for a file with covered parts, so it gets them as it read them.
+            is_covered = self._source.covered or base._source.covered
+            text = ast.unparse(Source(mutated).tree) if is_covered else decode_source(mutated)
+            with warnings.catch_warnings(action="ignore"):
+                compile(text, self.path, "exec", dont_inherit=True)
+            return _undefined(text) - self._undefined - base._undefined
+        except (SyntaxError, ValueError):
             return None
-        return _undefined(Source(mutated)) - self._undefined - base._undefined
 
     @cached_property
     def _undefined(self) -> set[str]:
-        return _undefined(self._source)
+        source = self._source
+        return _undefined(ast.unparse(source.tree) if source.covered else source.text)
 
     @cached_property
     def _top_imports(self) -> dict[str, ast.stmt]:
@@ -242,9 +253,8 @@ def _unparse(node: ast.AST, indent: bytes) -> bytes:
     return textwrap.indent(ast.unparse(node), indent.decode()).lstrip().encode()
 
 
-def _undefined(source: Source) -> set[str]:
+def _undefined(text: str) -> set[str]:
     """The global names that the file reads and never binds."""
-    text = ast.unparse(source.tree) if source.covered else source.text
     with warnings.catch_warnings(action="ignore"):
         tables = [symtable.symtable(text, "<file>", "exec")]
     read, bound = set(), set(dir(builtins))

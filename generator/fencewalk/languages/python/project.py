@@ -96,6 +96,10 @@ class PythonProject(Project):
     def role(cls, path: str, source: bytes, change: Change | None = None) -> FileRole:
         return roles.role_in(change, path, source) if change else roles.role(path, source)
 
+    @classmethod
+    def test_settings(cls, path: str, source: bytes) -> object:
+        return roles.test_settings(path, source)
+
     def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
         return mutate(path, source, lines)
 

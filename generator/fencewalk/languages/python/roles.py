@@ -1,6 +1,8 @@
 """What a file is to a Python project, by its path and its first lines."""
 
+import configparser
 import re
+import tomllib
 from pathlib import PurePosixPath
 
 from fencewalk.change.change import Change, ChangedFile
@@ -71,6 +73,30 @@ def role(path: str, source: bytes) -> FileRole:
     if _is_chore(file, source):
         return "other"
     return "generated" if _is_generated(file, source) else "source"
+
+
+def test_settings(path: str, source: bytes) -> object:
+    """The part of a harness file that can sway outcomes: pytest's section, and plugins."""
+    if PurePosixPath(path).name not in _SHARED_SETTINGS:
+        return source
+    try:
+        if path.endswith(".toml"):
+            return _about_pytest(tomllib.loads(source.decode()))
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
+        parser.read_string(source.decode())
+    except (ValueError, configparser.Error):
+        return source
+    return _about_pytest({name: dict(section) for name, section in parser.items()})
+
+
+def _about_pytest(table: dict[str, object]) -> list[object]:
+    found: list[object] = []
+    for key, value in sorted(table.items()):
+        if key in ("pytest", "tool:pytest", "pytest11"):
+            found.append(value)
+        elif isinstance(value, dict) and "dependencies" not in key:
+            found += _about_pytest(value)
+    return found
 
 
 def _is_test_folder(folders: tuple[str, ...], source: bytes) -> bool:

@@ -88,7 +88,7 @@ class Trace:
             if first and first.number is not None:
                 is_replaced = mutation.start < mutation.end
                 return first if is_replaced or not first.is_definition else None
-            # At a block's end, the offset does not tell which of the blocks that end there is meant.
+            # Several blocks may end at one offset, so it does not tell which is meant.
             if mutation.start == mutation.end:
                 return None
         old = self._sources.get(mutation.path, b"")[mutation.start : mutation.end]

@@ -1,5 +1,6 @@
 // Lives in every Node process of a run. It appends events to the report, one JSON object a line.
 "use strict";
+const { createHash } = require("node:crypto");
 const { openSync, realpathSync, writeSync } = require("node:fs");
 const path = require("node:path");
 
@@ -15,10 +16,26 @@ function createAgent() {
   const inFile = new Map();
   let file = null;
   let name = null;
+  let luck = 0;
+  const run = process.env.FENCEWALK_SEED;
+  // Tests of one name must not draw the same values, which they may use as unique keys.
+  const turns = new Map();
 
   const emit = (event) => writeSync(report, JSON.stringify(event) + "\n");
   const relative = (absolute) => path.relative(settings.root, absolute);
+  const seed = () => {
+    turns.set(name, (turns.get(name) ?? 0) + 1);
+    const test = `${run} ${file} ${name} ${turns.get(name)}`;
+    luck = createHash("sha256").update(test).digest().readInt32LE();
+  };
   return {
+    // Stands in for Math.random, so that a test gets the same values in every run (mulberry32).
+    random() {
+      luck = (luck + 0x6d2b79f5) | 0;
+      let mixed = Math.imul(luck ^ (luck >>> 15), 1 | luck);
+      mixed = (mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed)) ^ mixed;
+      return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
+    },
     emit,
     relative,
     enterFile(absolute) {
@@ -26,11 +43,15 @@ function createAgent() {
       name = null;
       inTest.clear();
       inFile.clear();
+      turns.clear();
+      seed();
     },
     enterTest(testName) {
       name = testName;
       inTest.clear();
-      if (name !== null) emit({ event: "start", file, name });
+      if (name === null) return;
+      emit({ event: "start", file, name });
+      seed();
     },
     // Both runners link a test to its groups; the outermost stands for the file.
     nameOf: function nameOf(test) {

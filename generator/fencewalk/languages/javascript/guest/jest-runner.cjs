@@ -24,6 +24,7 @@ function listen(testPath, results, global) {
   // Kept as thrown: by the end of a test, jest has turned some errors into text.
   const firstFailures = new Map();
   let previous;
+  global.Math.random = agent.random;
 
   function resultOf(test) {
     const duration = test.duration ?? 0;

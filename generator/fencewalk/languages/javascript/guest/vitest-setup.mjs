@@ -12,6 +12,7 @@ function skipUnstarted(task) {
 }
 
 agent.enterFile(file);
+Math.random = agent.random;
 
 beforeEach(({ task }) => {
   // Only now is the previous test past its retries.

@@ -57,11 +57,12 @@ async function screen(runner, plan, root) {
     suspects = [];
   }
 
-  for (const { id, path: relative, start, end, replacement, files } of plan.mutants) {
+  for (const { id, path: relative, start, end, replacement, appendix, files } of plan.mutants) {
     const file = path.join(root, relative);
     const source = fs.readFileSync(file);
     const edit = Buffer.from(replacement, "base64");
-    put(file, Buffer.concat([source.subarray(0, start), edit, source.subarray(end)]));
+    const added = Buffer.from(appendix, "base64");
+    put(file, Buffer.concat([source.subarray(0, start), edit, source.subarray(end), added]));
     for (const test of files.map((one) => path.join(root, one))) {
       if ((await round("mutant", id, [test])).length === 0) continue;
       await round("again", id, [test]);

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import random
 import select
 import signal
 import warnings
@@ -23,6 +24,7 @@ SLOWDOWN = 20
 def in_fork(work: Callable[[], object], seconds: float) -> tuple[list[dict[str, Any]], bool]:
     """The events that `work` emits in a child, and whether it was stopped for spinning."""
     reader, writer = os.pipe()
+    luck = random.getstate()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         child = os.fork()
@@ -30,6 +32,7 @@ def in_fork(work: Callable[[], object], seconds: float) -> tuple[list[dict[str, 
         try:
             os.setpgid(0, 0)
             os.close(reader)
+            random.setstate(luck)  # A fork seeds itself anew.
             recorder.emit = _writer(writer)
             work()
             recorder.emit({"event": "end"})

@@ -15,6 +15,7 @@ def run_pytest(*plugins: object) -> int:
     gc.disable()
     import fencewalk_options
     import fencewalk_outcomes
+    import fencewalk_seeds
     import pytest
 
     # Spares every collection the walk over pytest itself, unless that is the code under review.
@@ -24,7 +25,7 @@ def run_pytest(*plugins: object) -> int:
     fencewalk_imports.cache_rewritten_plugins()
     arguments = fencewalk_options.arguments()
     sys.argv = ["pytest", *arguments]
-    own = [fencewalk_options.Options(), fencewalk_outcomes.recorder]
+    own = [fencewalk_options.Options(), fencewalk_seeds.Seeds(), fencewalk_outcomes.recorder]
     return int(pytest.main(arguments, plugins=[*own, *plugins]))
 
 

@@ -141,6 +141,8 @@ class Recorder:
             test.update(details, outcome=in_body if report.when == "call" else "error")
         elif report.skipped and not is_subtest:
             test["outcome"] = "skipped"
+            if isinstance(report.longrepr, tuple):  # An expected failure has none.
+                test["message"] = str(report.longrepr[2])[:MESSAGE_CHARACTERS]
         elif report.passed and report.when == "call" and not is_subtest:
             test["outcome"] = "passed"
 

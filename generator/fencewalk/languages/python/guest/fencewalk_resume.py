@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import gc
 import os
-import random
 import threading
 from typing import Any
 
@@ -84,10 +83,9 @@ class Trunk:
     def _fork(self, place: int, mutant: dict[str, Any], leftovers: Leftovers, loaded: bool) -> None:
         started, path = guest.now(), mutant["path"]
         original, source = fencewalk_swap.versions(mutant)
-        durations, luck = self._durations[place:], random.getstate()
+        durations = self._durations[place:]
 
         def work() -> None:
-            random.setstate(luck)  # A fork seeds itself anew.
             if not loaded or fencewalk_swap.swap(path, source, exact=True):
                 run_tests(self._items[place:], durations, barred=guest.job["barred"])
 

@@ -12,6 +12,7 @@ from fencewalk.languages.python.layout.collection import (
 from fencewalk.paths import is_under, join, outwards, parent
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
+_TEST_FOLDERS = frozenset({"test", "tests", "testing"})
 _SOURCE_FOLDERS = ("src", "lib", "python", "source")
 
 
@@ -79,6 +80,9 @@ def _tests_prefer(change: Change, root: str, path: str, start: str, other: str) 
 
 
 def _is_project(change: Change, folder: str) -> bool:
+    # A `pytest.ini` among the tests, at any depth, is for the project above them.
+    if not _TEST_FOLDERS.isdisjoint(folder.split("/")):
+        return any(change.has_file(folder, name) for name in ("pyproject.toml", "setup.py"))
     # Inside a package, `setup.py` is just a module.
     names = [
         n

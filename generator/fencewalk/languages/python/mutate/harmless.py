@@ -15,6 +15,7 @@ from fencewalk.languages.python.mutate.site import (
     called_name,
     is_constant,
     same,
+    sets_only_names,
     targets_of,
 )
 from fencewalk.languages.python.source import dotted_name, last_name
@@ -53,6 +54,9 @@ def _memo(site: Site, guard: ast.If) -> Iterator[Excuse]:
     slot, is_empty = _asked_slot(guard.test)
     if guard.orelse or not rest or not slot:
         return
+    only_fills = len(guard.body) == 1 and slot in map(ast.unparse, targets_of(guard.body[0]))
+    if is_empty and only_fills and _CACHE.search(slot):
+        yield Excuse(*site.source.span(guard.test), MEMO, holding=b"True")
     filling, giving = (guard.body, rest) if is_empty else (rest, guard.body)
     returned = giving[0].value if len(giving) == 1 and isinstance(giving[0], ast.Return) else None
     stores = [one for one in filling if slot in map(ast.unparse, targets_of(one))]
@@ -60,10 +64,7 @@ def _memo(site: Site, guard: ast.If) -> Iterator[Excuse]:
         return
     value = getattr(stores[0], "value", None)
     only_computes = all(
-        one is stores[0]
-        or isinstance(one, ast.Return)
-        or all(isinstance(target, ast.Name) for target in targets_of(one) or [guard.test])
-        for one in filling
+        one is stores[0] or isinstance(one, ast.Return) or sets_only_names(one) for one in filling
     )
     calls = [called_name(n) for one in filling for n in ast.walk(one) if isinstance(n, ast.Call)]
     is_value = calls and not any(map(_HOLDS_STATE.search, [*calls, slot.rpartition(".")[2]]))

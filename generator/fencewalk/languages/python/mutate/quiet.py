@@ -9,6 +9,7 @@ from fencewalk.languages.python.mutate.site import (
     called_name,
     is_constant,
     is_text,
+    sets_only_names,
     targets_of,
 )
 from fencewalk.languages.python.source import dotted_name, last_name
@@ -76,10 +77,7 @@ def _prints_the_result(site: Site) -> bool:
     prints = (node for node in ast.walk(site.node) if isinstance(node, ast.Call))
     if not any(dotted_name(n.func) == "print" and "stderr" not in ast.unparse(n) for n in prints):
         return False
-    return all(
-        _is_idle(one) or all(isinstance(target, ast.Name) for target in targets_of(one) or [one])
-        for one in site.function.body
-    )
+    return all(_is_idle(one) or sets_only_names(one) for one in site.function.body)
 
 
 def does_nothing(block: list[ast.stmt]) -> bool:

@@ -157,6 +157,11 @@ def targets_of(node: ast.AST | None) -> list[ast.expr]:
     return [node.target] if isinstance(node, ast.AnnAssign | ast.AugAssign) else []
 
 
+def sets_only_names(node: ast.AST) -> bool:
+    targets = targets_of(node)
+    return bool(targets) and all(isinstance(target, ast.Name) for target in targets)
+
+
 def binds_or_yields(node: ast.AST) -> bool:
     """Removing such an expression breaks the code around it, which proves nothing."""
     return any(isinstance(n, ast.NamedExpr | ast.Yield | ast.YieldFrom) for n in ast.walk(node))
