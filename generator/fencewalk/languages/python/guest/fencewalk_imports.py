@@ -124,6 +124,11 @@ def _redirect_checkout() -> list[str]:
         folders = _attributes(module).get("__path__")
         if folders is not None and any(moved(folder) != folder for folder in folders):
             module.__path__ = [moved(folder) for folder in folders]
+        if str(_attributes(module).get("__name__")).startswith("__editable__"):  # From setuptools.
+            mapping = _attributes(module).get("MAPPING", {})
+            mapping.update({name: moved(place) for name, place in mapping.items()})
+            for places in _attributes(module).get("NAMESPACES", {}).values():
+                places[:] = map(moved, places)
     return redirected
 
 
