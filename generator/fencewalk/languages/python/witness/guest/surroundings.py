@@ -38,7 +38,7 @@ _VARIABLES = {
     "EDITOR": ("vi", "nano"),
     "CI": ("", "true"),
 }
-_CACHE = re.compile(r"/(__pycache__|\.cache/bytecode|\.hypothesis)/")
+_CACHE = re.compile(r"/(__pycache__|\.cache/bytecode|\.hypothesis|\.git)/")
 _AT_START = dict(os.environ)
 _HOME = os.path.expanduser("~")
 
