@@ -46,6 +46,14 @@ def test_a_hang_is_red_and_no_slow_suite(tmp_path, monkeypatch, code, arguments,
     assert record.suites[0].scope != "nearest"
 
 
+def test_a_new_test_that_never_ends_is_red(tmp_path, monkeypatch):
+    monkeypatch.setattr(baseline, "WHOLE_SUITE_SHARE", 1 / 60)
+    monkeypatch.setattr("fencewalk.review.gate.red.NEW_TEST_PATIENCE", 1)
+    tests = f"{TESTS}\n\ndef test_new():\n    __import__('time').sleep(999)\n"
+    record = review_change(tmp_path, {"words.py": FIXED, "tests/test_words.py": tests})
+    assert causes(record) == {"test_new": "new"}
+
+
 def test_a_test_that_fails_only_after_another_is_still_broken(tmp_path):
     base = {
         "tests/test_a.py": "import words\ndef test_a(): words.slug('a')",
@@ -54,6 +62,13 @@ def test_a_test_that_fails_only_after_another_is_still_broken(tmp_path):
     leaky = BUGGY.replace("slug(text):\n", "slug(text):\n    globals()['last'] = text\n")
     record = review_change(tmp_path, {"words.py": leaky}, base=base, skip=ONLY_RED)
     assert causes(record) == {"test_z": "broken"}
+
+
+def test_moving_a_failing_test_does_not_make_it_new(tmp_path):
+    tests = f"{TESTS}\n\ndef test_old():\n    assert slug('') == '-'\n"
+    head = {"words.py": FIXED, "tests/test_words.py": None, "tests/test_text.py": tests}
+    record = review_change(tmp_path, head, base={"tests/test_words.py": tests}, skip=ONLY_RED)
+    assert causes(record) == {"test_old": "already"}
 
 
 def test_what_the_sandbox_withholds_is_not_red(tmp_path):

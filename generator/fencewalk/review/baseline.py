@@ -96,7 +96,7 @@ def _environment_hints(context: Context, suite: Suite) -> list[str]:
     if results and names:
         shown = ", ".join(names[:NAMED_VARIABLES])
         way = how_to_pass(names if len(names) == 1 else ["NAME"])
-        hints.append(f"The tests read {shown}, and get no variable of yours. Need one? {way}")
+        hints.append(f"The test set-up reads {shown}, not set here. Is a variable needed? {way}")
     return hints
 
 

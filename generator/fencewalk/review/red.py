@@ -151,6 +151,8 @@ def _reports(ran: Sequence[Ran]) -> list[Report]:
 
 
 def _enter(context: Context, suite: Suite, explained: Sequence[_Explained], red: Red) -> None:
+    known = {test.id for test in red.tests}  # Nested projects may run the same test.
+    explained = [one for one in explained if one.result.id not in known]
     by_root: dict[tuple[str, ...], list[_Explained]] = defaultdict(list)
     by_lack: dict[tuple[Lack, bool], list[str]] = defaultdict(list)
     for one in sorted(explained, key=lambda one: one.cause not in _WORDS):

@@ -45,6 +45,12 @@ def server(monkeypatch):
         yield server
 
 
+def test_no_model_writes_code_to_run_where_it_could_do_harm(tmp_path, server):
+    repo = make_repo(tmp_path, BASE, {"tables.py": AFTER})
+    record = review_repo(repo, offline=False, sandbox="copy", skip=("gaps",))
+    assert (record.board, record.claim.tests, record.model_calls) == (None, [], [])
+
+
 def review(tmp_path, server, shapes):
     listed = [{"kind": "composite", "input": shape} for shape in shapes]
     server.on("probe", {"shapes": listed}, containing="List the shapes")

@@ -1,6 +1,6 @@
 """One suite's tests in four settings: each version of the tests, on each version of the code."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fencewalk.languages.interface import Selection
@@ -80,11 +80,18 @@ class Comparison:
     def on_base(
         self, tests: Sequence[str] | None, repeats: Iterable[int], timeout: float
     ) -> list[Ran]:
-        """The base's own version of those tests, or of the scope. No run if it has none of them."""
+        """The base's own version of those tests, or of the scope. No run if it has none of them.
+
+        Tests in a file that the change moves are asked for, and reported, under the new path.
+        """
+        files = self._context.change.files
+        moved = {file.path: file.old_path for file in files if file.old_path}
         if tests is not None and self._are_modules(tests):
-            added = {path for path, data in self._versions.base.items() if data is None}
-            tests = [test for test in tests if file_of(test) not in added]
-        return self._repeat("base", self._base, tests, repeats, timeout) if tests != [] else []
+            added = {file.path for file in files if file.status == "added"}
+            tests = [_in_file(test, moved) for test in tests if file_of(test) not in added]
+        ran = self._repeat("base", self._base, tests, repeats, timeout) if tests != [] else []
+        back = {old: new for new, old in moved.items()}
+        return [replace(one, report=_renamed(one.report, back)) for one in ran]
 
     def on_change(
         self, tests: Sequence[str] | None, repeats: Iterable[int], timeout: float
@@ -182,6 +189,19 @@ def with_death(report: Report) -> Report:
         id=report.died_in, outcome="raised", message="The process died.", raised_in="project"
     )
     return replace(report, tests={**report.tests, result.id: result})
+
+
+def _in_file(test: str, paths: Mapping[str, str]) -> str:
+    file = file_of(test)
+    return paths.get(file, file) + test.removeprefix(file)
+
+
+def _renamed(report: Report, paths: Mapping[str, str]) -> Report:
+    def move(result: CaseResult) -> CaseResult:
+        return result.model_copy(update={"id": _in_file(result.id, paths)})
+
+    tests = {result.id: result for result in map(move, report.tests.values())}
+    return replace(report, tests=tests, load_errors=tuple(map(move, report.load_errors)))
 
 
 def _merged(reports: Sequence[Report]) -> Report:

@@ -51,7 +51,11 @@ def check_existing_tests(context: Context, versions: Versions, claim: str) -> Ex
         found.unsettled = "a run of the existing tests did not finish"
     for test in red.tests if red else []:
         _take_from_red(test, found)
-    found.tests.sort(key=lambda test: (_ORDER.index(test.state), not test.is_telling))
+    # Nested projects may run the same test. The entry that knows most about it stays.
+    by_id = {test.id: test for test in sorted(found.tests, key=lambda test: bool(test.before))}
+    found.tests = sorted(
+        by_id.values(), key=lambda test: (_ORDER.index(test.state), not test.is_telling)
+    )
     if unlisted := found.tests[MAX_LISTED:]:
         text = f"The claim's receipt leaves out {count(len(unlisted), 'more changed test')}."
         context.note(Note(topic="tests", text=text))

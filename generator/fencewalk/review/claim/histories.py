@@ -24,7 +24,7 @@ class Bodies:
             return body_of(base[path] if on_base else change.read(path), test)
 
         self._read = cache(read)
-        self._new_files = {path for path, data in base.items() if data is None}
+        self._new_files = {file.path for file in change.files if file.status == "added"}
 
     def old(self, test: str) -> Body:
         return self._read(function_of(test), True)
