@@ -167,3 +167,16 @@ def test_js_nested_node_modules(tmp_path, install, sandbox):
     head = {"packages/core/index.js": "exports.LIMIT = 3;\n"}
     (mutant,) = review(tmp_path, base, head, with_nested_package, sandbox=sandbox).mutants
     assert (mutant.status, mutant.caught_by) == ("caught", ["packages/app/a.test.js::t"])
+
+
+def test_js_a_narrowed_run_says_so_and_an_undone_hunk_gets_its_import(tmp_path):
+    old = "import { floor } from './f.js';\nexport const limit = () => {\n  return floor(3);\n};\n"
+    base = {
+        "f.js": "export const floor = Math.floor;\n",
+        "limit.js": old,
+        "a.test.js": "import { limit } from './limit.js';\nit('t', () => expect(limit()).toBe(3));",
+    }
+    head = {"limit.js": "export const limit = () => {\n  return 3;\n};\n"}
+    record = review(tmp_path, base, head, runner_args=("a.test.js",))
+    assert (record.suites[0].scope, record.suites[0].arguments) == ("given", ["a.test.js"])
+    assert [m.status for m in record.mutants if m.family == "undo"] == ["missed"]

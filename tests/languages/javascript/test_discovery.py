@@ -27,6 +27,8 @@ def commands(test, encoding="utf-8", **scripts):
     ("script", "expected"),
     [
         ("vitest", [("vitest",)]),
+        ("vitest --coverage run", [("vitest", "--coverage")]),
+        ("vitest --dir run", [("vitest", "--dir", "run")]),
         (
             "tsc && eslint . ; vitest run --dir 'my src' 2>&1 | tee log",
             [("vitest", "--dir", "'my src'")],

@@ -87,3 +87,8 @@ def test_names_are_imported_from_the_outermost_package(tmp_path):
         "from shop import Cart",
         "from shop.core import total",
     ]
+
+
+def test_settings_among_the_tests_make_no_second_project(tmp_path):
+    files = {"pyproject.toml": "", "a.py": "", "tests/pytest.ini": "", "tests/test_a.py": ""}
+    assert project_root(change_of(tmp_path, files), "tests/test_a.py") == ""

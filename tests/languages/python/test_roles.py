@@ -1,6 +1,8 @@
 import pytest
 
+from fencewalk.change.change import ChangedFile
 from fencewalk.languages.python.roles import role, role_in
+from fencewalk.languages.registry import role_of
 from tests.support.changes import change_of
 
 CODE, TEST = b"def helper(): ...\n", b"def test_it(): ...\n"
@@ -57,3 +59,21 @@ def test_depth_counts_from_the_nearest_project(tmp_path, path, wanted):
     marks = ["backend/pyproject.toml", "packages/a/setup.py", "examples/app/pyproject.toml"]
     change = change_of(tmp_path, dict.fromkeys([*marks, "django/__init__.py", path], ""))
     assert role_in(change, path, CODE) == wanted
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("pyproject.toml", '[project]\nversion = "1.0"\n[tool.pytest.ini_options]\naddopts = "-q"'),
+        ("setup.cfg", "[metadata]\nversion = 1.0\n[tool:pytest]\naddopts = -q"),
+        ("package.json", '{"version": "1.0", "scripts": {"test": "npm run a", "a": "jest -q"}}'),
+    ],
+)
+def test_a_manifest_is_harness_only_if_its_test_settings_changed(path, text):
+    def role_after(edited):
+        file = ChangedFile(path, "modified", None, text.encode(), edited.encode())
+        return role_of(None, file)
+
+    assert role_after(text.replace("1.0", "1.1")) == "other"
+    assert role_after(text.replace("-q", "-x")) == "harness"
+    assert role_after("{}" if path == "package.json" else "") == "harness"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import os
@@ -19,7 +20,7 @@ _RUN = os.environ.get("PYTHONHASHSEED", "0")
 
 class Seeds:
     def __init__(self) -> None:
-        _seed("start")
+        random.seed(_RUN)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Iterator[None]:
@@ -27,8 +28,11 @@ class Seeds:
             config.option.hypothesis_seed = _RUN
         yield
 
-    def pytest_collectstart(self, collector: Any) -> None:
-        self._seed_for(collector)
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Iterator[None]:
+        is_module = isinstance(collector, pytest.Module)
+        with _seeded(collector) if is_module else contextlib.nullcontext():
+            yield
 
     def pytest_collection_finish(self) -> None:
         # Hypothesis also tries the literals in the source, which a mutant or a probe edits.
@@ -38,25 +42,30 @@ class Seeds:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-        self._seed_for(item)
+        with _seeded(item):
+            yield
+
+
+@contextlib.contextmanager
+def _seeded(node: Any) -> Iterator[None]:
+    """Tests that set a seed of their own may count on what follows from it, so it is put back."""
+    plugins = getattr(node.config.pluginmanager, "_conftest_plugins", ())
+    files = [getattr(node, "path", None) or node.fspath, *(one.__file__ for one in plugins)]
+    with contextlib.ExitStack() as stack:
+        if not any(_sets_a_seed(str(file)) for file in files):
+            for get_state, set_state, seed in _generators():
+                stack.callback(set_state, get_state())
+                seed(crc32(f"{_RUN} {node.nodeid}".encode(errors="replace")))
         yield
 
-    @staticmethod
-    def _seed_for(node: Any) -> None:
-        """Tests that set a seed of their own may count on the values that follow from it."""
-        plugins = getattr(node.config.pluginmanager, "_conftest_plugins", ())
-        files = [getattr(node, "path", None) or node.fspath, *(one.__file__ for one in plugins)]
-        if not any(_sets_a_seed(str(file)) for file in files):
-            _seed(node.nodeid)
 
-
-def _seed(name: str) -> None:
-    number = crc32(f"{_RUN} {name}".encode(errors="replace"))
-    random.seed(number)
+def _generators() -> Iterator[tuple[Any, Any, Any]]:
+    yield random.getstate, random.setstate, random.seed
     if hasattr(sys.modules.get("numpy"), "__path__"):  # A mock of it is no package.
-        importlib.import_module("numpy.random").seed(number)
+        numpy = importlib.import_module("numpy.random")
+        yield numpy.get_state, numpy.set_state, numpy.seed
     if faker := sys.modules.get("faker.generator"):
-        faker.random.seed(number)
+        yield faker.random.getstate, faker.random.setstate, faker.random.seed
 
 
 @functools.lru_cache(maxsize=None)
