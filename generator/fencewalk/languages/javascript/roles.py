@@ -46,7 +46,7 @@ _GENERATED_MARK = re.compile(
 _NOT_PRODUCT = re.compile(
     r"\.d\.[cm]?ts$|\.(stories|bench)\.\w+$|(^|/)(\.[^/]*rc\.\w+|(gulp|Grunt)file\.\w+)$"
     r"|^(?!(.*/)?src/).*\.config\.\w+$|^(docs?|examples?|benchmarks?|\.[^/]+)/"
-    r"|^(packages/|apps/)?(docs|examples|demos?|([\w-]+-)?playgrounds?)/"
+    r"|^(packages/|apps/)?(examples|demos?|([\w-]+-)?playgrounds?)/"
 )
 _SWAYING_KEYS = (
     "jest", "vitest", "babel", "type", "main", "module", "imports", "exports", "workspaces",
