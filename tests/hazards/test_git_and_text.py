@@ -56,7 +56,7 @@ def test_monorepo_subdir(tmp_path, review):
     record = review(make_repo(tmp_path, base, head))
     assert statuses(record) == EXPECTED
     assert record.suites[0].root == "services/shop"
-    assert "services/shop/names.py Nothing to mutate" in notes(record)
+    assert "services/shop/names.py Imports and declarations" in notes(record)
 
 
 def test_submodule(tmp_path, review):

@@ -1,4 +1,4 @@
-"""The smallest change with one mutant that is caught and one that is missed."""
+"""The smallest change with a mutant that is caught, one that is missed, and an undone hunk."""
 
 from tests.support.projects import make_repo
 
@@ -16,6 +16,7 @@ IMPORTS = "import pytest\nfrom types import SimpleNamespace\nfrom shop import sh
 EXPECTED = {
     "`order.is_large` treated as always true": "caught",
     "`order.is_large and order.is_local` changed to `order.is_large`": "missed",
+    "`free = order.is_large and order.is_local` changed back to `free = False`": "missed",
 }
 
 

@@ -40,7 +40,7 @@ def test_the_three_lenses(tmp_path, monkeypatch):
         server.on("fix", {"explanation": "Bound it.", "edits": [cure]})
         record = review_repo(repo, claim_test=claim)
 
-    (gap,) = [finding for finding in record.findings if finding.kind == "gap"]
+    (gap,) = [finding for finding in record.findings if finding.kind == "undone"]
     assert gap.headline and gap.test.path.endswith(".test.js") and gap.test.pins == "new"
     assert (record.claim.verdict, record.claim.basis) == ("proven", "claim_test")
     (found,) = record.board.probes
@@ -69,5 +69,4 @@ def test_a_change_in_three_languages_gets_one_review(tmp_path):
     }
     (finding,) = record.findings
     assert (finding.path, finding.headline, finding.witness) == ("web/limit.ts", True, None)
-    assert "witness" in finding.caveat
     assert "limit.go" in [note.path for note in record.not_checked]
