@@ -24,6 +24,7 @@ from fencewalk.languages.python.witness.guest.syntax import (
     value_of,
 )
 from fencewalk.languages.python.witness.phrases import shared_start
+from fencewalk.languages.survey import MAX_SOURCE_BYTES
 from fencewalk.record.ids import file_of
 from fencewalk.sandbox.interface import Job
 from fencewalk.text import split_lines
@@ -76,7 +77,8 @@ def plan_jobs(
         tasks = [replace(task, widely=True) for task in tasks]
         tasks = [task for task in tasks if _test_files(project, task)]
     elif seeds:
-        on_base = (_base_task(file, seeds) for file in changed if file.before)
+        small = [file for file in changed if len(file.after or b"") <= MAX_SOURCE_BYTES]
+        on_base = (_base_task(file, seeds) for file in small if file.before)
         tasks += [task for task in on_base if task.lines][:FILES_ON_BASE]
     shares: list[list[Task]] = [[] for _ in range(slots)]
     for task in tasks:
