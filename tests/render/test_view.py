@@ -3,7 +3,6 @@
 import html
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -11,14 +10,13 @@ from click.testing import CliRunner
 from fencewalk.cli import main
 from fencewalk.cli.export import FORMATS
 from fencewalk.cli.terminal.summary import print_summary
-from fencewalk.record import load, save
+from fencewalk.record import save
+from fencewalk.record.runs import CaseResult
 from fencewalk.render.markdown import report
 from fencewalk.render.view import View
 from fencewalk.site import write_page
 from tests.support import records
 from tests.support.records import added_test
-
-DEMO = Path(__file__).parents[2] / "recorded_runs"
 
 
 @pytest.fixture
@@ -95,10 +93,23 @@ def test_a_probe_says_what_it_did_on_the_base(on_base, words):
     assert words in View(record).describe(record.findings[0]).caveat
 
 
-def test_a_recorded_probe_that_crashes_on_the_base_does_not_fail_there_too(everywhere):
-    for text in everywhere(load(DEMO / "composite-key.json")):
+def test_an_older_records_probe_that_only_crashed_on_the_base_needs_the_new_code(everywhere):
+    record = records.board_record()
+    record.findings[0].caveat = "It fails before the change too."
+    record.board.probes[1].runs.append(records.add_run(record, "probe", "failed", tree="base"))
+    record.runs[-1].tests = [CaseResult(id="t.py::a", outcome="raised", exception="TypeError")]
+    for text in everywhere(record):
         assert "It needs the new code" in text
         assert "fails before the change too" not in text
+
+
+def test_probes_with_one_cause_are_one_case():
+    record = records.board_record()
+    assert not View(record).probe_causes
+    record.board.probes[0].status = "confirmed_gap"
+    view = View(record)
+    assert view.answer.text == "This change gets 1 case wrong."
+    assert view.probe_causes == "The 2 probes that fail have 1 cause, so they count as 1 case."
 
 
 @pytest.mark.parametrize("path", ["a b/t.py", 'q"\\é.py'])

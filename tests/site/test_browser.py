@@ -205,10 +205,11 @@ def test_copy_gives_the_exact_test(page, url):
 
 
 def ask(page, state):
-    page.get_by_role("button", name="Ask Nemotron").click(force=True)
-    expect(page.locator(".ask")).to_have_attribute("data-state", state)
-    expect(page.locator(".recorded")).to_be_visible()
-    return page.locator(".fresh").text_content()
+    box = page.locator(".ask").first
+    box.get_by_role("button", name="Ask Nemotron").click(force=True)
+    expect(box).to_have_attribute("data-state", state)
+    expect(box.locator(".recorded")).to_be_visible()
+    return box.locator(".fresh").text_content()
 
 
 def test_a_live_answer_is_asked_for_once_in_a_browser(page, site, runs):
@@ -217,7 +218,7 @@ def test_a_live_answer_is_asked_for_once_in_a_browser(page, site, runs):
         with serving(site, timed_app(runs, upstash.environment | model.environ)) as port:
             page.goto(f"http://127.0.0.1:{port}/{FINDING}")
             assert "Customers would be overcharged." in ask(page, "live")
-            expect(page.locator(".recorded")).to_contain_text(f"Recorded answer from {MODEL}")
+            expect(page.locator(".recorded").first).to_contain_text(f"Recorded answer from {MODEL}")
             page.goto(f"http://127.0.0.1:{port}/runs/gap/review.html")
             assert "asked earlier in this browserCustomers would" in ask(page, "given")
     assert [post.post_data_json for post in page.posts] == [{"run": "gap", "finding": "gap-1"}]
@@ -225,9 +226,9 @@ def test_a_live_answer_is_asked_for_once_in_a_browser(page, site, runs):
 
 def test_a_refusal_shows_the_recorded_answer_and_does_not_count(page, url):
     page.goto(f"{url}/runs/board/finding-probe-1.html")
-    expect(page.locator(".recorded")).to_be_hidden()
+    expect(page.locator(".recorded").first).to_be_hidden()
     assert ask(page, "recorded").startswith("No live answer")
-    expect(page.locator(".recorded")).to_contain_text("from execution, not from a model")
+    expect(page.locator(".recorded").first).to_contain_text("from execution, not from a model")
     page.route("**/api/ask", lambda route: route.fulfill(json=LIVE))
     assert "from fresh/model, just nowIt is <img src=x> that matters." in ask(page, "live")
     check_both_themes(page)
@@ -260,7 +261,7 @@ def test_silence_ends_in_the_recorded_answer(page, url):
     ask(page, "asking")
     ask(page, "asking")
     page.clock.run_for(25_000)
-    expect(page.locator(".fresh")).to_contain_text("took too long. Try again in a minute.")
+    expect(page.locator(".fresh").first).to_contain_text("took too long. Try again in a minute.")
     assert len(page.posts) == 1
     for route in held:
         route.abort()

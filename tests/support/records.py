@@ -472,6 +472,8 @@ def every_record():
         red_record(),
         undone_record(),
         failed_record(),
+        # Stopped while the change was still being read.
+        failed_record(id="interrupted", status="interrupted", error=""),
     ]
 
 

@@ -93,6 +93,16 @@ class View:
         return " and ".join(count(number, f"{word} finding") for word, number in words.items())
 
     @property
+    def probe_causes(self) -> str:
+        """Why the answer counts fewer cases than the board has failing probes, if it does."""
+        failing = sum(probe.status == "confirmed_gap" for probe in self.probes.values())
+        causes = sum(finding.kind == "probe" for finding in self.record.findings)
+        if not 0 < causes < failing:
+            return ""
+        cause, case = count(causes, "cause"), count(causes, "case")
+        return f"The {failing:,} probes that fail have {cause}, so they count as {case}."
+
+    @property
     def failing_tests(self) -> list[FailingTest]:
         """The red ones first."""
         tests = self.record.red.tests if self.record.red else []

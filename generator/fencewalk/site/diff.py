@@ -40,15 +40,17 @@ class FileDiff:
 
 
 def file_diffs(record: Record, limit: int) -> list[FileDiff]:
-    """Source files first, with at most `limit` rows between them."""
+    """Files with a finding first, then source files, with at most `limit` rows between them."""
     if not record.change:
         return []
     hunks = dict(_hunks_by_path(record.change.diff))
     tried: dict[str, dict[int, list[Mutant]]] = defaultdict(lambda: defaultdict(list))
     for mutant in worst_first(record.mutants):
         tried[mutant.path][mutant.line].append(mutant)
+    found = {finding.path for finding in record.findings}
+    files = sorted(record.change.files, key=lambda file: file.role != "source")
     diffs = []
-    for file in sorted(record.change.files, key=lambda file: file.role != "source"):
+    for file in sorted(files, key=lambda file: file.path not in found):
         its_hunks = hunks.get(file.path, [])
         rows = list(islice(_rows(file, its_hunks, tried[file.path], limit), limit))
         total = sum(len(lines) + 1 for _, lines in its_hunks) - bool(its_hunks)

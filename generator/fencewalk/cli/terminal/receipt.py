@@ -44,7 +44,7 @@ def print_board(view: View) -> None:
     statuses = Counter(probe.status for probe in record.board.probes)
     tally = ", ".join(f"{label}: {statuses[key]}" for key, label in wording.PROBE_STATUSES.items())
     echo()
-    sentence(f"Probes. {tally}.", indent=0, bold=True)
+    sentence(f"Probes. {tally}. {view.probe_causes}", indent=0, bold=True)
     for probe in record.board.probes:
         if probe.status == "confirmed_gap":
             _print_probe(probe, view.probe_on_base(probe))
