@@ -63,9 +63,10 @@ def canary_problem(kind: type[LocalSandbox], checkpoint: Checkpoint) -> str | No
         unix = stack.enter_context(socket.socket(socket.AF_UNIX))
         tcp.bind(("127.0.0.1", 0))
         udp.bind(("127.0.0.1", 0))
-        # The whole path may be too long for a socket's address.
-        with contextlib.chdir(folder):
-            unix.bind("socket")
+        # A socket's address is short. Linux has a short name for any open folder.
+        held = os.open(folder, os.O_RDONLY)
+        stack.callback(os.close, held)
+        unix.bind(f"/proc/self/fd/{held}/socket" if sys.platform == "linux" else f"{folder}/socket")
         tcp.listen()
         unix.listen()
 
