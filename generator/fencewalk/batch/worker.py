@@ -15,6 +15,7 @@ from fencewalk.batch.entry import Entry, Outcome, failure
 from fencewalk.errors import FencewalkError, WaitingForReplies
 from fencewalk.models import open_models
 from fencewalk.record import Record
+from fencewalk.review.scrub import Scrubber
 from fencewalk.review.workspace import cache_folder
 from fencewalk.text import decode, shorten
 
@@ -55,11 +56,13 @@ def _ends(process: subprocess.Popen[bytes], seconds: float) -> bool:
 
 
 def ask_question(entry: Entry, record: Record, cache: Path | None = None) -> None:
+    if not entry.question:
+        return
     options = entry.options
-    if entry.question and (
-        models := open_models(
-            record, cache=cache, offline=options.offline, exchange=options.exchange
-        )
+    passed = {name: os.environ.get(name, "") for name in options.pass_env}
+    redact = Scrubber(options.repo, (), passed).redact
+    if models := open_models(
+        record, redact=redact, cache=cache, offline=options.offline, exchange=options.exchange
     ):
         models.ask([entry.question])
 
