@@ -73,7 +73,11 @@ def test_moving_a_failing_test_does_not_make_it_new(tmp_path):
 
 def test_what_the_sandbox_withholds_is_not_red(tmp_path):
     tests = """
-        import os
+        import os, pytest
+
+        @pytest.mark.skipif("SHOP_REGION" not in os.environ, reason="needs SHOP_REGION")
+        def test_skipped():
+            pass
 
         def test_variable():
             assert os.environ["SHOP_REGION"]
@@ -90,8 +94,9 @@ def test_what_the_sandbox_withholds_is_not_red(tmp_path):
     record = review_repo(repo, base="main", skip=ONLY_RED)
     assert set(causes(record).values()) == {"environment"}
     assert record.red.settled and not record.findings
-    variable, file = (note.text for note in record.not_checked if note.topic == "environment")
+    skip, variable, file = (note.text for note in record.not_checked if note.topic == "environment")
     assert "test_default" in variable and "--pass-env SHOP_REGION" in variable
+    assert skip.startswith("1 test is skipped here") and "--pass-env SHOP_REGION" in skip
     assert "`shop.pem`" in file
 
 
