@@ -112,6 +112,11 @@ def test_only_keeps_the_order_and_drops_unused_examples(tmp_path):
     [
         ("allow-network = true", {"allow_network": True}, "--allow-network"),
         ("pass-env = ['URL']", {"pass_env": ("URL",)}, "--pass-env URL"),
+        (
+            "allow-invented-inputs = true",
+            {"allow_invented_inputs": True},
+            "--allow-invented-inputs",
+        ),
         ("sandbox = 'copy'", {"sandbox": "copy"}, "--sandbox copy"),
         ("sandbox = 'nebius'", {"sandbox": "nebius"}, "--sandbox nebius"),
     ],

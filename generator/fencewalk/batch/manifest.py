@@ -40,6 +40,7 @@ class _Flags(Table):
     offline: bool = False
     skip: list[Lens] = []
     allow_network: bool = False
+    allow_invented_inputs: bool = False
     pass_env: list[Word] = []
     reference: Word | None = None
     config: Word | None = None
@@ -122,6 +123,8 @@ def under_command_line(entry: Entry, given: Options) -> Entry:
     needs = [f"--pass-env {name}" for name in asked.pass_env if name not in given.pass_env]
     if asked.allow_network and not given.allow_network:
         needs.append("--allow-network")
+    if asked.allow_invented_inputs and not given.allow_invented_inputs:
+        needs.append("--allow-invented-inputs")
     if asked.sandbox in ("copy", "nebius") and asked.sandbox != given.sandbox:
         needs.append(f"--sandbox {asked.sandbox}")
     if needs:
