@@ -35,5 +35,5 @@ def test_the_oracle_notices_a_wrong_record(tmp_path, review, plain_python):
         mutant["status"] = {"caught": "unreached", "missed": "caught"}[mutant["status"]]
     record["findings"][0]["test"] = {"path": "tests/test_new.py", "source": "def test_new(): pass"}
     found = oracle.check(record, repo, plain_python).disagreements
-    assert len(found) == 3
+    assert len(found) == 4
     assert "does not fail on its mutant" in found[-1]
