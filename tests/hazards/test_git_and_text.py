@@ -87,6 +87,7 @@ def test_crlf_bom_latin1(tmp_path, review, opening, encoding):
     assert edited == {
         after.replace(b"order.is_large", b"True"),
         after.replace(b" and order.is_local", b""),
+        before,
     }
 
 
