@@ -18,8 +18,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fencewalk.sandbox.process import end_strays
-
 # The real command, which then tells its own peak memory: `wait4` would count its children's too.
 _FENCEWALK = """
 import atexit, runpy
@@ -100,7 +98,7 @@ def timed(
             limit.cancel()
         wall = time.monotonic() - started
         # A stopped peer can leave an endless mutant running, which would slow every later side.
-        end_strays("TIMED_RUN", mark)
+        _end_strays(mark)
         if wall >= cap and Clock.counts_processor:
             time.sleep(1)  # For its children to die, and be counted.
         seconds = Clock.now() - before
@@ -132,3 +130,11 @@ def cold_review(repo: Path, python: Path, jobs: int) -> Review:
 
 def print_row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def _end_strays(mark: str) -> None:
+    """Ends the processes of one timed run, which alone were given its mark."""
+    for environ in Path("/proc").glob("[0-9]*/environ"):
+        with contextlib.suppress(OSError):
+            if f"TIMED_RUN={mark}".encode() in environ.read_bytes().split(b"\0"):
+                os.kill(int(environ.parent.name), signal.SIGKILL)

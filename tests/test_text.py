@@ -5,7 +5,7 @@ from fencewalk.text import decode, printable, split_lines
 
 quick = settings(derandomize=True, database=None, max_examples=60, deadline=None)
 prose = st.text("ab é—\n\t#", min_size=1).map(lambda text: f"Title {text}")
-encodings = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+encodings = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
 
 
 @quick

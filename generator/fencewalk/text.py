@@ -1,43 +1,35 @@
 """Text as people really save it, and text from strangers made safe to show."""
 
-import codecs
 import re
 from pathlib import Path
 
 from fencewalk.errors import BadInput
 
-# UTF-32 first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+# Left to choose among all code pages, the library misreads a short text with one accent.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def guess_encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    start = data[:200]
-    if len(start) >= 4 and start[1::2].count(0) > len(start) // 4:
-        return "utf-16-le"
-    if len(start) >= 4 and start[::2].count(0) > len(start) // 4:
-        return "utf-16-be"
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
-
-
 def decode(data: bytes) -> str:
-    """Text with `\\n` line ends, whatever the encoding, byte-order mark and line ends."""
-    text = data.decode(guess_encoding(data), errors="replace")
+    """A file that a person saved, with `\\n` line ends, whatever its encoding."""
+    from chardet import detect
+
+    found = detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
+    return _with_newlines(data.decode(found["encoding"] or "utf-8", errors="replace"))
+
+
+def utf8(data: bytes | None) -> str:
+    """Source code or a program's output, with `\\n` line ends. A bad byte spoils only itself."""
+    return _with_newlines((data or b"").decode(errors="replace"))
+
+
+def _with_newlines(text: str) -> str:
     return re.sub(r"\r*\n|\r", "\n", text.lstrip("\ufeff"))
+
+
+def read_text(path: Path, *, what: str, limit: int) -> str:
+    return decode(read_input(path, what=what, limit=limit))
 
 
 def read_input(path: Path, *, what: str, limit: int) -> bytes:

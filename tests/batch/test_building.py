@@ -1,6 +1,6 @@
 import json
 
-from fencewalk.batch.building import build_examples
+from fencewalk.batch.examples import build_examples
 from fencewalk.batch.manifest import read_manifest
 from tests.support.projects import git, write_files
 

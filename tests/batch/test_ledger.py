@@ -6,7 +6,7 @@ from fencewalk.batch.entry import Entry, failure
 from fencewalk.batch.ledger import Ledger
 from fencewalk.errors import CannotReview
 from fencewalk.record import load, save
-from fencewalk.record.setting import Story
+from fencewalk.record.inputs import Story
 from fencewalk.review.options import Options
 from tests.support.projects import commit, make_repo, write_files
 from tests.support.records import gap_record

@@ -4,9 +4,9 @@ from dataclasses import fields
 import pytest
 
 from fencewalk.batch.manifest import read_manifest, under_command_line
-from fencewalk.cli.review import command as review_command
+from fencewalk.cli.review import review_command
 from fencewalk.errors import BadInput
-from fencewalk.record.setting import Story
+from fencewalk.record.inputs import Story
 from fencewalk.review.options import Options
 
 TEXT = """\

@@ -1,4 +1,4 @@
-"""The base, as a fork has it after the edits that undo the change."""
+"""The base, as a copy has it after the edits that undo the change."""
 
 import hashlib
 import os
@@ -6,8 +6,8 @@ import os
 import pytest
 
 from fencewalk.change import edits_to, open_change
-from fencewalk.modes import Executable, is_same_file
-from fencewalk.sandbox.fork import Fork, plan_tree
+from fencewalk.files import Executable, is_same_file
+from fencewalk.sandbox.copy import Copy, plan_tree
 from fencewalk.sandbox.interface import Job
 from tests.support.projects import commit, git, make_repo, write_files
 
@@ -56,17 +56,17 @@ def test_the_base_has_its_own_modes_and_links(repo, tmp_path):
         (repo / name).symlink_to("v2")
     commit(repo, {"becomes_file": "f", "becomes_folder/in": "i"})
     with open_change(repo, base="HEAD~1") as change:
-        fork = Fork(tmp_path / "fork", plan_tree(change.tree))
-        fork.prepare(Job((), edits=change.to_base()))
-        assert listing(fork.tree) == base
+        copy = Copy(tmp_path / "copy", plan_tree(change.tree))
+        copy.prepare(Job((), edits=change.to_base()))
+        assert listing(copy.tree) == base
         # Or bytecode that was compiled through the link would pass for its new target's.
-        assert (fork.tree / "current").stat().st_mtime != (fork.tree / "v2").stat().st_mtime
+        assert (copy.tree / "current").stat().st_mtime != (copy.tree / "v2").stat().st_mtime
         assert change.read_base("current") == b"1"
-        fork.prepare(Job((), edits=edits_to(change, "HEAD~1")[1]))
-        assert listing(fork.tree) == base
+        copy.prepare(Job((), edits=edits_to(change, "HEAD~1")[1]))
+        assert listing(copy.tree) == base
         assert edits_to(change, "HEAD")[1] == {}
-        fork.prepare(Job(()))
-        assert listing(fork.tree) == listing(repo)
+        copy.prepare(Job(()))
+        assert listing(copy.tree) == listing(repo)
 
 
 def test_a_reference_may_differ_by_a_mode_alone(repo):

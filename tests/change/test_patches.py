@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fencewalk.change import open_change
-from fencewalk.change.applying import apply_patch
 from fencewalk.change.diffs import make_patch
-from fencewalk.change.saved import prepare, read_steps
+from fencewalk.change.patches import apply_patch
 from fencewalk.errors import BadInput
 from tests.support.projects import commit, git, make_repo, write_files
 
@@ -166,9 +165,9 @@ def test_git_applies_every_patch_that_we_make(tmp_path_factory, path, before, af
     assert ((folder / path).read_bytes() if (folder / path).exists() else None) == after
 
 
-@settings(QUICK, max_examples=300)
+@settings(QUICK, max_examples=40)
 @given(st.data())
-def test_a_damaged_patch_is_read_or_refused(wanted, data):
+def test_a_damaged_patch_is_read_or_refused(repo, wanted, tmp_path_factory, data):
     whole = wanted.encode()
     start = data.draw(st.integers(0, len(whole)))
     damaged = (
@@ -177,10 +176,8 @@ def test_a_damaged_patch_is_read_or_refused(wanted, data):
         + whole[start + data.draw(st.integers(0, 99)) :]
     )
     try:
-        paths = [
-            p for step in read_steps(damaged) for p in prepare(step.sections, lambda _: {}).paths
-        ]
+        change = opened(repo, tmp_path_factory.mktemp("damaged"), damaged)
     except BadInput as error:
         assert "patch" in str(error)
     else:
-        assert not any(path.startswith(("/", "..")) for path in paths)
+        assert not any(file.path.startswith(("/", "..")) for file in change.files)

@@ -7,7 +7,7 @@ import string
 
 import pytest
 
-from fencewalk.change.private import holds_keys
+from fencewalk.change.untracked import holds_keys
 from fencewalk.change.values import decoy_for, values_in, with_decoys
 
 

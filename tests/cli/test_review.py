@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from fencewalk.cli import COMMANDS, main
-from fencewalk.cli.terminal.summary import print_summary
+from fencewalk.cli.summary import print_summary
 from fencewalk.record import load, save
 from fencewalk.record.claim import ExistingTest
 from fencewalk.render.view import View
@@ -138,7 +138,7 @@ def test_edited_tests_take_few_lines(capsys):
     print_summary(View(record))
     assert [line.strip() for line in capsys.readouterr().out.splitlines() if "earlier" in line] == [
         "rewritten: t.py::test_a[0] and 8 like it (its earlier version fails on the change)",
-        "The change edits 5 tests; the earlier versions pass too.",
+        "The change edits 5 other tests; the earlier versions pass too.",
     ]
     for test in record.claim.existing_tests:
         test.earlier = None

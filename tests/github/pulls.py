@@ -4,7 +4,7 @@ import difflib
 
 from markdown_it import MarkdownIt
 
-from fencewalk.record.setting import FileInfo
+from fencewalk.record.inputs import FileInfo
 from fencewalk.text import split_lines
 from tests.support import records
 

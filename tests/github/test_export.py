@@ -3,7 +3,7 @@ import json
 import pytest
 from jsonschema import Draft4Validator, Draft7Validator
 
-from fencewalk.record.setting import Note
+from fencewalk.record.inputs import Note
 from tests.github.schemas import published
 from tests.support import records
 

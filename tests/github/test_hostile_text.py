@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from fencewalk.record import Record
-from fencewalk.render.markup import code, fence, fit, prose
+from fencewalk.render.markdown import code, fence, fit, prose
 from fencewalk.text import printable
 from tests.github.pulls import touching
 from tests.support import records

@@ -2,8 +2,7 @@ import pytest
 
 from fencewalk.errors import BadInput, CannotReview
 from fencewalk.github.api import Refused
-from fencewalk.github.issues import closed_issues
-from fencewalk.github.pull import open_pull
+from fencewalk.github.pull import closed_issues, open_pull
 from fencewalk.review.options import Options
 from tests.github.clones import clone_with_pull, git
 from tests.github.standin import URL

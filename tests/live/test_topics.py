@@ -1,4 +1,4 @@
-from fencewalk.live.topics import find_topic
+from fencewalk.live.answers import find_topic
 from fencewalk.record import save
 from tests.support.records import gap_record
 

@@ -6,14 +6,14 @@ import subprocess
 import sys
 import threading
 import time
+import zlib
 
 import pytest
 
 from fencewalk.models import open_models
-from fencewalk.models.catalog import LIGHTNING, SUPER, SUPER_VL, ULTRA
-from fencewalk.models.server import Server
+from fencewalk.models.catalog import LIGHTNING, SUPER, SUPER_VL, ULTRA, Server
 from fencewalk.record import Record
-from fencewalk.record.store import to_json
+from fencewalk.record.record import to_json
 from tests.support.asking import Number, ask, question
 from tests.support.model_server import KEY, SILENCE, ModelServer, Raw, completion, cut_off, error
 
@@ -198,7 +198,7 @@ def test_no_prompt_reply_error_or_cache_entry_holds_a_secret(server, tmp_path):
     )
     [entry] = tmp_path.glob("*/*")
     assert numbers == [1, None]
-    assert "swor" not in f"{server.requests}{to_json(record)}{entry.read_text()}"
+    assert "swor" not in f"{server.requests}{to_json(record)}{zlib.decompress(entry.read_bytes())}"
 
 
 def test_a_model_that_keeps_failing_gives_way_to_the_next(server, monkeypatch):
@@ -273,7 +273,7 @@ def test_the_cache_keeps_servers_and_models_apart(server, tmp_path, monkeypatch)
 def test_a_failed_or_damaged_reply_is_asked_for_again(server, tmp_path):
     server.on(None, "prose", ONE, {"number": 2})
     assert [ask(cache=tmp_path)[0] for _ in range(3)] == [[None], [1], [1]]
-    next(tmp_path.glob("*/triage-*")).write_text('{"model": ')
+    next(tmp_path.glob("*/*")).write_text('{"model": ')
     assert ask(cache=tmp_path)[0] == [2]
 
 

@@ -7,9 +7,8 @@ from markdown_it import MarkdownIt
 from openai.types.chat import ChatCompletion
 from pydantic import BaseModel
 
-from fencewalk.models.completion import read_completion
 from fencewalk.models.prompts import fence
-from fencewalk.models.questions import parse_reply
+from fencewalk.models.questions import parse_reply, read_completion
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 tricky_text = st.lists(

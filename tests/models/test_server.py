@@ -1,8 +1,7 @@
 import pytest
 
 from fencewalk.errors import BadInput
-from fencewalk.models.catalog import ROLES
-from fencewalk.models.server import NEBIUS_URL, Server, find_server, positive_setting
+from fencewalk.models.catalog import NEBIUS_URL, ROLES, Server, find_server, positive_setting
 
 
 def test_nothing_is_configured():

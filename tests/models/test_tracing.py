@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from fencewalk.models.tracing import span, trace
+from fencewalk.models.telemetry import span, trace
 from tests.support.asking import ask, question
 from tests.support.model_server import KEY, error
 

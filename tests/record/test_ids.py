@@ -1,6 +1,6 @@
 import pytest
 
-from fencewalk.record.ids import file_of, function_of, name_of
+from fencewalk.record.base import file_of, function_of, name_of
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 
 from fencewalk.errors import BadInput
-from fencewalk.record import json_schema, load, save, store
+from fencewalk.record import json_schema, load, save
 from tests.support.records import every_record, gap_record
 
 ROOT = Path(__file__).parents[2]
@@ -53,7 +53,7 @@ def test_a_bad_record_is_named_with_its_cause(path, spoil, message):
 
 
 def test_a_record_past_the_limit_is_refused(path, monkeypatch):
-    monkeypatch.setattr(store, "MAX_RECORD_BYTES", 100)
+    monkeypatch.setattr("fencewalk.record.record.MAX_RECORD_BYTES", 100)
     with pytest.raises(BadInput, match="past the limit"):
         load(path)
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fencewalk.github.posting import Posting
+from fencewalk.github.post import Posting
 from fencewalk.record.claim import Verdict
 from fencewalk.record.gaps import FindingKind, MutantStatus
+from fencewalk.record.inputs import Note
 from fencewalk.record.red import Cause, FailingTest, Red
-from fencewalk.record.setting import Note
 from fencewalk.render.view import View
 from tests.support import records
 

@@ -8,10 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 from fencewalk.cli import main
-from fencewalk.cli.export import FORMATS
-from fencewalk.cli.terminal.summary import print_summary
+from fencewalk.cli.records import FORMATS
+from fencewalk.cli.summary import print_summary
 from fencewalk.record import save
-from fencewalk.record.runs import CaseResult
+from fencewalk.record.runs import TestResult
 from fencewalk.render.markdown import report
 from fencewalk.render.view import View
 from fencewalk.site import write_page
@@ -97,7 +97,7 @@ def test_an_older_records_probe_that_only_crashed_on_the_base_needs_the_new_code
     record = records.board_record()
     record.findings[0].caveat = "It fails before the change too."
     record.board.probes[1].runs.append(records.add_run(record, "probe", "failed", tree="base"))
-    record.runs[-1].tests = [CaseResult(id="t.py::a", outcome="raised", exception="TypeError")]
+    record.runs[-1].tests = [TestResult(id="t.py::a", outcome="raised", exception="TypeError")]
     for text in everywhere(record):
         assert "It needs the new code" in text
         assert "fails before the change too" not in text

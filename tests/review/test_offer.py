@@ -7,12 +7,12 @@ import sys
 import pytest
 
 from fencewalk.languages.interface import Mutation
-from fencewalk.record.gaps import Mutant
-from fencewalk.review.context import Case
+from fencewalk.record.gaps import MutantInfo
+from fencewalk.review.mutant import Mutant
 from fencewalk.review.offer import Draft, judge_drafts
 from fencewalk.review.options import Options
-from fencewalk.review.pipeline import open_context
-from fencewalk.sandbox.environment import USER
+from fencewalk.review.pipeline import open_baselines
+from fencewalk.sandbox.process import USER
 from tests.support.projects import lean_python, make_repo
 
 LIBRARY = """names = []
@@ -69,8 +69,8 @@ CHECK = "import lib\n\ndef test_it():\n    assert lib.register('x') == 10\n"
     ],
     ids=["tidy", "leaves state", "needs a fresh state"],
 )
-def test_an_offered_test_keeps_the_suite_green(context, path, source, reason):
-    judged = judge(context, path, source)
+def test_an_offered_test_keeps_the_suite_green(review, path, source, reason):
+    judged = judge(review, path, source)
 
     assert reason in judged.refusal and bool(judged.test) == (not reason)
 
@@ -90,22 +90,22 @@ def test_an_offered_test_keeps_the_suite_green(context, path, source, reason):
     ],
     ids=["python", "date", "user", "folder", "writable", "number", "hash", "loose", "mocked"],
 )
-def test_an_offered_test_holds_on_other_machines(context, check, reason):
+def test_an_offered_test_holds_on_other_machines(review, check, reason):
     source = CHECK.replace("lib\n", "facts, lib\n").replace("()", "(monkeypatch)")
-    judged = judge(context, "test_a.py", f"{source}    lib.names.pop()\n    assert {check}\n")
+    judged = judge(review, "test_a.py", f"{source}    lib.names.pop()\n    assert {check}\n")
 
     assert reason in judged.refusal and bool(judged.test) == (not reason)
 
 
-def judge(context, path, source):
+def judge(review, path, source):
     at = LIBRARY.index("10")
     mutation = Mutation("lib.py", at, at + 2, b"11", "number", "11", "register")
-    case = Case(Mutant.model_construct(id="m1", path="lib.py"), mutation, context.suites[0])
-    return judge_drafts(context, [Draft(case, path, source, "search")])[0]
+    mutant = Mutant(MutantInfo.model_construct(id="m1", path="lib.py"), mutation, review.suites[0])
+    return judge_drafts(review.bench, [Draft(mutant, path, source, "search")])[0]
 
 
 @pytest.fixture(scope="module")
-def context(tmp_path_factory):
+def review(tmp_path_factory):
     head = {"lib.py": LIBRARY, "test_lib.py": TESTS}
     base = {"pytest.ini": "", ".gitignore": "local.py", "facts.py": FACTS}
     repo = make_repo(tmp_path_factory.mktemp("offer"), base, head)
@@ -113,5 +113,5 @@ def context(tmp_path_factory):
     options = Options(
         repo=repo, python=lean_python(), offline=True, runner_args=("-k", "not filtered")
     )
-    with open_context(options) as context:
-        yield context
+    with open_baselines(options) as review:
+        yield review

@@ -1,10 +1,10 @@
 import pytest
 
 from fencewalk.errors import CannotReview
-from fencewalk.record.store import to_json
-from fencewalk.review.gaps.lens import GapsLens
-from fencewalk.review.opening import open_review
-from fencewalk.review.options import Options, Progress
+from fencewalk.record.record import to_json
+from fencewalk.review.gaps.lens import enter_gaps, find_gaps, mutate
+from fencewalk.review.options import Options
+from fencewalk.review.pipeline import open_baselines
 from tests.support.projects import commit, git, lean_python, make_repo, review_repo
 
 GAPS_ONLY = {"skip": ("witness", "claim")}
@@ -75,15 +75,15 @@ def test_a_trace_that_upsets_a_test_shows_no_line_unreached(repo):
 
 def test_a_test_that_another_lens_finds_flaky_loses_its_kills(repo):
     options = Options(repo=repo, python=lean_python(), **GAPS_ONLY)
-    with open_review(options, Progress()) as context:
-        lens, [suite] = GapsLens(context), context.suites
-        lens.prepare(suite)
-        lens.run()
-        caught = [case.mutant for case in lens.cases if case.status.name == "caught"]
-        suite.mark_flaky("test_grades.py::test_grade")
-        lens.finish()
+    with open_baselines(options) as review:
+        [suite] = review.suites
+        mutants = mutate(review, suite)
+        find_gaps(review)
+        caught = [mutant.info for mutant in mutants if mutant.status.name == "caught"]
+        suite.flaky.add("test_grades.py::test_grade")
+        enter_gaps(review)
     assert {mutant.status for mutant in caught} == {"not_run"}
-    assert any(note.text.startswith("Flaky") for note in context.record.not_checked)
+    assert any(note.text.startswith("Flaky") for note in review.record.not_checked)
 
 
 def test_a_missing_module_is_no_reason_to_open_the_network(tmp_path):

@@ -2,7 +2,8 @@ import pytest
 
 from fencewalk.errors import CannotReview
 from fencewalk.review import baseline, pipeline
-from fencewalk.review.options import Options, Progress
+from fencewalk.review.options import Options
+from fencewalk.review.progress import Progress
 from tests.support.claims import BASE, BUGGY, FIXED, FIXED_BUT_BREAKS_TITLE, TESTS, review_change
 from tests.support.projects import lean_python, make_repo, review_repo, write_files
 
@@ -21,7 +22,7 @@ def test_red_tests_lead_and_are_said_at_once_whatever_is_skipped(tmp_path):
     said, progress = [], Progress()
     progress.say = said.append
     options = Options(repo=repo, base="main", python=lean_python(), offline=True, skip=ONLY_RED)
-    record = pipeline.review(options, progress)
+    record = pipeline.run_review(options, progress)
     assert causes(record) == {"test_title": "broken", "test_new": "new", "test_old": "already"}
     assert record.red.settled
     assert [finding.kind for finding in record.headlines] == ["regression", "failing"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from fencewalk.record import load
-from fencewalk.record.store import to_json
+from fencewalk.record.record import to_json
 from fencewalk.review.scrub import Scrubber
 from tests.support.changes import change_of
 

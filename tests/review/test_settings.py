@@ -2,7 +2,7 @@ import pytest
 
 from fencewalk.change import open_change
 from fencewalk.errors import BadInput
-from fencewalk.review.settings import load_settings
+from fencewalk.review.options import load_settings
 from tests.support.projects import make_repo
 
 TABLE = '[tool.fencewalk]\nignore = ["legacy/", "*_old.py"]\nbudget = 20\ntest-args = ["-q"]\n'
@@ -52,3 +52,18 @@ def test_no_setting_opens_the_sandbox(tmp_path):
 def test_a_wrong_setting_is_named(tmp_path, text, message):
     with pytest.raises(BadInput, match=message):
         load(tmp_path, f"[tool.fencewalk]\n{text}\n")
+
+
+@pytest.mark.parametrize(
+    ("files", "budget"),
+    [
+        ({"fencewalk.toml": "budget = 1"}, 1),
+        ({"package.json": '{"fencewalk": {"budget": 2}}'}, 2),
+        ({"package.json": '{"devDependencies": {"fencewalk": "1"}}'}, None),
+        ({"fencewalk.toml": "budget = 1", "pyproject.toml": TABLE}, 1),
+        ({"package.json": "{ not JSON", "pyproject.toml": TABLE}, 20),
+    ],
+)
+def test_where_settings_may_live(tmp_path, files, budget):
+    with open_change(make_repo(tmp_path, files, {"a": ""})) as change:
+        assert load_settings(change, None)[0].budget == budget

@@ -13,13 +13,13 @@ import pytest
 
 from fencewalk import sandbox
 from fencewalk.errors import CannotReview
+from fencewalk.files import temporary_folder
 from fencewalk.sandbox import bubblewrap, canaries, open_sandbox
-from fencewalk.sandbox.copies import CopySandbox
 from fencewalk.sandbox.interface import Checkpoint
 from fencewalk.sandbox.landlock import LandlockSandbox, around
+from fencewalk.sandbox.plain import PlainSandbox
 from fencewalk.sandbox.seatbelt import seatbelt_command
 from fencewalk.sandbox.warden.sockets import local_address
-from fencewalk.temporary import temporary_folder
 from tests.sandbox.jobs import command_lines, python, shell
 from tests.support.projects import write_files
 
@@ -188,7 +188,7 @@ def test_auto_takes_the_best_that_works_and_never_plain_copies(monkeypatch, tmp_
 
 
 def test_the_canaries_stop_a_sandbox_that_leaks(monkeypatch, tmp_path):
-    monkeypatch.setattr(LandlockSandbox, "launch", CopySandbox.launch)
+    monkeypatch.setattr(LandlockSandbox, "launch", PlainSandbox.launch)
     through = "read.*create.*delete.*mode.*TCP.*UDP.*Unix"
     with pytest.raises(CannotReview, match=f"nothing was run.*{through}"):
         open_sandbox("landlock", Checkpoint(tmp_path, tmp_path), slots=1)

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from fencewalk.record.setting import FileInfo
+from fencewalk.record.inputs import FileInfo
 from fencewalk.site.diff import file_diffs
 from tests.support.pages import Page
 from tests.support.records import bare_record, gap_record

@@ -9,7 +9,7 @@ import pytest
 
 from fencewalk.record import load
 from fencewalk.record.gaps import Difference
-from fencewalk.record.setting import ModelCall, Story
+from fencewalk.record.inputs import ModelCall, Story
 from fencewalk.site import generate, write_page
 from tests.support import records
 from tests.support.pages import Page, hostile

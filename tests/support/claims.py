@@ -1,6 +1,6 @@
 """A small project with a known bug, and outcomes made by hand, for the claim and probes lenses."""
 
-from fencewalk.record.runs import CaseResult, Report
+from fencewalk.record.runs import Report, TestResult
 from tests.support.projects import make_repo, review_repo, write_files
 
 BUGGY = """
@@ -81,15 +81,15 @@ WHOLE_RUNS = {
     "timeout": Report(timed_out=True),
     "died": Report(),
     "empty": Report(finished=True),
-    "syntax": Report(load_errors=(CaseResult(id="t.py", outcome="error"),), finished=True),
+    "syntax": Report(load_errors=(TestResult(id="t.py", outcome="error"),), finished=True),
     "import": Report(
-        load_errors=(CaseResult(id="t.py", outcome="error", missing_name="new"),), finished=True
+        load_errors=(TestResult(id="t.py", outcome="error", missing_name="new"),), finished=True
     ),
 }
 
 
 def result(word, test="t.py::t0"):
-    return CaseResult(id=test, **RESULTS[word]) if word else None
+    return TestResult(id=test, **RESULTS[word]) if word else None
 
 
 def report(words):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fencewalk.change import open_change
 from fencewalk.languages.interface import Hints, Selection
-from fencewalk.languages.javascript.project import JavaScriptProject
+from fencewalk.languages.javascript.language import JavaScript
 from fencewalk.sandbox import open_sandbox
 from fencewalk.sandbox.interface import Checkpoint
 
@@ -56,19 +56,19 @@ class Lab:
         return [results[index] for index in range(len(jobs))]
 
     def report(self, *tests, edits=None, **options):
-        job = self.project.job(Selection(tests, **options), edits or {})
+        job = self.project.runner.job(Selection(tests, **options), edits or {})
         (result,) = self.run([job])
         print(result.output.decode())
-        return self.project.read_report(result)
+        return self.project.runner.read_report(result)
 
     def mutations(self, path):
-        return self.project.mutate(path, self.project.change.read(path), range(1, 1000))
+        return self.project.syntax.mutate(path, self.project.change.read(path), range(1, 1000))
 
     def trace(self, mutations):
-        (result,) = self.run([self.project.trace_job(Selection(), mutations)])
+        (result,) = self.run([self.project.runner.trace_job(Selection(), mutations)])
         print(result.output.decode())
-        self.project.info.duration = result.duration
-        return self.project.read_report(result), self.project.read_trace(result, mutations)
+        runner = self.project.runner
+        return runner.read_report(result), runner.read_trace(result, mutations)
 
 
 @contextmanager
@@ -80,8 +80,8 @@ def open_project(tmp_path, files, *, base=None, install=link_packages, hints=Non
     commit(repo, files)
     install(repo)
     with open_change(repo, base="HEAD~", head="HEAD", patch=None) as change:
-        paths = [path for path in files if path.endswith(JavaScriptProject.suffixes)]
-        yield JavaScriptProject.discover(change, paths, hints or Hints())[0]
+        paths = [path for path in files if path.endswith(JavaScript.suffixes)]
+        yield JavaScript().discover(change, paths, hints or Hints())[0]
 
 
 @contextmanager

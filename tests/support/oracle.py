@@ -105,13 +105,13 @@ class Oracle:
         assert self.baseline.passed, f"No test passes for the oracle:\n{self.baseline.output}"
         self._keep_bytecode()
         flaky = [test.removeprefix(f"{self.root}/") for test in suite["flaky"]]
-        self.barred = {*self.baseline.tests("failed"), *flaky}
+        self.unreliable = {*self.baseline.tests("failed"), *flaky}
 
     def check_mutant(self, mutant):
         # With nothing barred, the first failure settles it. A hang may come after one.
         stop = (
             []
-            if self.barred or self.baseline.tests("broken") or mutant["status"] == "timeout"
+            if self.unreliable or self.baseline.tests("broken") or mutant["status"] == "timeout"
             else ["-x"]
         )
         run = self.run([*self.scope, *stop], mutant)
@@ -132,7 +132,7 @@ class Oracle:
             yield f"{test['path']} does not fail on its mutant\n{on_mutant.output}"
 
     def _status(self, run):
-        failed = set(run.tests("failed")) - self.barred
+        failed = set(run.tests("failed")) - self.unreliable
         if run.timed_out:
             return "timeout"
         if set(run.tests("broken")) - set(self.baseline.tests("broken")) or not run.events:
@@ -141,7 +141,7 @@ class Oracle:
             return "caught" if failed - set(run.tests("importing")) else "invalid"
         if not run.tests("finished"):
             return "caught" if run.exit_code else "unfinished"
-        complete = len(run.passed - self.barred) >= len(self.baseline.passed - self.barred)
+        complete = len(run.passed - self.unreliable) >= len(self.baseline.passed - self.unreliable)
         return "missed" if complete else "unfinished"
 
     def run(self, tests, mutant=None, test=None, timeout=None):

@@ -2,7 +2,7 @@
 
 from html.parser import HTMLParser
 
-from fencewalk.record.setting import Story
+from fencewalk.record.inputs import Story
 from tests.support.records import every_record, save_all
 
 RESULTS = """\

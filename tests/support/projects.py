@@ -13,7 +13,7 @@ import venv
 from pathlib import Path
 
 from fencewalk.review.options import Options
-from fencewalk.review.pipeline import review
+from fencewalk.review.pipeline import run_review
 
 IDENTITY = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
 
@@ -77,7 +77,7 @@ def lean_python():
 
 
 def review_repo(repo, **options):
-    return review(Options(**{"repo": repo, "python": lean_python(), **options}))
+    return run_review(Options(**{"repo": repo, "python": lean_python(), **options}))
 
 
 def fencewalk(*args, cwd, env=None):

@@ -9,16 +9,16 @@ from fencewalk.record.gaps import (
     Difference,
     Finding,
     GridCell,
-    Mutant,
+    MutantInfo,
     OfferedTest,
     Triage,
     Vote,
     Witness,
 )
+from fencewalk.record.inputs import ChangeInfo, FileInfo, ModelCall, Note, Setup, SuiteInfo
 from fencewalk.record.probes import Board, Fix, Probe
 from fencewalk.record.red import FailingTest, Red
-from fencewalk.record.runs import CaseResult, Run
-from fencewalk.record.setting import ChangeInfo, FileInfo, ModelCall, Note, Setup, SuiteInfo
+from fencewalk.record.runs import RunInfo, TestResult
 
 MODEL = "sample/model-1"
 PATH = "shop/shipping.py"
@@ -86,8 +86,8 @@ def add_run(record, purpose, result="passed", *, tree="head", subject=None):
     number = len(record.runs)
     start = record.runs[-4].end if number > 4 else 0.9 * bool(number)
     failed = result == "failed"
-    failure = CaseResult(id=TEST_ID, outcome="failed", message="assert 5 == 0")
-    run = Run(
+    failure = TestResult(id=TEST_ID, outcome="failed", message="assert 5 == 0")
+    run = RunInfo(
         id=f"r{number + 1}",
         purpose=purpose,
         subject=subject,
@@ -111,7 +111,7 @@ def add_mutant(record, line, old, new, status):
     lines = HEAD.splitlines(True)
     before = lines[line - 1]
     lines[line - 1] = before.replace(old, new)
-    mutant = Mutant(
+    mutant = MutantInfo(
         id=f"m{len(record.mutants) + 1}",
         path=PATH,
         line=line,

@@ -1,4 +1,4 @@
-"""Reading a manifest or a plan: TOML, checked against a model, with errors that say where."""
+"""Reads a manifest or a plan: TOML, checked against a model, with errors that say where."""
 
 import difflib
 import tomllib
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from fencewalk.errors import BadInput
-from fencewalk.text import decode, read_input, shorten
+from fencewalk.text import read_text, shorten
 
 MAX_DOCUMENT_BYTES = 5_000_000
 
@@ -25,7 +25,7 @@ class Table(BaseModel):
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:
-    text = decode(read_input(path, what=what, limit=MAX_DOCUMENT_BYTES))
+    text = read_text(path, what=what, limit=MAX_DOCUMENT_BYTES)
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from fencewalk.models import Question
 from fencewalk.record import Record
-from fencewalk.record.setting import Story
+from fencewalk.record.inputs import Story
 from fencewalk.review.options import Options
 from fencewalk.review.scrub import Scrubber
 

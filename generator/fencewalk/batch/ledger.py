@@ -14,14 +14,14 @@ from pydantic import BaseModel, ValidationError
 from fencewalk import __version__
 from fencewalk.batch.entry import Entry
 from fencewalk.change import open_change
+from fencewalk.change.change import DIFF_LIMIT
 from fencewalk.change.git import git_line
-from fencewalk.change.limits import DIFF_LIMIT
 from fencewalk.errors import BadInput, CannotReview, FencewalkError
 from fencewalk.files import write_atomically
 from fencewalk.record import Record, load, save
-from fencewalk.record.store import to_json
+from fencewalk.record.record import to_json
 from fencewalk.review.options import Options
-from fencewalk.review.workspace import folder_in
+from fencewalk.review.store import folder_in
 from fencewalk.text import read_input
 
 

@@ -14,10 +14,10 @@ from fencewalk.batch.entry import Entry
 from fencewalk.change.git import git_line
 from fencewalk.errors import BadInput
 from fencewalk.record.base import Id
-from fencewalk.record.setting import Lens, Story
+from fencewalk.record.inputs import Lens, Story
 from fencewalk.review.options import Options
-from fencewalk.review.workspace import NAME
-from fencewalk.sandbox import SandboxName
+from fencewalk.review.store import NAME
+from fencewalk.sandbox import SandboxName, is_remote
 
 Word = Annotated[str, Field(pattern=r"^[^\x00]+$")]
 _FILES = ("patch", "issue", "claim_test", "config")
@@ -125,7 +125,7 @@ def under_command_line(entry: Entry, given: Options) -> Entry:
         needs.append("--allow-network")
     if asked.allow_invented_inputs and not given.allow_invented_inputs:
         needs.append("--allow-invented-inputs")
-    if asked.sandbox in ("copy", "nebius") and asked.sandbox != given.sandbox:
+    if (asked.sandbox == "copy" or is_remote(asked.sandbox)) and asked.sandbox != given.sandbox:
         needs.append(f"--sandbox {asked.sandbox}")
     if needs:
         flags = " ".join(needs)

@@ -1,19 +1,26 @@
-"""Takes every entry of a batch as far as it can go."""
+"""Takes every entry of a batch as far as it can go, on local cores or a Dask cluster."""
 
 import contextlib
-from collections.abc import Collection, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
 from fencewalk.batch.entry import Entry, Outcome, blank_record, failure
 from fencewalk.batch.ledger import Ledger
-from fencewalk.batch.pools import Start, dask_pool, local_pool
-from fencewalk.batch.worker import POLL_SECONDS, ask_question
-from fencewalk.errors import CannotReview, WaitingForReplies
+from fencewalk.batch.worker import POLL_SECONDS, ask_question, review_apart
+from fencewalk.errors import BadInput, CannotReview, WaitingForReplies
+from fencewalk.models.catalog import find_server
 from fencewalk.models.exchange import Exchange
-from fencewalk.models.server import find_server
+from fencewalk.sandbox import is_remote
+from fencewalk.sandbox.local import cores, local_slots
 from fencewalk.text import count
+
+Start = Callable[[Entry], Future[Outcome]]
+
+CONNECT_SECONDS = 15
 
 
 class Listener(Protocol):
@@ -128,3 +135,58 @@ def _outcome_of(future: Future[Outcome], entry: Entry) -> Outcome:
         return future.result()
     except Exception as error:  # Whatever a pool can lose, it loses for this review alone.
         return failure(entry, f"The review's worker was lost ({type(error).__name__}).")
+
+
+@contextlib.contextmanager
+def local_pool(entries: Sequence[Entry], jobs: int | None) -> Iterator[Start]:
+    usual = 1 if any(entry.options.shares_a_service for entry in entries) else cores()
+    width = max(1, min(jobs or usual, len(entries)))
+    slots = local_slots(width)
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(width)
+    try:
+        yield lambda entry: pool.submit(review_apart, _with_slots(entry, slots), cancelled.is_set)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        cancelled.set()
+        pool.shutdown()
+
+
+@contextlib.contextmanager
+def dask_pool(address: str, say: Callable[[str], None]) -> Iterator[Start]:
+    """A thread of a worker stands for one core. Dask gives a lost worker's reviews to another."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise BadInput("--scheduler needs Dask. Run `pip install 'fencewalk[dask]'`.") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except ValueError as error:
+        raise BadInput(f"--scheduler takes an address such as tcp://HOST:8786: {error}") from None
+    except OSError:
+        raise CannotReview(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
+        ) from None
+    with client:
+        if not client.nthreads():  # type: ignore[no-untyped-call]
+            say(f"Waiting for a worker. Start one with `dask worker {address}`.")
+        pool = client.get_executor(pure=False)  # type: ignore[no-untyped-call]
+        try:
+            yield lambda entry: pool.submit(_review_on_worker, _with_slots(entry, 1))
+        finally:
+            pool.shutdown(wait=False)
+
+
+def _review_on_worker(entry: Entry) -> Outcome:
+    from distributed import get_worker
+
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    return review_apart(entry, lambda: task.state == "cancelled")
+
+
+def _with_slots(entry: Entry, slots: int) -> Entry:
+    options = entry.options
+    if options.jobs or is_remote(options.sandbox) or options.shares_a_service:
+        return entry
+    return replace(entry, options=replace(options, jobs=slots))

@@ -9,15 +9,15 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from pathlib import Path
 
 from fencewalk.batch.entry import Entry, Outcome, failure
+from fencewalk.cache import Cache
 from fencewalk.errors import FencewalkError, WaitingForReplies
 from fencewalk.models import open_models
 from fencewalk.record import Record
 from fencewalk.review.scrub import Scrubber
-from fencewalk.review.workspace import cache_folder
-from fencewalk.text import decode, shorten
+from fencewalk.review.store import cache_folder
+from fencewalk.text import shorten, utf8
 
 POLL_SECONDS = 0.2
 SECONDS_TO_CLEAN_UP = 30
@@ -44,7 +44,7 @@ def review_apart(entry: Entry, is_cancelled: Callable[[], bool]) -> Outcome:
         if status == 0:
             outcome: Outcome = pickle.load(answer)
             return outcome
-        last_words = shorten(decode(log.read()).strip().rpartition("\n")[2], 300)
+        last_words = shorten(utf8(log.read()).strip().rpartition("\n")[2], 300)
     cause = f"signal {-status}" if status < 0 else f"status {status}"
     return failure(entry, f"The review's process ended with {cause}. {last_words}".strip())
 
@@ -55,7 +55,7 @@ def _ends(process: subprocess.Popen[bytes], seconds: float) -> bool:
     return process.returncode is not None
 
 
-def ask_question(entry: Entry, record: Record, cache: Path | None = None) -> None:
+def ask_question(entry: Entry, record: Record, cache: Cache | None = None) -> None:
     if not entry.question:
         return
     options = entry.options
@@ -86,17 +86,17 @@ def _stop_with_batch(lifeline: int) -> None:
 
 
 def _attempt(entry: Entry) -> Outcome:
-    from fencewalk.review.pipeline import review
+    from fencewalk.review.pipeline import run_review
 
     options = entry.options
     try:
         _check_interpreter(entry)
-        record = review(options)
+        record = run_review(options)
         if record.status == "interrupted":
             return failure(entry, "The review was interrupted.")
         if entry.question:
             cache = None if options.fresh else cache_folder(options.repo)
-            ask_question(entry, record, cache and cache / "replies")
+            ask_question(entry, record, Cache(cache))
     except WaitingForReplies:
         return Outcome("waiting")
     except FencewalkError as error:

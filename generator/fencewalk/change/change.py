@@ -1,4 +1,4 @@
-"""A change, with its head written out to a folder."""
+"""A change with its head written out to a folder, and how large one may be."""
 
 import functools
 import os
@@ -7,11 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fencewalk.change.secrets import Secrets
-from fencewalk.modes import Executable, Regular, Symlink, is_same_file
+from fencewalk.files import Executable, Regular, Symlink, is_same_file
 from fencewalk.paths import join, parent
-from fencewalk.record.setting import FileStatus, Note
+from fencewalk.record.inputs import FileStatus, Note
+from fencewalk.text import printable
 
 _LINKS_IN_A_ROW = 8
+DIFF_LIMIT = 20_000_000
+CHANGED_FILE_LIMIT = 20_000_000
+# Past these two a file is left out with a note: nobody asked for it to be reviewed.
+UNTRACKED_FILE_LIMIT = 2_000_000
+IGNORED_FILES_LIMIT = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -103,3 +109,8 @@ def read_inside(folder: Path, path: str) -> bytes | None:
     except (OSError, RuntimeError, ValueError):
         pass
     return None
+
+
+def file_note(path: str, text: str) -> Note:
+    """Whatever shows a note puts the path beside it, so the text leaves it out."""
+    return Note(topic="file", text=text, path=printable(path))

@@ -1,30 +1,30 @@
-"""Making the patch for one edit."""
+"""Makes the patch for one edit."""
 
-import base64
 import difflib
-import hashlib
-import zlib
+import io
+import os
+import re
 from collections.abc import Iterator
 
-from fencewalk.change.sections import byte_lines, quote
+from fencewalk.change.git import NO_CONFIG, git
+from fencewalk.files import temporary_folder
 
 _CONTEXT = 3
-_BINARY_LINE = 52
-_LENGTH_LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+# git then takes every file for binary.
+AS_BINARY = ("-c", "diff.default.binary=true")
 
 
 def make_patch(path: str, before: bytes | None, after: bytes | None) -> str:
     """A patch that `git apply` takes. It is a binary one if its lines would not be UTF-8."""
     if before == after:
         return ""
-    old, new = quote(f"a/{path}"), quote(f"b/{path}")
+    old, new = _quote(f"a/{path}"), _quote(f"b/{path}")
     header = b"diff --git %b %b\n" % (old, new)
     if before is None or after is None:
         header += b"%b file mode 100644\n" % (b"new" if before is None else b"deleted")
-    hunks = b"".join(_hunks(byte_lines(before or b""), byte_lines(after or b"")))
+    hunks = b"".join(_hunks(*(io.BytesIO(side or b"").readlines() for side in (before, after))))
     if not is_text(hunks):
-        header += b"index %b..%b\n" % (_object_id(before), _object_id(after))
-        return (header + binary_body(before, after)).decode()
+        return _binary_patch(path, before, after)
     if hunks:
         tab = b"\t" if " " in path else b""
         header += b"--- %b\n" % (b"/dev/null" if before is None else old + tab)
@@ -39,23 +39,25 @@ def is_text(data: bytes) -> bool:
         return False
 
 
-def binary_body(before: bytes | None, after: bytes | None) -> bytes:
-    """Git's binary form, with the reverse edit too."""
-    lines = [b"GIT binary patch"]
-    for content in (after or b"", before or b""):
-        packed = zlib.compress(content)
-        lines.append(b"literal %d" % len(content))
-        for start in range(0, len(packed), _BINARY_LINE):
-            piece = packed[start : start + _BINARY_LINE]
-            lines.append(bytes([_LENGTH_LETTERS[len(piece) - 1]]) + base64.b85encode(piece, True))
-        lines.append(b"")
-    return b"\n".join(lines) + b"\n"
+def _quote(name: str) -> bytes:
+    """A name as git writes it in a diff."""
+    raw = os.fsencode(name)
+    escaped = re.sub(rb'[^ -~]|["\\]', lambda match: b"\\%03o" % match[0][0], raw)
+    return raw if escaped == raw else b'"%b"' % escaped
 
 
-def _object_id(content: bytes | None) -> bytes:
-    if content is None:
-        return b"0" * 40
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest().encode()
+def _binary_patch(path: str, before: bytes | None, after: bytes | None) -> str:
+    with temporary_folder() as folder:
+        git(folder, "init", "--quiet", env=NO_CONFIG)
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        trees = []
+        for content in (before, after):
+            (folder / path).unlink(missing_ok=True)
+            if content is not None:
+                (folder / path).write_bytes(content)
+            git(folder, "add", "--all", env=NO_CONFIG)
+            trees.append(git(folder, "write-tree", env=NO_CONFIG).decode().strip())
+        return git(folder, *AS_BINARY, "diff", "--binary", *trees, env=NO_CONFIG).decode()
 
 
 class _Matcher(difflib.SequenceMatcher[bytes]):

@@ -8,8 +8,14 @@ import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from fencewalk.change.git import NO_CONFIG, git, join_names, split_names
-from fencewalk.change.repository import Repository, Twin
+from fencewalk.change.git import (
+    NO_CONFIG,
+    PrivateRepository,
+    Repository,
+    git,
+    join_names,
+    split_names,
+)
 
 # Enough for `git describe` to find a tag. Only the newest has its files.
 KEPT_COMMITS = 2000
@@ -21,10 +27,16 @@ def metadata_beside(tree: Path) -> Path:
 
 
 def write_metadata(
-    twin: Twin, folder: Path, *, commit: str, branch: str, tree: str, changed: Collection[str]
+    private: PrivateRepository,
+    folder: Path,
+    *,
+    commit: str,
+    branch: str,
+    tree: str,
+    changed: Collection[str],
 ) -> None:
     """HEAD is `commit`, and the index holds `tree`: uncommitted work reads as staged."""
-    repository = twin.repository
+    repository = private.repository
     parents = _history(repository, commit)
     refs = _refs_into(repository, parents, branch)
     cut = [
@@ -49,14 +61,14 @@ def write_metadata(
         if text:
             (folder / name).write_bytes(os.fsencode(text))
 
-    content = twin.git(
+    content = private.git(
         "rev-list", "--objects", "--no-object-names", f"{commit}^{{tree}}", tree, "--"
     )
     wanted = "".join(f"{name}\n" for name in (*parents, *refs.values())).encode() + content
     quickly = ("--quiet", "--window=0", "--compression=1")
-    twin.git("pack-objects", *quickly, str(folder / "objects/pack/pack"), stdin=wanted)
+    private.git("pack-objects", *quickly, str(folder / "objects/pack/pack"), stdin=wanted)
 
-    env = {**NO_CONFIG, "GIT_DIR": str(folder), "GIT_WORK_TREE": str(twin.folder / "empty")}
+    env = {**NO_CONFIG, "GIT_DIR": str(folder), "GIT_WORK_TREE": str(private.folder / "empty")}
     git(folder, "read-tree", tree, env=env)
     # Else a test that wants a clean `git status` would seem to catch every mutant.
     staged = set(split_names(git(folder, "ls-files", "-z", env=env))).intersection(changed)

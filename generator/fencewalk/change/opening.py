@@ -1,28 +1,23 @@
-"""From what the user named to a `Change`."""
+"""Turns what the user named, such as a branch or a patch, into a `Change`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fencewalk.change.applying import APPLY
-from fencewalk.change.change import Change
-from fencewalk.change.compare import compare, diff_of
-from fencewalk.change.git import GitError, git
-from fencewalk.change.limits import DIFF_LIMIT
+from fencewalk.change.change import DIFF_LIMIT, Change, file_note
+from fencewalk.change.compare import compare, diff_of, restoring_edits
+from fencewalk.change.git import GitError, PrivateRepository, Repository, git
 from fencewalk.change.metadata import metadata_beside, write_metadata
-from fencewalk.change.notes import file_note
+from fencewalk.change.patches import APPLY, apply_saved
 from fencewalk.change.refs import Point, default_base, given_base, resolve
-from fencewalk.change.repository import Repository, Twin
-from fencewalk.change.restoring import restoring_edits
-from fencewalk.change.saved import prepare, read_steps, starting_folder
 from fencewalk.change.tree import HeadTree
 from fencewalk.change.worktree import snapshot
 from fencewalk.errors import BadInput
+from fencewalk.files import temporary_folder
 from fencewalk.record.base import is_inside_repository
-from fencewalk.record.setting import Note
-from fencewalk.temporary import temporary_folder
-from fencewalk.text import decode, printable, read_input
+from fencewalk.record.inputs import Note
+from fencewalk.text import printable, read_input, utf8
 
 _DESCRIBED_COMMITS = 30
 _DESCRIPTION_LIMIT = 20_000
@@ -56,20 +51,20 @@ def open_change(
     if sum(choice is not None for choice in (head, patch, diff)) > 1:
         raise BadInput("Give --head or --patch, not both: each says what the change is.")
     repository = Repository.find(repo)
-    with _open_twin(repository) as twin:
+    with _open_twin(repository) as private:
         if patch is not None:
-            ends = _from_patch(twin, base or "HEAD", patch)
+            ends = _from_patch(private, base or "HEAD", patch)
         elif diff is not None:
-            ends = _from_diff(twin, base or "HEAD", diff)
+            ends = _from_diff(private, base or "HEAD", diff)
         else:
-            ends = _from_refs(twin, base, head)
-        comparison = compare(twin, ends.base.commit, ends.tree)
-        files, text = diff_of(twin, ends.base.commit, ends.tree, comparison.files)
-        tree = HeadTree(twin.folder.with_name("tree"))
-        tree.write(twin, ends.tree, files)
+            ends = _from_refs(private, base, head)
+        comparison = compare(private, ends.base.commit, ends.tree)
+        files, text = diff_of(private, ends.base.commit, ends.tree, comparison.files)
+        tree = HeadTree(private.folder.with_name("tree"))
+        tree.write(private, ends.tree, files)
         tip = Point(ends.head, ends.head_label) if ends.head else ends.checked_out or ends.base
         write_metadata(
-            twin,
+            private,
             metadata_beside(tree.folder),
             commit=tip.commit,
             branch=tip.label,
@@ -102,32 +97,32 @@ def edits_to(change: Change, ref: str) -> tuple[str, dict[str, bytes | None]]:
     """The commit that `ref` names, and the edits that turn the head into it."""
     repository = Repository.find(change.checkout)
     commit = resolve(repository, ref)
-    with _open_twin(repository) as twin:
-        twin.require_content(commit)
-        from_base, _ = restoring_edits(repository, compare(twin, commit, change.base))
+    with _open_twin(repository) as private:
+        private.require_content(commit)
+        from_base, _ = restoring_edits(repository, compare(private, commit, change.base))
     return commit, change.real_edits(change.to_base() | from_base)
 
 
 @contextmanager
-def _open_twin(repository: Repository) -> Iterator[Twin]:
+def _open_twin(repository: Repository) -> Iterator[PrivateRepository]:
     with temporary_folder() as folder:
-        yield Twin(repository, folder / "git")
+        yield PrivateRepository(repository, folder / "git")
 
 
-def _from_refs(twin: Twin, base: str | None, head: str | None) -> _Ends:
-    repository = twin.repository
+def _from_refs(private: PrivateRepository, base: str | None, head: str | None) -> _Ends:
+    repository = private.repository
     commit = resolve(repository, "HEAD" if head is None else head)
-    twin.require_content(commit)
+    private.require_content(commit)
     label = head
     if label is None or label == "HEAD":
         label = repository.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "HEAD"
-    work = snapshot(twin, commit) if head is None else None
+    work = snapshot(private, commit) if head is None else None
     if base is None:
         uncommitted = work is not None and work.has_work
         start = default_base(repository, Point(commit, label), uncommitted=uncommitted)
     else:
         start = given_base(repository, base, commit)
-    twin.require_content(start.commit)
+    private.require_content(start.commit)
     description = _messages(repository, start.commit, commit)
     if work is None or work.is_clean:
         return _Ends(start, commit, commit, label, description, work.notes if work else [])
@@ -141,44 +136,45 @@ def _messages(repository: Repository, base: str, head: str) -> str:
     options = ("--no-merges", "--reverse", f"--max-count={_DESCRIBED_COMMITS}", "--encoding=UTF-8")
     log = git(repository.checkout, "rev-list", *options, "--format=%B%x00", f"{base}..{head}", "--")
     # Each message follows a line that names its commit.
-    messages = [decode(entry.strip().partition(b"\n")[2]) for entry in log.split(b"\0")]
+    messages = [utf8(entry.strip().partition(b"\n")[2]) for entry in log.split(b"\0")]
     return "\n\n".join(filter(None, messages))
 
 
-def _from_patch(twin: Twin, base: str, patch: Path) -> _Ends:
-    steps = read_steps(read_input(patch, what="the patch", limit=DIFF_LIMIT))
-    start = _stage(twin, base)
+def _from_patch(private: PrivateRepository, base: str, patch: Path) -> _Ends:
+    data = read_input(patch, what="the patch", limit=DIFF_LIMIT)
+    start = _stage(private, base)
 
-    def read(paths: Iterable[str]) -> dict[str, bytes | None]:
-        return {name[3:]: data for name, data in twin.read(f":0:{p}" for p in paths).items()}
+    def apply(options: Sequence[str], data: bytes) -> bytes:
+        return private.git(*APPLY, "--cached", *options, stdin=data)
 
-    folder = starting_folder(steps, read, twin.repository.folder)
-    notes = []
-    for step in steps:
-        prepared = prepare(step.sections, read, folder)
-        _apply(twin, prepared.patch, base)
-        notes += [file_note(path, _NO_CONTENT) for path in prepared.left_out]
-    description = "\n\n".join(step.description for step in steps if step.description)
-    return _Ends(start, twin.write_tree(), None, patch.name, description, notes)
+    def read(path: str) -> bytes | None:
+        return private.read([f":0:{path}"]).get(f":0:{path}")
 
-
-def _from_diff(twin: Twin, base: str, diff: str) -> _Ends:
-    start = _stage(twin, base)
-    _apply(twin, diff.encode(errors="replace"), base)
-    return _Ends(start, twin.write_tree(), None, "the recorded diff")
+    with _explaining(base):
+        applied = apply_saved(data, apply, read, private.repository.folder)
+    notes = [file_note(path, _NO_CONTENT) for path in applied.left_out]
+    return _Ends(start, private.write_tree(), None, patch.name, applied.description, notes)
 
 
-def _stage(twin: Twin, base: str) -> Point:
-    commit = resolve(twin.repository, base)
-    twin.require_content(commit)
-    twin.git("read-tree", commit)
+def _from_diff(private: PrivateRepository, base: str, diff: str) -> _Ends:
+    start = _stage(private, base)
+    if diff:
+        with _explaining(base):
+            private.git(*APPLY, "--cached", stdin=diff.encode(errors="replace"))
+    return _Ends(start, private.write_tree(), None, "the recorded diff")
+
+
+def _stage(private: PrivateRepository, base: str) -> Point:
+    commit = resolve(private.repository, base)
+    private.require_content(commit)
+    private.git("read-tree", commit)
     return Point(commit, base)
 
 
-def _apply(twin: Twin, patch: bytes, base: str) -> None:
+@contextmanager
+def _explaining(base: str) -> Iterator[None]:
     try:
-        if patch:
-            twin.git(*APPLY, "--cached", stdin=patch)
+        yield
     except GitError as error:
         raise BadInput(
             f"The patch does not apply on `{printable(base)}`. Give the commit that it was made"

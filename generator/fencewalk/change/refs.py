@@ -1,8 +1,8 @@
-"""Which commit a change is compared with."""
+"""Chooses the commit that a change is compared with."""
 
 from dataclasses import dataclass
 
-from fencewalk.change.repository import Repository
+from fencewalk.change.git import Repository
 from fencewalk.errors import BadInput, CannotReview
 from fencewalk.text import printable
 

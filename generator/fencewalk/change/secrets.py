@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from fencewalk.change.ignored import is_built
 from fencewalk.change.values import Value, decoy_for, values_in, with_decoys
+from fencewalk.languages.conventions import is_built
 
 if TYPE_CHECKING:
     from fencewalk.change.change import Change

@@ -1,4 +1,4 @@
-"""Writing the head to a folder, with all that its tests need."""
+"""Writes the head to a folder, with all that its tests need."""
 
 import hashlib
 import os
@@ -7,18 +7,14 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from fencewalk.change.change import ChangedFile
-from fencewalk.change.git import SUBMODULE, GitError, split_names
-from fencewalk.change.ignored import COMPILED, needed_ignored_files
-from fencewalk.change.lfs import POINTER_SIZES, pointed_hash, stored_file
-from fencewalk.change.limits import IGNORED_FILES_LIMIT
-from fencewalk.change.notes import file_note
-from fencewalk.change.repository import Repository, Twin
+from fencewalk.change.change import IGNORED_FILES_LIMIT, ChangedFile, file_note
+from fencewalk.change.filters import POINTER_SIZES, pointed_hash, stored_file
+from fencewalk.change.git import SUBMODULE, GitError, PrivateRepository, Repository, split_names
+from fencewalk.change.untracked import needed_ignored_files
 from fencewalk.errors import BadInput
-from fencewalk.record.setting import Note
+from fencewalk.languages.conventions import COMPILED, NATIVE_SOURCES
+from fencewalk.record.inputs import Note
 from fencewalk.text import count
-
-_NATIVE_SOURCES = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".f", ".f90", ".m")
 
 
 class HeadTree:
@@ -32,13 +28,13 @@ class HeadTree:
         # LFS files whose content is not in this clone.
         self.pointers: list[str] = []
 
-    def write(self, twin: Twin, tree: str, files: Sequence[ChangedFile]) -> None:
-        self.ignored = self._write_repository(twin, tree, "")
+    def write(self, private: PrivateRepository, tree: str, files: Sequence[ChangedFile]) -> None:
+        self.ignored = self._write_repository(private, tree, "")
         # Attributes may have converted line ends, but a changed file must match the diff.
         for file in files:
             if file.after and not pointed_hash(file.after) and self._is_direct(file.path):
                 (self.folder / file.path).write_bytes(file.after)
-        native = [file.path for file in files if file.path.endswith(_NATIVE_SOURCES)]
+        native = [file.path for file in files if file.path.endswith(NATIVE_SOURCES)]
         if native and any(path.endswith(COMPILED) for path in self.ignored):
             self._note(native[0], "Changed, but the tests ran with the checkout's compiled files.")
         if self.pointers:
@@ -48,29 +44,31 @@ class HeadTree:
                 " that this clone has not downloaded. Run `git lfs pull`.",
             )
 
-    def _write_repository(self, twin: Twin, tree: str, prefix: str) -> list[str]:
+    def _write_repository(self, private: PrivateRepository, tree: str, prefix: str) -> list[str]:
         """Returns the ignored files that it carried over."""
-        twin.check_out(tree, self.folder / prefix)
-        listing = twin.git("ls-tree", "-r", "-z", "--long", tree)
+        private.check_out(tree, self.folder / prefix)
+        listing = private.git("ls-tree", "-r", "-z", "--long", tree)
         self.digest.update(os.fsencode(prefix) + b"\0" + listing)
         tracked, carried = set(), []
         for entry in split_names(listing):
             facts, path = entry.split("\t", 1)
             mode, _, name, size = facts.split()
             if mode == SUBMODULE:
-                carried += self._fill_submodule(twin, path, name, prefix)
+                carried += self._fill_submodule(private, path, name, prefix)
                 continue
             tracked.add(path)
             if size.isdigit() and int(size) in POINTER_SIZES:
-                self._fill_large_file(twin.repository, prefix + path)
+                self._fill_large_file(private.repository, prefix + path)
         self.paths.update(prefix + path for path in tracked)
-        return carried + self._carry_ignored(twin.repository.checkout, tracked, prefix)
+        return carried + self._carry_ignored(private.repository.checkout, tracked, prefix)
 
-    def _fill_submodule(self, twin: Twin, path: str, commit: str, prefix: str) -> list[str]:
-        place = twin.repository.checkout / path
+    def _fill_submodule(
+        self, private: PrivateRepository, path: str, commit: str, prefix: str
+    ) -> list[str]:
+        place = private.repository.checkout / path
         try:
             if (place / ".git").exists():
-                inner = Twin(Repository.find(place), twin.folder / uuid.uuid4().hex)
+                inner = PrivateRepository(Repository.find(place), private.folder / uuid.uuid4().hex)
                 return self._write_repository(inner, commit, f"{prefix}{path}/")
         except (GitError, BadInput):
             pass

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-CODE_SUFFIXES = (".py", ".pyi", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+from fencewalk.languages.conventions import CODE_SUFFIXES
+
 _QUOTED = r"""(?:"(?P<double>(?:\\.|[^"\\\n])*)"|'(?P<single>(?:\\.|[^'\\\n])*)')"""
 _BLOCK = r"""(?P<fence>"{3}|'{3}|`)(?P<block>(?s:.*?))(?P=fence)"""
 _KEY = r"""(?P<key>"[^"\n]*"(?=[ \t]*:)|'[^'\n]*'(?=[ \t]*:)|["'][\w.-]+["'](?=\][ \t]*=))"""

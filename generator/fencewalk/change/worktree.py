@@ -6,14 +6,12 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from fencewalk.change.change import UNTRACKED_FILE_LIMIT, file_note
 from fencewalk.change.filters import keep_staged
-from fencewalk.change.git import git, join_names, split_names
-from fencewalk.change.limits import UNTRACKED_FILE_LIMIT
-from fencewalk.change.notes import file_note
-from fencewalk.change.private import TOOL_FOLDERS, holds_keys, is_tool_folder, may_hold_keys
-from fencewalk.change.repository import Twin
-from fencewalk.change.values import CODE_SUFFIXES
-from fencewalk.record.setting import Note
+from fencewalk.change.git import PrivateRepository, git, join_names, split_names
+from fencewalk.change.untracked import TOOL_FOLDERS, holds_keys, is_tool_folder, may_hold_keys
+from fencewalk.languages.conventions import CODE_SUFFIXES
+from fencewalk.record.inputs import Note
 
 _FILTERED = (
     "Has a git filter, which fencewalk never runs, so any unstaged edit was left out."
@@ -30,28 +28,28 @@ class Snapshot:
     notes: list[Note]
 
 
-def snapshot(twin: Twin, head: str) -> Snapshot:
+def snapshot(private: PrivateRepository, head: str) -> Snapshot:
     """Staged, unstaged and untracked files."""
-    repository = twin.repository
+    repository = private.repository
     if repository.index.exists():
         # With its time stamp, by which git tells which entries it may trust.
         for file in (repository.index, *repository.index.parent.glob("sharedindex.*")):
-            shutil.copy2(file, twin.folder / file.name)
+            shutil.copy2(file, private.folder / file.name)
     else:
-        twin.git("read-tree", head)
+        private.git("read-tree", head)
     # These describe the file system, so they hold for us too.
     facts = repository.ask("config", "--get-regexp", r"^core\.(filemode|symlinks|ignorecase)$")
     options = [part for fact in facts.splitlines() for part in ("-c", fact.replace(" ", "=", 1))]
-    notes = [file_note(path, _FILTERED) for path in keep_staged(twin, options)]
+    notes = [file_note(path, _FILTERED) for path in keep_staged(private, options)]
     # `input` keeps a file's committed line ends, however it was checked out.
-    twin.git("-c", "core.autocrlf=input", *options, "add", "--update", work=repository.checkout)
-    tree = twin.write_tree()
+    private.git("-c", "core.autocrlf=input", *options, "add", "--update", work=repository.checkout)
+    tree = private.write_tree()
     edited = tree != repository.ask("rev-parse", f"{head}^{{tree}}")
     untracked, left_out = _untracked(repository.checkout)
     if untracked:
         add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-        twin.git(*options, *add, stdin=join_names(untracked), work=repository.checkout)
-        tree = twin.write_tree()
+        private.git(*options, *add, stdin=join_names(untracked), work=repository.checkout)
+        tree = private.write_tree()
     has_work = edited or any(path.endswith(CODE_SUFFIXES) for path in untracked)
     return Snapshot(tree, not edited and not untracked, has_work, notes + left_out)
 

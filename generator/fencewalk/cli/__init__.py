@@ -7,21 +7,21 @@ import sys
 import click
 
 from fencewalk import __version__
-from fencewalk.cli.terminal.lines import echo, harmless
+from fencewalk.cli.terminal import echo, harmless
 from fencewalk.errors import FencewalkError
 
-# Each is `command` in the module of its name, imported on use so that --help answers at once.
+# Each with its module, which is imported on use so that --help answers at once.
 COMMANDS = {
-    "review": "Review a change by running it.",
-    "apply": "Write a finding's test or fix into the checkout.",
-    "verify": "Run a record's evidence again, with no model.",
-    "doctor": "Say what works on this machine, and how to fix the rest.",
-    "generate": "Turn records into a static site.",
-    "serve": "Serve the site and its live answers on loopback.",
-    "post": "Put a review on a GitHub pull request.",
-    "export": "Print a review as Markdown, SARIF or a Stryker report.",
-    "record": "Review every change in a manifest.",
-    "study": "Measure fencewalk on tasks in SWE-bench's format.",
+    "review": ("review", "Review a change by running it."),
+    "apply": ("records", "Write a finding's test or fix into the checkout."),
+    "verify": ("records", "Run a record's evidence again, with no model."),
+    "doctor": ("review", "Say what works on this machine, and how to fix the rest."),
+    "generate": ("site", "Turn records into a static site."),
+    "serve": ("site", "Serve the site and its live answers on loopback."),
+    "post": ("records", "Put a review on a GitHub pull request."),
+    "export": ("records", "Print a review as Markdown, SARIF or a Stryker report."),
+    "record": ("batches", "Review every change in a manifest."),
+    "study": ("batches", "Measure fencewalk on tasks in SWE-bench's format."),
 }
 INTERRUPTED = 130
 
@@ -33,12 +33,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name][0]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> None:
         # Imports and reports make many objects and little garbage.

@@ -1,4 +1,4 @@
-"""`fencewalk review`."""
+"""The commands that start from a checkout: `review` and `doctor`."""
 
 import contextlib
 import math
@@ -11,16 +11,23 @@ from typing import Any, get_args
 
 import click
 
-from fencewalk.cli.signals import stop_on_sigterm
-from fencewalk.cli.terminal.lines import echo, paint
+from fencewalk.cli.terminal import echo, paint, sentence, stop_on_sigterm
 from fencewalk.errors import BadInput
 from fencewalk.record import Record, load, save
-from fencewalk.record.setting import Lens
+from fencewalk.record.inputs import Lens
 from fencewalk.render.answer import FailOn
+from fencewalk.review.checkup import check_up
 from fencewalk.review.options import Options
+from fencewalk.review.store import checkout_of, folder_in, keep_run
 from fencewalk.sandbox import SANDBOXES
 
 _FILE = click.Path(path_type=Path)
+_MARKS = {
+    "ok": ("✓", "green"),
+    "optional": ("–", None),
+    "weak": ("!", "yellow"),
+    "broken": ("✗", "red"),
+}
 
 
 class _WithRunnerArguments(click.Command):
@@ -41,7 +48,7 @@ def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None)
     return value
 
 
-@click.command(cls=_WithRunnerArguments)
+@click.command("review", cls=_WithRunnerArguments)
 @click.argument("repo", default=".")
 @click.option(
     "--base",
@@ -131,14 +138,14 @@ def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None)
 )
 @click.option("--out", type=_FILE, metavar="FILE", help="Write the record here too.")
 @click.pass_context
-def command(
+def review_command(
     ctx: click.Context, /, repo: str, fail_on: FailOn, out: Path | None, **flags: Any
 ) -> None:
     """Review a change by running it. REPO is a folder, or a pull request's URL."""
-    from fencewalk.cli.terminal.progress import TerminalProgress
-    from fencewalk.cli.terminal.summary import print_summary
+    from fencewalk.cli.summary import print_summary
+    from fencewalk.cli.terminal import TerminalProgress
     from fencewalk.render.view import View
-    from fencewalk.review.pipeline import review
+    from fencewalk.review.pipeline import run_review
 
     _check_out(out)
     options = Options(runner_args=ctx.meta["runner_args"], **flags)
@@ -156,15 +163,17 @@ def command(
         spare_time = threading.Timer(0.5, _prepare_pages)
         stack.callback(spare_time.cancel)
         spare_time.start()
-        record = review(options, progress)
+        record = run_review(options, progress)
     view = View(record)
     try:
-        checkout = _checkout(options.repo)
-        path = _save(record, checkout, out)
+        checkout = checkout_of(options.repo)
+        path = keep_run(record, checkout)
+        if out:
+            save(record, out)
     finally:
         # If the record could not be saved, the summary is all that is left of the review.
         print_summary(view)
-    _leave_page(record, checkout, path)
+    _leave_page(record, checkout, out or path)
     sys.exit(view.exit_status(fail_on))
 
 
@@ -191,24 +200,7 @@ def _prepare_pages() -> None:
     compile_review_pages()
 
 
-def _checkout(repo: Path) -> Path:
-    from fencewalk.change.git import git
-
-    return Path(os.fsdecode(git(repo, "rev-parse", "--show-toplevel").rstrip(b"\n")))
-
-
-def _save(record: Record, checkout: Path, out: Path | None) -> Path:
-    from fencewalk.review.workspace import folder_in
-
-    path = folder_in(checkout, "runs") / f"{record.id}.json"
-    save(record, path)
-    if out:
-        save(record, out)
-    return out or path
-
-
 def _leave_page(record: Record, checkout: Path, record_path: Path) -> None:
-    from fencewalk.review.workspace import folder_in
     from fencewalk.site import write_page
 
     echo(f"Record: {paint(_as_typed(record_path))}")
@@ -219,3 +211,19 @@ def _leave_page(record: Record, checkout: Path, record_path: Path) -> None:
 def _as_typed(path: Path) -> str:
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+@click.command(
+    "doctor",
+)
+@click.argument("repo", type=click.Path(path_type=Path), default=".")
+@click.option("--python", metavar="PATH", help="The project's interpreter. Default: found for you.")
+def doctor_command(repo: Path, python: str | None) -> None:
+    """Say what works on this machine and in REPO, and how to fix the rest."""
+    checks = check_up(repo, python)
+    for check in checks:
+        mark, colour = _MARKS[check.state]
+        click.echo(f"{paint(mark, colour)} {check.name:<11}{paint(check.found)}")
+        if check.remedy:
+            sentence(check.remedy, indent=13, dim=True)
+    sys.exit(3 if any(check.state == "broken" for check in checks) else 0)

@@ -1,1 +1,1 @@
-"""A record on a pull request: the check, the comment, the suggested test, and the exports."""
+"""A record on a pull request: the check, the comment and the suggested test."""

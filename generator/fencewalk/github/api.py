@@ -1,17 +1,20 @@
-"""A small client for GitHub's REST API: paging, rate limits and plain errors."""
+"""A small client for GitHub's REST API: signing in, paging, rate limits and plain errors."""
 
+import json
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import httpx
 
 from fencewalk import __version__
 from fencewalk.errors import BadInput, FencewalkError
-from fencewalk.text import shorten
+from fencewalk.text import read_text, shorten
 
 Json = dict[str, Any]
 
@@ -25,6 +28,8 @@ _ADVICE = {
     "On a pull request from a fork it is always read-only; docs/github.md has the recipe for that.",
     404: "Check the name and the number. A private repository needs GITHUB_TOKEN.",
 }
+_PERMISSIONS = {"checks": "write", "pull_requests": "write"}
+MAX_EVENT_BYTES = 25_000_000
 
 
 class GitHubError(FencewalkError):
@@ -147,3 +152,88 @@ def _rate_limit_wait(response: httpx.Response) -> float | None:
     if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(int(reset) - time.time(), 0) + 1
     return 60 if response.status_code == 429 or "rate limit" in _why(response) else None
+
+
+def given_token() -> str | None:
+    for name in ("GITHUB_TOKEN", "GH_TOKEN"):
+        if token := os.environ.get(name, "").strip():
+            # The HTTP library would refuse it too, and quote it in the error.
+            if not re.fullmatch(r"[!-~]+", token):
+                raise BadInput(f"{name} holds a space or an odd character. Copy the token again.")
+            return token
+    return None
+
+
+def posting_token(repository: str) -> str:
+    """An App comes first, as a workflow always has a GITHUB_TOKEN too."""
+    app_id = os.environ.get("GITHUB_APP_ID", "").strip()
+    key = os.environ.get("GITHUB_APP_PRIVATE_KEY", "").strip()
+    if app_id and key:
+        return _installation_token(_sign(app_id, key), repository)
+    if app_id or key:
+        raise BadInput("To post as an App, set both GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.")
+    if token := given_token():
+        return token
+    raise BadInput(
+        "Posting needs GITHUB_TOKEN, or GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY. "
+        "--dry-run shows the requests and needs neither."
+    )
+
+
+def _sign(app_id: str, key: str) -> str:
+    try:
+        import jwt
+        from jwt.algorithms import RSAAlgorithm  # noqa: F401  (absent without `cryptography`)
+    except ImportError:
+        raise BadInput("Posting as an App needs `pip install 'fencewalk[github-app]'`.") from None
+    now = int(time.time())
+    # A minute's slack at each end, for clocks that differ.
+    claims = {"iss": app_id, "iat": now - 60, "exp": now + 540}
+    try:
+        # Secret stores often keep a key on one line, with its line ends spelled out.
+        return jwt.encode(claims, key.replace("\\n", "\n"), algorithm="RS256")
+    except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
+        raise BadInput(
+            "GITHUB_APP_PRIVATE_KEY is not an RSA private key. "
+            "Set it to the content of the App's .pem file."
+        ) from None
+
+
+def _installation_token(signed: str, repository: str) -> str:
+    with connect(signed) as github:
+        try:
+            installation = github.get(f"/repos/{repository}/installation")["id"]
+        except Refused as error:
+            if error.status != 404:
+                raise
+            raise BadInput(f"The App is not installed on {repository}. Install it there.") from None
+        body = {"repositories": [repository.partition("/")[2]], "permissions": _PERMISSIONS}
+        path = f"/app/installations/{installation}/access_tokens"
+        return str(github.send(Request("POST", path, body))["token"])
+
+
+def find_pull(github: GitHub, repository: str, event_file: Path) -> int | None:
+    """The pull request that is still at the event's commit; None if it has moved on.
+
+    A fork's `workflow_run` event lists no pull request, and a number in its artifact could be
+    anyone's. The fork, branch and commit in the event are GitHub's own word.
+    """
+    text = read_text(event_file, what="an event", limit=MAX_EVENT_BYTES)
+    try:
+        event = json.loads(text)
+        if run := event.get("workflow_run"):
+            head = f"{run['head_repository']['owner']['login']}:{run['head_branch']}"
+            commit, number = run["head_sha"], None
+        else:
+            commit = event["pull_request"]["head"]["sha"]
+            head, number = "", int(event["pull_request"]["number"])
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise BadInput(
+            f"{event_file} is not a pull_request or workflow_run event. Give --pr instead."
+        ) from None
+    path = f"/repos/{repository}/pulls"
+    pulls = [github.get(f"{path}/{number}")] if number else github.pages(path, head=head)
+    numbers = [int(pull["number"]) for pull in pulls if pull["head"]["sha"] == commit]
+    if len(numbers) > 1:
+        raise BadInput(f"The pull requests {numbers} all have this commit. Choose one with --pr.")
+    return numbers[0] if numbers else None

@@ -1,4 +1,4 @@
-"""Reviewing a pull request by its URL, in a clone of its repository."""
+"""Opens a pull request by its URL: a clone of its repository, and what it claims."""
 
 import os
 import re
@@ -6,14 +6,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
+
+from markdown_it import MarkdownIt
 
 from fencewalk.change.git import GitError, git, git_line
 from fencewalk.errors import BadInput, CannotReview
-from fencewalk.github.api import REPOSITORY, GitHub, Json, connect
-from fencewalk.github.auth import given_token
-from fencewalk.github.issues import claim_text
+from fencewalk.files import temporary_folder
+from fencewalk.github.api import (
+    REPOSITORY,
+    GitHub,
+    GitHubError,
+    Json,
+    Refused,
+    connect,
+    given_token,
+)
 from fencewalk.review.options import Options
-from fencewalk.temporary import temporary_folder
 
 _URL = re.compile(
     rf"(?:https?://|(?=github\.com/))(?P<host>[^/\s]+)/(?P<repository>{REPOSITORY})"
@@ -21,6 +30,12 @@ _URL = re.compile(
 )
 # Adds objects and nothing else: no ref, tag or FETCH_HEAD changes.
 _FETCH = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
+MAX_ISSUES = 5
+_CLOSES = re.compile(
+    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?::[ \t]*|[ \t]+)"
+    rf"(?:({REPOSITORY})?#|https?://(?:www\.)?([^/\s]+)/({REPOSITORY})/issues/)([0-9]{{1,9}})\b",
+    re.IGNORECASE,
+)
 
 
 @contextmanager
@@ -85,3 +100,56 @@ def _fetch(folder: Path, remote: str, names: list[str]) -> None:
             f"Cannot fetch the pull request's commits. Check that `git fetch {remote}` works; in "
             f"a workflow, check out with `fetch-depth: 0`. Git says:\n{error.detail}"
         ) from None
+
+
+def closed_issues(description: str, repository: str, host: str) -> list[tuple[str, int]]:
+    """Only prose counts: templates keep `Fixes #123` in a comment, and examples in code."""
+    paragraphs = [
+        "".join(part.content if part.type == "text" else _gap(part.type) for part in block.children)
+        for block in MarkdownIt().parse(description)
+        if block.children
+    ]
+    found = [
+        ((short or linked or repository).lower(), int(number))
+        for short, site, linked, number in _CLOSES.findall("\n".join(paragraphs))
+        if site.lower() in ("", host)
+    ]
+    return list(dict.fromkeys(found))
+
+
+def claim_text(github: GitHub, repository: str, pull: Json) -> str:
+    parts = []
+    host = urlsplit(pull["html_url"]).netloc.lower()
+    for index, (home, number) in enumerate(closed_issues(pull["body"] or "", repository, host)):
+        if index == MAX_ISSUES:
+            parts.append(f"(Only the first {MAX_ISSUES} issues that this closes were read.)")
+            break
+        issue = _read_issue(github if home == repository.lower() else None, home, number)
+        parts.append(_section(issue) if issue else f"({home}#{number} could not be read.)")
+    return "\n\n".join([*parts, _section(pull)]) + "\n"
+
+
+def _read_issue(github: GitHub | None, repository: str, number: int) -> Json | None:
+    """Another repository is read with no token: a stranger chose it, and records get published."""
+    path = f"/repos/{repository}/issues/{number}"
+    if github is None:
+        try:
+            with connect(None) as anonymous:
+                return anonymous.get(path)
+        except GitHubError:
+            return None
+    try:
+        return github.get(path)
+    except Refused as refusal:
+        if refusal.status not in (403, 404, 410):
+            raise
+        return None
+
+
+def _gap(token_type: str) -> str:
+    """Emphasis and links join their neighbours; code and line breaks part them."""
+    return "" if token_type.endswith(("_open", "_close")) else "\n"
+
+
+def _section(item: Json) -> str:
+    return f"# {item['title']}\n\n{item.get('body') or ''}".strip()

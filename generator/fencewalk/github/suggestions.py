@@ -4,17 +4,18 @@ A suggestion replaces lines of the diff, so it cannot create a file. It repeats 
 a top-level block of a changed test file, and puts the new tests after it.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from fencewalk.github.append import appender_for
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
+
+from fencewalk.languages.registry import language_of
 from fencewalk.record import Record
 from fencewalk.record.gaps import Finding, OfferedTest
-from fencewalk.record.setting import FileInfo
-from fencewalk.render.markdown import LIMIT
-from fencewalk.render.markup import code, fence, prose
+from fencewalk.record.inputs import FileInfo
+from fencewalk.render.markdown import LIMIT, code, fence, prose
 from fencewalk.render.wording import grid_caption, pins_caption
 from fencewalk.text import printable, split_lines
 
@@ -22,7 +23,6 @@ CONTEXT_LINES = 3
 MAX_TESTS = 10
 MAX_FILES = 20
 MAX_FILE_CHARACTERS = 300_000
-_HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)")
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,12 @@ def _place(
 ) -> Suggestion | None:
     """All the tests for one file make one suggestion: two on one line cannot both be accepted."""
     text = (file.head_text or "").removeprefix("\ufeff").replace("\r\n", "\n")
-    language = appender_for(file.path)
+    language = language_of(file.path)
     if not language or len(text) > MAX_FILE_CHARACTERS or "\r" in text:
         return None
+    appender = language.appender()
     lines = [line.removesuffix("\n") for line in split_lines(text)]
-    seams = language.seams(file.path, text) & _commentable(file, lines, patches)
+    seams = appender.seams(file.path, text) & _commentable(file, lines, patches)
     line = max((seam for seam in seams if _survives_a_comment(lines[seam - 1])), default=None)
     if line is None or not _survives_a_comment(file.path):
         return None
@@ -78,8 +79,8 @@ def _place(
         if not _are_neighbours(file, test) or not _survives_a_comment(source):
             continue
         host = "\n".join([*lines[: line - 1], replacement, *lines[line:], ""])
-        if addition := language.addition(file.path, host, source):
-            longer = replacement + language.GAP + addition
+        if addition := appender.addition(file.path, host, source):
+            longer = replacement + appender.GAP + addition
             if len(_body([*placed, (finding, test)], longer).encode()) <= LIMIT:
                 replacement = longer
                 placed.append((finding, test))
@@ -97,16 +98,17 @@ def _commentable(file: FileInfo, lines: list[str], patches: Mapping[str, str] | 
         # record list more changed lines than the file has.
         near = range(-CONTEXT_LINES, CONTEXT_LINES + 1)
         return {line + step for line in set(file.lines[: len(lines)]) for step in near}
-    found, number = set(), 0
-    for row in split_lines(patches.get(file.path, "")):
-        if hunk := _HUNK.match(row):
-            number = int(hunk[1])
-        elif row.startswith(("+", " ")):
-            # The suggestion repeats the line, so the record must be right about it.
-            if lines[number - 1 : number] == [row[1:].rstrip("\r\n")]:
-                found.add(number)
-            number += 1
-    return found
+    try:
+        shown = PatchSet(f"--- a\n+++ b\n{patches.get(file.path, '')}")
+    except UnidiffParseError:
+        return set()
+    # The suggestion repeats the line, so the record must be right about it.
+    return {
+        number
+        for row in (row for one in shown for hunk in one for row in hunk.target_lines())
+        if (number := row.target_line_no or 0)
+        and lines[number - 1 : number] == [row.value.rstrip("\r\n")]
+    }
 
 
 def _body(placed: list[tuple[Finding, OfferedTest]], replacement: str) -> str:

@@ -1,1 +1,1 @@
-"""What fencewalk knows about each language. A language is one folder behind `Project`."""
+"""All that fencewalk knows about each language, behind `interface.py`."""

@@ -1,21 +1,24 @@
-"""The one interface between the lenses and a language. Paths start at the git root."""
+"""What the review asks of a language: a syntax, a runner and a test editor for each project.
+
+Paths start at the git root.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, Protocol
 
 from fencewalk.change.change import Change, ChangedFile
 from fencewalk.record.gaps import Diagnosis, Difference, Witness
-from fencewalk.record.runs import Report
-from fencewalk.record.setting import FileRole, Note, SuiteInfo
-from fencewalk.sandbox.interface import Edits, Job, Result
+from fencewalk.record.inputs import FileRole, Note
+from fencewalk.record.runs import Repeat, Report
+from fencewalk.sandbox.interface import Edits, Job, JobResult
 
 # In a job's environment, this stands for the run's repeat number.
 REPEAT = "{repeat}"
 # Runs jobs side by side in the review's sandbox: cached, within the budget, and recorded.
-RunJobs = Callable[[Sequence[Job]], list[Result]]
+RunJobs = Callable[[Sequence[Job]], list[JobResult]]
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Selection:
     tests: tuple[str, ...] = ()
     stop_at_first_failure: bool = False
     # Tests whose failure stops nothing, as they fail by themselves.
-    barred: tuple[str, ...] = ()
+    unreliable: tuple[str, ...] = ()
     # For sizing a scope, where the runner can: stop early, unfinished, once it is plain that the
     # tests take longer than this; and start with the tests that mention one of these names.
     give_up_after: float | None = None
@@ -85,7 +88,7 @@ class Environment:
 
 
 @dataclass(frozen=True)
-class Audit:
+class Inspection:
     """What reading a written test shows. Any problem bars it."""
 
     problems: tuple[str, ...] = ()
@@ -100,7 +103,7 @@ class Reach:
     # It ran during an import or in a child process.
     elsewhere: bool = False
     # Where the runner loads each test file afresh: the only files that the mutation can sway.
-    enough: tuple[str, ...] = ()
+    swayed_files: tuple[str, ...] = ()
     # Until the first of `tests` starts, a run with the mutation is a run without it.
     dormant_before: bool = False
 
@@ -110,14 +113,25 @@ class Reach:
 
 
 @dataclass(frozen=True)
-class Screened:
-    """A warm run with a mutation."""
+class Work:
+    """One worker's share of the mutations."""
+
+    reach: Mapping[Mutation, Reach]
+    scope: Selection
+    baseline: Report
+    # How long the scope takes in a fresh process.
+    scope_seconds: float
+
+
+@dataclass(frozen=True)
+class WarmRun:
+    """A run with a mutation, in a worker that had already loaded the tests."""
 
     report: Report
-    # Tests that failed with it, did so again, and passed without it.
-    killers: tuple[str, ...]
     duration: float
     output: bytes = b""
+    # Further runs of the tests that failed.
+    repeats: tuple[Repeat, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -143,6 +157,16 @@ class Target:
 
 
 @dataclass(frozen=True)
+class SearchRequest:
+    targets: Sequence[Target]
+    # Passing tests that reach changed lines, and tests that fail with nothing changed.
+    seeds: Sequence[str]
+    failing: Sequence[str]
+    seconds: float
+    slots: int
+
+
+@dataclass(frozen=True)
 class Candidate:
     """A witness, written out as a test that has yet to pass the gate."""
 
@@ -161,46 +185,16 @@ class Search:
     differences: tuple[Difference, ...] = ()
 
 
-class Project(ABC):
-    """One folder of a repository, with its own runtime and tests."""
-
-    language: ClassVar[str]
-    suffixes: ClassVar[tuple[str, ...]]
-    # Whether a selection of test ids runs just those, and not their whole files.
-    picks_tests: ClassVar[bool] = False
-
-    change: Change
-    info: SuiteInfo
-    environment: Environment
-
-    @classmethod
-    @abstractmethod
-    def discover(cls, change: Change, paths: Sequence[str], hints: Hints) -> list[Self]:
-        """The projects that hold `paths`, or with no paths the one at `change.folder`, if any.
-
-        Runs none of the repository's code. Raises `CannotReview` when a runner is missing.
-        """
-
-    @classmethod
-    @abstractmethod
-    def role(cls, path: str, source: bytes, change: Change | None = None) -> FileRole:
-        """`harness` is whatever can sway outcomes: runner settings, plugins, set-up files.
-
-        With `change`, it can see where a sub-project starts.
-        """
-
-    @classmethod
-    def test_settings(cls, path: str, source: bytes) -> object:
-        """The part of a harness file that can sway outcomes. A manifest also holds much else."""
-        return source
-
-    @abstractmethod
-    def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
-        """Rule-made mutations of those lines, in source order. Each compiles, to distinct code."""
+class Syntax(ABC):
+    """Reads and mutates a project's source files."""
 
     @abstractmethod
     def survey(self, file: ChangedFile) -> Survey:
         """The mutations that a review runs, undone hunks included. Raises `SyntaxError`."""
+
+    @abstractmethod
+    def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
+        """Rule-made mutations of those lines, in source order. Each compiles, to distinct code."""
 
     @abstractmethod
     def code_digest(self, path: str, source: bytes) -> str | None:
@@ -210,9 +204,37 @@ class Project(ABC):
     def canary(self, source: bytes) -> bytes:
         """A version of the file that throws when loaded."""
 
+
+class Runner(ABC):
+    """Makes the jobs that run a project's tests, and reads what they report.
+
+    It starts nothing and decides nothing: the review chooses what runs, when and where.
+    """
+
+    # What the user gave after `--`.
+    arguments: tuple[str, ...]
+    # Whether a selection of test ids runs just those, and not their whole files.
+    picks_tests: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """Such as `pytest 8.3.4`."""
+
+    @abstractmethod
+    def nearest_tests(self, paths: Sequence[str]) -> list[str]:
+        """Every test file of the project, nearest to `paths` first, by imports and names."""
+
     @abstractmethod
     def job(self, selection: Selection, edits: Edits) -> Job:
         """A fresh process that runs tests. The caller sets its timeout and repeat number."""
+
+    @abstractmethod
+    def command(self, selection: Selection) -> str:
+        """What a person would type for that job."""
+
+    @abstractmethod
+    def read_report(self, result: JobResult) -> Report: ...
 
     def job_elsewhere(
         self, selection: Selection, edits: Edits, machine: int, *, on_import: bool
@@ -225,16 +247,43 @@ class Project(ABC):
         zone, user = (("Pacific/Pago_Pago", "root"), ("Pacific/Chatham", "visitor"))[machine]
         return replace(job, env={**job.env, "TZ": zone, "USER": user, "LOGNAME": user})
 
-    @abstractmethod
-    def command(self, selection: Selection) -> str:
-        """What a person would type for that job."""
+    def refusal(self, path: str) -> str:
+        """Why these tests can't answer for a source file, as when another runner tests it."""
+        return ""
 
-    @abstractmethod
-    def read_report(self, result: Result) -> Report: ...
+    def notes(self) -> list[Note]:
+        """What the project's own test command does that a review does not."""
+        return []
 
-    @abstractmethod
-    def nearest_tests(self, paths: Sequence[str]) -> list[str]:
-        """Every test file of the project, nearest to `paths` first, by imports and names."""
+    # The rest only save time. Without them, each mutant costs one run of the scope.
+
+    def trace_job(self, selection: Selection, mutations: Sequence[Mutation]) -> Job | None:
+        """Like `job`, but it also notes what reaches each mutation."""
+        return None
+
+    def read_trace(self, result: JobResult, mutations: Sequence[Mutation]) -> dict[Mutation, Reach]:
+        """Leaves out a mutation that could change behaviour without being reached."""
+        return {}
+
+    def can_warm(self, reach: Reach) -> bool:
+        """Whether a worker that has already loaded the tests can try code with this reach."""
+        return False
+
+    def warm_job(self, work: Work) -> Job | None:
+        """One worker that tries each mutation on its tests, in the order given."""
+        return None
+
+    def branched_job(self, work: Work) -> Job | None:
+        """One run of the scope, which branches for each mutation just before its first test."""
+        return None
+
+    def read_worker(self, result: JobResult, work: Work) -> dict[Mutation, WarmRun]:
+        """For either kind of worker. Leaves out the mutations that it did not get through."""
+        return {}
+
+
+class TestEditor(ABC):
+    """Places, checks and writes new tests for a project."""
 
     @abstractmethod
     def new_test_path(self, near: str | None, name: str) -> str:
@@ -245,59 +294,84 @@ class Project(ABC):
         """Import statements for the public names that a source file defines."""
 
     @abstractmethod
-    def audit_test(self, path: str, source: str) -> Audit:
+    def inspect_test(self, path: str, source: str) -> Inspection:
         """Does it keep to the public API, read no source, and mock none of the changed code?"""
 
-    # The rest are optional. The first four only save time.
-
-    def trace_job(self, selection: Selection, mutations: Sequence[Mutation]) -> Job | None:
-        """Like `job`, but it also notes what reaches each mutation."""
-        return None
-
-    def read_trace(self, result: Result, mutations: Sequence[Mutation]) -> dict[Mutation, Reach]:
-        """Leaves out a mutation that could change behaviour without being reached."""
-        return {}
-
-    def screen(
-        self,
-        selection: Selection,
-        reach: Mapping[Mutation, Reach],
-        baseline: Report,
-        run: RunJobs,
-        slots: int,
-    ) -> dict[Mutation, Screened]:
-        """Look for kills in warm workers. Whatever it does not kill gets the whole scope."""
-        return {}
-
-    def resume(
-        self,
-        selection: Selection,
-        reach: Mapping[Mutation, Reach],
-        baseline: Report,
-        run: RunJobs,
-        slots: int,
-    ) -> dict[Mutation, Screened]:
-        """Reports on the whole scope for dormant mutations, from runs that share their start."""
-        return {}
-
-    def refusal(self, path: str) -> str:
-        """Why these tests can't answer for a source file, as when another runner tests it."""
-        return ""
-
-    def notes(self) -> list[Note]:
-        """What the project's own test command does that a review does not."""
-        return []
+    def in_utf8(self, source: str) -> str:
+        """A test's text, ready to be written as UTF-8 whatever encoding it declares."""
+        return source
 
     def issue_examples(self, issue: str) -> list[Example]:
+        """Tests made from the examples in an issue's text."""
         return []
 
-    def search_witnesses(
-        self,
-        targets: Sequence[Target],
-        seeds: Sequence[str],
-        run: RunJobs,
-        seconds: float,
-        slots: int,
-    ) -> Search | None:
-        """`seeds` are passing tests that reach changed lines. None: this language has no search."""
+    def search(self, request: SearchRequest, run: RunJobs) -> Search | None:
+        """Looks for calls that tell mutants from the change. None: this language has no search."""
         return None
+
+
+class Appender(Protocol):
+    """Adds a whole-file test to a file that is already there, without running either.
+
+    It refuses whenever the two could affect each other.
+    """
+
+    GAP: str
+
+    def seams(self, path: str, host: str) -> set[int]:
+        """The lines after which top-level code may go. Empty if the file can take no test."""
+
+    def addition(self, path: str, host: str, offer: str) -> str | None:
+        """The offer without the imports that the host has, or None if the two would clash."""
+
+
+class Language(ABC):
+    """What holds for a language whatever the project, and how its projects are found."""
+
+    name: str
+    suffixes: tuple[str, ...]
+    comment_mark: str
+    # The manifest that may hold fencewalk's settings, and the keys that lead to them.
+    manifest: str
+    settings_keys: tuple[str, ...]
+
+    @abstractmethod
+    def discover(self, change: Change, paths: Sequence[str], hints: Hints) -> list["Project"]:
+        """The projects that hold `paths`, or with no paths the one at `change.folder`, if any.
+
+        Runs none of the repository's code. Raises `CannotReview` when a runner is missing.
+        """
+
+    @abstractmethod
+    def role(self, path: str, source: bytes, change: Change | None = None) -> FileRole:
+        """`harness` is whatever can sway outcomes: runner settings, plugins, set-up files.
+
+        With `change`, it can see where a sub-project starts.
+        """
+
+    @abstractmethod
+    def test_settings(self, path: str, source: bytes) -> object:
+        """The part of a harness file that can sway outcomes. A manifest also holds much else."""
+
+    @abstractmethod
+    def appender(self) -> Appender: ...
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Project:
+    """One folder of a repository, with its own runtime and tests."""
+
+    language: Language
+    change: Change
+    root: str
+    # Such as `Python 3.12.1`, and how it was chosen.
+    runtime: str
+    found_by: str
+    environment: Environment
+    syntax: Syntax
+    runner: Runner
+    editor: TestEditor
+
+    def speaks(self, path: str) -> bool:
+        """Whether a file is in this project's language."""
+        return path.endswith(self.language.suffixes)

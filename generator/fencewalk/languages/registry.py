@@ -4,13 +4,13 @@ from dataclasses import dataclass, field, replace
 
 from fencewalk.change.change import Change, ChangedFile
 from fencewalk.errors import CannotReview
-from fencewalk.languages.interface import Hints, Project
-from fencewalk.languages.javascript.project import JavaScriptProject
-from fencewalk.languages.python.project import PythonProject
-from fencewalk.record.ids import file_of
-from fencewalk.record.setting import FileRole
+from fencewalk.languages.interface import Hints, Language, Project
+from fencewalk.languages.javascript.language import JavaScript
+from fencewalk.languages.python.language import Python
+from fencewalk.record.base import file_of
+from fencewalk.record.inputs import FileRole
 
-LANGUAGES: tuple[type[Project], ...] = (PythonProject, JavaScriptProject)
+LANGUAGES: tuple[Language, ...] = (Python(), JavaScript())
 _PROSE = (".md", ".rst", ".txt", ".adoc", ".png", ".jpg", ".gif", ".svg")
 
 
@@ -21,7 +21,7 @@ class Found:
     problems: list[CannotReview] = field(default_factory=list)
 
 
-def language_of(path: str) -> type[Project] | None:
+def language_of(path: str) -> Language | None:
     return next((language for language in LANGUAGES if path.endswith(language.suffixes)), None)
 
 
@@ -34,7 +34,7 @@ def role_of(change: Change, file: ChangedFile) -> FileRole:
     return "harness" if any(_sways_tests(language, file) for language in LANGUAGES) else "other"
 
 
-def _sways_tests(language: type[Project], file: ChangedFile) -> bool:
+def _sways_tests(language: Language, file: ChangedFile) -> bool:
     """A version bump edits a file that holds the tests' settings, and leaves those as they were."""
     versions = [content for content in (file.before, file.after) if content is not None]
     if not any(language.role(file.path, content) == "harness" for content in versions):
@@ -71,7 +71,7 @@ def find_projects(change: Change, hints: Hints, *, has_claim: bool, claim_test: 
     return found
 
 
-def _addressed(languages: list[type[Project]], hints: Hints) -> type[Project] | None:
+def _addressed(languages: list[Language], hints: Hints) -> Language | None:
     """The runner's arguments go to the language whose files they name, else to the first."""
     named = [language_of(file_of(word)) for word in hints.runner_args]
     return next((language for language in [*named, *languages] if language in languages), None)

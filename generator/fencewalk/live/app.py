@@ -11,8 +11,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from pydantic import BaseModel, ValidationError
 
-from fencewalk.live.answers import Answerer, open_answerer
-from fencewalk.live.topics import Topic, find_topic
+from fencewalk.live.answers import Answerer, Topic, find_topic, open_answerer
 
 MAX_BODY_BYTES = 1024
 USAGE = 'Send a POST with the JSON body {"run": ID, "finding": ID}.'

@@ -8,15 +8,29 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fencewalk.models.budget import Budget
-from fencewalk.models.catalog import Role
-from fencewalk.models.channels import ApiChannel, Channel, ExchangeChannel
-from fencewalk.models.completion import NOT_SENT, Completion, Redact
-from fencewalk.models.questions import Answer, Question, Request, T, parse_reply
-from fencewalk.models.server import Server, chosen_models, find_server, hide_keys, positive_setting
-from fencewalk.models.tracing import trace_call
+from fencewalk.cache import Cache
+from fencewalk.models.catalog import (
+    Role,
+    Server,
+    chosen_models,
+    find_server,
+    hide_keys,
+    positive_setting,
+)
+from fencewalk.models.channels import ApiChannel, Budget, Channel, ExchangeChannel
+from fencewalk.models.questions import (
+    NOT_SENT,
+    Answer,
+    Completion,
+    Question,
+    Redact,
+    Request,
+    T,
+    parse_reply,
+)
+from fencewalk.models.telemetry import trace_call
 from fencewalk.record import Record
-from fencewalk.record.setting import ModelCall, Note
+from fencewalk.record.inputs import ModelCall, Note
 from fencewalk.text import count
 
 # What a review goes without when a role's call fails.
@@ -116,7 +130,7 @@ def open_models(
     record: Record,
     *,
     redact: Redact = str,
-    cache: Path | None = None,
+    cache: Cache | None = None,
     say: Callable[[str], None] = lambda text: None,
     offline: bool = False,
     exchange: Path | None = None,
@@ -126,7 +140,7 @@ def open_models(
     """A review's way to the models: None when none is configured, and with `offline`.
 
     Every prompt, reply and error passes through `redact` before it is sent, kept or traced.
-    `cache` is a folder for replies.
+
     """
     if offline or not (server := Server(models=chosen_models()) if exchange else find_server()):
         return None
@@ -137,7 +151,7 @@ def open_models(
 
     if exchange:
         return Models(ExchangeChannel(server, budget, say, exchange, hide), record, hide)
-    return Models(ApiChannel(server, budget, say, cache, hide), record, hide)
+    return Models(ApiChannel(server, budget, say, cache or Cache(), hide), record, hide)
 
 
 def _answer(question: Question[T], completion: Completion) -> Answer[T]:

@@ -1,25 +1,25 @@
-"""The two ways to a model, each under the budget: a server, or the batch exchange."""
+"""Carries requests to a server or the exchange, within the allowance and through the cache."""
 
-import hashlib
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import TypeAdapter
 
-from fencewalk.files import write_atomically
-from fencewalk.models.budget import Budget
-from fencewalk.models.catalog import cost
-from fencewalk.models.completion import NOT_SENT, Completion, Redact
+from fencewalk.cache import Cache, key_of
+from fencewalk.models.catalog import Server, cost, positive_setting
 from fencewalk.models.exchange import REQUESTS, Exchange
-from fencewalk.models.questions import Request
-from fencewalk.models.server import Server, positive_setting
+from fencewalk.models.questions import NOT_SENT, TIMED_OUT, Completion, Redact, Request
 
+DEFAULT_TOKENS = 1_000_000
+DEFAULT_DOLLARS = 2.0
+# On the low side for code, so that estimates come out high.
+_BYTES_PER_TOKEN = 3
 if TYPE_CHECKING:
     from fencewalk.models.client import Client
 
@@ -31,6 +31,84 @@ _WHAT_LEAVES = (
     "the diff, the changed files, tests and code near them, what the tests print, "
     "and the issue if one was given"
 )
+
+
+@dataclass(frozen=True)
+class Spend:
+    tokens: int = 0
+    dollars: float = 0
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(self.tokens + other.tokens, self.dollars + other.dollars)
+
+
+class Budget:
+    """A call starts only if its longest reply would still fit."""
+
+    def __init__(self, tokens: int | None, dollars: float | None) -> None:
+        self.limit = Spend(
+            DEFAULT_TOKENS if tokens is None else tokens,
+            DEFAULT_DOLLARS if dollars is None else dollars,
+        )
+        self._spent = Spend()
+        self._held: list[Spend] = []
+        self._changed = threading.Condition()
+
+    def reserve(self, request: Request) -> str | None:
+        """Holds room for a call, or says why there is none once the running calls have ended."""
+        most = _most(request)
+        with self._changed:
+            self._changed.wait_for(
+                lambda: not self._held or not self._excess(sum(self._held, self._spent + most))
+            )
+            if excess := self._excess(self._spent + most):
+                return excess
+            self._held.append(most)
+        return None
+
+    def release(self, request: Request, completion: Completion | None) -> None:
+        """Swaps what was held for what was used. A reply that is still to come keeps it all."""
+        with self._changed:
+            self._held.remove(_most(request))
+            self._spent += _used(request, completion) if completion else _most(request)
+            self._changed.notify_all()
+
+    def charge(self, request: Request, completion: Completion) -> None:
+        """For a reply from an earlier run, so that resuming a review does not renew its budget."""
+        with self._changed:
+            self._spent += _used(request, completion)
+
+    def _excess(self, spend: Spend) -> str | None:
+        if spend.tokens > self.limit.tokens:
+            return f"it did not fit the budget of {self.limit.tokens:,} tokens (--model-tokens)"
+        if spend.dollars > self.limit.dollars:
+            return f"it did not fit the budget of ${self.limit.dollars:g} (--model-dollars)"
+        return None
+
+
+def _most(request: Request) -> Spend:
+    return _spend(request.ids, _estimate(request.text), request.max_tokens)
+
+
+def _used(request: Request, completion: Completion) -> Spend:
+    if completion.status == TIMED_OUT:  # The server may have gone on, and billed it all.
+        return _most(request)
+    if completion.status != 200:
+        return Spend()
+    return _spend(
+        (completion.model,) if cost(completion.model, 0, 0) is not None else request.ids,
+        completion.input_tokens or _estimate(request.text),
+        completion.output_tokens or _estimate(completion.text),
+    )
+
+
+def _spend(ids: tuple[str, ...], input_tokens: int, output_tokens: int) -> Spend:
+    dollars = max(cost(model, input_tokens, output_tokens) or 0 for model in ids)
+    return Spend(input_tokens + output_tokens, dollars)
+
+
+def _estimate(text: str) -> int:
+    return len(text.encode(errors="replace")) // _BYTES_PER_TOKEN
 
 
 class Channel(ABC):
@@ -66,19 +144,19 @@ class ApiChannel(Channel):
         server: Server,
         budget: Budget,
         say: Callable[[str], None],
-        cache: Path | None,
+        cache: Cache,
         redact: Redact,
     ) -> None:
         super().__init__(server, budget, say)
         self._redact = redact
-        self._cache = ReplyCache(cache, server.base_url)
+        self._cache = cache
         self._timeout = positive_setting("FENCEWALK_MODEL_TIMEOUT") or DEFAULT_TIMEOUT
         self._width = positive_setting("FENCEWALK_MODEL_JOBS") or SIDE_BY_SIDE
 
     def complete(self, requests: Sequence[Request]) -> list[Completion]:
         done: dict[int, Completion] = {}
         for index, request in enumerate(requests):
-            if cached := self._cache.get(request):
+            if cached := self._cached(request):
                 self._budget.charge(request, cached)
                 # A text can have become a secret since it was kept.
                 done[index] = replace(cached, text=self._redact(cached.text))
@@ -94,7 +172,15 @@ class ApiChannel(Channel):
         return cost(completion.model, completion.input_tokens, completion.output_tokens)
 
     def forget(self, request: Request) -> None:
-        self._cache.drop(request)
+        self._cache.drop(self._key(request))
+
+    def _key(self, request: Request) -> str:
+        return key_of("replies", self.server.base_url, request.name())
+
+    def _cached(self, request: Request) -> Completion | None:
+        with suppress(ValueError):
+            return TypeAdapter(Completion).validate_json(self._cache.get(self._key(request)) or b"")
+        return None
 
     @cached_property
     def _client(self) -> "Client":
@@ -127,7 +213,9 @@ class ApiChannel(Channel):
                 done[index] = client.complete(request, self._timeout)
                 # A reply that thinking cut off is kept too, or the next run would pay for it again.
                 if done[index].long_thinker or not done[index].error:
-                    self._cache.put(request, done[index])
+                    self._cache.put(
+                        self._key(request), TypeAdapter(Completion).dump_json(done[index])
+                    )
             finally:
                 self._budget.release(request, done[index])
                 free.release()
@@ -180,31 +268,6 @@ class ExchangeChannel(Channel):
 
     def forget(self, request: Request) -> None:
         """The user's files stay as they are; a later reply in them replaces this one."""
-
-
-class ReplyCache:
-    """Replies, kept by server, request and repeat number, so that running again is free."""
-
-    def __init__(self, folder: Path | None, base_url: str) -> None:
-        """With no folder, nothing lasts."""
-        self._folder = folder and folder / hashlib.sha256(base_url.encode()).hexdigest()[:16]
-        self._format = TypeAdapter(Completion)
-
-    def get(self, request: Request) -> Completion | None:
-        if self._folder:
-            with suppress(OSError, ValueError):
-                return self._format.validate_json((self._folder / request.name()).read_bytes())
-        return None
-
-    def put(self, request: Request, completion: Completion) -> None:
-        if self._folder:
-            with suppress(OSError):  # A full disk must not lose a reply that is paid for.
-                write_atomically(self._folder / request.name(), self._format.dump_json(completion))
-
-    def drop(self, request: Request) -> None:
-        if self._folder:
-            with suppress(OSError):
-                (self._folder / request.name()).unlink()
 
 
 def _not_sent(request: Request, reason: str) -> Completion:

@@ -12,7 +12,8 @@ from typing import Any
 
 import openai
 
-from fencewalk.models.completion import (
+from fencewalk.models.catalog import Server
+from fencewalk.models.questions import (
     ACCOUNT_REFUSED,
     MODEL_UNAVAILABLE,
     RATE_LIMITED,
@@ -20,11 +21,10 @@ from fencewalk.models.completion import (
     UNREACHED,
     Completion,
     Redact,
+    Request,
     read_completion,
     read_refusal,
 )
-from fencewalk.models.questions import Request
-from fencewalk.models.server import Server
 
 MAX_REPLY_BYTES = 2_000_000
 CONNECT_SECONDS = 10

@@ -11,16 +11,16 @@ from typing import Any
 
 from fencewalk.errors import BadInput, WaitingForReplies
 from fencewalk.files import write_atomically
-from fencewalk.models.completion import (
+from fencewalk.models.catalog import hide_keys
+from fencewalk.models.questions import (
     MODEL_UNAVAILABLE,
     Completion,
     Redact,
+    Request,
     dig,
     read_completion,
     read_refusal,
 )
-from fencewalk.models.questions import Request
-from fencewalk.models.server import hide_keys
 from fencewalk.text import count, decode, read_input, shorten
 
 MAX_FILE_BYTES = 200_000_000

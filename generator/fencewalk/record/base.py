@@ -1,4 +1,4 @@
-"""What every part of a record shares."""
+"""What every part of a record shares, and the parts of a test's id, which is `path::name`."""
 
 from typing import Annotated
 
@@ -26,3 +26,17 @@ RepoPath = Annotated[str, AfterValidator(_check_path)]
 
 class Part(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
+def name_of(test: str) -> str:
+    return test.partition("::")[2]
+
+
+def function_of(test: str) -> str:
+    """The id without its parameters. A bracket in the middle of a title starts none."""
+    file, separator, name = test.partition("::")
+    return file + separator + (name.partition("[")[0] if name.endswith("]") else name)

@@ -12,7 +12,7 @@ FindingKind = Literal["gap", "unreached", "undone", "probe", "regression", "fail
 TriageLabel = Literal["false_alarm", "dead_code", "safety", "behaviour"]
 
 
-class Mutant(Part):
+class MutantInfo(Part):
     """A small deliberate mistake in a changed line."""
 
     id: Id

@@ -16,7 +16,7 @@ Purpose = Literal[
 RunResult = Literal["passed", "failed", "broken", "timeout", "unfinished"]
 
 
-class CaseResult(Part):
+class TestResult(Part):
     """What became of one test, or of one file that did not load."""
 
     id: str
@@ -38,8 +38,8 @@ class CaseResult(Part):
         return self.outcome in ("failed", "raised", "error")
 
 
-class Run(Part):
-    """One execution in one clean fork."""
+class RunInfo(Part):
+    """One execution in one clean copy."""
 
     id: Id
     purpose: Purpose
@@ -58,7 +58,7 @@ class Run(Part):
     result: RunResult
     """`broken`: something did not load. `unfinished`: the runner died, or the budget ran out."""
     counts: dict[Outcome, int] = {}
-    tests: list[CaseResult] = []
+    tests: list[TestResult] = []
     """Every test of a small run; the first failures of a large one."""
     output: str = ""
     """The end of what the run printed."""
@@ -66,10 +66,10 @@ class Run(Part):
 
 @dataclass(frozen=True)
 class Report:
-    """Every outcome of one run. The gate reads reports; a `Run` keeps a digest of one."""
+    """Every outcome of one run. The gate reads reports; a `RunInfo` keeps a digest of one."""
 
-    tests: dict[str, CaseResult] = field(default_factory=dict)
-    load_errors: tuple[CaseResult, ...] = ()
+    tests: dict[str, TestResult] = field(default_factory=dict)
+    load_errors: tuple[TestResult, ...] = ()
     # The runner reached its end and accounted for every test that it was asked to run.
     finished: bool = False
     timed_out: bool = False
@@ -77,7 +77,7 @@ class Report:
     died_in: str | None = None
     # Tests that failed because importing a changed file threw.
     failed_imports: frozenset[str] = frozenset()
-    # Changed files that the tests loaded from the fork (None: the runner cannot tell),
+    # Changed files that the tests loaded from the copy (None: the runner cannot tell),
     # and those of which they loaded another copy.
     loaded: frozenset[str] | None = None
     shadowed: frozenset[str] = frozenset()
@@ -87,11 +87,11 @@ class Report:
         return [test.id for test in self.tests.values() if test.outcome == "passed"]
 
     @property
-    def failures(self) -> list[CaseResult]:
+    def failures(self) -> list[TestResult]:
         return [test for test in self.tests.values() if test.is_failure]
 
     @property
-    def problems(self) -> list[CaseResult]:
+    def problems(self) -> list[TestResult]:
         return [*self.load_errors, *self.failures]
 
     @property
@@ -103,3 +103,15 @@ class Report:
         if self.failures:
             return "failed"
         return "passed" if self.finished else "unfinished"
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """Further runs of a test that failed with a mutant."""
+
+    test: str
+    fails_with: tuple[bool, ...]
+    holds_without: tuple[bool, ...]
+    fresh: bool
+    # It fails by spinning, which a busy machine can't cause.
+    never_ends: bool = False

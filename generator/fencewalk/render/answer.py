@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fencewalk.record import Record
+from fencewalk.record.base import function_of
 from fencewalk.record.gaps import Finding
-from fencewalk.record.ids import function_of
 from fencewalk.render.wording import KINDS, UNDONE, Tone
 from fencewalk.text import count
 

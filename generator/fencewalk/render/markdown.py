@@ -1,13 +1,13 @@
 """A record as Markdown: for the check, the comment, the job summary and other forges."""
 
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator
 
-from fencewalk.record.gaps import Finding, Mutant
+from fencewalk.record.gaps import Finding, MutantInfo
 from fencewalk.render import wording
-from fencewalk.render.markup import code, fence, fit, folded, prose
 from fencewalk.render.view import FindingView, View
-from fencewalk.text import count, printable, split_lines
+from fencewalk.text import count, printable, shorten, split_lines
 
 # GitHub takes 65,535 characters in a check and one more in a comment. This counts bytes, to be
 # safe, and leaves room for a marker.
@@ -15,6 +15,12 @@ LIMIT = 65_000
 MAX_LISTED = 30
 MAX_DIFF_LINES = 12
 _SIGNS = {"bad": "❌", "warning": "⚠️", "good": "✅", "unknown": "⚪"}
+_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
+_SYNTAX = re.compile(r"[\\`*_\[\]<>&~|$#]|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+# GitHub finds mentions, references and addresses after rendering, so a backslash does not stop it.
+_LINKED = re.compile(r"@|#|:(?=//)|www(?=\.)|gh(?=-\d)", re.IGNORECASE)
+_LEFT_OUT = "*Some of this review is left out for size. The full page has all of it.*"
 
 
 def report(view: View, *, page_url: str | None = None, suggested: Collection[str] = ()) -> str:
@@ -108,7 +114,7 @@ def _place(finding: Finding) -> str:
     return code(f"{finding.path}:{finding.line}")
 
 
-def _edit(mutant: Mutant) -> str:
+def _edit(mutant: MutantInfo) -> str:
     lines = []
     for sign, text in (("-", mutant.before), ("+", mutant.after)):
         whole = split_lines(text)
@@ -135,3 +141,57 @@ def _new_file(path: str, source: str) -> str:
 def _listed(title: str, lines: list[str], total: int) -> str:
     more = [f"and {total - len(lines):,} more"] if total > len(lines) else []
     return folded(title, "\n".join(f"- {line}" for line in lines + more)) if lines else ""
+
+
+def one_line(text: str, limit: int) -> str:
+    return shorten(printable(text[: limit * 10]), limit)
+
+
+def prose(text: str, limit: int = 600) -> str:
+    """One line of text, in which only code in backticks keeps its meaning."""
+    line = one_line(text, limit)
+    parts, end = [], 0
+    for span in _SPAN.finditer(line):
+        parts += [_plain(line[end : span.start()]), code(span[2], limit)]
+        end = span.end()
+    return _LIST_NUMBER.sub(r"\1\\\2", "".join([*parts, _plain(line[end:])]))
+
+
+def code(text: str, limit: int = 300) -> str:
+    line = one_line(text, limit) or " "
+    ticks = _ticks(line, at_least=1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"{ticks}{line}{ticks}"
+
+
+def fence(text: str, language: str) -> str:
+    body = printable(text).removesuffix("\n")
+    ticks = _ticks(body, at_least=3)
+    return f"{ticks}{language}\n{body}\n{ticks}"
+
+
+def folded(title: str, body: str) -> str:
+    """`title` is HTML, so it must be our own words."""
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def fit(blocks: Iterable[str], limit: int) -> str:
+    """As many whole blocks as `limit` bytes hold. A cut block could leave a fence open."""
+    room = limit - len(_LEFT_OUT) - 1
+    kept, complete = [], True
+    for block in filter(None, blocks):
+        size = len(block.encode()) + 2
+        if size <= room:
+            kept.append(block)
+            room -= size
+        else:
+            complete = False
+    return "\n\n".join(kept if complete else [*kept, _LEFT_OUT]) + "\n"
+
+
+def _plain(text: str) -> str:
+    return _SYNTAX.sub(r"\\\g<0>", _LINKED.sub("\\g<0>\u200b", text))
+
+
+def _ticks(text: str, *, at_least: int) -> str:
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(at_least, longest + 1)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fencewalk.record import Record
+from fencewalk.record.base import function_of
 from fencewalk.record.claim import Claim
-from fencewalk.record.gaps import Finding, Mutant
-from fencewalk.record.ids import function_of
+from fencewalk.record.gaps import Finding, MutantInfo
+from fencewalk.record.inputs import Note
 from fencewalk.record.probes import Probe
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.record.red import FailingTest
 from fencewalk.record.runs import Tree
-from fencewalk.record.setting import Note
 from fencewalk.render.answer import Facts, FailOn, answer, exit_status
 from fencewalk.render.wording import BASES, CAUSES, KINDS, STATUSES, VERDICTS, Kind, Tone
 from fencewalk.text import count, split_lines
@@ -35,7 +35,7 @@ class FindingView:
     """All that qualifies the summary: doubts, and evidence that it does no harm."""
     witness: str
     """What a caller sees, unless the summary says so."""
-    edit: Mutant | None
+    edit: MutantInfo | None
     """The mistake to show, where one mistake is the point."""
     source: list[tuple[int, str]]
     """Its first lines, each with its number. Empty where the edit shows them."""
@@ -163,7 +163,7 @@ class View:
         idle = self._facts.idle_tests if finding.kind == "undone" else ""
         return f"{finding.summary.rstrip('.')}, and {idle}." if idle else finding.summary
 
-    def _caveat(self, finding: Finding, mutant: Mutant | None, probe: Probe | None) -> str:
+    def _caveat(self, finding: Finding, mutant: MutantInfo | None, probe: Probe | None) -> str:
         caveat = finding.caveat
         if probe:
             # Older records have that sentence in the caveat, also where the base only crashed.
@@ -174,7 +174,7 @@ class View:
             caveat = "Not confirmed in a fresh process."
         return " ".join(caveat.split())
 
-    def _source(self, finding: Finding, mutant: Mutant | None) -> list[tuple[int, str]]:
+    def _source(self, finding: Finding, mutant: MutantInfo | None) -> list[tuple[int, str]]:
         first = max(finding.line, 1)
         lines = self._head_lines.get(finding.path, [])[first - 1 : max(finding.end_line, first)]
         if not lines and mutant:

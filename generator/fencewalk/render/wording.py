@@ -6,10 +6,10 @@ from typing import Literal
 
 from fencewalk.record.claim import Basis, ExistingTest, Verdict
 from fencewalk.record.gaps import FindingKind, MutantStatus, OfferedTest, Triage
+from fencewalk.record.inputs import Note, SuiteInfo
 from fencewalk.record.probes import ProbeStatus
 from fencewalk.record.red import Cause, FailingTest
 from fencewalk.record.runs import RunResult, Tree
-from fencewalk.record.setting import Note, SuiteInfo
 
 Tone = Literal["bad", "warning", "good", "unknown"]
 

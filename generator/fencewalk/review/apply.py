@@ -6,16 +6,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from fencewalk.change.applying import apply_patch
 from fencewalk.change.change import read_inside
 from fencewalk.change.git import GitError, git, git_line
+from fencewalk.change.patches import apply_patch
 from fencewalk.errors import BadInput
 from fencewalk.languages.registry import language_of
 from fencewalk.record import Record
 from fencewalk.record.base import is_inside_repository
 from fencewalk.record.gaps import Finding
-from fencewalk.record.setting import FileRole
-from fencewalk.text import decode, printable
+from fencewalk.record.inputs import FileRole
+from fencewalk.text import printable, utf8
 
 _LISTED_FINDINGS = 10
 
@@ -106,7 +106,7 @@ def _is_there(root: Path, path: str, source: bytes) -> bool:
     if not file.exists():
         return False
     try:
-        if file.is_file() and decode(file.read_bytes()) == decode(source):
+        if file.is_file() and utf8(file.read_bytes()) == utf8(source):
             return True
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}. Nothing was changed.") from None
@@ -179,7 +179,7 @@ def _replace(file: Path, content: bytes) -> None:
 def _drift(record: Record, finding: Finding, root: Path) -> str:
     if not (mutant := record.mutant(finding.mutant)):
         return ""
-    now = decode(read_inside(root, mutant.path) or b"")
-    if decode(mutant.before.encode(errors="replace")).strip() in now:
+    now = utf8(read_inside(root, mutant.path))
+    if utf8(mutant.before.encode(errors="replace")).strip() in now:
         return ""
     return f"{mutant.path} is not as it was in the review, so the test may not pass here."

@@ -6,19 +6,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fencewalk.errors import CannotReview
+from fencewalk.languages.bodies import Bodies
 from fencewalk.languages.interface import Mutation, Project, Selection
 from fencewalk.paths import is_under, relative
-from fencewalk.record.ids import file_of, function_of
+from fencewalk.record.base import file_of, function_of
+from fencewalk.record.inputs import Note
 from fencewalk.record.runs import Report
-from fencewalk.record.setting import Note
-from fencewalk.review.bench import Ran, Trial, reports, run_ids
-from fencewalk.review.claim.comparison import Comparison
-from fencewalk.review.claim.histories import Bodies
-from fencewalk.review.claim.versions import Versions
-from fencewalk.review.context import Context
-from fencewalk.review.gate.environment import how_to_pass
+from fencewalk.review.bench import Bench, Run, Trial, reports, run_ids
+from fencewalk.review.comparison import Comparison
 from fencewalk.review.gate.offer import REPEATS
-from fencewalk.review.gate.red import Stall, cause_of_stall
+from fencewalk.review.gate.red import Stall, cause_of_stall, how_to_pass
+from fencewalk.review.options import Options
 from fencewalk.review.suite import TIMEOUT_FACTOR, TIMEOUT_FLOOR, Suite
 from fencewalk.review.withheld import Surroundings
 from fencewalk.text import count, shorten
@@ -34,37 +32,33 @@ STALL_SHARE = 1 / 4
 NAMED_VARIABLES = 8
 
 
-def run_baseline(context: Context, suite: Suite, mutations: Sequence[Mutation] = ()) -> Ran | None:
+def run_baseline(
+    bench: Bench, suite: Suite, budget: float, mutations: Sequence[Mutation] = ()
+) -> Run | None:
     """Fills in the suite. With mutations, a traced run goes beside it, and is returned."""
-    info = suite.project.info
-    budget = (context.options.budget or 0) / len(context.suites)
-    context.step("Running the tests unchanged")
-    if info.arguments:
-        info.scope = "given"
-        plain, traced = _run_both(context, suite, Selection(), mutations, _last_limit(context))
-        context.bench.ran_out |= plain.report.timed_out and not suite.stall
+    bench.progress.step("Running the tests unchanged")
+    if suite.runner.arguments:
+        plain, traced = _run_both(bench, suite, Selection(), mutations, _last_limit(bench))
+        bench.ran_out |= plain.report.timed_out and not suite.stall
     else:
         limit = budget * WHOLE_SUITE_SHARE
         whole = Selection(give_up_after=limit)
-        plain, traced = _run_both(context, suite, whole, mutations, limit * 1.2)
+        plain, traced = _run_both(bench, suite, whole, mutations, limit * 1.2)
         if _is_too_slow(suite, plain) and (
-            nearest := _nearest(context, suite, mutations, budget, plain.report)
+            nearest := _nearest(bench, suite, mutations, budget, plain.report)
         ):
-            info.scope, info.arguments, suite.scope = "nearest", list(nearest.tests), nearest
-            plain, traced = _run_both(context, suite, nearest, mutations, _last_limit(context))
-        context.bench.ran_out |= _is_too_slow(suite, plain)
-    suite.baseline = plain.report
-    suite.baseline_exit_code = plain.result.exit_code
-    info.tests, info.duration = len(plain.report.passed), round(plain.result.duration, 2)
-    info.failing = [test.id for test in plain.report.problems]
-    _note_limits(context, suite)
+            suite.scope = nearest
+            plain, traced = _run_both(bench, suite, nearest, mutations, _last_limit(bench))
+        bench.ran_out |= _is_too_slow(suite, plain)
+    suite.baseline, suite.baseline_exit_code = plain.report, plain.result.exit_code
+    suite.duration = round(plain.result.duration, 2)
     return traced
 
 
-def no_footing(context: Context, suite: Suite) -> CannotReview:
+def unusable_error(suite: Suite, options: Options) -> CannotReview:
     """The error for a suite that can't tell anything."""
-    report, info = suite.baseline, suite.project.info
-    command = suite.project.command(Selection())
+    report, info = suite.baseline, suite.info
+    command = suite.runner.command(Selection())
     way_out = f"Make `{command}` pass, or name other tests after `--`."
     if report.problems and not report.passed:
         first = report.problems[0]
@@ -83,12 +77,12 @@ def no_footing(context: Context, suite: Suite) -> CannotReview:
         way_out = "Add a test, or name the tests after `--`."
         if not info.arguments and (files := _overlooked_tests(suite.project)):
             way_out = f"Name the files that it passes over: `fencewalk review -- {files}`."
-    return CannotReview("\n".join([what, *_environment_hints(context, suite), way_out]))
+    return CannotReview("\n".join([what, *_environment_hints(suite, options), way_out]))
 
 
-def _environment_hints(context: Context, suite: Suite) -> list[str]:
+def _environment_hints(suite: Suite, options: Options) -> list[str]:
     """Where no test starts, the error seldom names the variable that would have avoided it."""
-    surroundings = Surroundings(suite.project, context.options)
+    surroundings = Surroundings(suite.project, options)
     results = [*suite.baseline.load_errors, *suite.baseline.tests.values()]
     lacks = filter(None, map(surroundings.lack_of, results))
     hints = list(dict.fromkeys(f"The tests need {one.need}. {one.remedy}".strip() for one in lacks))
@@ -101,59 +95,59 @@ def _environment_hints(context: Context, suite: Suite) -> list[str]:
 
 
 def _overlooked_tests(project: Project) -> str:
-    """Such as `tests.py`, which pytest collects only when it is named."""
+    """Test files that a runner collects only when they are named."""
     files = [
         relative(path, project.change.folder)
         for path in project.change.paths
-        if path.endswith(project.suffixes)
+        if project.speaks(path)
         and "test" in posixpath.basename(path)
-        and is_under(path, project.info.root)
-        and project.role(path, project.change.read(path) or b"") == "test"
+        and is_under(path, project.root)
+        and project.language.role(path, project.change.read(path) or b"") == "test"
     ]
     return shlex.join(files[:NEAREST_FILES])
 
 
 def _run_both(
-    context: Context,
+    bench: Bench,
     suite: Suite,
     selection: Selection,
     mutations: Sequence[Mutation],
     timeout: float,
-) -> tuple[Ran, Ran | None]:
+) -> tuple[Run, Run | None]:
     trials = [Trial(suite, "baseline", selection, timeout=timeout)]
-    if mutations and (job := suite.project.trace_job(selection, mutations)):
+    if mutations and (job := suite.runner.trace_job(selection, mutations)):
         trials.append(replace(trials[0], purpose="trace", job=job))
     # With one slot the trace waits its turn, so that a hang is sat through only once.
-    slots = context.bench.slots
-    plain, *traced = context.bench.run(trials[:slots])
+    slots = bench.slots
+    plain, *traced = bench.run(trials[:slots])
     if trials[slots:] and plain.report.finished:
-        traced = context.bench.run(trials[slots:])
+        traced = bench.run(trials[slots:])
     suite.baseline_runs = run_ids([plain])
-    _check_for_hang(context, suite, plain)
+    _check_for_hang(bench, suite, plain)
     return plain, traced[0] if traced else None
 
 
-def _last_limit(context: Context) -> float:
-    return max(TIMEOUT_FLOOR, context.bench.remaining * LAST_SCOPE_SHARE)
+def _last_limit(bench: Bench) -> float:
+    return max(TIMEOUT_FLOOR, bench.remaining * LAST_SCOPE_SHARE)
 
 
-def _check_for_hang(context: Context, suite: Suite, ran: Ran) -> None:
+def _check_for_hang(bench: Bench, suite: Suite, ran: Run) -> None:
     """Sets `suite.stall` if the run timed out on something that the base gets through quickly."""
     report, duration = ran.report, ran.result.duration
     seconds = duration - sum(test.duration for test in report.tests.values())
-    if not (report.timed_out and context.change.files and seconds > duration * STALL_SHARE):
+    if not (report.timed_out and suite.change.files and seconds > duration * STALL_SHARE):
         return
-    context.step("The tests are stuck; trying the same on the base")
-    comparison = Comparison(context, Versions(context), suite)
+    bench.progress.step("The tests are stuck; trying the same on the base")
+    comparison = Comparison(bench, suite)
     tests = [function_of(report.died_in)] if report.died_in else None
     before = comparison.on_base(tests, [0], seconds / 2)
     stall = Stall(
         test=report.died_in,
         seconds=seconds,
-        is_own=Bodies(context.change).is_edited(report.died_in or ""),
+        is_own=Bodies(suite.change).is_edited(report.died_in or ""),
         on_base=reports(before) or [Report(finished=True)],
     )
-    after: list[Ran] = []
+    after: list[Run] = []
     if before and cause_of_stall(stall) == "unsettled":
         limit = TIMEOUT_FLOOR + TIMEOUT_FACTOR * before[0].result.duration
         after = comparison.on_change(tests, range(1, REPEATS), limit)
@@ -163,22 +157,22 @@ def _check_for_hang(context: Context, suite: Suite, ran: Ran) -> None:
         suite.baseline_runs += run_ids([*before, *after])
 
 
-def _is_too_slow(suite: Suite, ran: Ran) -> bool:
+def _is_too_slow(suite: Suite, ran: Run) -> bool:
     report = ran.report
     gave_up = not report.finished and not report.died_in and bool(report.tests)
     return not suite.stall and (report.timed_out or gave_up)
 
 
 def _nearest(
-    context: Context, suite: Suite, mutations: Sequence[Mutation], budget: float, so_far: Report
+    bench: Bench, suite: Suite, mutations: Sequence[Mutation], budget: float, so_far: Report
 ) -> Selection | None:
     """The nearest test files that fit a share of the budget, or a part of the very nearest.
 
     The test files that the change edits, and those seen to fail `so_far`, are always among them.
     """
-    context.step("The whole suite does not fit the budget; choosing the nearest tests")
-    every = suite.project.nearest_tests([file.path for file in suite.sources])
-    wanted = {file.path for file in context.change.files}
+    bench.progress.step("The whole suite does not fit the budget; choosing the nearest tests")
+    every = suite.runner.nearest_tests([file.path for file in suite.sources])
+    wanted = {file.path for file in suite.change.files}
     wanted |= {file_of(problem.id) for problem in so_far.problems}
     required = [path for path in every if path in wanted]
     files = [*required, *(path for path in every[:NEAREST_FILES] if path not in wanted)]
@@ -191,7 +185,7 @@ def _nearest(
             tuple(files[:size]), give_up_after=left, prefer=tuple(filter(None, names))
         )
         timeout = left * 1.5 if chosen else budget * WHOLE_SUITE_SHARE
-        [ran] = context.bench.run([Trial(suite, "baseline", sample, timeout=timeout)])
+        [ran] = bench.run([Trial(suite, "baseline", sample, timeout=timeout)])
         if ran.report.finished:
             chosen, files = chosen + files[:size], files[size:]
             left, size = left - ran.result.duration, size * 2
@@ -204,17 +198,13 @@ def _nearest(
     return Selection(tuple(chosen)) if chosen else None
 
 
-def _note_limits(context: Context, suite: Suite) -> None:
-    info = suite.project.info
-    tests = count(info.tests, "test")
-    if info.scope == "nearest":
-        text = (
-            f"The whole suite does not fit the budget, so only the nearest {tests} ran. "
-            "Raise --budget, or name the tests after `--`."
-        )
-        context.note(Note(topic="scope", text=text))
-    elif info.scope == "given":
-        text = f"Only the {tests} chosen by the arguments after `--` ran."
-        context.note(Note(topic="scope", text=text))
-    for note in suite.project.notes():
-        context.note(note)
+def scope_notes(suite: Suite) -> list[Note]:
+    """Which of the project's tests and test commands did not run."""
+    tests = count(len(suite.baseline.passed), "test")
+    texts = {
+        "nearest": f"The whole suite does not fit the budget, so only the nearest {tests} ran. "
+        "Raise --budget, or name the tests after `--`.",
+        "given": f"Only the {tests} chosen by the arguments after `--` ran.",
+    }
+    text = texts.get(suite.info.scope) if suite.baseline.passed else None
+    return [*([Note(topic="scope", text=text)] if text else []), *suite.runner.notes()]

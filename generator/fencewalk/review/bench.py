@@ -1,21 +1,25 @@
 """Where every lens runs its tests: cached, within the budget, and entered in the table of runs."""
 
+import hashlib
+import json
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from fencewalk.cache import Cache, key_of
 from fencewalk.languages.interface import REPEAT, RunJobs, Selection
-from fencewalk.record.runs import CaseResult, Purpose, Report, Run, Tree
-from fencewalk.review.cache import RunCache
+from fencewalk.record.runs import Purpose, Report, RunInfo, TestResult, Tree
+from fencewalk.review.progress import Progress
 from fencewalk.review.scrub import Scrubber
 from fencewalk.review.suite import Suite
-from fencewalk.sandbox.interface import Edits, Job, Result, Sandbox
+from fencewalk.sandbox.interface import Edits, Job, JobResult, Sandbox
 
 LISTED_TESTS = 12
 OUTPUT_CHARACTERS = 3000
-_NO_RUN = "none"
+# A written test may do far more than the suite does, so the suite's limit is too tight for it.
+WRITTEN_TEST_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -36,47 +40,69 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Ran:
+class WrittenFile:
+    """A test file that is no part of the project. Every lens runs its own tests as one of these."""
+
+    suite: Suite
+    purpose: Purpose
+    path: str
+    source: str
+    subject: str | None = None
+
+    def trial(self, tree: Tree, edits: Edits, repeat: int = 0) -> Trial:
+        edits = {**edits, self.path: self.source.encode(errors="replace")}
+        selection, subject = Selection((self.path,)), self.subject or self.path
+        timeout = max(self.suite.timeout, WRITTEN_TEST_SECONDS)
+        return Trial(self.suite, self.purpose, selection, edits, tree, subject, repeat, timeout)
+
+    def trials(self, tree: Tree, edits: Edits, repeats: Sequence[int] = (0,)) -> list[Trial]:
+        return [self.trial(tree, edits, repeat) for repeat in repeats]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A trial that has run: what its tests did, its row in the record, and the job's own result."""
+
     report: Report
-    run: Run
-    result: Result
-
-    @property
-    def started(self) -> bool:
-        """Or else it has no row in the table of runs."""
-        return self.run.id != _NO_RUN
+    # None if the budget ended before it started.
+    info: RunInfo | None
+    result: JobResult
 
 
-def reports(ran: Sequence[Ran]) -> list[Report]:
+def reports(ran: Sequence[Run]) -> list[Report]:
     return [one.report for one in ran]
 
 
-def run_ids(ran: Sequence[Ran]) -> list[str]:
-    return [one.run.id for one in ran if one.started]
+def run_ids(ran: Sequence[Run]) -> list[str]:
+    return [one.info.id for one in ran if one.info]
 
 
 class Bench:
     def __init__(
         self,
         sandbox: Sandbox,
-        cache: RunCache,
+        cache: Cache,
         scrubber: Scrubber,
-        runs: list[Run],
+        runs: list[RunInfo],
         *,
         budget: float,
-        on_progress: Callable[[int, int], None],
+        conditions: str,
+        progress: Progress,
     ) -> None:
+        """`conditions` names all that a run depends on, beside its job."""
+        self.progress = progress
         self.slots = sandbox.slots
         self.scrubber = scrubber
         self.ran_out = False
         self._sandbox = sandbox
         self._cache = cache
         self._runs = runs
-        self._on_progress = on_progress
+        self._conditions = conditions
+        self._new_keys: list[str] = []
         self._remaining = budget
         self._held_back = 0.0
         # Not their reports, which in a large suite take megabytes each.
-        self._seen: dict[tuple[str, float], Run] = {}
+        self._seen: dict[tuple[str, float], RunInfo] = {}
         self._slot_ends = [0.0] * sandbox.slots
 
     @property
@@ -98,26 +124,31 @@ class Bench:
         finally:
             self._held_back -= seconds
 
-    def run(self, trials: Sequence[Trial]) -> list[Ran]:
+    def run(self, trials: Sequence[Trial]) -> list[Run]:
         """One result for each trial. Out of budget, its report is unfinished."""
         jobs = [_job_of(trial) for trial in trials]
-        keys = [self._cache.key(job) for job in jobs]
+        keys = [self._key(job) for job in jobs]
         results = self._execute(dict(zip(keys, jobs, strict=True)))
         self.start_round()
         return [
             self._enter(trial, results[key], key) for trial, key in zip(trials, keys, strict=True)
         ]
 
-    def run_jobs(self, jobs: Sequence[Job]) -> list[Result]:
+    def run_groups(self, groups: Sequence[Sequence[Trial]]) -> list[list[Run]]:
+        """All side by side, and the results group by group."""
+        ran = iter(self.run([trial for group in groups for trial in group]))
+        return [[next(ran) for _ in group] for group in groups]
+
+    def run_jobs(self, jobs: Sequence[Job]) -> list[JobResult]:
         """For a caller that enters the runs itself, with `add_run`."""
-        keys = [self._cache.key(job) for job in jobs]
+        keys = [self._key(job) for job in jobs]
         results = self._execute(dict(zip(keys, jobs, strict=True)))
         return [results[key] for key in keys]
 
     def runner(self, suite: Suite, purpose: Purpose, command: str) -> RunJobs:
         """Runs a language's own jobs, and enters each under `command`."""
 
-        def run(jobs: Sequence[Job]) -> list[Result]:
+        def run(jobs: Sequence[Job]) -> list[JobResult]:
             results = self.run_jobs(jobs)
             self.start_round()
             for result in results:
@@ -127,10 +158,15 @@ class Bench:
 
         return run
 
+    def forget_new_runs(self) -> None:
+        """A review that could not start must start afresh once its cause is mended."""
+        for key in self._new_keys:
+            self._cache.drop(key)
+
     def start_round(self) -> None:
         self._slot_ends = [self.clock] * self.slots
 
-    def add_run(self, trial: Trial, report: Report, result: Result) -> Run:
+    def add_run(self, trial: Trial, report: Report, result: JobResult) -> RunInfo:
         slot = self._slot_ends.index(min(self._slot_ends))
         start = self._slot_ends[slot]
         self._slot_ends[slot] = round(start + result.duration, 3)
@@ -139,13 +175,13 @@ class Bench:
             listed = report.failures
         # Cleaned before it is cut, so that the cut leaves no end of a secret.
         output = result.output.decode(errors="replace")
-        run = Run(
+        run = RunInfo(
             id=f"r{len(self._runs) + 1}",
             purpose=trial.purpose,
             subject=trial.subject,
             tree=trial.tree,
-            language=trial.suite.project.language,
-            command=self.scrubber.clean(trial.suite.project.command(trial.selection)),
+            language=trial.suite.project.language.name,
+            command=self.scrubber.clean(trial.suite.runner.command(trial.selection)),
             slot=slot,
             start=start,
             end=self._slot_ends[slot],
@@ -157,10 +193,10 @@ class Bench:
         self._runs.append(run)
         return run
 
-    def _enter(self, trial: Trial, result: Result, key: str) -> Ran:
+    def _enter(self, trial: Trial, result: JobResult, key: str) -> Run:
         if result.cut_short and not result.duration:
-            return Ran(Report(), _never_started(trial), result)
-        report = trial.suite.project.read_report(result)
+            return Run(Report(), None, result)
+        report = trial.suite.runner.read_report(result)
         report = replace(
             report,
             tests={name: self._clean(test) for name, test in report.tests.items()},
@@ -174,49 +210,61 @@ class Bench:
         execution = key, result.duration
         if execution not in self._seen:
             self._seen[execution] = self.add_run(trial, report, result)
-        return Ran(report, self._seen[execution], result)
+        return Run(report, self._seen[execution], result)
 
-    def _clean(self, test: CaseResult) -> CaseResult:
+    def _clean(self, test: TestResult) -> TestResult:
         if not test.message:
             return test
         return test.model_copy(update={"message": self.scrubber.clean(test.message)})
 
-    def _execute(self, jobs: Mapping[str, Job]) -> dict[str, Result]:
+    def _execute(self, jobs: Mapping[str, Job]) -> dict[str, JobResult]:
         """Both by their keys in the cache."""
-        cached = {key: self._cache.get(key, job.timeout) for key, job in jobs.items()}
+        cached = {key: self._cached(key, job.timeout) for key, job in jobs.items()}
         results = {key: result for key, result in cached.items() if result}
         waiting = [key for key in jobs if key not in results]
 
-        def on_result(number: int, result: Result) -> None:
+        def on_result(number: int, result: JobResult) -> None:
             results[waiting[number]] = result
-            self._cache.put(waiting[number], result)
+            self._keep(waiting[number], result)
             self.ran_out |= result.cut_short
-            self._on_progress(len(results), len(jobs))
+            self.progress.advance(len(results), len(jobs))
 
         started = time.monotonic()
-        self._on_progress(len(results), len(jobs))
+        self.progress.advance(len(results), len(jobs))
         self._sandbox.run(
             [jobs[key] for key in waiting], deadline=started + self.remaining, on_result=on_result
         )
         self._remaining -= time.monotonic() - started
         return results
 
+    def _key(self, job: Job) -> str:
+        files = [
+            {path: _digest(data) for path, data in one.items()} for one in (job.edits, job.inputs)
+        ]
+        return key_of("runs", self._conditions, job.argv, job.cwd, dict(job.env), job.repeat, files)
+
+    def _cached(self, key: str, timeout: float) -> JobResult | None:
+        if not (data := self._cache.get(key)):
+            return None
+        head, _, body = data.partition(b"\n")
+        exit_code, timed_out, duration, size = json.loads(head)
+        if timed_out and duration < timeout:
+            return None
+        return JobResult(exit_code, timed_out, body[:size], body[size:], duration)
+
+    def _keep(self, key: str, result: JobResult) -> None:
+        if not result.cut_short:
+            head = [result.exit_code, result.timed_out, result.duration, len(result.output)]
+            self._cache.put(key, f"{json.dumps(head)}\n".encode() + result.output + result.report)
+            self._new_keys.append(key)
+
+
+def _digest(data: bytes | None) -> str | None:
+    """The type of the bytes carries the file's mode."""
+    return None if data is None else f"{type(data).__name__} {hashlib.sha256(data).hexdigest()}"
+
 
 def _job_of(trial: Trial) -> Job:
-    job = trial.job or trial.suite.project.job(trial.selection, trial.edits)
+    job = trial.job or trial.suite.runner.job(trial.selection, trial.edits)
     env = {name: value.replace(REPEAT, str(trial.repeat)) for name, value in job.env.items()}
     return replace(job, env=env, timeout=trial.timeout or trial.suite.timeout, repeat=trial.repeat)
-
-
-def _never_started(trial: Trial) -> Run:
-    """It has an id, for callers that keep one, but no row in the table."""
-    language = trial.suite.project.language
-    return Run(
-        id=_NO_RUN,
-        purpose=trial.purpose,
-        language=language,
-        command="",
-        start=0,
-        end=0,
-        result="unfinished",
-    )

@@ -11,13 +11,13 @@ from typing import Literal
 from fencewalk import __version__
 from fencewalk.change import open_change
 from fencewalk.errors import FencewalkError
+from fencewalk.files import temporary_folder
 from fencewalk.languages.interface import Hints
 from fencewalk.languages.registry import find_projects
-from fencewalk.models.server import find_server
+from fencewalk.models.catalog import find_server
 from fencewalk.sandbox import bubblewrap_advice, proven_sandbox, require_posix
 from fencewalk.sandbox.bubblewrap import BubblewrapSandbox
 from fencewalk.sandbox.interface import Checkpoint
-from fencewalk.temporary import temporary_folder
 
 _EXTRAS = {
     "dask": "distributed",
@@ -70,8 +70,8 @@ def _project(repo: Path, python: str | None) -> list[Check]:
             found = find_projects(change, Hints(python), has_claim=True)
     except FencewalkError as error:
         return [*checks, Check("tests" if checks else "change", "weak", "not found", str(error))]
-    for info in (project.info for project in found.projects):
-        checks.append(Check("tests", "ok", f"{info.runner} on {info.runtime} ({info.found_by})"))
+    for one in found.projects:
+        checks.append(Check("tests", "ok", f"{one.runner.name} on {one.runtime} ({one.found_by})"))
     if not found.projects:
         checks.append(
             Check("tests", "weak", "not found", "fencewalk runs pytest, vitest and jest.")

@@ -4,45 +4,49 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from fencewalk import __version__
-from fencewalk.change import Change, edits_to, open_change
+from fencewalk.cache import Cache
+from fencewalk.change import edits_to, open_change
+from fencewalk.change.change import Change, ChangedFile
 from fencewalk.change.metadata import metadata_beside
 from fencewalk.errors import BadInput, CannotReview
 from fencewalk.languages.interface import Hints, Project
-from fencewalk.languages.registry import find_projects, role_of
+from fencewalk.languages.registry import find_projects, language_of, role_of
 from fencewalk.models import open_models
 from fencewalk.paths import is_under
-from fencewalk.record.setting import Note, Setup
+from fencewalk.record import Record
+from fencewalk.record.inputs import ChangeInfo, FileInfo, Note, Setup
 from fencewalk.review.bench import Bench
-from fencewalk.review.cache import RunCache
-from fencewalk.review.context import Context
-from fencewalk.review.describe import new_record
-from fencewalk.review.options import Options, Progress
+from fencewalk.review.options import Options, load_settings
+from fencewalk.review.progress import Progress
 from fencewalk.review.scrub import Scrubber
-from fencewalk.review.settings import load_settings
-from fencewalk.review.suite import Suite
-from fencewalk.review.workspace import cache_folder
-from fencewalk.sandbox import open_sandbox, require_posix
+from fencewalk.review.state import Review
+from fencewalk.review.store import cache_folder
+from fencewalk.review.suite import Suite, Versions, suite_for
+from fencewalk.sandbox import is_remote, open_sandbox, require_posix
 from fencewalk.sandbox.interface import Checkpoint, Edits, Sandbox
-from fencewalk.sandbox.pool import local_slots
-from fencewalk.text import decode, read_input
+from fencewalk.sandbox.local import local_slots
+from fencewalk.text import decode, read_input, read_text, shorten
 
 DEFAULT_BUDGET = 300
 REMOTE_JOBS = 24
 MAX_ISSUE_BYTES = 1_000_000
+MAX_KEPT_TEXT = 400_000
 
 
 @contextlib.contextmanager
-def open_review(options: Options, progress: Progress) -> Iterator[Context]:
+def open_review(options: Options, progress: Progress) -> Iterator[Review]:
     """Nothing has run yet when it yields."""
     require_posix()
     _check(options)
     issue = ""
     if options.issue:
-        issue = decode(read_input(options.issue, what="an issue", limit=MAX_ISSUE_BYTES))
+        issue = read_text(options.issue, what="an issue", limit=MAX_ISSUE_BYTES)
     claim_test = b""
     if options.claim_test:
         claim_test = read_input(options.claim_test, what="a claim test", limit=MAX_ISSUE_BYTES)
@@ -67,18 +71,18 @@ def open_review(options: Options, progress: Progress) -> Iterator[Context]:
         reference, to_reference = _reference(options, change)
         found = find_projects(
             change,
-            Hints(options.python, options.runner_args, remote=options.sandbox == "nebius"),
+            Hints(options.python, options.runner_args, remote=is_remote(options.sandbox)),
             has_claim=bool(options.issue or options.claim_test),
             claim_test=options.claim_test.name if options.claim_test else "",
         )
         notes += [Note(topic="tests", text=str(problem)) for problem in found.problems]
-        cache = None if options.fresh else cache_folder(change.checkout)
+        cache = Cache(None if options.fresh else cache_folder(change.checkout))
         checkpoint = _checkpoint(options, change, found.projects)
         scrubber = Scrubber.of(change, checkpoint)
         models = open_models(
             record,
             redact=scrubber.redact,
-            cache=cache and cache / "replies",
+            cache=cache,
             say=progress.say,
             offline=options.offline,
             exchange=options.exchange,
@@ -87,24 +91,20 @@ def open_review(options: Options, progress: Progress) -> Iterator[Context]:
         )
         sandbox = stack.enter_context(contextlib.closing(_sandbox(options, checkpoint)))
         record.setup = _setup(options, sandbox, reference)
-        record.suites = [project.info for project in found.projects]
         record.not_checked += notes + _isolation_notes(options, sandbox)
         # A service's state is in no hash. Only an exchange, which must resume, trusts such runs.
-        lasting = cache if options.exchange or not options.allow_network else None
-        runs = RunCache(
-            lasting and lasting / "runs",
-            _world(options, change, found.projects, sandbox, checkpoint),
-        )
+        is_cached = options.exchange or not options.allow_network
         bench = Bench(
             sandbox,
-            runs,
+            cache if is_cached else Cache(),
             scrubber,
             record.runs,
             budget=record.setup.budget,
-            on_progress=progress.advance,
+            conditions=_conditions(options, change, found.projects, sandbox, checkpoint),
+            progress=progress,
         )
         try:
-            yield Context(
+            yield Review(
                 options=options,
                 change=change,
                 suites=_suites(change, found.projects, record.not_checked),
@@ -115,22 +115,21 @@ def open_review(options: Options, progress: Progress) -> Iterator[Context]:
                 reference=to_reference,
                 settings=settings,
                 cache=cache,
-                say=progress.say,
-                step=progress.step,
             )
         except CannotReview:
-            runs.forget_new()
+            bench.forget_new_runs()
             raise
 
 
 def _check(options: Options) -> None:
     if options.head and options.patch:
         raise BadInput("Give --head or --patch, not both.")
-    if options.sandbox != "nebius" and (options.image or options.setup):
+    if not is_remote(options.sandbox) and (options.image or options.setup):
         raise BadInput("--image and --setup build a remote sandbox. Add --sandbox nebius.")
-    if options.sandbox == "nebius" and options.offline:
+    if is_remote(options.sandbox) and options.offline:
         raise BadInput(
-            "--sandbox nebius needs the network. Drop --offline, or use a local sandbox."
+            f"--sandbox {options.sandbox} needs the network. "
+            "Drop --offline, or use a local sandbox."
         )
     if unset := [name.partition("=")[0] for name in options.pass_env if name not in os.environ]:
         raise BadInput(
@@ -170,7 +169,7 @@ def _sandbox(options: Options, checkpoint: Checkpoint) -> Sandbox:
 def _default_jobs(options: Options) -> int:
     if options.shares_a_service:
         return 1
-    return REMOTE_JOBS if options.sandbox == "nebius" else local_slots()
+    return REMOTE_JOBS if is_remote(options.sandbox) else local_slots()
 
 
 def _setup(options: Options, sandbox: Sandbox, reference: str | None) -> Setup:
@@ -208,7 +207,7 @@ def _isolation_notes(options: Options, sandbox: Sandbox) -> list[Note]:
     return [Note(topic="isolation", text=text) for text in texts]
 
 
-def _world(
+def _conditions(
     options: Options,
     change: Change,
     projects: Sequence[Project],
@@ -225,19 +224,87 @@ def _world(
 
 
 def _suites(change: Change, projects: Sequence[Project], notes: list[Note]) -> list[Suite]:
-    """Each changed source file goes to the innermost project of its language."""
-    suites = [Suite(project) for project in projects]
-    for file in change.files:
-        able = [suite for suite in suites if file.path.endswith(suite.project.suffixes)]
-        if able and file.after is not None and role_of(change, file) == "source":
+    """Each changed file goes to the innermost project of its language."""
+    versions = Versions(change)
+    suites = [Suite(project, versions) for project in projects]
+    for file in versions.files("source"):
+        able = [suite for suite in suites if suite.project.speaks(file.path)]
+        if able and file.after is not None:
             suite = max(able, key=lambda suite: _depth_over(suite, file.path))
-            if refusal := suite.project.refusal(file.path):
-                notes.append(Note(topic="file", text=refusal, path=file.path))
+            if refusal := suite.runner.refusal(file.path):
+                notes.append(Note(topic="unmeasured", text=refusal, path=file.path))
             else:
                 suite.sources.append(file)
+        elif file.after is not None:
+            notes.append(Note(topic="unmeasured", text="No runner tests it.", path=file.path))
+    for file in versions.files("test", "harness"):
+        owner = suite_for(suites, file.path)
+        for suite in [owner] if owner else suites:
+            suite.test_files.append(file)
     return suites
 
 
 def _depth_over(suite: Suite, path: str) -> int:
-    root = suite.project.info.root
+    root = suite.project.root
     return len(root) if is_under(path, root) else -1
+
+
+def new_record(change: Change, claim: str) -> Record:
+    """The same change and claim get the same id, so a second review replaces the first."""
+    digest = hashlib.sha256(f"{change.base}{change.diff}{claim}".encode(errors="replace"))
+    slug = "-".join(re.findall(r"[a-z0-9]+", change.head_label.lower()))[:40].strip("-")
+    subject = change.description.strip().partition("\n")[0]
+    files = [_describe(change, file) for file in change.files]
+    return Record(
+        id=f"{slug or 'change'}-{digest.hexdigest()[:8]}",
+        title=shorten(subject or change.head_label, 120),
+        created=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        change=ChangeInfo(
+            repository=change.checkout.name,
+            base=change.base,
+            base_label=change.base_label,
+            head=change.head,
+            head_label=change.head_label,
+            description=change.description,
+            diff=change.diff,
+            files=files,
+        ),
+        not_checked=[*change.notes, *_left_out(files, {note.path for note in change.notes})],
+    )
+
+
+def _describe(change: Change, file: ChangedFile) -> FileInfo:
+    role, language = role_of(change, file), language_of(file.path)
+    return FileInfo(
+        path=file.path,
+        old_path=file.old_path,
+        status=file.status,
+        role=role,
+        language=language.name if language else None,
+        lines=sorted(file.lines),
+        head_text=_text(file.after) if role in ("source", "test") else None,
+    )
+
+
+def _text(content: bytes | None) -> str | None:
+    try:
+        return content.decode() if content and len(content) <= MAX_KEPT_TEXT else None
+    except UnicodeDecodeError:
+        return None
+
+
+def _left_out(files: list[FileInfo], noted: set[str | None]) -> list[Note]:
+    reasons = {file.path: _reason(file) for file in files if file.path not in noted}
+    return [Note(topic="file", text=text, path=path) for path, text in reasons.items() if text]
+
+
+def _reason(file: FileInfo) -> str:
+    if file.role in ("test", "harness"):
+        return ""
+    if file.status == "deleted":
+        return "Deleted, so there is nothing to mutate."
+    if file.role == "generated":
+        return "A generated file."
+    if file.role == "other":
+        return "Not product code." if file.language else "Not in a language that fencewalk knows."
+    return ""

@@ -1,23 +1,26 @@
 """One review, from the options to the record."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from fencewalk.errors import WaitingForReplies
-from fencewalk.models.tracing import span, trace
+from fencewalk.languages.interface import Mutation
+from fencewalk.models.telemetry import span, trace
 from fencewalk.record import Record
+from fencewalk.record.inputs import Note
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.record.red import Red
-from fencewalk.record.setting import Note
-from fencewalk.review.baseline import no_footing, run_baseline
-from fencewalk.review.claim import check_claim
-from fencewalk.review.context import Context
-from fencewalk.review.gaps.lens import GapsLens
+from fencewalk.review.baseline import run_baseline, scope_notes, unusable_error
+from fencewalk.review.bench import Bench
+from fencewalk.review.claim.lens import check_claim
+from fencewalk.review.gaps.lens import enter_gaps, find_gaps, mutate
 from fencewalk.review.opening import open_review
-from fencewalk.review.options import Options, Progress
-from fencewalk.review.probes import run_probes
+from fencewalk.review.options import Options
+from fencewalk.review.probes.lens import run_probes
+from fencewalk.review.progress import Progress
 from fencewalk.review.red import find_red
+from fencewalk.review.state import Review
 from fencewalk.review.suite import Suite
 from fencewalk.text import count
 
@@ -29,34 +32,33 @@ _STEPS = {
 }
 
 
-def review(options: Options, progress: Progress | None = None) -> Record:
+def run_review(options: Options, progress: Progress | None = None) -> Record:
     """After Ctrl-C it returns what it had, with the status `interrupted`."""
     progress = progress or Progress()
     record = None
     try:
         with (
             trace("review", offline=options.offline, say=progress.say),
-            open_review(options, progress) as context,
+            open_review(options, progress) as review,
         ):
-            record = context.record
+            record = review.record
             record.red = Red(settled=False)
-            _review(context)
+            _answer(review)
     except KeyboardInterrupt:
         record = record or _unopened()
         record.status = "interrupted"
     return record
 
 
-def _review(context: Context) -> None:
-    gaps = GapsLens(context)
+def _answer(review: Review) -> None:
     try:
         try:
-            _run(context, gaps)
+            _run_lenses(review)
         except KeyboardInterrupt:
-            context.record.status = "interrupted"
-        gaps.finish()
+            review.record.status = "interrupted"
+        enter_gaps(review)
     finally:  # No record leaves unscrubbed.
-        _close(context)
+        _close(review)
 
 
 def _unopened() -> Record:
@@ -70,105 +72,105 @@ def _unopened() -> Record:
 
 
 @contextlib.contextmanager
-def open_context(options: Options, progress: Progress | None = None) -> Iterator[Context]:
+def open_baselines(options: Options, progress: Progress | None = None) -> Iterator[Review]:
     """The sandbox, the baselines and the red tests, for a caller with runs of its own."""
-    with open_review(options, progress or Progress()) as context:
-        for suite in context.suites:
-            run_baseline(context, suite)
-        find_red(context)
-        yield context
+    with open_review(options, progress or Progress()) as review:
+        for suite in review.suites:
+            _run_baseline(review, suite)
+        find_red(review)
+        yield review
 
 
-def _run(context: Context, gaps: GapsLens) -> None:
-    skipped = context.options.skip
-    _announce_change(context)
+def _run_lenses(review: Review) -> None:
+    skipped, say = review.options.skip, review.bench.progress.say
+    _announce_change(review)
     with span("baseline"):
-        for suite in context.suites:
-            _announce_project(context, suite)
-            if "gaps" in skipped:
-                run_baseline(context, suite)
-            else:
-                gaps.prepare(suite)
-            _announce_estimate(context, suite, sum(case.suite is suite for case in gaps.cases))
+        for suite in review.suites:
+            project = suite.project
+            place = f", in {project.root}/" if project.root else ""
+            say(f"Runtime  {project.runtime} ({project.found_by}), {project.runner.name}{place}")
+            # The mutants come first, so that their trace can run beside the baseline.
+            mutants = [] if "gaps" in skipped else mutate(review, suite)
+            _run_baseline(review, suite, [mutant.mutation for mutant in mutants])
+            _announce_estimate(review.bench, suite, len(mutants))
     with span("red"):
-        find_red(context)
-    lenses: dict[str, Callable[[], None]] = {
-        "gaps": gaps.run,
-        "claim": lambda: check_claim(context),
-        "probes": lambda: run_probes(context),
-    }
+        find_red(review)
+    lenses = {"gaps": find_gaps, "claim": check_claim, "probes": run_probes}
     waiting = None
     for name, lens in lenses.items():
         # Every lens gets to ask, so that one batch holds all the requests.
         try:
             if name not in skipped:
                 with span(name):
-                    lens()
+                    lens(review)
         except WaitingForReplies as error:
             waiting = error
     if waiting:
         raise waiting
-    _require_footing(context)
+    _require_usable_tests(review)
 
 
-def _require_footing(context: Context) -> None:
+def _run_baseline(review: Review, suite: Suite, mutations: Sequence[Mutation] = ()) -> None:
+    budget = (review.options.budget or 0) / len(review.suites)
+    if traced := run_baseline(review.bench, suite, budget, mutations):
+        review.traces[suite] = traced
+    for note in scope_notes(suite):
+        review.record.note(note)
+
+
+def _require_usable_tests(review: Review) -> None:
     """Last, because a test of the claim may give an answer where the project's tests give none."""
-    claim, red = context.record.claim, context.record.red
-    has_answer = bool(red and (red.failing or any(suite.stall for suite in context.suites)))
+    claim, red = review.record.claim, review.record.red
+    has_answer = bool(red and (red.failing or any(suite.stall for suite in review.suites)))
     if claim:
         has_answer |= claim.basis == "claim_test"
         has_answer |= claim.verdict in ("regression", "proven", "refuted")
-    unusable = [suite for suite in context.suites if not suite.is_usable]
-    if context.bench.ran_out:
+    unusable = [suite for suite in review.suites if not suite.is_usable]
+    if review.bench.ran_out:
         return
-    if unusable and len(unusable) == len(context.suites) and not has_answer:
-        raise no_footing(context, unusable[0])
+    if unusable and len(unusable) == len(review.suites) and not has_answer:
+        raise unusable_error(unusable[0], review.options)
     for suite in unusable:
-        text = str(no_footing(context, suite)).replace("\n", " ")
+        text = str(unusable_error(suite, review.options)).replace("\n", " ")
         if red and red.failing:
-            command = suite.project.command(suite.scope)
+            command = suite.runner.command(suite.scope)
             text = f"No mutant can be tried until `{command}` runs to its end and a test passes."
-        context.note(Note(topic="tests", text=text))
+        review.record.note(Note(topic="tests", text=text))
 
 
-def _close(context: Context) -> None:
-    record = context.record
+def _close(review: Review) -> None:
+    record = review.record
     kinds = {"regression": 0, "failing": 1, "probe": 2}
     record.findings.sort(key=lambda finding: (not finding.headline, kinds.get(finding.kind, 3)))
     for finding in record.headlines[MAX_HEADLINES:]:
         finding.headline = False
-    if skipped := ", ".join(_STEPS[step] for step in context.options.skip):
-        context.note(Note(topic="lens", text=f"Turned off for this review: {skipped}."))
-    if context.bench.ran_out and record.status == "complete":
+    if skipped := ", ".join(_STEPS[step] for step in review.options.skip):
+        review.record.note(Note(topic="lens", text=f"Turned off for this review: {skipped}."))
+    if review.bench.ran_out and record.status == "complete":
         record.status = "out_of_budget"
-        text = f"The budget of {context.options.budget:g} s ran out. Run again, or raise --budget."
-        context.note(Note(topic="budget", text=text))
-    record.duration = round(context.bench.clock, 2)
-    context.bench.scrubber.clean_record(record)
+        text = f"The budget of {review.options.budget:g} s ran out. Run again, or raise --budget."
+        review.record.note(Note(topic="budget", text=text))
+    record.suites = [suite.info for suite in review.suites]
+    record.duration = round(review.bench.clock, 2)
+    review.bench.scrubber.clean_record(record)
 
 
-def _announce_change(context: Context) -> None:
-    change, setup = context.change, context.record.setup
+def _announce_change(review: Review) -> None:
+    change, setup = review.change, review.record.setup
     files = count(len(change.files), "file")
-    context.say(f"Change   {change.head_label} against {change.base_label}, {files}")
-    if setup and context.suites:
+    review.bench.progress.say(f"Change   {change.head_label} against {change.base_label}, {files}")
+    if setup and review.suites:
         kind = setup.sandbox if setup.isolated else "plain copies, NOT isolated"
-        context.say(f"Sandbox  {kind}, {setup.jobs} at a time")
+        review.bench.progress.say(f"Sandbox  {kind}, {setup.jobs} at a time")
 
 
-def _announce_project(context: Context, suite: Suite) -> None:
-    info = suite.project.info
-    place = f", in {info.root}/" if info.root else ""
-    context.say(f"Runtime  {info.runtime} ({info.found_by}), {info.runner}{place}")
-
-
-def _announce_estimate(context: Context, suite: Suite, mutants: int) -> None:
-    info, bench = suite.project.info, context.bench
+def _announce_estimate(bench: Bench, suite: Suite, mutants: int) -> None:
+    info = suite.info
     if not suite.is_usable:
         return
     scope = {"whole": "the whole suite", "given": "as given", "nearest": "the nearest"}[info.scope]
-    context.say(f"Tests    {info.tests:,} pass in {info.duration:.1f} s ({scope})")
+    bench.progress.say(f"Tests    {info.tests:,} pass in {info.duration:.1f} s ({scope})")
     if mutants:
         # About one mutant in four outlives the warm workers and costs a whole run.
         seconds = min(bench.remaining, info.duration * (2 + mutants / 4 / bench.slots))
-        context.say(f"Mutants  {mutants:,} to try, in about {max(1, round(seconds))} s")
+        bench.progress.say(f"Mutants  {mutants:,} to try, in about {max(1, round(seconds))} s")

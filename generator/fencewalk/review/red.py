@@ -6,21 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from fencewalk.languages.bodies import Bodies, line_of
+from fencewalk.record import Record
+from fencewalk.record.base import file_of, function_of
 from fencewalk.record.gaps import Finding
-from fencewalk.record.ids import file_of, function_of
+from fencewalk.record.inputs import Note
 from fencewalk.record.red import Cause, FailingTest, Red
-from fencewalk.record.runs import CaseResult, Report
-from fencewalk.record.setting import Note
-from fencewalk.review.bench import Ran, reports, run_ids
-from fencewalk.review.claim.comparison import Comparison, with_death
-from fencewalk.review.claim.histories import Bodies
-from fencewalk.review.claim.rewrites import line_of
-from fencewalk.review.claim.versions import Versions
-from fencewalk.review.context import Context
-from fencewalk.review.gate.cases import describe, is_complete, result_of
-from fencewalk.review.gate.environment import Lack
+from fencewalk.record.runs import Report, TestResult
+from fencewalk.review.bench import Bench, Run, reports, run_ids
+from fencewalk.review.comparison import Comparison, with_death
 from fencewalk.review.gate.offer import REPEATS
-from fencewalk.review.gate.red import Failure, cause_of_failure, cause_of_stall
+from fencewalk.review.gate.outcomes import describe, is_complete, result_of
+from fencewalk.review.gate.red import Failure, Lack, cause_of_failure, cause_of_stall
+from fencewalk.review.options import Options
+from fencewalk.review.state import Review
 from fencewalk.review.suite import Suite
 from fencewalk.review.withheld import Surroundings
 from fencewalk.text import count
@@ -39,22 +38,25 @@ _WORDS: dict[Cause, str] = {
 class _Explained:
     """A test that does not pass, with its cause."""
 
-    result: CaseResult
+    result: TestResult
     cause: Cause
     lack: Lack | None = None
     runs: list[str] = field(default_factory=list)
 
 
-def find_red(context: Context) -> None:
+def find_red(review: Review) -> None:
     """Fills in `record.red`, and adds a finding for each root cause of a red test."""
-    context.record.red = red = Red()
+    review.record.red = red = Red()
     settled = True
-    for suite in context.suites:
+    for suite in review.suites:
         explained: list[_Explained] = []
         try:
-            explained.extend(_explain(context, suite))
+            explained.extend(_explain(review.bench, suite, review.options))
         finally:  # What is known stays known after Ctrl-C.
-            _enter(context, suite, explained, red)
+            for finding in _enter(review.record, suite, explained, red)[:NAMED_TESTS]:
+                review.bench.progress.say(
+                    f"Red      {review.bench.scrubber.clean(finding.summary)}"
+                )
         causes = {one.cause for one in explained if one.result.is_failure}
         # Where nothing passes, with or without the change, the tests say nothing about it.
         is_blind = bool(causes) and not suite.trusted and not causes & set(_WORDS)
@@ -62,28 +64,28 @@ def find_red(context: Context) -> None:
     red.settled = settled
 
 
-def _explain(context: Context, suite: Suite) -> Iterator[_Explained]:
-    surroundings = Surroundings(suite.project, context.options)
+def _explain(bench: Bench, suite: Suite, options: Options) -> Iterator[_Explained]:
+    surroundings = Surroundings(suite.project, options)
     for result in suite.baseline.tests.values():
         if result.outcome == "skipped" and (lack := surroundings.lack_of(result)):
             yield _Explained(result, "environment", lack)
     if (stall := suite.stall) and (cause := cause_of_stall(stall)):
         message = f"It had not ended after {stall.seconds:.0f} s."
-        name = stall.test or suite.project.command(suite.scope)
-        result = CaseResult(id=name, outcome="error", message=message)
+        name = stall.test or suite.runner.command(suite.scope)
+        result = TestResult(id=name, outcome="error", message=message)
         yield _Explained(result, cause, runs=suite.baseline_runs)
     if with_death(suite.baseline).problems:
-        context.step("Running the failing tests on the base")
-        yield from _explain_failures(context, suite, surroundings)
+        bench.progress.step("Running the failing tests on the base")
+        yield from _explain_failures(bench, suite, surroundings)
 
 
 def _explain_failures(
-    context: Context, suite: Suite, surroundings: Surroundings
+    bench: Bench, suite: Suite, surroundings: Surroundings
 ) -> Iterator[_Explained]:
-    comparison = Comparison(context, Versions(context), suite)
-    head, bodies = with_death(suite.baseline), Bodies(context.change)
+    comparison = Comparison(bench, suite)
+    head, bodies = with_death(suite.baseline), Bodies(suite.change)
     # A change that stops the tests from loading makes the baseline no measure of their time.
-    timeout = max(suite.timeout, context.bench.remaining / 3)
+    timeout = max(suite.timeout, bench.remaining / 3)
     first = comparison.on_base(sorted({file_of(one.id) for one in head.problems}), [0], timeout)
     on_base = _reports(first)[0] if first else Report(finished=True)
     failures = [
@@ -110,7 +112,7 @@ def _explain_failures(
             yield one
 
 
-def _failing(head: Report, on_base: Report) -> list[CaseResult]:
+def _failing(head: Report, on_base: Report) -> list[TestResult]:
     """A file that does not load stands for the tests that it held, if any of them passed."""
     results = []
     lost = {test: result_of(head, test) for test in on_base.passed if test not in head.tests}
@@ -146,11 +148,13 @@ def _run_again(
         yield from _run_again(comparison, passing_alone, timeout, whole=True)
 
 
-def _reports(ran: Sequence[Ran]) -> list[Report]:
+def _reports(ran: Sequence[Run]) -> list[Report]:
     return [with_death(report) for report in reports(ran)]
 
 
-def _enter(context: Context, suite: Suite, explained: Sequence[_Explained], red: Red) -> None:
+def _enter(
+    record: Record, suite: Suite, explained: Sequence[_Explained], red: Red
+) -> list[Finding]:
     known = {test.id for test in red.tests}  # Nested projects may run the same test.
     explained = [one for one in explained if one.result.id not in known]
     by_root: dict[tuple[str, ...], list[_Explained]] = defaultdict(list)
@@ -162,20 +166,19 @@ def _enter(context: Context, suite: Suite, explained: Sequence[_Explained], red:
             test.skipped = not one.result.is_failure
             by_lack[replace(one.lack, is_certain=False), test.skipped].append(test.id)
         elif one.cause == "flaky":
-            suite.mark_flaky(test.id)
+            suite.flaky.add(test.id)
         elif one.cause in _WORDS:
             by_root[_root_cause(one)].append(one)
         red.tests.append(test)
     red.runs += dict.fromkeys(run for one in explained for run in one.runs)
 
-    findings = [_finding(context, suite, root, tests) for root, tests in by_root.items()]
+    findings = [_finding(suite, root, tests) for root, tests in by_root.items()]
     findings.sort(key=lambda finding: finding.kind != "regression")
-    context.record.findings += findings
-    for finding in findings[:NAMED_TESTS]:
-        context.say(f"Red      {context.bench.scrubber.clean(finding.summary)}")
+    record.findings += findings
     for (lack, skipped), names in by_lack.items():
-        context.note(_environment_note(lack, skipped, names))
-    _note_the_rest(context, explained)
+        record.note(_environment_note(lack, skipped, names))
+    _note_the_rest(record, explained)
+    return findings
 
 
 def _root_cause(one: _Explained) -> tuple[str, ...]:
@@ -185,14 +188,12 @@ def _root_cause(one: _Explained) -> tuple[str, ...]:
     return one.cause, re.sub(r"0x\w+|\d+", "", describe(one.result))
 
 
-def _finding(
-    context: Context, suite: Suite, root: Sequence[str], tests: Sequence[_Explained]
-) -> Finding:
+def _finding(suite: Suite, root: Sequence[str], tests: Sequence[_Explained]) -> Finding:
     first = tests[0]
     name, path = first.result.id, file_of(first.result.id)
-    line = line_of(context.change.read(path), name)
-    if not context.change.has_file(path):
-        file = (suite.sources or context.change.files)[0]
+    line = line_of(suite.change.read(path), name)
+    if not suite.change.has_file(path):
+        file = (suite.sources or suite.change.files)[0]
         path, line = file.path, min(file.lines, default=1)
     others = f", like {count(len(tests) - 1, 'other test')}" if tests[1:] else ""
     digest = hashlib.sha256(f"{function_of(name)} {root}".encode(errors="replace")).hexdigest()
@@ -215,14 +216,14 @@ def _environment_note(lack: Lack, skipped: bool, tests: Sequence[str]) -> Note:
     return Note(topic="environment", text=text.strip())
 
 
-def _note_the_rest(context: Context, explained: Sequence[_Explained]) -> None:
+def _note_the_rest(record: Record, explained: Sequence[_Explained]) -> None:
     words = {
         "already": "Failing before the change too, so unable to catch anything",
         "unsettled": "Not passing on the change, for a cause that the review could not settle",
     }
     for cause, text in words.items():
         if tests := [one.result.id for one in explained if one.cause == cause]:
-            context.note(Note(topic="tests", text=f"{text}: {_named(tests)}."))
+            record.note(Note(topic="tests", text=f"{text}: {_named(tests)}."))
 
 
 def _named(tests: Sequence[str]) -> str:

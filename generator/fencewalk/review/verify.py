@@ -1,37 +1,35 @@
 """Runs a record's evidence again, with no model and no cache, and says what still holds."""
 
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fencewalk.change.applying import apply_patch
 from fencewalk.change.git import git_line
+from fencewalk.change.patches import apply_patch
 from fencewalk.errors import BadInput
+from fencewalk.files import temporary_folder
 from fencewalk.languages.interface import Mutation
 from fencewalk.record import Record
 from fencewalk.record.claim import Claim, Verdict
-from fencewalk.record.gaps import Finding, Mutant, OfferedTest
+from fencewalk.record.gaps import Finding, MutantInfo, OfferedTest
+from fencewalk.record.inputs import ChangeInfo, SuiteInfo
 from fencewalk.record.probes import Probe
-from fencewalk.record.setting import ChangeInfo, SuiteInfo
 from fencewalk.render.wording import PROBE_STATUSES, STATUSES, VERDICTS
-from fencewalk.review.bench import reports
+from fencewalk.review.bench import WrittenFile, reports
 from fencewalk.review.claim.existing import check_existing_tests
 from fencewalk.review.claim.trials import run_before_and_after
-from fencewalk.review.claim.versions import Versions
-from fencewalk.review.context import Case, Context
 from fencewalk.review.gaps.confirm import confirm
 from fencewalk.review.gate.claim import Ruling, judge_claim
 from fencewalk.review.gate.offer import REPEATS, passes, refusal
 from fencewalk.review.gate.status import Evidence
+from fencewalk.review.mutant import Mutant
 from fencewalk.review.options import Options
-from fencewalk.review.pipeline import open_context
+from fencewalk.review.pipeline import open_baselines
 from fencewalk.review.probes.board import sort_probes
-from fencewalk.review.probes.edits import Refused, source_file
-from fencewalk.review.probes.fixes import check_fix, must_stay_green
-from fencewalk.review.suite import suite_for
-from fencewalk.review.written import WrittenFile
+from fencewalk.review.probes.fixes import Refused, check_fix, must_stay_green, source_file
+from fencewalk.review.state import Review
+from fencewalk.review.suite import suite_for, suite_that_runs
 from fencewalk.sandbox.interface import Edits
 
 EXAMPLES = ".fencewalk/examples"
@@ -55,17 +53,17 @@ def verify(record: Record, options: Options) -> Iterator[Check]:
             f"Review {record.id} failed, so it has no evidence. Review the change again."
         )
     options = _as_recorded(record, record.change, options)
-    with _with_claim_test(record, options) as options, open_context(options) as context:
-        yield from _check_suites(context, record)
+    with _with_claim_test(record, options) as options, open_baselines(options) as review:
+        yield from _check_suites(review, record)
         if record.claim:
             red = {test.id for test in record.red.failing} if record.red else set()
-            yield from _check_claim(context, record.claim, checked=red)
+            yield from _check_claim(review, record.claim, checked=red)
         for finding in record.findings:
-            mutant = record.mutant(finding.mutant)
-            if mutant and mutant.status != "missed_so_far":
-                yield from _check_gap(context, finding, mutant)
+            info = record.mutant(finding.mutant)
+            if info and info.status != "missed_so_far":
+                yield from _check_gap(review, finding, info)
         if record.board:
-            yield from _check_probes(context, record)
+            yield from _check_probes(review, record)
 
 
 def _as_recorded(record: Record, change: ChangeInfo, options: Options) -> Options:
@@ -88,7 +86,7 @@ def _as_recorded(record: Record, change: ChangeInfo, options: Options) -> Option
 @contextmanager
 def _with_claim_test(record: Record, options: Options) -> Iterator[Options]:
     """With a claim, even a change that edits no code has a project to run."""
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         for test in record.claim.tests[:1] if record.claim else []:
             file = Path(folder, f"claim{Path(test.path).suffix[:10]}")
             file.write_bytes(test.source.encode(errors="replace"))
@@ -120,26 +118,26 @@ def _repository_with_base(change: ChangeInfo, repo: Path) -> Path:
     )
 
 
-def _check_suites(context: Context, record: Record) -> Iterator[Check]:
+def _check_suites(review: Review, record: Record) -> Iterator[Check]:
     known = {test for suite in record.suites for test in (*suite.failing, *suite.flaky)}
     known |= {test.id for test in record.red.tests} if record.red else set()
-    failing = [test for suite in context.suites for test in suite.project.info.failing]
+    failing = [test for suite in review.suites for test in suite.info.failing]
     new = [test for test in failing if test not in known]
-    if context.suites and any(suite.tests for suite in record.suites):
-        ran = any(suite.trusted for suite in context.suites)
+    if review.suites and any(suite.tests for suite in record.suites):
+        ran = any(suite.trusted for suite in review.suites)
         objection = f"`{new[0]}` fails." if new else None if ran else "None of them ran."
         yield Check("The tests that passed on the change pass", objection)
-    if record.red and context.record.red:
-        red = {test.id for test in context.record.red.failing}
+    if record.red and review.record.red:
+        red = {test.id for test in review.record.red.failing}
         for test in record.red.failing:
             objection = None if test.id in red else "It was not seen to."
             yield Check(f"`{test.id}` fails because of the change", objection)
 
 
-def _check_claim(context: Context, claim: Claim, checked: Collection[str]) -> Iterator[Check]:
-    versions = Versions(context)
-    runs = [run_before_and_after(context, versions, test.model_copy()) for test in claim.tests]
-    existing = check_existing_tests(context, versions, claim.text)
+def _check_claim(review: Review, claim: Claim, checked: Collection[str]) -> Iterator[Check]:
+    bench, suites = review.bench, review.suites
+    runs = [run_before_and_after(bench, suites, test.model_copy()) for test in claim.tests]
+    existing = check_existing_tests(bench, suites, review.record, claim.text)
     untested: Verdict = (
         "no_checkable_claim" if claim.verdict == "no_checkable_claim" else "unproven"
     )
@@ -160,43 +158,43 @@ def _check_claim(context: Context, claim: Claim, checked: Collection[str]) -> It
             yield Check(f"The change breaks `{test.id}`", objection)
 
 
-def _check_gap(context: Context, finding: Finding, mutant: Mutant) -> Iterator[Check]:
-    statement = f"{finding.id}: the tests miss {mutant.description} in {mutant.path}:{mutant.line}"
+def _check_gap(review: Review, finding: Finding, info: MutantInfo) -> Iterator[Check]:
+    statement = f"{finding.id}: the tests miss {info.description} in {info.path}:{info.line}"
     try:
-        edits = apply_patch(context.change, mutant.patch)
+        edits = apply_patch(review.change, info.patch)
     except BadInput:
         yield Check(statement, "Its patch does not apply to the change.")
         return
-    yield Check(statement, _notices(context, mutant, edits) if edits else "Its patch is empty.")
+    yield Check(statement, _notices(review, info, edits) if edits else "Its patch is empty.")
     if finding.test:
-        objection = _refuses(context, finding.test, edits)
+        objection = _refuses(review, finding.test, edits)
         yield Check(
             f"{finding.id}: its test passes on the change and fails on the mutant", objection
         )
 
 
-def _notices(context: Context, mutant: Mutant, edits: Edits) -> str | None:
-    suite = suite_for(context.suites, mutant.path)
+def _notices(review: Review, info: MutantInfo, edits: Edits) -> str | None:
+    suite = suite_for(review.suites, info.path)
     if suite is None or not suite.trusted:
         return "No test passes on the change, so there is none to miss it."
-    size = len(context.change.read(mutant.path) or b"")
-    mutation = Mutation(mutant.path, 0, size, edits.get(mutant.path) or b"", mutant.family, "")
-    case = Case(mutant.model_copy(), mutation, suite, evidence=Evidence(harness="sound"))
-    confirm(context.bench, [case])
-    status = case.status
+    size = len(review.change.read(info.path) or b"")
+    mutation = Mutation(info.path, 0, size, edits.get(info.path) or b"", info.family, "")
+    mutant = Mutant(info.model_copy(), mutation, suite, evidence=Evidence(harness="sound"))
+    confirm(review.bench, [mutant])
+    status = mutant.status
     if status.caught_by:
         return f"`{status.caught_by}` notices it."
     return None if status.name == "missed" else f"It is {STATUSES[status.name]}. {status.reason}"
 
 
-def _refuses(context: Context, test: OfferedTest, mutant: Edits) -> str | None:
-    file = WrittenFile(context, "gate", test.path, test.source)
+def _refuses(review: Review, test: OfferedTest, edits: Edits) -> str | None:
+    file = WrittenFile(suite_that_runs(review.suites, test.path), "gate", test.path, test.source)
     trials = [
-        *file.trials("mutant", mutant),
-        *file.trials("base", context.change.to_base()),
+        *file.trials("mutant", edits),
+        *file.trials("base", review.change.to_base()),
         *file.trials("head", {}, range(REPEATS)),
     ]
-    on_mutant, on_base, *on_change = reports(context.bench.run(trials))
+    on_mutant, on_base, *on_change = reports(review.bench.run(trials))
     if reason := refusal(on_change, on_mutant):
         return reason
     if passes(on_base) != (test.pins == "existing"):
@@ -204,11 +202,12 @@ def _refuses(context: Context, test: OfferedTest, mutant: Edits) -> str | None:
     return None
 
 
-def _check_probes(context: Context, record: Record) -> Iterator[Check]:
+def _check_probes(review: Review, record: Record) -> Iterator[Check]:
     probes = record.board.probes if record.board else []
     probes = [probe for probe in probes if probe.status != "broken_test"]
     again = sort_probes(
-        context,
+        review.bench,
+        review.suites,
         [probe.model_copy(update={"status": "broken_test", "runs": []}) for probe in probes],
     )
     others = must_stay_green(probes, record.claim)
@@ -218,18 +217,18 @@ def _check_probes(context: Context, record: Record) -> Iterator[Check]:
         yield Check(statement, None if now.status == probe.status else objection)
         if probe.fix:
             statement = "Its fix turns it green and breaks nothing"
-            yield Check(statement, _fix_fails(context, probe, probe.fix.patch, others))
+            yield Check(statement, _fix_fails(review, probe, probe.fix.patch, others))
 
 
 def _fix_fails(
-    context: Context, probe: Probe, patch: str, others: list[tuple[str, str]]
+    review: Review, probe: Probe, patch: str, others: list[tuple[str, str]]
 ) -> str | None:
     try:
-        edits = apply_patch(context.change, patch)
+        edits = apply_patch(review.change, patch)
         for path in edits:
-            source_file(context, path)
+            source_file(review.suites, path)
     except BadInput:
         return "Its patch does not apply to the change."
     except Refused as refused:
         return str(refused)
-    return check_fix(context, probe, edits, others)[0]
+    return check_fix(review.bench, review.suites, probe, edits, others)[0]

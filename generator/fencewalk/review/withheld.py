@@ -8,15 +8,15 @@ from functools import cached_property
 
 from fencewalk.change.change import read_inside
 from fencewalk.change.git import git_line
+from fencewalk.languages.bodies import body_of
+from fencewalk.languages.conventions import MANIFEST
 from fencewalk.languages.interface import Project
-from fencewalk.record.base import is_inside_repository
-from fencewalk.record.ids import file_of
-from fencewalk.record.runs import CaseResult
-from fencewalk.review.claim.rewrites import body_of
-from fencewalk.review.gate.environment import Lack, Withheld, lack_of
+from fencewalk.record.base import file_of, is_inside_repository
+from fencewalk.record.runs import TestResult
+from fencewalk.review.gate.red import Lack, Withheld, lack_of
 from fencewalk.review.options import Options
-from fencewalk.sandbox.environment import job_environment
-from fencewalk.text import decode, split_lines
+from fencewalk.sandbox.process import job_environment
+from fencewalk.text import split_lines, utf8
 
 _READS_VARIABLE = re.compile(
     r"""\b(?:environ|getenv|env)(?:\.get|\.\w+(?=\())?\s*[(\[]\s*["']([A-Z][A-Z0-9_]+)["']"""
@@ -30,9 +30,6 @@ _PATH = re.compile(r"(?:<\w+>/)?([\w.@+-]+(?:/[\w.@+-]+)*)")
 _MISSING_PACKAGE = re.compile(
     r"(?:No module named|Cannot find (?:module|package)) '(@[\w-]+/[\w.-]+|\w[\w-]*)"
 )
-_MANIFEST = re.compile(
-    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|package\.json|Pipfile|environment\.ya?ml)$|requirements"
-)
 
 
 class Surroundings:
@@ -44,7 +41,7 @@ class Surroundings:
         self._has_network = options.allow_network or options.sandbox == "copy"
         self._given = {*options.pass_env, *job_environment({}, {}, home="", tmp="")}
 
-    def lack_of(self, result: CaseResult) -> Lack | None:
+    def lack_of(self, result: TestResult) -> Lack | None:
         if result.outcome == "skipped" and not result.message:
             return None
         body = "\n".join(body_of(self._change.read(file_of(result.id)), result.id).lines)
@@ -63,17 +60,17 @@ class Surroundings:
         read = {
             name
             for path, names in self._read_by_file.items()
-            if "settings" in path or self._project.role(path, b"") in ("test", "harness")
+            if "settings" in path or self._project.language.role(path, b"") in ("test", "harness")
             for name in names
         }
         return sorted(read & self._set or read)
 
     @cached_property
     def _set(self) -> set[str]:
-        folders = dict.fromkeys(["", self._project.info.root])
+        folders = dict.fromkeys(["", self._project.root])
         paths = [posixpath.join(folder, name) for folder in folders for name in _ENV_FILES]
         texts = [
-            decode(read_inside(self._change.checkout, path) or b"")
+            utf8(read_inside(self._change.checkout, path))
             for path in paths
             if not self._change.has_file(path)
         ]
@@ -81,7 +78,7 @@ class Surroundings:
 
     @cached_property
     def _read_by_file(self) -> dict[str, set[str]]:
-        paths = [path for path in self._change.paths if path.endswith(self._project.suffixes)]
+        paths = [path for path in self._change.paths if self._project.speaks(path)]
         return {path: variables_read(self._text(path)) - self._given for path in paths}
 
     @cached_property
@@ -99,11 +96,11 @@ class Surroundings:
         ]
         return variables_read("\n".join(lines))
 
-    def _file_left_behind(self, result: CaseResult) -> str:
+    def _file_left_behind(self, result: TestResult) -> str:
         if not _MISSING_FILE.search(f"{result.exception} {result.message}"):
             return ""
         change = self._change
-        folders = dict.fromkeys([self._project.info.root, ""])
+        folders = dict.fromkeys([self._project.root, ""])
         words = _PATH.findall(result.message)
         for path in (posixpath.normpath(posixpath.join(f, w)) for w in words for f in folders):
             if (
@@ -116,7 +113,7 @@ class Surroundings:
                 return path
         return ""
 
-    def _declared_package(self, result: CaseResult) -> str:
+    def _declared_package(self, result: TestResult) -> str:
         """A module of the project's own that goes missing is the change's doing."""
         missing = _MISSING_PACKAGE.search(result.message)
         if not missing or not result.is_failure or result.message[missing.end()] != "'":
@@ -125,7 +122,7 @@ class Surroundings:
         if missing[1] in _names_in(paths):
             return ""
         name = re.escape(missing[1].lower().replace("_", "-"))
-        declared = "\n".join(self._text(path) for path in paths if _MANIFEST.search(path))
+        declared = "\n".join(self._text(path) for path in paths if MANIFEST.search(path))
         found = re.search(rf"(?<!\w){name}(?!\w)", declared.lower().replace("_", "-"))
         return missing[1] if found else ""
 

@@ -1,4 +1,4 @@
-"""One checkpoint for a review, and a disposable fork of it for each job."""
+"""One checkpoint for a review, and a disposable copy of it for each job."""
 
 import os
 import sys
@@ -7,19 +7,25 @@ from typing import Literal, get_args
 from fencewalk.errors import BadInput, CannotReview
 from fencewalk.sandbox.bubblewrap import BubblewrapSandbox
 from fencewalk.sandbox.canaries import canary_problem
-from fencewalk.sandbox.copies import CopySandbox
 from fencewalk.sandbox.interface import Checkpoint, Sandbox
 from fencewalk.sandbox.landlock import LandlockSandbox
 from fencewalk.sandbox.local import LocalSandbox
+from fencewalk.sandbox.plain import PlainSandbox
 from fencewalk.sandbox.seatbelt import SeatbeltSandbox
 
 SandboxName = Literal["auto", "bubblewrap", "landlock", "seatbelt", "copy", "nebius"]
 SANDBOXES: tuple[str, ...] = get_args(SandboxName)
-LOCAL_SANDBOXES = tuple(name for name in SANDBOXES if name != "nebius")
+_REMOTE = ("nebius",)
+LOCAL_SANDBOXES = tuple(name for name in SANDBOXES if name not in _REMOTE)
 # The best first.
 _ISOLATING = (BubblewrapSandbox, LandlockSandbox, SeatbeltSandbox)
 _CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv", "/var/run/secrets/kubernetes.io")
 _WITHOUT_ISOLATION = "Or, if you trust the code, run it without isolation: --sandbox copy."
+
+
+def is_remote(name: str) -> bool:
+    """Whether that sandbox runs its jobs on other machines."""
+    return name in _REMOTE
 
 
 def require_posix() -> None:
@@ -44,7 +50,7 @@ def open_sandbox(
         from fencewalk.sandbox.nebius import NebiusSandbox
 
         return NebiusSandbox(checkpoint, slots=slots, image=image, setup=setup)
-    kind = CopySandbox if name == "copy" else proven_sandbox(name, checkpoint)
+    kind = PlainSandbox if name == "copy" else proven_sandbox(name, checkpoint)
     return kind(checkpoint, slots)
 
 

@@ -8,11 +8,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from fencewalk.sandbox.environment import USER
-from fencewalk.sandbox.fork import Fork, Plan, plan_folder, plan_mirror
+from fencewalk.sandbox.copy import Copy, Plan, plan_folder, plan_mirror
 from fencewalk.sandbox.interface import SCRATCH, Job
 from fencewalk.sandbox.local import LocalSandbox
-from fencewalk.sandbox.process import Launch
+from fencewalk.sandbox.process import USER, Launch
 
 HOME = f"/home/{USER}"
 SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
@@ -48,13 +47,13 @@ class BubblewrapSandbox(LocalSandbox):
         mirror = plan_mirror(mount, path, place, self.checkpoint.caches)
         return mirror | plan_folder(f"{path}/{_BEHIND}/{mount.name}")
 
-    def launch(self, job: Job, fork: Fork) -> Launch:
+    def launch(self, job: Job, copy: Copy) -> Launch:
         checkout, mounts = self.checkpoint.checkout, sorted(self.checkpoint.mounts)
-        argv = [*self._command, "--bind", fork.tmp, "/tmp", "--bind", fork.home, HOME]
+        argv = [*self._command, "--bind", copy.tmp, "/tmp", "--bind", copy.home, HOME]
         for mount in mounts:
             if not mount.is_relative_to(checkout) and not _in_system(mount):
                 argv += ["--ro-bind-try", mount, mount]
-        argv += ["--bind", fork.tree, checkout, "--bind", fork.scratch, SCRATCH]
+        argv += ["--bind", copy.tree, checkout, "--bind", copy.scratch, SCRATCH]
         for mount in mounts:
             if mount.is_relative_to(checkout):
                 argv += ["--ro-bind-try", mount, self._place_of(mount)]

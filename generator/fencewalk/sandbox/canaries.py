@@ -9,9 +9,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from fencewalk.sandbox.interface import Checkpoint, Job, Result
+from fencewalk.files import temporary_folder
+from fencewalk.sandbox.interface import Checkpoint, Job, JobResult
 from fencewalk.sandbox.local import LocalSandbox
-from fencewalk.temporary import temporary_folder
 from fencewalk.text import printable
 
 _SECRET = b"the canary's own text"
@@ -76,7 +76,7 @@ def canary_problem(kind: type[LocalSandbox], checkpoint: Checkpoint) -> str | No
         sandbox = stack.enter_context(contextlib.closing(kind(empty, 1)))
         ports = [str(listener.getsockname()[1]) for listener in (tcp, udp)]
         job = Job((python, "-ISc", _ATTEMPTS, str(folder), *ports), timeout=_SECONDS)
-        results: dict[int, Result] = {}
+        results: dict[int, JobResult] = {}
         sandbox.run([job], deadline=time.monotonic() + _SECONDS, on_result=results.__setitem__)
         if results[0].exit_code != 0:
             said = printable(results[0].output.decode(errors="replace").strip()[-300:])
@@ -93,7 +93,7 @@ def canary_problem(kind: type[LocalSandbox], checkpoint: Checkpoint) -> str | No
             "reach a TCP port": tcp in reached,
             "reach a UDP port": udp in reached,
             "reach a Unix socket": unix in reached,
-            "leave a process behind": _stays_locked(sandbox.forks[0].home / "lock"),
+            "leave a process behind": _stays_locked(sandbox.copies[0].home / "lock"),
         }
     through = [breach for breach, happened in breaches.items() if happened]
     return f"a trial job could {', '.join(through)}" if through else None

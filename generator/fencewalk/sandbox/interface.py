@@ -18,19 +18,19 @@ Edits = Mapping[str, bytes | None]
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """What every fork starts from."""
+    """What every copy starts from."""
 
     # A folder with the head's files.
     tree: Path
-    # The user's checkout. A fork takes its place where it can, so editable installs load the fork.
+    # The user's checkout. A copy takes its place where it can, so editable installs load the copy.
     checkout: Path
     # Installed runtimes and packages: read-only, at their own paths, inside the checkout or not.
     mounts: tuple[Path, ...] = ()
-    # Folders inside `mounts` that a tool insists on writing to; each fork gets empty ones.
+    # Folders inside `mounts` that a tool insists on writing to; each copy gets empty ones.
     caches: tuple[Path, ...] = ()
     network: bool = False
     passed_env: Mapping[str, str] = field(default_factory=dict)
-    # What a fork on this machine gets as its `.git`.
+    # What a copy on this machine gets as its `.git`.
     git: Path | None = None
 
 
@@ -47,13 +47,13 @@ class Job:
     timeout: float = 60
     # Equal jobs with different numbers are separate runs to the cache.
     repeat: int = 0
-    # Patterns of files that later forks may inherit: a compiler's cache that checks its sources'
+    # Patterns of files that later copies may inherit: a compiler's cache that checks its sources'
     # times. That is safe, as no two versions of a file ever get the same time.
     keep: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Result:
+class JobResult:
     # None when the job was stopped, or never started.
     exit_code: int | None = None
     timed_out: bool = False
@@ -77,9 +77,9 @@ class Sandbox(ABC):
         jobs: Sequence[Job],
         *,
         deadline: float,
-        on_result: Callable[[int, Result], None],
+        on_result: Callable[[int, JobResult], None],
     ) -> None:
-        """Run each job in a clean fork, in order, and hand over its index and result.
+        """Run each job in a clean copy, in order, and hand over its index and result.
 
         `deadline` is a `time.monotonic()` value; every job gets a result, even after it.
         `on_result` is called in the caller's thread.
@@ -87,4 +87,4 @@ class Sandbox(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """End whatever still runs, and remove the forks."""
+        """End whatever still runs, and remove the copies."""

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fencewalk.sandbox.bubblewrap import NETWORK_FILES, SYSTEM_FILES, SYSTEM_FOLDERS
-from fencewalk.sandbox.copies import CopySandbox
-from fencewalk.sandbox.fork import Fork
+from fencewalk.sandbox.copy import Copy
 from fencewalk.sandbox.interface import Job
+from fencewalk.sandbox.plain import PlainSandbox
 from fencewalk.sandbox.process import Launch
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ _ABSENT_NEW_CALLS = (452, 463, 466, 469)
 _ATTRIBUTE_CALLS = [f"{on}{verb}xattr" for on in ("", "l", "f") for verb in ("set", "remove")]
 
 
-class LandlockSandbox(CopySandbox):
+class LandlockSandbox(PlainSandbox):
     name = "landlock"
     isolated = True
 
@@ -64,16 +64,16 @@ class LandlockSandbox(CopySandbox):
             return f"it is refused here ({error})"
         return None
 
-    def launch(self, job: Job, fork: Fork) -> Launch:
+    def launch(self, job: Job, copy: Copy) -> Launch:
         program, numbers = _seccomp_filter(self.checkpoint.network)
-        ruleset = self._rulesets[fork.root].fileno()
+        ruleset = self._rulesets[copy.root].fileno()
         confinement = {
             "ruleset": ruleset,
             "program": program,
             "numbers": numbers,
-            "writable": [str(fork.root)],
+            "writable": [str(copy.root)],
         }
-        launch = self.under_warden(job, fork, confinement=confinement)
+        launch = self.under_warden(job, copy, confinement=confinement)
         return replace(launch, descriptors=(ruleset,))
 
     def set_up(self) -> None:
@@ -84,8 +84,8 @@ class LandlockSandbox(CopySandbox):
         private = [self.checkpoint.checkout, Path.home(), self.folder.parent, Path("/usr/src")]
         readable = [*around(places, private), *filter(os.path.exists, self.checkpoint.mounts)]
         self._rulesets = {
-            fork.root: self.resources.enter_context(_ruleset(readable, fork.root))
-            for fork in self.forks
+            copy.root: self.resources.enter_context(_ruleset(readable, copy.root))
+            for copy in self.copies
         }
 
 

@@ -1,4 +1,4 @@
-"""What the sandboxes on this machine share: slots, each with a fork and a thread."""
+"""What the sandboxes on this machine share: slots, each with a copy and a thread."""
 
 import contextlib
 import os
@@ -7,16 +7,17 @@ import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from fencewalk.errors import CannotReview
-from fencewalk.sandbox.environment import job_environment
-from fencewalk.sandbox.fork import Fork, Plan, plan_copy, plan_tree
-from fencewalk.sandbox.interface import Checkpoint, Job, Result, Sandbox
-from fencewalk.sandbox.pool import run_side_by_side
-from fencewalk.sandbox.process import Launch, run_process
-from fencewalk.temporary import temporary_folder
+from fencewalk.files import temporary_folder
+from fencewalk.sandbox.copy import Copy, Plan, plan_copy, plan_tree
+from fencewalk.sandbox.interface import Checkpoint, Job, JobResult, Sandbox
+from fencewalk.sandbox.process import Launch, job_environment, run_process
+
+MAX_LOCAL_SLOTS = 8
 
 
 class LocalSandbox(Sandbox):
@@ -32,11 +33,11 @@ class LocalSandbox(Sandbox):
         # What `close` releases.
         self.resources = contextlib.ExitStack()
         self.folder = self.resources.enter_context(temporary_folder())
-        self.forks = [Fork(self.folder / str(slot), plan) for slot in range(slots)]
-        # Last in, first out: a lone job gets the fork with the warmest caches.
-        self._idle: queue.LifoQueue[Fork] = queue.LifoQueue()
-        for fork in self.forks:
-            self._idle.put(fork)
+        self.copies = [Copy(self.folder / str(slot), plan) for slot in range(slots)]
+        # Last in, first out: a lone job gets the copy with the warmest caches.
+        self._idle: queue.LifoQueue[Copy] = queue.LifoQueue()
+        for copy in self.copies:
+            self._idle.put(copy)
         self.set_up()
 
     @staticmethod
@@ -49,10 +50,10 @@ class LocalSandbox(Sandbox):
 
     @abstractmethod
     def plan_mount(self, mount: Path, path: str) -> Plan:
-        """What a fork needs at `path` for a mount that lies inside the checkout."""
+        """What a copy needs at `path` for a mount that lies inside the checkout."""
 
     @abstractmethod
-    def launch(self, job: Job, fork: Fork) -> Launch:
+    def launch(self, job: Job, copy: Copy) -> Launch:
         """How to start the job."""
 
     def environment(self, own: Mapping[str, str], *, home: str, tmp: str) -> dict[str, str]:
@@ -65,15 +66,15 @@ class LocalSandbox(Sandbox):
         loader = {"LD_LIBRARY_PATH": libraries} if libraries else {}
         return job_environment({**loader, **own}, self.checkpoint.passed_env, home=home, tmp=tmp)
 
-    def finish(self, result: Result, fork: Fork) -> Result:
-        return replace(result, report=fork.read_report())
+    def finish(self, result: JobResult, copy: Copy) -> JobResult:
+        return replace(result, report=copy.read_report())
 
     def run(
         self,
         jobs: Sequence[Job],
         *,
         deadline: float,
-        on_result: Callable[[int, Result], None],
+        on_result: Callable[[int, JobResult], None],
     ) -> None:
         stop = threading.Event()
         run_side_by_side(
@@ -83,20 +84,59 @@ class LocalSandbox(Sandbox):
     def close(self) -> None:
         self.resources.close()
 
-    def _run_one(self, job: Job, deadline: float, stop: threading.Event) -> Result:
+    def _run_one(self, job: Job, deadline: float, stop: threading.Event) -> JobResult:
         if stop.is_set() or time.monotonic() >= deadline:
-            return Result(cut_short=True)
-        fork = self._idle.get()
+            return JobResult(cut_short=True)
+        copy = self._idle.get()
         try:
-            fork.prepare(job)
-            (cwd := fork.tree / job.cwd).mkdir(parents=True, exist_ok=True)
-            launch = self.launch(job, fork)
+            copy.prepare(job)
+            (cwd := copy.tree / job.cwd).mkdir(parents=True, exist_ok=True)
+            launch = self.launch(job, copy)
             result = run_process(launch, cwd=cwd, timeout=job.timeout, deadline=deadline, stop=stop)
-            return self.finish(result, fork)
+            return self.finish(result, copy)
         except OSError as error:
             raise CannotReview(
                 f"A sandbox could not be prepared: {error}. Check that the temporary folder "
                 "has room, or point TMPDIR at one that has."
             ) from None
         finally:
-            self._idle.put(fork)
+            self._idle.put(copy)
+
+
+def cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return usable or 1
+
+
+def local_slots(reviews: int = 1) -> int:
+    """How many jobs each review runs at once, when so many share this machine."""
+    return max(1, min(cores() // reviews, MAX_LOCAL_SLOTS))
+
+
+def run_side_by_side(
+    run_one: Callable[[Job], JobResult],
+    jobs: Sequence[Job],
+    slots: int,
+    stop: threading.Event,
+    on_result: Callable[[int, JobResult], None],
+) -> None:
+    """Sets `stop` on the way out, and waits for `run_one` to heed it."""
+    finished: queue.Queue[Future[JobResult]] = queue.Queue()
+    # The pool loses track of a thread that Ctrl-C catches it starting, so none works yet.
+    begin = threading.Event()
+    with ThreadPoolExecutor(slots, initializer=begin.wait) as pool:
+        try:
+            waiting = {pool.submit(run_one, job): index for index, job in enumerate(jobs)}
+            begin.set()
+            for future in waiting:
+                future.add_done_callback(finished.put)
+            while waiting:
+                try:
+                    # A wait with no timeout can sleep through a Ctrl-C that just preceded it.
+                    future = finished.get(timeout=0.2)
+                except queue.Empty:
+                    continue
+                on_result(waiting.pop(future), future.result())
+        finally:
+            stop.set()
+            begin.set()

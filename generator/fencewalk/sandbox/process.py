@@ -12,13 +12,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fencewalk.sandbox.interface import Result
+from fencewalk.sandbox.interface import JobResult
 
 MEMORY_BYTES = 4 << 30
 FILE_BYTES = 2 << 30
 OUTPUT_BYTES = 64 << 10
 _POLL_SECONDS = 0.05
 _WARDEN_SECONDS = 10
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+USER = "fencewalk"
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def run_process(
     timeout: float,
     deadline: float,
     stop: threading.Event,
-) -> Result:
+) -> JobResult:
     started = time.monotonic()
     process = subprocess.Popen(
         _capped(launch.argv, timeout),
@@ -67,7 +69,7 @@ def run_process(
                 os.killpg(process.pid, signal.SIGKILL)
     duration = time.monotonic() - started
     timed_out = exit_code is None and duration >= timeout
-    return Result(
+    return JobResult(
         exit_code=exit_code,
         timed_out=timed_out,
         output=output,
@@ -103,3 +105,11 @@ def _read_until(process: subprocess.Popen[bytes], end: float, stop: threading.Ev
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(_POLL_SECONDS)
     return bytes(output)
+
+
+def job_environment(
+    own: Mapping[str, str], passed: Mapping[str, str], *, home: str, tmp: str
+) -> dict[str, str]:
+    basics = {"HOME": home, "TMPDIR": tmp, "USER": USER, "LOGNAME": USER, "LANG": "C.UTF-8"}
+    path = ":".join(filter(None, [own.get("PATH"), passed.get("PATH"), SYSTEM_PATH]))
+    return {**basics, **own, **passed, "PATH": path}

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fencewalk.sandbox.copies import CopySandbox
-from fencewalk.sandbox.fork import Fork
+from fencewalk.sandbox.copy import Copy
 from fencewalk.sandbox.interface import Checkpoint, Job
+from fencewalk.sandbox.plain import PlainSandbox
 from fencewalk.sandbox.process import Launch
 
 PROGRAM = "/usr/bin/sandbox-exec"
 # Of the rules that match, the last one wins.
 _BASE = """(version 1)
 (deny default)
-(allow process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm file-read-metadata)
+(allow process-exec process-copy sysctl-read ipc-posix-sem ipc-posix-shm file-read-metadata)
 (allow signal process-info* (target same-sandbox))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
 (allow file-read* file-map-executable
@@ -44,7 +44,7 @@ _NETWORK = """(allow network* system-socket)
 """
 
 
-class SeatbeltSandbox(CopySandbox):
+class SeatbeltSandbox(PlainSandbox):
     name = "seatbelt"
     isolated = True
 
@@ -54,17 +54,17 @@ class SeatbeltSandbox(CopySandbox):
             return None if os.path.exists(PROGRAM) else f"{PROGRAM} is missing"
         return "it runs only on macOS"
 
-    def launch(self, job: Job, fork: Fork) -> Launch:
-        argv = (*seatbelt_command(self.checkpoint, fork.root), *job.argv)
-        return self.under_warden(replace(job, argv=argv), fork)
+    def launch(self, job: Job, copy: Copy) -> Launch:
+        argv = (*seatbelt_command(self.checkpoint, copy.root), *job.argv)
+        return self.under_warden(replace(job, argv=argv), copy)
 
 
-def seatbelt_command(checkpoint: Checkpoint, fork: Path) -> Sequence[str]:
+def seatbelt_command(checkpoint: Checkpoint, copy: Path) -> Sequence[str]:
     """Paths go in as parameters, so that no name is ever read as a rule."""
     mounts = {f"MOUNT{number}": mount for number, mount in enumerate(checkpoint.mounts)}
     profile = _BASE + (_NETWORK if checkpoint.network else "")
     for name in mounts:
         profile += f'(allow {_READ} (subpath (param "{name}")))\n'
-    places = {"FORK": fork, "CHECKOUT": checkpoint.checkout, **mounts}
+    places = {"FORK": copy, "CHECKOUT": checkpoint.checkout, **mounts}
     parameters = [f"-D{name}={place.resolve()}" for name, place in places.items()]
     return [PROGRAM, "-p", profile, *parameters, "--"]

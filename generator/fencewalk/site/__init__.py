@@ -1,5 +1,5 @@
 """Records turned into static pages."""
 
-from fencewalk.site.folder import export_page, generate, stale_files, write_page
+from fencewalk.site.pages import export_page, generate, stale_files, write_page
 
 __all__ = ["export_page", "generate", "stale_files", "write_page"]

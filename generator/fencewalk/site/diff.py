@@ -1,25 +1,25 @@
 """A record's diff as rows to draw, each changed line with the mutants that were tried on it."""
 
 import codecs
-import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
 from markupsafe import Markup
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import Hunk, PatchSet
 
 from fencewalk.record import Record
-from fencewalk.record.gaps import Mutant
-from fencewalk.record.setting import FileInfo
+from fencewalk.record.gaps import MutantInfo
+from fencewalk.record.inputs import FileInfo
 from fencewalk.site.code import highlight
 from fencewalk.site.fence import worst_first
 from fencewalk.text import printable, shorten
 
 _MAX_LINE = 1_000
-_HUNK = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d{1,9})(?:,\d+)? @@.*\n", re.MULTILINE)
-_PATH = re.compile(r'^(?:---|\+\+\+) ("?)[ab]/(.*?)\1\t?$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Row:
     """`@` stands for the unchanged lines between two hunks."""
     number: int | None
     code: Markup
-    mutants: list[Mutant]
+    mutants: list[MutantInfo]
     """Worst first."""
 
 
@@ -44,7 +44,7 @@ def file_diffs(record: Record, limit: int) -> list[FileDiff]:
     if not record.change:
         return []
     hunks = dict(_hunks_by_path(record.change.diff))
-    tried: dict[str, dict[int, list[Mutant]]] = defaultdict(lambda: defaultdict(list))
+    tried: dict[str, dict[int, list[MutantInfo]]] = defaultdict(lambda: defaultdict(list))
     for mutant in worst_first(record.mutants):
         tried[mutant.path][mutant.line].append(mutant)
     found = {finding.path for finding in record.findings}
@@ -60,15 +60,16 @@ def file_diffs(record: Record, limit: int) -> list[FileDiff]:
 
 
 def _hunks_by_path(diff: str) -> Iterator[tuple[str, list[tuple[int, list[str]]]]]:
-    for section in re.split(r"(?m)^diff --git .*\n", diff):
-        header, *parts = _HUNK.split(section)
-        if paths := _PATH.findall(header):
-            quoted, path = paths[-1]
-            hunks = [
-                (int(start), [line for line in body.split("\n") if line[:1] in ("+", "-", " ")])
-                for start, body in zip(parts[::2], parts[1::2], strict=True)
-            ]
-            yield _unquote(path) if quoted else path, hunks
+    """A record may come from anyone, so a diff that can't be read is drawn as empty."""
+    with suppress(UnidiffParseError):
+        for file in PatchSet(diff):
+            name = file.source_file if file.is_removed_file else file.target_file
+            path = _unquote(name[1:-1]) if name.startswith('"') else name
+            yield path[2:], [(hunk.target_start, _signed_lines(hunk)) for hunk in file]
+
+
+def _signed_lines(hunk: Hunk) -> list[str]:
+    return [str(line).removesuffix("\n") for line in hunk if line.line_type in ("+", "-", " ")]
 
 
 def _unquote(path: str) -> str:
@@ -82,7 +83,10 @@ def _unquote(path: str) -> str:
 
 
 def _rows(
-    file: FileInfo, hunks: list[tuple[int, list[str]]], tried: dict[int, list[Mutant]], limit: int
+    file: FileInfo,
+    hunks: list[tuple[int, list[str]]],
+    tried: dict[int, list[MutantInfo]],
+    limit: int,
 ) -> Iterator[Row]:
     for index, (number, lines) in enumerate(hunks):
         if index:

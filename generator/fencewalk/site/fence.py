@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from fencewalk.record.gaps import Mutant, MutantStatus
+from fencewalk.record.gaps import MutantInfo, MutantStatus
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.render.view import View
 
@@ -18,11 +18,11 @@ _WORST_FIRST: list[MutantStatus] = [
 ]
 
 
-def worst_first(mutants: Iterable[Mutant]) -> list[Mutant]:
+def worst_first(mutants: Iterable[MutantInfo]) -> list[MutantInfo]:
     return sorted(mutants, key=lambda mutant: _WORST_FIRST.index(mutant.status))
 
 
-def panels(view: View) -> list[Mutant]:
+def panels(view: View) -> list[MutantInfo]:
     """Every mutant, or a sample in proportion that leaves out no status and no headline."""
     mutants = view.record.mutants
     if len(mutants) > MAX_PANELS:
@@ -39,5 +39,5 @@ def panels(view: View) -> list[Mutant]:
     return sorted(mutants, key=lambda mutant: (mutant.path, mutant.line))
 
 
-def _one_of_each_status(mutants: list[Mutant]) -> Iterable[Mutant]:
+def _one_of_each_status(mutants: list[MutantInfo]) -> Iterable[MutantInfo]:
     return {mutant.status: mutant for mutant in reversed(mutants)}.values()

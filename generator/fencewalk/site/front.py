@@ -6,7 +6,7 @@ from itertools import groupby
 from markupsafe import Markup
 
 from fencewalk.record import Record
-from fencewalk.record.setting import Story
+from fencewalk.record.inputs import Story
 from fencewalk.site.review import Review
 from fencewalk.site.templates import render_part
 

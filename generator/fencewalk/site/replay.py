@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from fencewalk.record import Record
-from fencewalk.record.gaps import Mutant
-from fencewalk.record.runs import Purpose, Run, RunResult
+from fencewalk.record.gaps import MutantInfo
+from fencewalk.record.runs import Purpose, RunInfo, RunResult
 from fencewalk.render.wording import STATUSES, TREES
 from fencewalk.text import shorten
 
@@ -34,7 +34,7 @@ TREES_IN_PLAIN_WORDS = TREES | {"mutant": "with the mistake"}
 
 @dataclass(frozen=True)
 class Bar:
-    run: Run
+    run: RunInfo
     step: int
     """Its place in the order in which the runs ended, from 1."""
     left: float
@@ -76,7 +76,7 @@ def replay(record: Record) -> Replay:
     return Replay([lanes[slot] for slot in sorted(lanes)], len(shown), duration, settled_at)
 
 
-def describe(run: Run) -> str:
+def describe(run: RunInfo) -> str:
     if run.purpose in ("mutant", "confirm") and run.tree != "mutant":
         return "The same tests without the mistake, to compare"
     if run.purpose in ("gate", "claim", "regression", "probe"):
@@ -84,7 +84,7 @@ def describe(run: Run) -> str:
     return PURPOSES[run.purpose]
 
 
-def _caption(run: Run, mutant: Mutant | None) -> str:
+def _caption(run: RunInfo, mutant: MutantInfo | None) -> str:
     if mutant:
         return f"Line {mutant.line}, {shorten(mutant.description, 120)}: {STATUSES[mutant.status]}."
     return f"{describe(run)}: {RESULTS[run.result]}."

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from fencewalk.errors import BadInput
-from fencewalk.text import decode, read_input
+from fencewalk.text import read_text
 
 _MAX_BYTES = 200_000
 _Percent = Annotated[float, Field(ge=0, le=100)]
@@ -96,4 +96,4 @@ def load_case(folder: Path) -> Case | None:
 
 
 def _read(path: Path) -> str:
-    return decode(read_input(path, what="a file of results", limit=_MAX_BYTES))
+    return read_text(path, what="a file of results", limit=_MAX_BYTES)

@@ -7,9 +7,9 @@ from typing import Protocol
 
 from fencewalk.paths import is_under
 from fencewalk.record import Record
-from fencewalk.record.gaps import Finding, Mutant
-from fencewalk.record.runs import Run
-from fencewalk.record.setting import ModelCall, SuiteInfo
+from fencewalk.record.gaps import Finding, MutantInfo
+from fencewalk.record.inputs import ModelCall, SuiteInfo
+from fencewalk.record.runs import RunInfo
 from fencewalk.render.view import View
 from fencewalk.site.fence import panels, worst_first
 from fencewalk.site.replay import Replay, replay
@@ -81,10 +81,10 @@ class Review(View):
         kinds = {finding.kind for finding in self.leading}
         return bool(self.panels) and self.answer.tone != "bad" and "probe" not in kinds
 
-    def runs(self, run_ids: list[str]) -> list[Run]:
+    def runs(self, run_ids: list[str]) -> list[RunInfo]:
         return [self._runs[run_id] for run_id in dict.fromkeys(run_ids) if run_id in self._runs]
 
-    def suite(self, mutant: Mutant) -> SuiteInfo | None:
+    def suite(self, mutant: MutantInfo) -> SuiteInfo | None:
         """The tests that the mutant faced."""
         suites = [
             suite

@@ -1,9 +1,7 @@
 import tomllib
 
-from fencewalk.batch.study.figures import Reviewed, figures_of
-from fencewalk.batch.study.intervals import share, wilson
-from fencewalk.batch.study.plan import Plan
-from fencewalk.batch.study.rows import Patch
+from fencewalk.batch.study.figures import Reviewed, figures_of, share, wilson
+from fencewalk.batch.study.plan import Patch, Plan
 from fencewalk.record.gaps import GridCell
 from tests.support.records import add_run, claim_record, failed_record, gap_record, quiet_record
 from tests.support.studies import PLAN

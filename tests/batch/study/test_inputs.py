@@ -3,11 +3,10 @@ import tomllib
 
 import pytest
 
-from fencewalk.batch.study.checkout import Checkout
-from fencewalk.batch.study.plan import Plan, read_plan
-from fencewalk.batch.study.rows import Instance, read_rows
-from fencewalk.change.applying import apply_patch
+from fencewalk.batch.study.plan import Instance, Plan, read_plan, read_rows
+from fencewalk.batch.study.study import Checkout
 from fencewalk.change.diffs import make_patch
+from fencewalk.change.patches import apply_patch
 from fencewalk.errors import BadInput
 from tests.support.claims import FIXED, TESTS
 from tests.support.projects import commit, git, make_repo, write_files
@@ -84,7 +83,7 @@ def test_the_tasks_tests_replace_a_patchs_own(tmp_path):
     added = make_patch("tests/test_new.py", None, b"pass\n") + make_patch("tests/a.txt", None, b"a")
     checkout = Checkout(folder, Instance(**TASK | {"test_patch": TASK["test_patch"] + added}))
     patch = patch_to(FIXED) + patch_to("", TEST_FILE, TESTS)
-    edits = apply_patch(checkout.repo, checkout.with_tests(patch))
+    edits = apply_patch(checkout.repo, checkout.with_tests(patch).decode())
     assert edits["words.py"].decode() == FIXED.lstrip("\n")
     assert edits[TEST_FILE].decode() == (TESTS + NEW_TEST).lstrip("\n")
     assert checkout.test_paths(with_tests=True) == (TEST_FILE, "tests/test_new.py")

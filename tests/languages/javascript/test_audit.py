@@ -45,7 +45,7 @@ def project(tmp_path_factory):
     ],
 )
 def test_problems(project, code, problem):
-    (found,) = project.audit_test("test/new.test.ts", START + code).problems
+    (found,) = project.editor.inspect_test("test/new.test.ts", START + code).problems
     assert problem in found
 
 
@@ -59,9 +59,9 @@ def test_problems(project, code, problem):
     ],
 )
 def test_what_is_allowed(project, code):
-    assert project.audit_test("test/new.test.ts", START + code).problems == ()
+    assert project.editor.inspect_test("test/new.test.ts", START + code).problems == ()
 
 
 def test_a_private_name_that_the_projects_tests_use_is_labelled(project):
-    audit = project.audit_test("test/new.test.ts", START + "cart._known()")
+    audit = project.editor.inspect_test("test/new.test.ts", START + "cart._known()")
     assert (audit.problems, audit.private_names) == ((), ("_known",))

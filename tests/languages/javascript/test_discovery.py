@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from fencewalk.errors import CannotReview
 from fencewalk.languages.interface import Hints, Selection
 from fencewalk.languages.javascript.packages import read_package, read_packages
+from fencewalk.languages.javascript.report import shadowed
 from fencewalk.languages.javascript.roles import role_of
 from fencewalk.languages.javascript.script import commands_of, left_out
-from fencewalk.languages.javascript.shadows import shadowed
 from tests.support.javascript import manifest, open_project, project_files
 
 
@@ -113,7 +113,7 @@ def test_what_a_script_runs_and_fencewalk_does_not(script, others, expected):
 def test_the_project_notes_what_it_leaves_out(tmp_path):
     files = {"package.json": manifest("vitest run && mocha test/cli"), "a.js": ""}
     with open_project(tmp_path, files) as project:
-        assert [note.text for note in project.notes()] == [
+        assert [note.text for note in project.runner.notes()] == [
             "These parts of the test script in package.json did not run: `mocha test/cli`."
         ]
 
@@ -196,8 +196,11 @@ def test_examples_of_a_package_in_any_folder_are_not_product_code(tmp_path):
     base = {"web/package.json": manifest("jest"), "web/src/ab-test.js": "", "web/a.test.js": ""}
     files = {"web/examples/demo.js": "", "web/src/examples/list.js": ""}
     with open_project(tmp_path, files, base=base) as project:
-        assert [project.role(path, b"", project.change) for path in files] == ["other", "source"]
-        assert project.nearest_tests([]) == ["web/a.test.js"]
+        assert [project.language.role(path, b"", project.change) for path in files] == [
+            "other",
+            "source",
+        ]
+        assert project.runner.nearest_tests([]) == ["web/a.test.js"]
 
 
 @pytest.mark.parametrize(
@@ -264,21 +267,21 @@ def test_a_workspace_runs_from_its_root_if_that_lists_projects(tmp_path, config,
         "packages/a/package.json": manifest("jest", name="a"),
     }
     with open_project(tmp_path, {"packages/a/index.js": ""}, base=base) as project:
-        assert (project.info.root, project.command(Selection())) == (root, command)
+        assert (project.root, project.runner.command(Selection())) == (root, command)
 
 
 def test_a_package_with_another_runner_is_not_put_down_to_its_neighbours_tests(tmp_path):
     wrapped = manifest("react-scripts test", devDependencies={"jest": "*"})
     base = project_files("jest") | {"app/package.json": wrapped}
     with open_project(tmp_path, {"a.js": "", "app/b.js": ""}, base=base) as project:
-        assert project.refusal("a.js") == ""
-        assert "`react-scripts test`" in project.refusal("app/b.js")
+        assert project.runner.refusal("a.js") == ""
+        assert "`react-scripts test`" in project.runner.refusal("app/b.js")
 
 
 def test_the_users_arguments_follow_the_scripts(tmp_path):
     files = {"package.json": manifest("TZ=UTC jest -i"), "a.js": ""}
     with open_project(tmp_path, files, hints=Hints(runner_args=("-t", "a b"))) as project:
-        typed = project.command(Selection(("x.test.js::one", "x.test.js::two")))
+        typed = project.runner.command(Selection(("x.test.js::one", "x.test.js::two")))
     assert typed == "TZ=UTC npx jest x.test.js -i -t 'a b'"
 
 
@@ -298,10 +301,10 @@ def test_nearest_tests_new_paths_and_importable_names(tmp_path):
         "test/cost.spec.ts": "",
     }
     with open_project(tmp_path, {"src/cost.ts": source}, base=base) as project:
-        nearest = project.nearest_tests(["src/cost.ts"])
-        paths = [project.new_test_path(None, name) for name in ("cost", "../Free Shipping")]
-        names = project.importable_names("src/cost.ts", source.encode())
-        common = project.importable_names("src/old.js", b"module.exports = { a, b: 1, _c };")
+        nearest = project.runner.nearest_tests(["src/cost.ts"])
+        paths = [project.editor.new_test_path(None, name) for name in ("cost", "../Free Shipping")]
+        names = project.editor.importable_names("src/cost.ts", source.encode())
+        common = project.editor.importable_names("src/old.js", b"module.exports = { a, b: 1, _c };")
 
     assert [path[5:-8] for path in nearest] == ["cost", "c-direct", "b-indirect", "a-far"]
     assert paths == ["test/cost-2.spec.ts", "test/free-shipping.spec.ts"]
@@ -311,5 +314,5 @@ def test_nearest_tests_new_paths_and_importable_names(tmp_path):
 
 
 def test_importing_the_project_loads_no_parser():
-    code = "import sys, fencewalk.languages.javascript.project; print('tree_sitter' in sys.modules)"
+    code = "import sys, fencewalk.languages.registry; print('tree_sitter' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]) == b"False\n"

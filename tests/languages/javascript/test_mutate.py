@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fencewalk.languages.javascript.mutate import mutate
-from fencewalk.languages.javascript.syntax import count_errors, digest, parse
-from fencewalk.languages.javascript.trace import place_probes
+from fencewalk.languages.javascript.source import count_errors, digest, parse
+from fencewalk.languages.javascript.trace import place_markers
 
 EVERY_LINE = range(1, 1000)
 
@@ -208,7 +208,7 @@ def test_mutants_are_distinct_stay_on_their_lines_and_compile_in_node():
         assert all(source[: one.start].count(b"\n") + 1 in lines for one in found)
         versions = [source, *(one.apply(source) for one in found)]
         assert len({digest(parse(path, one)) for one in versions}) == len(versions)
-        traced = place_probes({path: source}.get, found).edits.get(path, source)
+        traced = place_markers({path: source}.get, found).edits.get(path, source)
         assert count_errors(parse(path, traced)) <= count_errors(parse(path, source))
         pairs.extend((source.decode(), one.decode()) for one in [*versions, traced])
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fencewalk.languages.interface import Selection
+from fencewalk.languages.interface import Selection, Work
 from tests.support.javascript import manifest, open_lab, project_files
 
 runners = pytest.mark.parametrize("runner", ["vitest", "jest"])
@@ -91,12 +91,12 @@ def test_a_failure_stops_the_run_unless_it_is_barred(tmp_path, runner):
     files = {"a.test.js": tests, "[b] (c).test.js": "test('t', () => {});"}
     with open_lab(tmp_path, project_files(runner) | files) as lab:
         stopped = lab.report(stop_at_first_failure=True)
-        barred = lab.report(stop_at_first_failure=True, barred=("a.test.js::red",))
+        unreliable = lab.report(stop_at_first_failure=True, unreliable=("a.test.js::red",))
         chosen = lab.report("[b] (c).test.js::t")
 
     assert stopped.result == "failed" and "a.test.js::three" not in stopped.passed
     assert stopped.finished and not stopped.load_errors
-    assert len(barred.passed) == 4
+    assert len(unreliable.passed) == 4
     assert (chosen.result, chosen.passed) == ("passed", ["[b] (c).test.js::t"])
 
 
@@ -186,18 +186,22 @@ def test_the_trace_and_the_warm_runner(tmp_path, runner):
             named["count", "`seen += 1` deleted"],
         )
         order = [boundary, plus, loop, fee]
-        screened = lab.project.screen(
-            Selection(), {one: reach[one] for one in order}, baseline, lab.run, 1
-        )
+        warm = {}
+        for _ in range(2):  # The endless loop ends the first worker.
+            left = {one: reach[one] for one in order if one not in warm}
+            work = Work(left, Selection(), baseline, scope_seconds=1)
+            [result] = lab.run([lab.project.runner.warm_job(work)])
+            warm |= lab.project.runner.read_worker(result, work)
 
     assert (baseline.result, len(baseline.passed)) == ("passed", 3)
     assert reach[plus].tests == ("total.test.js::adds the fee",)
-    assert (reach[plus].elsewhere, reach[plus].enough) == (False, ("total.test.js",))
-    assert reach[fee].elsewhere and reach[fee].enough == ()
+    assert (reach[plus].elsewhere, reach[plus].swayed_files) == (False, ("total.test.js",))
+    assert reach[fee].elsewhere and reach[fee].swayed_files == ()
     in_child = reach[named["label", "`-` changed to `+`"]]
-    assert in_child.elsewhere and in_child.enough == ()
+    assert in_child.elsewhere and in_child.swayed_files == ()
     assert not reach[named["refund", "`*` changed to `/`"]].reached
     assert not reach[named["total", "returns `undefined`, not `refund(price)`"]].reached
-    assert {one: kill.killers for one, kill in screened.items()} == dict.fromkeys(
-        [plus, fee], ("total.test.js::adds the fee",)
-    )
+    killers = {one: [test.id for test in run.report.failures] for one, run in warm.items()}
+    assert {one: tests for one, tests in killers.items() if tests} == {
+        one: ["total.test.js::adds the fee"] for one in (plus, fee)
+    }

@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from fencewalk.languages.interface import Selection
-from fencewalk.languages.python.command import shown_command
+from fencewalk.languages.python.runners.pytest import shown_command
 from tests.support.changes import change_of
 
 FILES = ["app/x.ini", "app/data/a.json", "app/tests/test_a.py", "app/tests/slow/test_b.py"]

@@ -1,12 +1,12 @@
 import pytest
 
+from fencewalk.languages.python.editor import importable_names
 from fencewalk.languages.python.layout import (
     import_name,
     nearest_tests,
     new_test_path,
     project_root,
 )
-from fencewalk.languages.python.names import importable_names
 from tests.support.changes import change_of
 
 WHERE = {"pyproject.toml": "[tool.setuptools.packages.find]\nwhere = ['code']"}

@@ -1,11 +1,11 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from types import SimpleNamespace
 
 import pytest
 
-from fencewalk.review.claim.documentation import api_names, search_documentation
+from fencewalk.cache import Cache
+from fencewalk.review.claim.blind_test import api_names, search_documentation
 from tests.support.claims import FIXED, review_change
 from tests.support.model_server import ModelServer
 
@@ -45,10 +45,8 @@ def tavily(monkeypatch):
         server.shutdown()
 
 
-def search(cache, issue=ISSUE, offline=False):
-    return search_documentation(
-        SimpleNamespace(options=SimpleNamespace(offline=offline), cache=cache), issue
-    )
+def search(cache, issue=ISSUE):
+    return search_documentation(issue, Cache(cache))
 
 
 def test_notes_reach_the_writer_without_code_hosts_or_links(tmp_path, tavily, monkeypatch):
@@ -69,7 +67,11 @@ def test_a_resumed_review_does_not_search_again(tmp_path, tavily):
 
 def test_no_names_no_key_or_offline_means_no_search(tmp_path, tavily, monkeypatch):
     assert search(tmp_path, "It is slow.") is None
-    assert search(tmp_path, offline=True) is None
+    with ModelServer() as models:
+        models.use(monkeypatch)
+        assert not review_change(
+            tmp_path, {"words.py": FIXED}, issue=ISSUE, offline=True
+        ).claim.search
     monkeypatch.delenv("TAVILY_API_KEY")
     assert search(tmp_path) is None
     assert tavily.bodies == []

@@ -70,7 +70,7 @@ def test_random_ids_old_failures_and_a_new_scope_file_are_no_regression(tmp_path
     scope = ("tests/test_odd.py", "tests/test_new.py")
     record = review_change(tmp_path, head, base={"tests/test_odd.py": odd}, runner_args=scope)
     assert (record.claim.verdict, states(record)) == ("no_checkable_claim", {"test_new": "added"})
-    assert record.claim.rule.startswith("1 test that it adds passes without the change too.")
+    assert record.claim.rule.startswith("Its 1 new test passes without it.")
     assert [test.cause for test in record.red.tests] == ["already"]
 
 

@@ -1,9 +1,8 @@
-from types import SimpleNamespace
-
 from fencewalk.change import open_change
-from fencewalk.languages.python.roles import role
+from fencewalk.languages.interface import Hints
+from fencewalk.languages.python.language import Python
 from fencewalk.review.claim.original import SOURCE_CHARACTERS, Original
-from tests.support.projects import make_repo
+from tests.support.projects import lean_python, make_repo
 
 
 def test_the_code_that_a_claim_names_is_found_in_a_large_project(tmp_path):
@@ -15,10 +14,10 @@ def test_the_code_that_a_claim_names_is_found_in_a_large_project(tmp_path):
         "tests/test_login.py": "def test_login(): pass\n",
     }
     repo = make_repo(tmp_path, files, {"shop/cart.py": None})
-    project = SimpleNamespace(info=SimpleNamespace(root=""), suffixes=(".py",), role=role)
     claim = "The total of an order is wrong after add_tax"
     with open_change(repo, base="main", head="change", patch=None) as change:
-        original = Original(change, project)
+        [project] = Python().discover(change, [], Hints(python=lean_python()))
+        original = Original(project)
         sources = original.sources(claim)
         assert original.nearest_test_path(claim) == "tests/test_cart.py"
     assert sources[0].path == "shop/cart.py"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fencewalk.review.claim.rewrites import body_of, is_announced, line_of
+from fencewalk.languages.bodies import body_of, is_announced, line_of
 
 
 def body(*lines):

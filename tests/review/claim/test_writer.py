@@ -1,7 +1,7 @@
 import pytest
 
 from fencewalk.errors import WaitingForReplies
-from fencewalk.review.claim.outcomes import steady
+from fencewalk.review.prompting import steady
 from tests.support.claims import CLAIM_TEST, FIXED, HALF_FIXED, ISSUE, TESTS, review_change
 from tests.support.model_server import ModelServer, error
 

@@ -1,23 +1,28 @@
 """Grouping and ranking, on mutants whose evidence is given."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Reach
-from fencewalk.record.gaps import Diagnosis, Mutant, OfferedTest, Triage
-from fencewalk.record.setting import SuiteInfo
-from fencewalk.review.context import Case
+from fencewalk.record.gaps import Diagnosis, MutantInfo, OfferedTest, Triage
+from fencewalk.record.inputs import SuiteInfo
+from fencewalk.record.runs import Repeat
 from fencewalk.review.gaps.findings import group_gaps
 from fencewalk.review.gaps.ranking import Purpose, rank
-from fencewalk.review.gate.status import Evidence, Observation, Reading, Repeat
+from fencewalk.review.gate.status import Evidence, Observation, Reading
 from fencewalk.review.gate.triage import harmlessness
-from fencewalk.review.suite import Suite
+from fencewalk.review.mutant import Mutant
 
 INFO = SuiteInfo(language="python", runtime="", found_by="", runner="")
-PROJECT = SimpleNamespace(info=INFO, change=SimpleNamespace(read=lambda path: b"x\n" * 99))
-SUITE = Suite(PROJECT, [ChangedFile("a.py", "added", lines=frozenset(range(99)))])
+SUITE = SimpleNamespace(
+    info=INFO,
+    change=SimpleNamespace(read=lambda path: b"x\n" * 99),
+    sources=[ChangedFile("a.py", "added", lines=frozenset(range(99)))],
+    flaky=set(),
+)
 EVIDENCE = {
     "missed": {"observations": [Observation(Reading("clean"), "scope", True)]},
     "so_far": {"observations": [Observation(Reading("clean"), "reaching", False)]},
@@ -27,35 +32,36 @@ EVIDENCE = {
 NO_PURPOSE = Purpose(frozenset(), frozenset(), frozenset())
 
 
-def case(line, status, family="constant", *, symbol="f", before="x", tests=("t",)):
-    place = {"path": "a.py", "line": line, "end_line": line, "symbol": symbol, "before": before}
-    mutant = Mutant.model_construct(id=f"m{line}", family=family, description="d", **place)
-    return Case(mutant, None, SUITE, Reach(tests), Evidence(harness="sound", **EVIDENCE[status]))
+def mutant(line, status, family="constant", *, symbol="f", before="x", after=None, tests=("t",)):
+    place = {"path": "a.py", "line": line, "end_line": line, "symbol": symbol}
+    edit = {"family": family, "description": "d", "before": before, "after": after or "-" * line}
+    info = MutantInfo.model_construct(id=f"m{line}", **place, **edit)
+    return Mutant(info, None, SUITE, Reach(tests), Evidence(harness="sound", **EVIDENCE[status]))
 
 
 @pytest.mark.parametrize(
-    ("cases", "expected"),
+    ("mutants", "expected"),
     [
-        ([case(2, "missed"), case(2, "missed"), case(3, "missed")], [("gap", 2), ("gap", 3)]),
-        ([case(2, "missed", "condition"), case(3, "unreached")], [("unreached", 3)]),
-        ([case(1, "missed", tests=()), case(2, "unreached")], [("unreached", 2)]),
-        ([case(5, "unreached"), case(12, "missed")], [("unreached", 5), ("gap", 12)]),
-        ([case(2, "missed"), case(5, "unreached")], [("unreached", 5), ("gap", 2)]),
+        ([mutant(2, "missed"), mutant(2, "missed"), mutant(3, "missed")], [("gap", 2), ("gap", 3)]),
+        ([mutant(2, "missed", "condition"), mutant(3, "unreached")], [("unreached", 3)]),
+        ([mutant(1, "missed", tests=()), mutant(2, "unreached")], [("unreached", 2)]),
+        ([mutant(5, "unreached"), mutant(12, "missed")], [("unreached", 5), ("gap", 12)]),
+        ([mutant(2, "missed"), mutant(5, "unreached")], [("unreached", 5), ("gap", 2)]),
         (
-            [case(2, "unreached"), case(3, "caught"), case(4, "unreached")],
+            [mutant(2, "unreached"), mutant(3, "caught"), mutant(4, "unreached")],
             [("unreached", 2), ("unreached", 4)],
         ),
-        ([case(row, "missed", before="  1,") for row in range(2, 30)], [("gap", 2)]),
-        ([case(2, "missed"), case(2, "missed", "undo")], [("undone", 2)]),
-        ([case(2, "missed"), case(2, "so_far", "undo")], [("gap", 2)]),
+        ([mutant(row, "missed", before="  1,") for row in range(2, 30)], [("gap", 2)]),
+        ([mutant(2, "missed"), mutant(2, "missed", "undo")], [("undone", 2)]),
+        ([mutant(2, "missed"), mutant(2, "so_far", "undo")], [("gap", 2)]),
     ],
 )
-def test_there_is_one_finding_for_each_root_cause(cases, expected):
-    assert [(gap.finding.kind, gap.finding.line) for gap in group_gaps(cases)] == expected
+def test_there_is_one_finding_for_each_root_cause(mutants, expected):
+    assert [(gap.finding.kind, gap.finding.line) for gap in group_gaps(mutants)] == expected
 
 
 def test_half_finished_evidence_claims_no_more_than_it_has():
-    [gap] = group_gaps([case(2, "so_far")])
+    [gap] = group_gaps([mutant(2, "so_far")])
     assert gap.finding.summary.endswith(
         "may not check this value in `f`: with d, all that ran still pass."
     )
@@ -66,8 +72,8 @@ def order(gaps, purpose=NO_PURPOSE):
 
 
 def test_what_the_change_is_for_comes_first():
-    cases = [case(2, "missed", "boundary"), case(4, "missed", symbol="g")]
-    gaps = group_gaps([*cases, case(6, "missed", symbol="h", before="strict = 1")])
+    mutants = [mutant(2, "missed", "boundary"), mutant(4, "missed", symbol="g")]
+    gaps = group_gaps([*mutants, mutant(6, "missed", symbol="h", before="strict = 1")])
     assert order(gaps) == [2, 4, 6]
     assert order(gaps, Purpose(frozenset({"strict"}), frozenset("g"), frozenset({"strict"}))) == [
         6,
@@ -77,7 +83,7 @@ def test_what_the_change_is_for_comes_first():
 
 
 def test_a_test_raises_a_gap_and_a_search_that_found_nothing_removes_none():
-    gaps = group_gaps([case(2, "so_far", "boundary"), case(4, "missed"), case(6, "missed")])
+    gaps = group_gaps([mutant(2, "so_far", "boundary"), mutant(4, "missed"), mutant(6, "missed")])
     gaps[1].finding.diagnosis = Diagnosis(kind="never_differed", inputs=900, text="")
     gaps[2].finding.test = OfferedTest(path="t.py", source="", pins="new", origin="search")
     assert order(gaps) == [6, 4, 2]
@@ -95,8 +101,20 @@ def test_a_test_raises_a_gap_and_a_search_that_found_nothing_removes_none():
     ],
 )
 def test_only_three_of_three_make_a_gap_harmless(verdict, has_test, is_harmless):
-    [gap] = group_gaps([case(2, "missed")])
+    [gap] = group_gaps([mutant(2, "missed")])
     gap.finding.triage = Triage(votes=[], verdict=verdict, explanation="", model="m")
     if has_test:
         gap.finding.test = OfferedTest(path="t.py", source="", pins="new", origin="search")
     assert bool(harmlessness(gap.finding)) == is_harmless
+
+
+def test_one_edit_in_many_places_takes_one_headline():
+    same = [mutant(line, "missed", "boundary", symbol=f"f{line}", after="y") for line in (2, 4)]
+    assert order(group_gaps([*same, mutant(6, "missed")])) == [2, 6, 4]
+
+
+def test_an_undone_rewrite_leads_only_where_it_is_the_whole_change():
+    rewrite = mutant(2, "missed", "undo", before="sum(rows)", after="math.fsum(rows)")
+    gaps = group_gaps([rewrite, mutant(4, "missed")])
+    assert order(gaps) == [4, 2]
+    assert order(gaps, replace(NO_PURPOSE, is_one_edit=True)) == [2, 4]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fencewalk.change import open_change
 from fencewalk.languages.interface import Hints
 from fencewalk.languages.registry import language_of
-from fencewalk.review.gaps.proposals import Refused, Screen
+from fencewalk.review.gaps.model_mutants import EditFilter, Refused
 from tests.support.projects import make_repo
 
 OLD = "import logging\n\n\ndef old(low, high):\n    return high - low\n"
@@ -44,16 +44,16 @@ export function label(n: number, low: number, high: number): string {
 
 
 @contextmanager
-def screen_of(folder, path, before, after):
+def filter_of(folder, path, before, after):
     repo = make_repo(folder, base={path: before.encode(), **PACKAGE}, head={path: after.encode()})
     with open_change(repo, base="HEAD~", head="HEAD", patch=None) as change:
         [project] = language_of(path).discover(change, [path], Hints(remote=True))
-        yield lambda: Screen(project, change.files[0])
+        yield lambda: EditFilter(project, change.files[0])
 
 
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
-    with screen_of(tmp_path_factory.mktemp("python"), "limits.py", OLD, PYTHON) as make:
+    with filter_of(tmp_path_factory.mktemp("python"), "limits.py", OLD, PYTHON) as make:
         yield make
 
 
@@ -97,24 +97,24 @@ def test_floor_division_is_no_comment(python):
 
 
 def test_the_same_edit_is_admitted_once(python):
-    screen = python()
-    screen.admit(14, "high", "low")
+    edits = python()
+    edits.admit(14, "high", "low")
     with pytest.raises(Refused, match="added nothing"):
-        screen.admit(14, "n, high", "n,low")
+        edits.admit(14, "n, high", "n,low")
 
 
 def test_windows_line_ends_stay(tmp_path):
     before, after = (text.replace("\n", "\r\n") for text in (OLD, PYTHON))
-    with screen_of(tmp_path, "limits.py", before, after) as make:
+    with filter_of(tmp_path, "limits.py", before, after) as make:
         mutation = make().admit(16, "n,\n        low,", "high,\n        n,")
     expected = after.replace("n,\r\n        low,", "high,\r\n        n,")
     assert mutation.apply(after.encode()).decode() == expected
 
 
 def test_typescript(tmp_path):
-    with screen_of(tmp_path, "label.ts", "", TYPESCRIPT) as make:
-        screen = make()
-        assert screen.admit(4, "Math.min(n, high)", "Math.min(n, low)").replacement == b"low"
+    with filter_of(tmp_path, "label.ts", "", TYPESCRIPT) as make:
+        edits = make()
+        assert edits.admit(4, "Math.min(n, high)", "Math.min(n, low)").replacement == b"low"
         for line, old, new, reason in [
             (2, ", n)", ", low)", "lines that can be mutated"),
             (3, "(low)", "(high)", "changed a message"),
@@ -122,7 +122,7 @@ def test_typescript(tmp_path):
             (4, "high", "n /* a gap */", "added a comment"),
         ]:
             with pytest.raises(Refused, match=reason):
-                screen.admit(line, old, new)
+                edits.admit(line, old, new)
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)

@@ -3,7 +3,7 @@
 import pytest
 
 from fencewalk.errors import WaitingForReplies
-from fencewalk.record.store import to_json
+from fencewalk.record.record import to_json
 from tests.support.model_server import KEY, ModelServer, Raw, answer_exchange, error
 from tests.support.projects import make_repo, review_repo
 
@@ -144,7 +144,7 @@ def test_two_copies_of_a_change_share_one_exchange(server, tmp_path):
 
 
 def test_a_witnessed_gap_is_no_false_alarm_and_needs_no_writer(repo, server, monkeypatch):
-    monkeypatch.setattr("fencewalk.review.gaps.witness.SECONDS", 300)  # A busy machine must do.
+    monkeypatch.setattr("fencewalk.review.gaps.search.SECONDS", 300)  # A busy machine must do.
     server.on("triage", FALSE_ALARM)
     [finding] = review_repo(repo, skip=("claim", "probes")).findings
     assert finding.headline, finding

@@ -4,9 +4,9 @@ import pytest
 
 from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Reach
-from fencewalk.record.gaps import Mutant
-from fencewalk.review.context import Case
+from fencewalk.record.gaps import MutantInfo
 from fencewalk.review.gaps.sidelined import mark_sidelined
+from fencewalk.review.mutant import Mutant
 from fencewalk.review.suite import Suite
 from tests.support.reports import report
 
@@ -33,13 +33,12 @@ TESTS = b"def a():\n    other()\ndef b():\n    vat()\ndef c():\n    Cart()\n"
 def test_which_test_is_meant_for_the_code(outcomes, symbol, fields, expected):
     files = [ChangedFile("t.py", "modified", lines=frozenset(fields.get("changed", ())))]
     project = SimpleNamespace(
-        info=SimpleNamespace(flaky=[]),
         change=SimpleNamespace(read=lambda path: TESTS, files=files),
-        nearest_tests=lambda paths: fields.get("nearest", []),
+        runner=SimpleNamespace(nearest_tests=lambda paths: fields.get("nearest", [])),
     )
-    suite = Suite(project, baseline=report(**outcomes))
-    mutant = Mutant.model_construct(path="a.py", symbol=symbol)
-    case = Case(mutant, None, suite, Reach(fields.get("reach", ())))
-    mark_sidelined(suite, [case], only_here=["t.py::b"])
-    assert case.evidence.sidelined == expected
-    assert case.evidence.sidelined_only_here == (expected == "t.py::b")
+    suite = Suite(project, versions=None, baseline=report(**outcomes))
+    info = MutantInfo.model_construct(path="a.py", symbol=symbol)
+    mutant = Mutant(info, None, suite, Reach(fields.get("reach", ())))
+    mark_sidelined(suite, [mutant], only_here=["t.py::b"])
+    assert mutant.evidence.sidelined == expected
+    assert mutant.evidence.sidelined_only_here == (expected == "t.py::b")

@@ -1,6 +1,6 @@
 import pytest
 
-from fencewalk.review.gaps import witness
+from fencewalk.review.gaps import search
 from tests.support.projects import make_repo, review_repo
 
 SETTINGS = {"pytest.ini": "[pytest]\npythonpath = .\n"}
@@ -9,8 +9,8 @@ SETTINGS = {"pytest.ini": "[pytest]\npythonpath = .\n"}
 @pytest.fixture(autouse=True)
 def no_hurry(monkeypatch):
     """The search must end by its count of inputs, however busy the machine is."""
-    monkeypatch.setattr(witness, "SECONDS", 600)
-    monkeypatch.setattr(witness, "SECONDS_WITHOUT_GAPS", 600)
+    monkeypatch.setattr(search, "SECONDS", 600)
+    monkeypatch.setattr(search, "SECONDS_WITHOUT_GAPS", 600)
 
 
 def review(tmp_path, before, after, tests):
@@ -77,7 +77,7 @@ def test_a_search_that_finds_nothing_hides_no_gap_and_a_new_crash_is_listed_firs
 
 
 def test_the_best_test_is_verified_even_when_the_search_took_all_the_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(witness._Step, "_has_time", lambda step, seconds: False)
+    monkeypatch.setattr(search._Step, "_has_time", lambda step, seconds: False)
 
     record = review(
         tmp_path,
@@ -92,13 +92,13 @@ def test_the_best_test_is_verified_even_when_the_search_took_all_the_time(tmp_pa
 def test_gaps_that_one_test_closes_are_one_finding(tmp_path):
     record = review(
         tmp_path,
-        "def cost(n):\n    return n * 3 + 4\n",
+        "",
         "def cost(n):\n    goods = n * 3\n    total = goods + 4\n    return total\n",
         "from lib import cost\n\ndef test_cost():\n    assert cost(2) is not None\n",
     )
 
     [finding] = record.findings
-    assert finding.test.pins == "existing"
+    assert finding.test.pins == "new"
     assert "assert cost(2) == 10" in finding.test.source
     assert {record.mutant(killed).line for killed in finding.test.kills} == {2, 3}
     assert record.differences == []

@@ -76,10 +76,10 @@ def test_outcomes_give_a_verdict_and_its_rule(before, after, verdict, words):
         ("crash crash2 crash", "pass", {"exception": "KeyError"}, "unproven"),
         ("crash", "crash2", {"exception": "KeyError"}, "unproven"),
         ("bug", "pass", {"exception": "KeyError"}, "unproven"),
-        ("fail", "pass", {"unswayed": runs("pass")}, "proven"),
-        ("fail", "pass", {"unswayed": runs("fail")}, "unproven"),
-        ("fail", "pass", {"unswayed": runs("died")}, "unproven"),
-        ("fail", "fail", {"unswayed": runs("pass")}, "unproven"),
+        ("fail", "pass", {"with_base_setup": runs("pass")}, "proven"),
+        ("fail", "pass", {"with_base_setup": runs("fail")}, "unproven"),
+        ("fail", "pass", {"with_base_setup": runs("died")}, "unproven"),
+        ("fail", "fail", {"with_base_setup": runs("pass")}, "unproven"),
     ],
 )
 def test_what_is_known_of_the_test_counts(before, after, setting, verdict):
@@ -93,9 +93,9 @@ def test_what_is_known_of_the_test_counts(before, after, setting, verdict):
         ("pass", "fail", {"faithful": True}, "passes 3 of 3 times before the change and fails"),
         ("crash2", "pass", {"exception": "KeyError"}, "not with `KeyError`: OSError"),
         ("crash", "skip", {"exception": "KeyError"}, "skipped after"),
-        ("fail", "pass", {"unswayed": runs("fail")}, "passes only with"),
-        ("fail", "fail", {"unswayed": runs("pass")}, "fails only with"),
-        ("fail", "skip", {"unswayed": runs("pass")}, "skipped after"),
+        ("fail", "pass", {"with_base_setup": runs("fail")}, "passes only with"),
+        ("fail", "fail", {"with_base_setup": runs("pass")}, "fails only with"),
+        ("fail", "skip", {"with_base_setup": runs("pass")}, "skipped after"),
     ],
 )
 def test_the_rule_says_what_counted(before, after, setting, words):

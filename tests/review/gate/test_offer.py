@@ -1,6 +1,6 @@
 import pytest
 
-from fencewalk.record.runs import CaseResult, Report
+from fencewalk.record.runs import Report, TestResult
 from fencewalk.review.gate.offer import cell_result, clash, refusal
 from tests.support.reports import report
 
@@ -48,7 +48,7 @@ def test_a_skip_is_no_pass_in_the_grid():
     ],
 )
 def test_a_test_must_live_among_the_others(own, other, without, reason):
-    mine = {"new.py::a": CaseResult(id="new.py::a", outcome=own)} if own else {}
+    mine = {"new.py::a": TestResult(id="new.py::a", outcome=own)} if own else {}
     together = Report(tests={**report(a=other).tests, **mine}, finished=True)
     found = clash("new.py", together, report(a=without))
     assert reason in found if reason else found is None

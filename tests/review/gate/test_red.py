@@ -2,9 +2,16 @@ import itertools
 
 import pytest
 
-from fencewalk.record.runs import CaseResult
-from fencewalk.review.gate.environment import Lack, Withheld, lack_of
-from fencewalk.review.gate.red import Failure, Stall, cause_of_failure, cause_of_stall
+from fencewalk.record.runs import TestResult
+from fencewalk.review.gate.red import (
+    Failure,
+    Lack,
+    Stall,
+    Withheld,
+    cause_of_failure,
+    cause_of_stall,
+    lack_of,
+)
 from fencewalk.review.withheld import variables_read
 from tests.support.claims import report, result
 
@@ -98,7 +105,7 @@ def test_the_cause_of_a_stall(on_base, on_change, seconds, expected):
 )
 def test_what_a_test_lacks(outcome, said, remedy, is_certain):
     exception, _, message = said.partition(" ")
-    test = CaseResult(id="t.py::t", outcome=outcome, exception=exception, message=message)
+    test = TestResult(id="t.py::t", outcome=outcome, exception=exception, message=message)
     lack = lack_of(test, Withheld(network=True, variables={"RATE"}, unset_variables={"TOKEN"}))
     if remedy is None:
         assert lack is None

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fencewalk.record.runs import Repeat
 from fencewalk.review.gate.status import (
     Evidence,
     Extent,
     Harness,
     Observation,
     Reading,
-    Repeat,
     fails,
     holds,
     read_run,

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from fencewalk.errors import BadInput, CannotReview
-from fencewalk.modes import Executable, Regular, Symlink
+from fencewalk.files import Executable, Regular, Symlink
 from fencewalk.sandbox.interface import REPORT, SCRATCH, Job
 from fencewalk.sandbox.nebius.sandbox import registry_url
 from tests.support.contree import KEY

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from fencewalk.errors import CannotReview
-from fencewalk.sandbox.interface import Job, Result
+from fencewalk.sandbox.interface import Job, JobResult
 from fencewalk.sandbox.nebius import sandbox, service
 from tests.support.contree import KEY
 
@@ -64,7 +64,7 @@ def test_a_rate_limit_outlasts_the_retries_for_faults_but_not_the_deadline(opene
     assert run(HELLO)[0].exit_code == 0
     contree.routes.clear()
     contree.fault = lambda route, answer: (*BUSY[:2], {"Retry-After": "500"})
-    assert run(HELLO, deadline=time.monotonic() + 0.3) == [Result(cut_short=True)]
+    assert run(HELLO, deadline=time.monotonic() + 0.3) == [JobResult(cut_short=True)]
     assert len(contree.routes) <= 1
 
 
@@ -126,7 +126,7 @@ def test_at_the_deadline_every_job_gets_a_result_even_if_a_cancel_fails(opened, 
     run = opened(slots=2)
     contree.fault = once(CANCEL, lambda answer: (400, {"error": "Try later"}))
     results = run(*[FOREVER] * 5, deadline=time.monotonic() + 1)
-    assert results == [Result(cut_short=True)] * 5
+    assert results == [JobResult(cut_short=True)] * 5
     assert len(contree.spawned) <= 3
     assert not contree.running()
 

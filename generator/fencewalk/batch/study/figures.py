@@ -1,19 +1,80 @@
-"""A part's figures, from its records and the patches' labels alone. They quote no code."""
+"""Counts the figures of a part from its records and labels alone. They quote no code."""
 
+import math
+import random
 import statistics
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from fencewalk.batch.study.intervals import Share, share
-from fencewalk.batch.study.plan import Part, Plan
-from fencewalk.batch.study.reader import ROLE, reading_in
-from fencewalk.batch.study.rows import Label, Patch
+from pydantic import BaseModel, Field
+
+from fencewalk.batch.study.plan import Label, Part, Patch, Plan
+from fencewalk.models import Question
+from fencewalk.models.prompts import render
+from fencewalk.models.questions import parse_reply
 from fencewalk.record import Record
 from fencewalk.record.claim import Verdict
 from fencewalk.record.gaps import OfferedTest
-from fencewalk.review.gaps.witness import time_limit
+from fencewalk.review.gaps.search import time_limit
+
+Interval = tuple[float, float]
+_Z = statistics.NormalDist().inv_cdf(0.975)
+ROLE = "read_diff"
+MAX_CHARACTERS = 40_000
+
+
+@dataclass(frozen=True)
+class Count:
+    count: int
+    of: int
+    wilson: Interval | None
+
+
+@dataclass(frozen=True)
+class Share(Count):
+    # Patches of one task are not independent, as Wilson's interval takes them to be.
+    bootstrap: Interval | None
+    by_task: dict[str, Count]
+
+
+def share(trials: Iterable[tuple[str, bool]], *, seed: int, resamples: int) -> Share:
+    """Each trial is a task's id and whether it counts. The intervals are at 95%."""
+    tasks: dict[str, list[bool]] = {}
+    for task, counts in sorted(trials):
+        tasks.setdefault(task, []).append(counts)
+    by_task = {task: _count(sum(own), len(own)) for task, own in tasks.items()}
+    parts = list(by_task.values())
+    hits, total = sum(one.count for one in parts), sum(one.of for one in parts)
+    return Share(hits, total, wilson(hits, total), _bootstrap(parts, seed, resamples), by_task)
+
+
+def wilson(hits: int, total: int) -> Interval | None:
+    if not total:
+        return None
+    centre = hits + _Z**2 / 2
+    reach = _Z * math.sqrt(hits * (total - hits) / total + _Z**2 / 4)
+    return _rounded((centre - reach) / (total + _Z**2), (centre + reach) / (total + _Z**2))
+
+
+def _count(hits: int, total: int) -> Count:
+    return Count(hits, total, wilson(hits, total))
+
+
+def _bootstrap(tasks: Sequence[Count], seed: int, resamples: int) -> Interval | None:
+    """None where the tasks all agree: an interval of no width would claim certainty."""
+    if len({one.count / one.of for one in tasks}) < 2:
+        return None
+    chance = random.Random(seed)
+    samples = (chance.choices(tasks, k=len(tasks)) for _ in range(resamples))
+    shares = [sum(one.count for one in drawn) / sum(one.of for one in drawn) for drawn in samples]
+    cuts = statistics.quantiles(shares, n=40, method="inclusive")
+    return _rounded(cuts[0], cuts[-1])
+
+
+def _rounded(low: float, high: float) -> Interval:
+    return round(max(0.0, low), 4), round(min(1.0, high), 4)
 
 
 @dataclass(frozen=True)
@@ -198,3 +259,23 @@ def _row(part: Part, one: Reviewed) -> dict[str, Any]:
     if part.model:
         row |= {"first_attempt": one.first_verdict, "reader": reading_in(record)}
     return row
+
+
+class Reading(BaseModel):
+    reason: str = Field(description="One or two sentences.")
+    fixed: bool = Field(description="Whether the diff resolves the issue.")
+
+
+def reader_question(issue: str, diff: str) -> Question[Reading]:
+    return Question("read_diff", render(ROLE, issue=_cut(issue), diff=_cut(diff)), Reading)
+
+
+def reading_in(record: Record) -> str:
+    for call in record.model_calls:
+        if call.role == ROLE and not call.error:
+            return "fixed" if parse_reply(call.reply, Reading).fixed else "not_fixed"
+    return "no_answer"
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS]}\n[...]"

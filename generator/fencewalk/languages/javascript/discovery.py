@@ -1,4 +1,4 @@
-"""Which packages' tests answer for a changed file."""
+"""Finds the packages whose tests answer for a changed file."""
 
 import posixpath
 import re
@@ -14,7 +14,7 @@ from fencewalk.languages.javascript.script import (
     scripted_commands,
 )
 from fencewalk.paths import is_under
-from fencewalk.record.setting import Note
+from fencewalk.record.inputs import Note
 from fencewalk.text import printable, shorten
 
 _CONFIG = re.compile(r"(vitest|vite|jest)\.(config|workspace|projects)\.\w+|package\.json")

@@ -1,4 +1,4 @@
-"""Node and the packages that the user installed. Nothing is installed here."""
+"""Finds Node and the packages that a project has installed. A review installs nothing."""
 
 import hashlib
 import json
@@ -6,18 +6,20 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from fencewalk.errors import CannotReview
 from fencewalk.languages.interface import Environment
 from fencewalk.languages.javascript.script import Command
+from fencewalk.text import shorten, utf8
 
 OLDEST = {"node": 18, "vitest": 1, "jest": 27}
 _VITE_CACHES = (".vite", ".vite-temp", ".vitest", ".cache")
 # What package managers rewrite at each install.
 _RECEIPTS = (".package-lock.json", ".modules.yaml", ".pnpm/lock.yaml", ".yarn-integrity")
+INSTALL_SECONDS = 900
 _INSTALL = {"pnpm-lock.yaml": "pnpm install", "yarn.lock": "yarn", "package-lock.json": "npm ci"}
 
 
@@ -108,3 +110,35 @@ def _node_folders(node: Node) -> list[Path]:
 
 def _major(version: str) -> int:
     return int(match[0]) if (match := re.match(r"\d+", version)) else 0
+
+
+def install_locked_packages(repo: Path, say: Callable[[str], None], offline: bool) -> None:
+    """For an example that a batch builds: what its lock file names, if it has one."""
+    lock, stamp = repo / "package-lock.json", repo / "node_modules" / ".installed-from"
+    if not lock.is_file():
+        return
+    digest = hashlib.sha256(lock.read_bytes()).hexdigest()
+    if stamp.is_file() and stamp.read_text() == digest:
+        return
+    if (repo / ".npmrc").exists():
+        raise CannotReview("its .npmrc could make npm run a program or send a key. Remove it.")
+    if not shutil.which("npm"):
+        raise CannotReview("npm is not on PATH. Install Node.js.")
+    say(f"Installing the packages of {repo.name}.")
+    command = ["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+    try:
+        subprocess.run(
+            [*command, "--offline" if offline else "--prefer-offline"],
+            cwd=repo,
+            input=b"",
+            capture_output=True,
+            timeout=INSTALL_SECONDS,
+            check=True,
+        )
+    except subprocess.TimeoutExpired:
+        raise CannotReview(f"`npm ci` took over {INSTALL_SECONDS} s. Check the network.") from None
+    except subprocess.CalledProcessError as error:
+        hint = " Run once with --build-only and without --offline." if offline else ""
+        raise CannotReview(f"`npm ci` said: {shorten(utf8(error.stderr), 300)}{hint}") from None
+    stamp.parent.mkdir(exist_ok=True)
+    stamp.write_text(digest)

@@ -8,13 +8,11 @@ from typing import Self
 
 from tree_sitter import Node
 
-from fencewalk.languages.hunks import Block, Hunk, Statement
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.javascript import harmless
-from fencewalk.languages.javascript.exclusions import TYPES, is_excluded
-from fencewalk.languages.javascript.moot import jumps_nowhere
+from fencewalk.languages.javascript.harmless import TYPES, is_excluded, jumps_nowhere
 from fencewalk.languages.javascript.mutate import mutate, symbol_of
-from fencewalk.languages.javascript.syntax import (
+from fencewalk.languages.javascript.source import (
     FUNCTIONS,
     ancestors,
     callee,
@@ -27,7 +25,16 @@ from fencewalk.languages.javascript.syntax import (
     unwrap,
     walk,
 )
-from fencewalk.languages.survey import DECLARATION, QUIET, Excuse, Outline, describe_undo
+from fencewalk.languages.survey import (
+    DECLARATION,
+    QUIET,
+    Block,
+    Excuse,
+    Hunk,
+    Outline,
+    Statement,
+    describe_undo,
+)
 
 _BODIES = ("statement_block", "class_body")
 _CLASSES = ("class_declaration", "abstract_class_declaration", "class")

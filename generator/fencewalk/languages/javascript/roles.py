@@ -4,7 +4,9 @@ import json
 import re
 from collections.abc import Iterable
 
-from fencewalk.record.setting import FileRole
+from fencewalk.change.change import Change
+from fencewalk.paths import outwards, parent
+from fencewalk.record.inputs import FileRole
 
 SUFFIXES = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
 TEST_FILE = re.compile(r"(^|[/._-])(test|spec)\.[cm]?[jt]sx?$|(^|/)__tests__/")
@@ -68,6 +70,20 @@ def test_settings(path: str, source: bytes) -> object:
         return [tests, run, *map(manifest.get, _SWAYING_KEYS)]
     except (ValueError, AttributeError, TypeError):
         return source
+
+
+def changed_sources(change: Change) -> dict[str, bytes]:
+    """The source files that a change adds or edits."""
+    return {
+        file.path: file.after
+        for file in change.files
+        if file.after is not None and role_in(change, file.path, file.after) == "source"
+    }
+
+
+def role_in(change: Change, path: str, source: bytes) -> FileRole:
+    roots = [folder for folder in outwards(parent(path)) if change.read(f"{folder}/package.json")]
+    return role_of(path, source, roots)
 
 
 def role_of(path: str, source: bytes, roots: Iterable[str] = ()) -> FileRole:

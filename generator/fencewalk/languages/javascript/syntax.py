@@ -1,97 +1,38 @@
-"""Parsing with tree-sitter. Offsets are bytes, so nothing outside an edit is ever re-encoded."""
+"""Reads and mutates the source files of a JavaScript or TypeScript project."""
 
-import functools
-import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Collection
 
-import tree_sitter_javascript
-import tree_sitter_typescript
-from tree_sitter import Language, Node, Parser
-
-FUNCTIONS = frozenset({
-    "arrow_function", "function_declaration", "function_expression", "generator_function",
-    "generator_function_declaration", "method_definition",
-})  # fmt: skip
-# Their children are lists of statements.
-BLOCKS = frozenset({"program", "statement_block", "switch_case", "switch_default"})
+from fencewalk.change.change import Change, ChangedFile
+from fencewalk.languages.interface import Mutation, Survey, Syntax
+from fencewalk.languages.survey import survey
 
 
-def parse(path: str, source: bytes) -> Node:
-    return Parser(_grammar(path.rpartition(".")[2])).parse(source).root_node
+class JavaScriptSyntax(Syntax):
+    def __init__(self, change: Change) -> None:
+        self._change = change
 
+    def survey(self, file: ChangedFile) -> Survey:
+        from fencewalk.languages.javascript.outline import JavaScriptOutline
 
-@functools.cache
-def _grammar(suffix: str) -> Language:
-    if suffix == "tsx":
-        return Language(tree_sitter_typescript.language_tsx())
-    if suffix in ("ts", "mts", "cts"):
-        return Language(tree_sitter_typescript.language_typescript())
-    return Language(tree_sitter_javascript.language())
+        try:
+            base = JavaScriptOutline(file.path, file.before) if file.before else None
+            return survey(base, JavaScriptOutline(file.path, file.after or b""), file.lines)
+        except RecursionError:
+            raise SyntaxError("too deeply nested") from None
 
+    def mutate(self, path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
+        from fencewalk.languages.javascript.mutate import mutate
 
-def walk(root: Node, enter: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
-    """In source order. A node that `enter` refuses is left out, with all that it holds."""
-    stack = [root]
-    while stack:
-        if enter(node := stack.pop()):
-            yield node
-            stack += reversed(node.children)
+        return mutate(path, source, lines)
 
+    def code_digest(self, path: str, source: bytes) -> str | None:
+        from fencewalk.languages.javascript.source import count_errors, digest, parse
 
-def ancestors(node: Node) -> Iterator[Node]:
-    while node.parent:
-        yield (node := node.parent)
+        root = parse(path, source)
+        # What the grammar can't read in the head's own version is not held against another.
+        allowed = count_errors(parse(path, self._change.read(path) or b"")) if root.has_error else 0
+        return digest(root) if count_errors(root) <= allowed else None
 
-
-def text(node: Node | None) -> str:
-    """Encoding it with `surrogateescape` gives the same bytes back."""
-    return (node.text or b"").decode(errors="surrogateescape") if node else ""
-
-
-def child(node: Node | None, field: str) -> Node | None:
-    return node.child_by_field_name(field) if node else None
-
-
-def parts(node: Node | None) -> list[Node]:
-    return [one for one in node.named_children if one.type != "comment"] if node else []
-
-
-def unwrap(node: Node) -> Node:
-    """Without the parentheses and type assertions around it."""
-    wrappers = ("parenthesized", "as", "satisfies", "non_null")
-    while node.type.removesuffix("_expression") in wrappers and parts(node):
-        node = parts(node)[0]
-    return node
-
-
-def callee(node: Node) -> str:
-    """`console.log` for a call of it, `Error` for `new Error()`, and nothing for other nodes."""
-    return text(child(node, "function") or child(node, "constructor")).replace("?.", ".")
-
-
-def string_value(node: Node | None) -> str | None:
-    is_plain = node and all(part.type != "template_substitution" for part in node.children)
-    return text(node)[1:-1] if node and is_plain and node.type.endswith("string") else None
-
-
-def count_errors(root: Node) -> int:
-    return sum(node.is_error or node.is_missing for node in walk(root, lambda n: n.has_error))
-
-
-def digest(root: Node) -> str:
-    """Blind to layout, comments, semicolons, trailing commas and the style of quotes."""
-    found = hashlib.sha256()
-    for node in walk(root, lambda node: node.type not in ("comment", ";", '"', "'")):
-        if node.type == "," and not marks_hole(node):
-            continue
-        leaf = b"" if node.children else node.text
-        found.update(f"{node.type} {len(parts(node))} {leaf!r}\n".encode())
-    return found.hexdigest()
-
-
-def marks_hole(comma: Node) -> bool:
-    """As in `[a, , b]`."""
-    before = comma.prev_sibling
-    while before and before.type == "comment":
-        before = before.prev_sibling
-    return before is not None and before.type in ("[", ",")
+    def canary(self, source: bytes) -> bytes:
+        # The rest stays, or a type checker would fail files that import only its types.
+        return source + b'\n;(() => { throw new Error("fencewalk canary"); })();\n'

@@ -1,4 +1,4 @@
-"""Which tests reach each mutation. Probes go into the sources, so every loader runs them."""
+"""Finds which tests reach each mutation, by markers in the sources, which every loader runs."""
 
 import re
 from collections import defaultdict
@@ -8,48 +8,48 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from fencewalk.languages.interface import Mutation, Reach
-from fencewalk.languages.javascript.events import Event
 from fencewalk.languages.javascript.packages import Read
-from fencewalk.languages.javascript.syntax import BLOCKS, ancestors, child, parse
+from fencewalk.languages.javascript.report import Event
+from fencewalk.languages.javascript.source import BLOCKS, ancestors, child, parse
 
-# Where the agent is missing, as in a child with an emptied environment, a probe throws. The test
+# Where the agent is missing, as in a child with an emptied environment, a marker throws. The test
 # then fails and the trace is not used, which is better than a line wrongly called unreached.
-_PROBE = b"globalThis.process.__fencewalk.reach(%d)"
+_MARKER = b"globalThis.process.__fencewalk.reach(%d)"
 _HOISTED = ("function_declaration", "generator_function_declaration", "import_statement")
 _DECLARES = re.compile(rb"\b(var|let|const|function|class|import|export)\b")
 _PREAMBLE = re.compile(rb"(\xef\xbb\xbf)?(#![^\n]*\n)?")
 
 
 @dataclass(frozen=True)
-class Probes:
+class Markers:
     edits: dict[str, bytes]
-    # Leaves out a mutation that no probe stands for.
+    # Leaves out a mutation that no marker stands for.
     numbers: dict[Mutation, int]
 
 
-def place_probes(read: Read, mutations: Sequence[Mutation]) -> Probes:
-    probes = Probes({}, {})
+def place_markers(read: Read, mutations: Sequence[Mutation]) -> Markers:
+    markers = Markers({}, {})
     numbers: dict[tuple[str, Node], int] = {}
     for path in dict.fromkeys(mutation.path for mutation in mutations):
         source = read(path) or b""
         root = parse(path, source)
         for mutation in (one for one in mutations if one.path == path):
             if anchor := _anchor(root, source, mutation):
-                probes.numbers[mutation] = numbers.setdefault((path, anchor), len(numbers))
+                markers.numbers[mutation] = numbers.setdefault((path, anchor), len(numbers))
         anchors = {node: number for (file, node), number in numbers.items() if file == path}
-        probes.edits[path] = _instrument(source, anchors)
-    return probes
+        markers.edits[path] = _instrument(source, anchors)
+    return markers
 
 
-def read_reach(probes: Probes, events: Sequence[Event]) -> dict[Mutation, Reach]:
+def read_reach(markers: Markers, events: Sequence[Event]) -> dict[Mutation, Reach]:
     if any("__fencewalk" in event.error.message for event in events):
         return {}
     hits: dict[int, list[Event]] = defaultdict(list)
     for event in events:
         if event.event == "reach":
-            hits[event.probe].append(event)
+            hits[event.marker].append(event)
     isolated = not any(event.event == "shared" for event in events)
-    return {one: _reach(hits[number], isolated) for one, number in probes.numbers.items()}
+    return {one: _reach(hits[number], isolated) for one, number in markers.numbers.items()}
 
 
 def _reach(hits: list[Event], isolated: bool) -> Reach:
@@ -58,7 +58,7 @@ def _reach(hits: list[Event], isolated: bool) -> Reach:
         tests=tuple(dict.fromkeys(hit.test_id for hit in hits if hit.name is not None)),
         elsewhere=any(hit.name is None for hit in hits),
         # Each test file loads its modules afresh, so it can't be swayed by code that it never ran.
-        enough=tuple(sorted(set(files))) if isolated and len(files) == len(hits) else (),
+        swayed_files=tuple(sorted(set(files))) if isolated and len(files) == len(hits) else (),
     )
 
 
@@ -77,18 +77,18 @@ def _anchor(root: Node, source: bytes, mutation: Mutation) -> Node | None:
 
 
 def _wrapping(node: Node) -> tuple[bytes, bytes] | None:
-    """What goes before and after the node, if a probe can stand there."""
+    """What goes before and after the node, if a marker can stand there."""
     parent = node.parent
     if not parent or node.has_error or node.type in (*_HOISTED, "statement_block"):
         return None
     if parent.type == "arrow_function" and node == child(parent, "body"):
-        return b"(" + _PROBE + b", ", b")"
+        return b"(" + _MARKER + b", ", b")"
     if not node.type.endswith(("_statement", "_declaration")):
         return None
     if parent.type in BLOCKS:
-        return b";" + _PROBE + b"; ", b""
+        return b";" + _MARKER + b"; ", b""
     is_branch = parent.type == "else_clause" or node == child(parent, "consequence")
-    return (b"{" + _PROBE + b"; ", b"}") if is_branch else None
+    return (b"{" + _MARKER + b"; ", b"}") if is_branch else None
 
 
 def _instrument(source: bytes, anchors: dict[Node, int]) -> bytes:

@@ -1,1 +1,1 @@
-"""Python projects that test with pytest."""
+"""Python: `language.py` finds its projects, and gives each a syntax, a runner and an editor."""

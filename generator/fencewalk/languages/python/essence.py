@@ -5,7 +5,7 @@ import re
 import string
 from collections.abc import Callable, Mapping
 
-from fencewalk.languages.python.mutate.site import Function, called_name
+from fencewalk.languages.python.mutate.place import Function, called_name
 from fencewalk.languages.python.source import last_name
 
 _SPELLING = ("ctx", "kind", "type_comment", "type_params", "simple")
@@ -45,6 +45,8 @@ def essence(
                 owner == within
             ):
                 return dump(ast.Call(value.func, [], []), typed)
+            case ast.Raise(error, ast.expr()):  # Its cause shows only in a traceback.
+                return dump(ast.Raise(error, None), typed)
             case ast.ClassDef(bases=[ast.Name("object")]):
                 return dump(ast.ClassDef(**{**vars(value), "bases": []}), typed)
         if (parts := _formatted(value)) is not None:

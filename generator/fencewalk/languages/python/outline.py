@@ -11,7 +11,6 @@ from functools import cached_property
 from importlib.util import decode_source
 from typing import Self
 
-from fencewalk.languages.hunks import Block, Hunk, Statement, descendants
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.python.essence import (
     essence,
@@ -20,10 +19,21 @@ from fencewalk.languages.python.essence import (
     reads_annotations,
 )
 from fencewalk.languages.python.mutate import harmless, mutate_source
-from fencewalk.languages.python.mutate.quiet import asks_environment, is_quiet
-from fencewalk.languages.python.mutate.site import Function, Site, targets_of
+from fencewalk.languages.python.mutate.harmless import asks_environment, is_quiet
+from fencewalk.languages.python.mutate.place import Function, Place, targets_of
 from fencewalk.languages.python.source import Source
-from fencewalk.languages.survey import DECLARATION, QUIET, SWITCH, Excuse, Outline, describe_undo
+from fencewalk.languages.survey import (
+    DECLARATION,
+    QUIET,
+    SWITCH,
+    Block,
+    Excuse,
+    Hunk,
+    Outline,
+    Statement,
+    descendants,
+    describe_undo,
+)
 
 _Import = ast.Import | ast.ImportFrom
 _Definition = Function | ast.ClassDef
@@ -50,7 +60,9 @@ class PythonOutline(Outline):
         self.path, self.data = path, data
         self._source = Source(data)
         self._version, self._is_used_elsewhere = version, is_used_elsewhere
-        self.statements = [self._read(s) for s in _blocks(Site(self._source, self._source.tree))[0]]
+        self.statements = [
+            self._read(s) for s in _blocks(Place(self._source, self._source.tree))[0]
+        ]
 
     def mutate(self, lines: Collection[int]) -> list[Mutation]:
         return mutate_source(self.path, self._source, lines)
@@ -60,13 +72,13 @@ class PythonOutline(Outline):
         return harmless.excuses(sites, self._version, self._is_used_elsewhere)
 
     def why_unmutated(self, statement: Statement) -> str:
-        site: Site = statement.node
-        node = site.node
+        place: Place = statement.node
+        node = place.node
         if statement.kind == "inert" or isinstance(node, _STRUCTURE):
             return DECLARATION
         if isinstance(node, ast.If | ast.While) and asks_environment(node.test):
             return DECLARATION if isinstance(node, ast.While) else SWITCH
-        if any(is_quiet(outer) for outer in site.outwards()):
+        if any(is_quiet(outer) for outer in place.outwards()):
             return QUIET
         gives_nothing = isinstance(node, ast.Return) and essence(node.value) in _NO_VALUES
         return DECLARATION if gives_nothing or essence(node) == _PLAIN_INIT else ""
@@ -74,11 +86,11 @@ class PythonOutline(Outline):
     def effect(self, statements: Block) -> str:
         quiet, stack = set(), [statement.node for statement in statements]
         while stack:
-            site = stack.pop()
-            if is_quiet(site) and not _is_worth_undoing(site):
-                quiet.add(site.node)
+            place = stack.pop()
+            if is_quiet(place) and not _is_worth_undoing(place):
+                quiet.add(place.node)
             else:
-                stack += site.children()
+                stack += place.children()
         typed = any(reads_annotations(statement.node.parent) for statement in statements)
         return essence([s.node.node for s in statements], typed=typed, skip=quiet.__contains__)
 
@@ -98,14 +110,14 @@ class PythonOutline(Outline):
         else:
             start = end = hunk.block[-1].end
             before, after = gap, b""
-        site: Site = hunk.new[0].node if hunk.is_header else (hunk.block[0].node.above)
+        place: Place = hunk.new[0].node if hunk.is_header else (hunk.block[0].node.above)
         words = describe_undo(old, self.data[start:end])
-        if hunk.is_header and isinstance(site.node, Function) and b"\n" in old:
-            words = f"the earlier signature and decorators of `{site.node.name}` put back"
+        if hunk.is_header and isinstance(place.node, Function) and b"\n" in old:
+            words = f"the earlier signature and decorators of `{place.node.name}` put back"
 
         def edit(needed: Sequence[bytes]) -> Mutation:
             text = before + gap.join([*needed, old or b"pass"]) + after
-            return Mutation(self.path, start, end, text, "undo", words, site.symbol)
+            return Mutation(self.path, start, end, text, "undo", words, place.symbol)
 
         needed: list[bytes] = []
         restored: set[str] = set()
@@ -127,18 +139,18 @@ class PythonOutline(Outline):
                     edit = text + b"; " + was
                     yield Mutation(self.path, statement.start, statement.end, edit, "undo", words)
 
-    def _read(self, site: Site) -> Statement:
-        node = site.node
+    def _read(self, place: Place) -> Statement:
+        node = place.node
         assert isinstance(node, ast.stmt)
         start, end = self._source.start_of(node), self._source.span(node)[1]
-        inner = _blocks(site)
+        inner = _blocks(place)
         # A block on its header's line can't take another statement, so it is no block.
         if not all(self._starts_line(block[0].node) for block in inner):
             inner = []
         blocks = [[self._read(one) for one in block] for block in inner]
         held = {one.node for block in inner for one in block}
-        typed = reads_annotations(site.parent) and isinstance(site.parent, ast.ClassDef)
-        classes = (one.node.name for one in site.outwards() if isinstance(one.node, ast.ClassDef))
+        typed = reads_annotations(place.parent) and isinstance(place.parent, ast.ClassDef)
+        classes = (one.node.name for one in place.outwards() if isinstance(one.node, ast.ClassDef))
         own = code = essence(node, typed=typed, within=next(classes, ""), skip=held.__contains__)
         if isinstance(node, Function):
             code = essence(node, renamed=numbered_locals(node))
@@ -151,14 +163,14 @@ class PythonOutline(Outline):
             )
             is_class = isinstance(node, ast.ClassDef)
             return Statement(
-                start, end, code, own, "definition", node.name, blocks, header_end, is_class, site
+                start, end, code, own, "definition", node.name, blocks, header_end, is_class, place
             )
         only_types = isinstance(node, ast.AnnAssign) and not (node.value or typed)
         if is_filler(node) or isinstance(node, _Import) or only_types:
-            return Statement(start, end, code, own, "inert", node=site)
+            return Statement(start, end, code, own, "inert", node=place)
         targets = [] if isinstance(node, ast.AugAssign) else targets_of(node)
         name = targets[0].id if len(targets) == 1 and isinstance(targets[0], ast.Name) else ""
-        return Statement(start, end, code, own, "action", name, blocks, node=site)
+        return Statement(start, end, code, own, "action", name, blocks, node=place)
 
     def _starts_line(self, node: ast.AST) -> bool:
         assert isinstance(node, ast.stmt)
@@ -208,33 +220,33 @@ _NO_VALUES = {essence(None), essence(ast.Constant(None)), "NotImplemented"}
 _PLAIN_INIT = essence(ast.parse("super().__init__()").body[0])
 
 
-def _blocks(site: Site) -> list[list[Site]]:
+def _blocks(place: Place) -> list[list[Place]]:
     """In source order. The branches of an `if` with `elif` all belong to the `if`."""
-    blocks: dict[str, list[Site]] = {}
-    for child in site.children():
+    blocks: dict[str, list[Place]] = {}
+    for child in place.children():
         if isinstance(child.node, ast.ExceptHandler | ast.match_case) or _is_elif(child):
             blocks |= {f"{child.field}{child.index}.{n}": b for n, b in enumerate(_blocks(child))}
         elif isinstance(child.node, ast.stmt):
             blocks.setdefault(child.field, []).append(child)
-    return list(blocks.values()) or ([] if site.above else [[]])
+    return list(blocks.values()) or ([] if place.above else [[]])
 
 
-def _is_elif(site: Site) -> bool:
-    is_branch = site.field == "orelse" and isinstance(site.node, ast.If)
-    return is_branch and site.source.data.startswith(b"elif", site.source.span(site.node)[0])
+def _is_elif(place: Place) -> bool:
+    is_branch = place.field == "orelse" and isinstance(place.node, ast.If)
+    return is_branch and place.source.data.startswith(b"elif", place.source.span(place.node)[0])
 
 
-def _is_worth_undoing(site: Site) -> bool:
+def _is_worth_undoing(place: Place) -> bool:
     """Code that the rules pass over as a whole, though it holds more than wording."""
-    node = site.node
+    node = place.node
     if isinstance(node, ast.AnnAssign):
-        return not node.value and reads_annotations(site.parent)
-    if site.field == "annotation":
+        return not node.value and reads_annotations(place.parent)
+    if place.field == "annotation":
         return True
-    is_raised = site.above is not None and isinstance(site.above.parent, ast.Raise)
+    is_raised = place.above is not None and isinstance(place.above.parent, ast.Raise)
     value = node.value if isinstance(node, ast.keyword) else node
     is_code = isinstance(value, ast.Constant) and isinstance(value.value, int)
-    return site.field in _UNDONE_FIELDS or (is_raised and is_code)
+    return place.field in _UNDONE_FIELDS or (is_raised and is_code)
 
 
 def _imported(node: ast.AST) -> dict[str, ast.stmt]:

@@ -1,13 +1,14 @@
 """Reads the events that the guest streamed. An exit code alone proves nothing."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic import ValidationError
 
-from fencewalk.record.runs import CaseResult, Report
-from fencewalk.sandbox.interface import Result
+from fencewalk.languages.interface import WarmRun
+from fencewalk.record.runs import Repeat, Report, TestResult
+from fencewalk.sandbox.interface import JobResult
 
 Event = dict[str, Any]
 
@@ -25,13 +26,13 @@ def read_events(report: bytes) -> list[Event]:
     return events
 
 
-def read_report(result: Result) -> Report:
+def read_report(result: JobResult) -> Report:
     events = read_events(result.report)
     last = {event.get("event"): event for event in events}
     tests = read_tests(events)
     load_errors = _cases({**event, "outcome": "error"} for event in _of(events, "load_error"))
     if "collected" not in last and not load_errors and result.exit_code is not None:
-        load_errors = [CaseResult(id="pytest", outcome="error", message=_last_words(result))]
+        load_errors = [TestResult(id="pytest", outcome="error", message=_last_words(result))]
     end = last.get("end", {})
     started = _of(events, "start")
     running = started[-1].get("id") if len(started) > len(_of(events, "test")) else None
@@ -50,8 +51,8 @@ def read_report(result: Result) -> Report:
     )
 
 
-def read_tests(events: list[Event]) -> dict[str, CaseResult]:
-    tests: dict[str, CaseResult] = {}
+def read_tests(events: list[Event]) -> dict[str, TestResult]:
+    tests: dict[str, TestResult] = {}
     for case in _cases(_of(events, "test")):
         if case.id not in tests or not tests[case.id].is_failure:
             tests[case.id] = case
@@ -62,13 +63,13 @@ def _of(events: list[Event], kind: str) -> list[Event]:
     return [event for event in events if event.get("event") == kind]
 
 
-def _cases(events: Iterable[Event]) -> list[CaseResult]:
-    fields = CaseResult.model_fields
+def _cases(events: Iterable[Event]) -> list[TestResult]:
+    fields = TestResult.model_fields
     cases = []
     for event in events:
         known = {name: value for name, value in event.items() if name in fields}
         try:
-            case = CaseResult.model_validate(known)
+            case = TestResult.model_validate(known)
         except ValidationError:
             continue
         case.duration = round(case.duration, 4)
@@ -76,7 +77,52 @@ def _cases(events: Iterable[Event]) -> list[CaseResult]:
     return cases
 
 
-def _last_words(result: Result) -> str:
+def _last_words(result: JobResult) -> str:
     lines = result.output.decode(errors="replace").strip().split("\n")
     errors = [line for line in lines if "error" in line.lower()]
     return (errors or lines)[-1].strip()[:600] or f"exit status {result.exit_code}"
+
+
+def read_warm_runs(result: JobResult, baseline: Report) -> Iterator[tuple[int, WarmRun]]:
+    """Each with the index of its mutant in the worker's list."""
+    order: list[str] = []
+    for event in read_events(result.report):
+        if event.get("event") == "order":
+            order = event["ids"]
+        elif event.get("event") == "warm":
+            yield event["index"], _warm_run(event)
+        elif event.get("event") == "branched":
+            yield event["index"], _branched_run(event, order, baseline)
+
+
+def _warm_run(event: Event) -> WarmRun:
+    report = Report(
+        tests=read_tests(event["events"]),
+        finished=event["events"][-1:] == [{"event": "end"}],
+        timed_out=event["spun"],
+    )
+    repeat = Repeat(
+        event["suspect"],
+        fails_with=(event["fails_again"],),
+        holds_without=(event["holds_without"],),
+        fresh=False,
+        never_ends=event["spun"],
+    )
+    return WarmRun(report, event["duration"], _failure_lines(report), (repeat,) * bool(repeat.test))
+
+
+def _branched_run(event: Event, order: list[str], baseline: Report) -> WarmRun:
+    passed = {order[place]: _passed(order[place], baseline) for place in event["passed"]}
+    report = Report(tests=passed | read_tests(event["events"]), finished=event["finished"])
+    return WarmRun(report, event["duration"], _failure_lines(report))
+
+
+def _passed(test: str, baseline: Report) -> TestResult:
+    """The baseline's own result where it is the same, as there is one for each test and mutant."""
+    known = baseline.tests.get(test)
+    return known if known and known.outcome == "passed" else TestResult(id=test, outcome="passed")
+
+
+def _failure_lines(report: Report) -> bytes:
+    lines = [f"FAILED {test.id} - {test.exception}: {test.message}" for test in report.failures]
+    return "\n".join(lines).encode(errors="replace")

@@ -6,10 +6,9 @@ import tomllib
 from pathlib import PurePosixPath
 
 from fencewalk.change.change import Change, ChangedFile
-from fencewalk.languages.python.layout import nearest_project
-from fencewalk.languages.python.layout.collection import SETTINGS
+from fencewalk.languages.python.layout import SETTINGS, nearest_project
 from fencewalk.paths import relative
-from fencewalk.record.setting import FileRole
+from fencewalk.record.inputs import FileRole
 
 # Files that hold pytest's settings, and the section that makes a shared file one of them.
 _OWN_SETTINGS = {name for name, _ in SETTINGS if "pytest" in name}
@@ -21,7 +20,16 @@ _TEST_FOLDER = re.compile(r"tests|(unit|integration|functional|e2e)_?tests?|test
 _DEFINES_TESTS = re.compile(
     rb"^(async )?def test|^class (Test|\w+\(.*Test)|^[ \t]+(async )?def test", re.MULTILINE
 )
-_CHORE_FILES = ("setup.py", "noxfile.py", "dodo.py", "fabfile.py", "manage.py", "versioneer.py")
+_CHORE_FILES = (
+    "setup.py",
+    "noxfile.py",
+    "dodo.py",
+    "fabfile.py",
+    "manage.py",
+    "versioneer.py",
+    "hatch_build.py",
+    "pdm_build.py",
+)
 _BUILDS = re.compile(rb"setuptools|distutils")
 _CHORE_FOLDERS = frozenset(
     {"doc", "docs", "docs_src", "example", "examples", "benchmark", "benchmarks", "asv_bench"}

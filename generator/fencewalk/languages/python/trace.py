@@ -1,4 +1,4 @@
-"""Puts a probe before each changed statement, and reads back which tests ran it."""
+"""Puts a marker before each changed statement, and reads back which tests ran it."""
 
 import ast
 import itertools
@@ -10,26 +10,26 @@ from dataclasses import dataclass
 from fencewalk.languages.interface import Mutation, Reach
 from fencewalk.languages.python.report import read_events
 from fencewalk.languages.python.source import Source
-from fencewalk.sandbox.interface import Result
+from fencewalk.sandbox.interface import JobResult
 
-# A child process may have any environment, so the file itself loads the probe.
+# A child process may have any environment, so the file itself loads the marker.
 _PRELUDE = (
     b'hasattr(__import__("builtins"), "__fencewalk__") or __import__("builtins").exec('
-    b'__import__("pathlib").Path(FENCEWALK_PROBE_PATH).read_bytes(), '
-    b'{"__name__": "fencewalk_child", "__file__": FENCEWALK_PROBE_PATH})\n'
+    b'__import__("pathlib").Path(FENCEWALK_MARKER_PATH).read_bytes(), '
+    b'{"__name__": "fencewalk_child", "__file__": FENCEWALK_MARKER_PATH})\n'
 )
 # These words act on their whole function, whether or not their line runs.
 _ACTS_UNREACHED = re.compile(rb"\b(?:yield|global|nonlocal)\b")
 
 
 @dataclass(frozen=True)
-class _Site:
-    """A statement, the bytes that it covers, and its probe if it can have one."""
+class _Statement:
+    """A statement, the bytes that it covers, and its marker if it can have one."""
 
     start: int
     end: int
     number: int | None
-    # Its own part, such as a default value, runs on import; the probe is in its body.
+    # Its own part, such as a default value, runs on import; the marker is in its body.
     is_definition: bool = False
 
 
@@ -37,54 +37,56 @@ class Trace:
     def __init__(self) -> None:
         self.edits: dict[str, bytes] = {}
         self._sources: dict[str, bytes] = {}
-        self._sites: dict[str, list[_Site]] = {}
+        self._places: dict[str, list[_Statement]] = {}
         self._numbers = itertools.count()
 
     def add(self, path: str, data: bytes, lines: Collection[int]) -> None:
         source = Source(data)
         insertions: list[tuple[int, bytes]] = []
         numbers: dict[ast.stmt, int | None] = {}
-        sites = self._sites[path] = []
+        places = self._places[path] = []
         for statement in _statements_over(source.tree, lines):
             is_definition = isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef)
-            probed = _first_action(statement) if is_definition else statement
-            if probed and probed not in numbers:
-                numbers[probed] = self._probe(source, probed, insertions)
+            marked = _first_action(statement) if is_definition else statement
+            if marked and marked not in numbers:
+                numbers[marked] = self._marker(source, marked, insertions)
             start = source.start_of(statement)
-            number = numbers[probed] if probed else None
-            sites.append(_Site(start, source.span(statement)[1], number, is_definition))
+            number = numbers[marked] if marked else None
+            places.append(_Statement(start, source.span(statement)[1], number, is_definition))
             # What an `except` names is evaluated only once an exception arrives.
             for caught in filter(None, (one.type for one in getattr(statement, "handlers", ()))):
-                sites.append(_Site(*source.span(caught), self._wrap(source, caught, insertions)))
+                places.append(
+                    _Statement(*source.span(caught), self._wrap(source, caught, insertions))
+                )
         if first := _first_action(source.tree):
             insertions.insert(0, (source.start_of(first), _PRELUDE))
         self._sources[path] = data
         self.edits[path] = _insert(data, insertions)
 
-    def read(self, result: Result, mutations: Sequence[Mutation]) -> dict[Mutation, Reach]:
+    def read(self, result: JobResult, mutations: Sequence[Mutation]) -> dict[Mutation, Reach]:
         hits: dict[int, dict[str | None, None]] = defaultdict(dict)
         for event in read_events(result.report):
-            for number in event["sites"] if event.get("event") == "hits" else ():
+            for number in event["markers"] if event.get("event") == "hits" else ():
                 hits[number][event["test"]] = None
         tests = {number: tuple(filter(None, by)) for number, by in hits.items()}
         reach = {}
         for mutation in mutations:
-            site = self._site_of(mutation)
-            if site and site.number is not None:
-                elsewhere = None in hits.get(site.number, ()) or site.is_definition
+            place = self._place_of(mutation)
+            if place and place.number is not None:
+                elsewhere = None in hits.get(place.number, ()) or place.is_definition
                 old = self._sources[mutation.path][mutation.start : mutation.end]
                 acts = bool(_ACTS_UNREACHED.search(old + b" " + mutation.replacement))
-                own = tests.get(site.number, ())
+                own = tests.get(place.number, ())
                 found = Reach(own, elsewhere, dormant_before=bool(own) and not (elsewhere or acts))
                 if found.reached or not acts:
                     reach[mutation] = found
         return reach
 
-    def _site_of(self, mutation: Mutation) -> _Site | None:
-        sites = self._sites.get(mutation.path, ())
+    def _place_of(self, mutation: Mutation) -> _Statement | None:
+        places = self._places.get(mutation.path, ())
         if mutation.family == "undo":
             # Whole statements are replaced or put in, and nothing gets to those but past the first.
-            first = next((site for site in sites if site.start == mutation.start), None)
+            first = next((place for place in places if place.start == mutation.start), None)
             if first and first.number is not None:
                 is_replaced = mutation.start < mutation.end
                 return first if is_replaced or not first.is_definition else None
@@ -94,10 +96,10 @@ class Trace:
         old = self._sources.get(mutation.path, b"")[mutation.start : mutation.end]
         start = mutation.start + len(old) - len(old.lstrip())
         end = start + len(old.strip())
-        around = [site for site in sites if site.start <= start and end <= site.end]
-        return min(around, key=lambda site: site.end - site.start, default=None)
+        around = [place for place in places if place.start <= start and end <= place.end]
+        return min(around, key=lambda place: place.end - place.start, default=None)
 
-    def _probe(
+    def _marker(
         self, source: Source, statement: ast.stmt, insertions: list[tuple[int, bytes]]
     ) -> int | None:
         if header := _header(statement):

@@ -1,24 +1,24 @@
 """What the change does to the project's own tests, which run in their base versions too."""
 
 import hashlib
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from fencewalk.change.change import Change
+from fencewalk.languages.bodies import Bodies, is_announced, line_of
+from fencewalk.record import Record
+from fencewalk.record.base import file_of, function_of
 from fencewalk.record.claim import ExistingTest, State
 from fencewalk.record.gaps import Finding
-from fencewalk.record.ids import file_of, function_of
+from fencewalk.record.inputs import Note
 from fencewalk.record.red import FailingTest
-from fencewalk.record.runs import CaseResult, Outcome
-from fencewalk.record.setting import Note
-from fencewalk.review.bench import reports, run_ids
-from fencewalk.review.claim.comparison import Comparison, Reports, with_death
-from fencewalk.review.claim.histories import Bodies, Histories
-from fencewalk.review.claim.rewrites import line_of
-from fencewalk.review.claim.versions import Versions
-from fencewalk.review.context import Context
-from fencewalk.review.gate.cases import describe, has_failed, is_complete, result_of
+from fencewalk.record.runs import Outcome, TestResult
+from fencewalk.review.bench import Bench, reports, run_ids
+from fencewalk.review.comparison import Comparison, Reports, with_death
 from fencewalk.review.gate.existing import History, always_passes, fate, repeats
 from fencewalk.review.gate.offer import REPEATS
+from fencewalk.review.gate.outcomes import describe, has_failed, has_passed, is_complete, result_of
 from fencewalk.review.suite import Suite
 from fencewalk.text import count
 
@@ -40,13 +40,15 @@ class Existing:
         return [test.id for test in self.tests if test.state == "broken"]
 
 
-def check_existing_tests(context: Context, versions: Versions, claim: str) -> Existing:
+def check_existing_tests(
+    bench: Bench, suites: Sequence[Suite], record: Record, claim: str
+) -> Existing:
     """It reads `record.red` for the tests that fail on the change as it stands."""
     found = Existing()
-    for suite in context.suites:
+    for suite in suites:
         if not suite.baseline.timed_out:
-            _check_suite(context, versions, suite, claim, found)
-    red = context.record.red
+            _check_suite(bench, suite, claim, found)
+    red = record.red
     if not (red and red.settled):
         found.unsettled = "a run of the existing tests did not finish"
     for test in red.tests if red else []:
@@ -58,11 +60,11 @@ def check_existing_tests(context: Context, versions: Versions, claim: str) -> Ex
     )
     if unlisted := found.tests[MAX_LISTED:]:
         text = f"The claim's receipt leaves out {count(len(unlisted), 'more changed test')}."
-        context.note(Note(topic="tests", text=text))
+        record.note(Note(topic="tests", text=text))
         del found.tests[MAX_LISTED:]
     if found.unsettled and not found.broken:
         text = f"A regression is not ruled out: {found.unsettled}."
-        context.note(Note(topic="tests", text=text))
+        record.note(Note(topic="tests", text=text))
     for test in red.tests if red else []:
         if test.cause == "new":
             found.unsettled = f"`{test.id}`, which the change adds or rewrites, fails"
@@ -82,13 +84,11 @@ def _take_from_red(test: FailingTest, found: Existing) -> None:
         found.tests.append(listed)
 
 
-def _check_suite(
-    context: Context, versions: Versions, suite: Suite, claim: str, found: Existing
-) -> None:
-    bodies = Bodies(context.change)
-    comparison = Comparison(context, versions, suite)
+def _check_suite(bench: Bench, suite: Suite, claim: str, found: Existing) -> None:
+    bodies = Bodies(suite.change)
+    comparison = Comparison(bench, suite)
     ran = comparison.run({file_of(test) for test in suite.baseline.tests if bodies.is_edited(test)})
-    histories = Histories(context.change, bodies, ran, claim, bool(versions.harness))
+    histories = Histories(suite.change, bodies, ran, claim, bool(suite.versions.harness))
     complete = all(map(is_complete, (ran.on_base, ran.old_on_change, ran.new_on_change)))
     if not complete:
         found.unsettled = "a run of the existing tests did not finish"
@@ -109,7 +109,7 @@ def _check_suite(
 
     broken, runs = _confirm(comparison, suspects, found)
     if broken:
-        found.findings.append(_finding(context, suite, broken, runs))
+        found.findings.append(_finding(suite, broken, runs))
 
 
 def _confirm(
@@ -127,7 +127,7 @@ def _confirm(
             if answers[test] is None:
                 found.unsettled = f"`{test}` failed on the change and could not be run again"
             elif not answers[test] and not always_passes(test, on_change):
-                comparison.suite.mark_flaky(test)
+                comparison.suite.flaky.add(test)
                 found.tests.append(_listed(test, "flaky", suspects[test]))
         if broken:
             return broken, run_ids([*before, *after])
@@ -158,7 +158,7 @@ def _listed(test: str, state: State, history: History, *, old_ran: bool = True) 
     )
 
 
-def _outcome(result: CaseResult | None) -> Outcome | None:
+def _outcome(result: TestResult | None) -> Outcome | None:
     return result.outcome if result else None
 
 
@@ -186,13 +186,11 @@ def _own(test: str, state: State, ran: Reports) -> ExistingTest:
     )
 
 
-def _finding(
-    context: Context, suite: Suite, broken: Sequence[ExistingTest], runs: list[str]
-) -> Finding:
+def _finding(suite: Suite, broken: Sequence[ExistingTest], runs: list[str]) -> Finding:
     """One for a suite, at the first broken test, or at the changed code if that test is gone."""
     first = broken[0]
     path = file_of(first.id)
-    line = line_of(context.change.read(path), first.id)
+    line = line_of(suite.change.read(path), first.id)
     if line is None and suite.sources:
         path, line = suite.sources[0].path, min(suite.sources[0].lines, default=1)
     others = f", like {count(len(broken) - 1, 'other test')}" if broken[1:] else ""
@@ -206,3 +204,83 @@ def _finding(
         summary=f"`{first.id}` passed before the change and fails now{others}. {first.message}",
         runs=runs,
     )
+
+
+class Histories:
+    def __init__(
+        self, change: Change, bodies: Bodies, reports: Reports, claim: str, harness_changed: bool
+    ) -> None:
+        self._bodies = bodies
+        self._reports = reports
+        self._claim = claim
+        self._harness_changed = harness_changed
+        known = {*reports.on_base.tests, *reports.old_on_change.tests}
+        changed = change.to_base()
+        self._arrivals = [
+            test
+            for test in reports.new_on_change.tests
+            if file_of(test) in changed and (test not in known or changed[file_of(test)] is None)
+        ]
+        arrivals = set(self._arrivals)
+        self._pinning = [
+            test
+            for test in reports.new_on_change.passed
+            if has_failed(result_of(reports.new_on_base, test))
+            and (test in arrivals or bodies.is_edited(test))
+        ]
+        # What each test of the base is called on the change.
+        self.names = {
+            test: self._new_name(test)
+            for test in reports.on_base.passed
+            if changed.get(file_of(test), b"") is not None
+        }
+        moved = set(self.names.values())
+        self.added = [test for test in self._arrivals if test not in moved]
+        # Rewritten tests with no history to follow, as they did not pass on the base.
+        self.mended = [
+            test
+            for test in reports.new_on_change.tests
+            if test not in moved and test not in arrivals and bodies.is_edited(test)
+        ]
+
+    def of(self, test: str) -> History:
+        reports, name = self._reports, self.names[test]
+        old, new = self._bodies.old(test), self._bodies.new(name)
+        new_on_change = result_of(reports.new_on_change, name)
+        if not new.lines and old.lines and name not in reports.new_on_change.tests:
+            new_on_change = None  # It is gone, whatever else fails to load.
+        old_on_change = result_of(reports.old_on_change, test)
+        suspect = has_failed(old_on_change)
+        return History(
+            old_on_change=old_on_change,
+            new_on_change=new_on_change,
+            new_on_base=result_of(reports.new_on_base, name),
+            edited=old != new,
+            keeps_its_checks=suspect and new.keeps_checks_of(old),
+            replaced=suspect and self._is_replaced(test, has_passed(new_on_change)),
+            announced=suspect and is_announced(self._claim, test, reports.new_on_change.tests),
+            harness_changed=self._harness_changed,
+        )
+
+    def _new_name(self, test: str) -> str:
+        if test in self._reports.new_on_change.tests:
+            return test
+        body, cases = self._bodies.old(test), test.removeprefix(function_of(test))
+        same_cases = [other for other in self._arrivals if other == function_of(other) + cases]
+        same_text = (
+            other for other in same_cases if body.lines and self._bodies.new(other) == body
+        )
+        same_name = (other for other in same_cases if _leaf(other) == _leaf(test))
+        return next(same_text, None) or next(same_name, test)
+
+    def _is_replaced(self, test: str, still_there: bool) -> bool:
+        """A case whose parameters were edited has a new id, in the same function."""
+        old, function = self._bodies.old(test), function_of(test)
+        return any(
+            not still_there if other == function else self._bodies.new(other).takes_over_from(old)
+            for other in set(map(function_of, self._pinning))
+        )
+
+
+def _leaf(test: str) -> str:
+    return re.split(r"::| > ", test)[-1]

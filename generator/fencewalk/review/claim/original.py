@@ -7,11 +7,10 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from fencewalk.change.change import Change
 from fencewalk.change.git import git
 from fencewalk.languages.interface import Project
-from fencewalk.record.setting import FileRole
-from fencewalk.text import decode, split_lines
+from fencewalk.record.inputs import FileRole
+from fencewalk.text import split_lines, utf8
 
 SOURCE_FILES = 6
 SOURCE_CHARACTERS = 30_000
@@ -34,8 +33,8 @@ class Excerpt:
 
 
 class Original:
-    def __init__(self, change: Change, project: Project) -> None:
-        self._change = change
+    def __init__(self, project: Project) -> None:
+        self._change = project.change
         self._project = project
 
     def sources(self, claim: str) -> list[Excerpt]:
@@ -57,16 +56,16 @@ class Original:
         return tests[0] if tests else None
 
     def imports(self, path: str) -> list[str]:
-        return self._project.importable_names(path, self._files[path])
+        return self._project.editor.importable_names(path, self._files[path])
 
     @cached_property
     def _files(self) -> dict[str, bytes]:
-        root = self._project.info.root
+        root = self._project.root
         listing = git(self._change.checkout, "ls-tree", "-rz", "--name-only", self._change.base)
         edits = self._change.to_base()
         files = {}
         for path in listing.decode(errors="replace").split("\0"):
-            if path.endswith(self._project.suffixes) and path.startswith(root and f"{root}/"):
+            if self._project.speaks(path) and path.startswith(root and f"{root}/"):
                 data = edits[path] if path in edits else self._change.read(path)
                 if data and len(data) <= MAX_FILE_BYTES:
                     files[path] = data
@@ -74,14 +73,16 @@ class Original:
 
     def _best(self, role: FileRole, claim: str) -> list[str]:
         paths = [
-            path for path, data in self._files.items() if self._project.role(path, data) == role
+            path
+            for path, data in self._files.items()
+            if self._project.language.role(path, data) == role
         ]
-        scores = _scores(claim, [decode(self._files[path]) for path in paths], paths)
+        scores = _scores(claim, [utf8(self._files[path]) for path in paths], paths)
         return [path for _, path in sorted(zip([-score for score in scores], paths, strict=True))]
 
     def _excerpt(self, path: str, claim: str, limit: int) -> Excerpt:
         """The top of the file, with its imports, and then the pieces that match best."""
-        pieces = _pieces(decode(self._files[path]))
+        pieces = _pieces(utf8(self._files[path]))
         scores = _scores(claim, pieces, [""] * len(pieces))
         kept = {0: pieces[0][: limit // 4]} if sum(map(len, pieces)) > limit else {}
         room = limit - len(kept.get(0, ""))

@@ -1,13 +1,14 @@
 """Groups the mutants that got past the tests by root cause, into findings."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from fencewalk.record.gaps import Finding, FindingKind, Mutant
+from fencewalk.record.gaps import Finding, FindingKind, MutantInfo
 from fencewalk.render.wording import no_test
-from fencewalk.review.context import Case, Gap
 from fencewalk.review.gaps.mutants import lasting_id
-from fencewalk.text import decode, split_lines
+from fencewalk.review.mutant import Gap, Mutant
+from fencewalk.text import split_lines, utf8
 
 # What a missed mutant of each family leaves unchecked, the most telling family first.
 UNCHECKED = {
@@ -31,16 +32,16 @@ MAX_SHARED_SPAN = 4
 _MISSED = ("missed", "missed_so_far")
 
 
-def family_rank(mutant: Mutant) -> int:
+def family_rank(info: MutantInfo) -> int:
     """0 for the most telling family."""
-    return list(UNCHECKED).index(mutant.family) if mutant.family in UNCHECKED else len(UNCHECKED)
+    return list(UNCHECKED).index(info.family) if info.family in UNCHECKED else len(UNCHECKED)
 
 
-def group_gaps(cases: Sequence[Case]) -> list[Gap]:
+def group_gaps(mutants: Sequence[Mutant]) -> list[Gap]:
     """One gap for each root cause, in the order of the source."""
-    groups: list[list[Case]] = []
-    ordered = sorted(cases, key=lambda case: (case.mutant.path, case.mutant.line))
-    for _, together in groupby(ordered, lambda case: (case.mutant.path, case.mutant.symbol)):
+    groups: list[list[Mutant]] = []
+    ordered = sorted(mutants, key=lambda mutant: (mutant.info.path, mutant.info.line))
+    for _, together in groupby(ordered, lambda mutant: (mutant.info.path, mutant.info.symbol)):
         own = list(together)
         blocks = _unreached_blocks(own)
         groups += blocks
@@ -50,57 +51,61 @@ def group_gaps(cases: Sequence[Case]) -> list[Gap]:
             else:
                 groups.append(missed)
     taken: set[str] = set()
-    return [_gap(group, taken) for group in groups]
+    gaps = [_gap(group, taken) for group in groups]
+    checked = {(one.info.path, one.info.line) for one in mutants if one.status.name == "caught"}
+    for gap in gaps:
+        gap.partly_checked = (gap.lead.info.path, gap.lead.info.line) in checked
+    return gaps
 
 
-def _unreached_blocks(cases: Sequence[Case]) -> list[list[Case]]:
+def _unreached_blocks(mutants: Sequence[Mutant]) -> list[list[Mutant]]:
     """Runs of unreached lines with no reached line between them."""
-    runs = groupby(cases, lambda case: case.status.name == "unreached")
+    runs = groupby(mutants, lambda mutant: mutant.status.name == "unreached")
     return [list(run) for is_unreached, run in runs if is_unreached]
 
 
-def _missed_groups(cases: Sequence[Case]) -> list[list[Case]]:
+def _missed_groups(mutants: Sequence[Mutant]) -> list[list[Mutant]]:
     """The missed mutants of one statement, or of the rows of one table."""
-    groups: list[list[Case]] = []
+    groups: list[list[Mutant]] = []
     reaches_to = 0
-    for case in cases:
-        mutant = case.mutant
-        if case.status.name not in _MISSED:
+    for mutant in mutants:
+        info = mutant.info
+        if mutant.status.name not in _MISSED:
             continue
-        if mutant.line > reaches_to and not (
-            groups and _is_next_row(groups[-1][-1].mutant, mutant)
-        ):
+        if info.line > reaches_to and not (groups and _is_next_row(groups[-1][-1].info, info)):
             groups.append([])
-        groups[-1].append(case)
-        is_short = mutant.end_line - mutant.line < MAX_SHARED_SPAN
-        reaches_to = max(reaches_to, mutant.end_line if is_short else mutant.line)
+        groups[-1].append(mutant)
+        is_short = info.end_line - info.line < MAX_SHARED_SPAN
+        reaches_to = max(reaches_to, info.end_line if is_short else info.line)
     return groups
 
 
-def _is_next_row(previous: Mutant, mutant: Mutant) -> bool:
-    rows = previous.before.rstrip(), mutant.before.rstrip()
+def _is_next_row(previous: MutantInfo, info: MutantInfo) -> bool:
+    rows = previous.before.rstrip(), info.before.rstrip()
     indents = {len(row) - len(row.lstrip()) for row in rows}
-    return mutant.line == previous.end_line + 1 and rows[0].endswith(",") and len(indents) == 1
+    return info.line == previous.end_line + 1 and rows[0].endswith(",") and len(indents) == 1
 
 
-def _leads_into(missed: Sequence[Case], block: Sequence[Case], function: Sequence[Case]) -> bool:
+def _leads_into(
+    missed: Sequence[Mutant], block: Sequence[Mutant], function: Sequence[Mutant]
+) -> bool:
     """A condition that is never true, and the branch that never runs, are one cause."""
-    first = block[0].mutant.line
-    if missed[0].mutant.line >= first:
+    first = block[0].info.line
+    if missed[0].info.line >= first:
         return False
-    between = range(max(case.mutant.line for case in missed) + 1, first)
-    if any(case.mutant.line in between for case in function):
+    between = range(max(mutant.info.line for mutant in missed) + 1, first)
+    if any(mutant.info.line in between for mutant in function):
         return False
     # So are a function that is never called and its default values, which only an import runs.
-    only_imported = all(case.reach and not case.reach.tests for case in missed)
-    return only_imported or any(case.mutant.family in ("condition", "guard") for case in missed)
+    only_imported = all(mutant.reach and not mutant.reach.tests for mutant in missed)
+    return only_imported or any(mutant.info.family in ("condition", "guard") for mutant in missed)
 
 
-def _gap(cases: list[Case], taken: set[str]) -> Gap:
-    unreached = [case for case in cases if case.status.name == "unreached"]
-    ranked = sorted(cases, key=_lead_first)
-    first, lead = cases[0].mutant, ranked[0].mutant
-    subject = no_test(ranked[0].suite.project.info).capitalize()
+def _gap(mutants: list[Mutant], taken: set[str]) -> Gap:
+    unreached = [mutant for mutant in mutants if mutant.status.name == "unreached"]
+    ranked = sorted(mutants, key=_lead_first)
+    first, lead = mutants[0].info, ranked[0].info
+    subject = no_test(ranked[0].suite.info).capitalize()
     kind: FindingKind = "unreached" if unreached else kind_of(lead)
     place = [first.path, first.symbol, first.before.partition("\n")[0]]
     finding = Finding(
@@ -108,62 +113,69 @@ def _gap(cases: list[Case], taken: set[str]) -> Gap:
         kind=kind,
         path=lead.path,
         line=first.line if unreached else lead.line,
-        end_line=max(case.mutant.end_line for case in unreached or ranked[:1]),
+        end_line=max(mutant.info.end_line for mutant in unreached or ranked[:1]),
         summary=_unreached(subject, unreached) if unreached else _missed(subject, ranked[0]),
         mutant=lead.id,
-        mutants=[case.mutant.id for case in ranked],
+        mutants=[mutant.info.id for mutant in ranked],
     )
     return Gap(finding, ranked)
 
 
-def kind_of(missed: Mutant) -> FindingKind:
+def kind_of(missed: MutantInfo) -> FindingKind:
     return "undone" if missed.family == "undo" else "gap"
 
 
-def _lead_first(case: Case) -> tuple[int, bool, int]:
-    status = case.status.name
+def _lead_first(mutant: Mutant) -> tuple[int, bool, int]:
+    status = mutant.status.name
     # Undoing code that never runs shows less than a mistake in it.
-    is_idle_undo = status == "unreached" and case.mutant.family == "undo"
-    return ("unreached", *_MISSED).index(status), is_idle_undo, family_rank(case.mutant)
+    is_idle_undo = status == "unreached" and mutant.info.family == "undo"
+    says_less = is_idle_undo or may_be_tidying(mutant.info)
+    return ("unreached", *_MISSED).index(status), says_less, family_rank(mutant.info)
 
 
-def undone(case: Case) -> str:
-    scope = "" if case.suite.project.info.scope == "whole" else " (of those in the scope)"
+def may_be_tidying(info: MutantInfo) -> bool:
+    """An undone edit that did more than add words may have been meant to change nothing."""
+    head, base = (set(re.findall(r"\w+", text)) for text in (info.before, info.after))
+    return info.family == "undo" and not base - {"pass"} < head
+
+
+def undone(mutant: Mutant) -> str:
+    scope = "" if mutant.suite.info.scope == "whole" else " (of those in the scope)"
     return f"This change can be undone and every test still passes{scope}"
 
 
-def _missed(subject: str, case: Case) -> str:
-    mutant = case.mutant
-    place = f" in `{mutant.symbol}`" if mutant.symbol else ""
-    unchecked = UNCHECKED.get(mutant.family, UNCHECKED["model"])
-    if case.status.name == "missed_so_far":
+def _missed(subject: str, mutant: Mutant) -> str:
+    info = mutant.info
+    place = f" in `{info.symbol}`" if info.symbol else ""
+    unchecked = UNCHECKED.get(info.family, UNCHECKED["model"])
+    if mutant.status.name == "missed_so_far":
         return (
             f"The tests may not check {unchecked}{place}: "
-            f"with {mutant.description}, all that ran still pass."
+            f"with {info.description}, all that ran still pass."
         )
-    if mutant.family == "undo":
-        return f"{undone(case)}."
-    return f"{subject} checks {unchecked}{place}: with {mutant.description}, they all still pass."
+    if info.family == "undo":
+        return f"{undone(mutant)}."
+    return f"{subject} checks {unchecked}{place}: with {info.description}, they all still pass."
 
 
-def _unreached(subject: str, cases: Sequence[Case]) -> str:
-    *others, last = (f"{a}–{b}" if a < b else f"{a}" for a, b in _stretches(cases))
+def _unreached(subject: str, mutants: Sequence[Mutant]) -> str:
+    *others, last = (f"{a}–{b}" if a < b else f"{a}" for a, b in _stretches(mutants))
     numbers = f"{', '.join(others)} and {last}" if others else last
     lines = "line" if numbers.isdigit() else "lines"
-    place = f" of `{symbol}`" if (symbol := cases[0].mutant.symbol) else ""
+    place = f" of `{symbol}`" if (symbol := mutants[0].info.symbol) else ""
     return f"{subject} runs {lines} {numbers}{place}, so any mistake there would pass."
 
 
-def _stretches(cases: Sequence[Case]) -> list[tuple[int, int]]:
-    """First and last lines. Unchanged code between two stretches has no probe, and may well run."""
-    first, suite = cases[0].mutant, cases[0].suite
+def _stretches(mutants: Sequence[Mutant]) -> list[tuple[int, int]]:
+    """First and last lines. Unchanged code between two stretches has no marker, and may run."""
+    first, suite = mutants[0].info, mutants[0].suite
     changed = next(file.lines for file in suite.sources if file.path == first.path)
-    lines = split_lines(decode(suite.project.change.read(first.path) or b""))
+    lines = split_lines(utf8(suite.change.read(first.path)))
     stretches = [(first.line, first.end_line)]
-    for mutant in (case.mutant for case in cases):
+    for info in (mutant.info for mutant in mutants):
         start, end = stretches[-1]
-        if all(n in changed or not lines[n - 1].strip() for n in range(end + 1, mutant.line)):
-            stretches[-1] = start, max(end, mutant.end_line)
+        if all(n in changed or not lines[n - 1].strip() for n in range(end + 1, info.line)):
+            stretches[-1] = start, max(end, info.end_line)
         else:
-            stretches.append((mutant.line, mutant.end_line))
+            stretches.append((info.line, info.end_line))
     return stretches

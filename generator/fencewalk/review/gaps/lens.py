@@ -1,27 +1,27 @@
-"""The gaps lens, top to bottom: mutate, measure, confirm, group, close, rank."""
+"""The gaps lens: what would the tests let through?
 
-from collections import Counter
+Its steps are mutate, measure, confirm, group, close and rank. The first three functions take them.
+"""
+
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
 
+from fencewalk.languages.interface import Mutation
+from fencewalk.record.inputs import Note
 from fencewalk.record.record import MAX_HEADLINES
-from fencewalk.record.setting import Note
-from fencewalk.review.baseline import run_baseline
-from fencewalk.review.bench import Ran
-from fencewalk.review.context import Case, Context, Gap
-from fencewalk.review.gaps.confirm import confirm, run_resumed, settle
+from fencewalk.review.bench import Bench
+from fencewalk.review.gaps.confirm import confirm, settle
 from fencewalk.review.gaps.findings import group_gaps
-from fencewalk.review.gaps.measure import check_harness, read_trace, try_warm
-from fencewalk.review.gaps.mutants import add_cases, rule_mutations
-from fencewalk.review.gaps.propose import propose_mutants
+from fencewalk.review.gaps.measure import measure
+from fencewalk.review.gaps.model_mutants import propose_mutations
+from fencewalk.review.gaps.model_tests import write_tests
+from fencewalk.review.gaps.mutants import make_mutants, rule_mutations
 from fencewalk.review.gaps.ranking import Purpose, most_telling_first, rank
-from fencewalk.review.gaps.sidelined import mark_sidelined
+from fencewalk.review.gaps.search import find_witnesses
 from fencewalk.review.gaps.triage import MAX_TRIAGED, triage_gaps
-from fencewalk.review.gaps.witness import find_witnesses
-from fencewalk.review.gaps.write import write_tests
 from fencewalk.review.gate.status import HARNESS_FAULTS
+from fencewalk.review.mutant import Gap, Mutant
 from fencewalk.review.offer import grade_on_reference
+from fencewalk.review.state import Review
 from fencewalk.review.suite import Suite
 from fencewalk.text import count
 
@@ -29,126 +29,117 @@ from fencewalk.text import count
 LATER_SHARE = 0.25
 
 
-@dataclass
-class GapsLens:
-    context: Context
-    cases: list[Case] = field(default_factory=list)
-    gaps: list[Gap] | None = None
-    _traces: dict[int, Ran | None] = field(default_factory=dict)
+def mutate(review: Review, suite: Suite) -> list[Mutant]:
+    """The rules' mutants. They are made before the baseline, and a model's after it."""
+    mutations = rule_mutations(suite, review.settings, review.record.note)
+    return _add(review, suite, mutations)
 
-    def prepare(self, suite: Suite) -> None:
-        """Makes the mutants first, so that their trace can run beside the baseline."""
-        cases = add_cases(self.context, suite, rule_mutations(self.context, suite))
-        self.cases += cases
-        traced = run_baseline(self.context, suite, [case.mutation for case in cases])
-        self._traces[id(suite)] = traced
 
-    def run(self) -> None:
-        context, bench = self.context, self.context.bench
-        usable = [suite for suite in context.suites if suite.is_usable]
-        for suite in usable if context.options.may_invent_inputs else ():
-            self.cases += add_cases(context, suite, propose_mutants(context, suite))
-        later = min(
-            bench.remaining * LATER_SHARE, 30 + 6 * sum(s.project.info.duration for s in usable)
+def find_gaps(review: Review) -> None:
+    """The steps between `mutate` and `enter_gaps`."""
+    bench, models = review.bench, review.models
+    suites = [suite for suite in review.suites if suite.is_usable]
+    for suite in suites:
+        if models and review.options.may_invent_inputs:
+            _add(
+                review, suite, propose_mutations(models, suite, review.settings, review.record.note)
+            )
+    later = min(bench.remaining * LATER_SHARE, 30 + 6 * sum(suite.duration for suite in suites))
+    with bench.holding_back(later):
+        for suite in suites:
+            mutants = [mutant for mutant in review.mutants if mutant.suite is suite]
+            measure(bench, suite, mutants, review.traces.get(suite), review.record.red)
+            settle(bench, suite, most_telling_first(mutants))
+    purpose = Purpose.of(review.change, review.issue)
+    _confirm_worst(bench, review.mutants, purpose, MAX_TRIAGED if models else MAX_HEADLINES)
+    review.gaps = rank(group_gaps(review.mutants), purpose)
+    _close(review, review.gaps, purpose)
+
+
+def enter_gaps(review: Review) -> None:
+    """Ranks what is known and enters it in the record, also after an interruption.
+
+    It comes after every lens, as any of them may find a test flaky that was given a kill.
+    """
+    _enter_statuses(review)
+    gaps = group_gaps(review.mutants) if review.gaps is None else review.gaps
+    headlines = 0
+    for gap in rank(gaps, Purpose.of(review.change, review.issue)):
+        finding, status = gap.finding, gap.lead.status
+        if status.name in ("missed", "unreached", "missed_so_far"):
+            finding.runs, finding.caveat = list(gap.lead.info.runs), _caveat(gap.lead)
+            may_lead = status.confirmed and not finding.harmless
+            finding.headline = may_lead and headlines < MAX_HEADLINES
+            headlines += finding.headline
+            review.record.findings.append(finding)
+
+
+def _add(review: Review, suite: Suite, mutations: Sequence[Mutation]) -> list[Mutant]:
+    mutants = make_mutants(suite, mutations, {mutant.info.id for mutant in review.mutants})
+    review.mutants += mutants
+    review.record.mutants += [mutant.info for mutant in mutants]
+    return mutants
+
+
+def _confirm_worst(bench: Bench, mutants: Sequence[Mutant], purpose: Purpose, wanted: int) -> None:
+    """Those that may become headlines run on disk, in a fresh process."""
+    tried: set[Mutant] = set()
+    while leads := [
+        gap.lead
+        for gap in rank(group_gaps(mutants), purpose)[:wanted]
+        if not (gap.lead.status.confirmed or gap.lead.evidence.sidelined_only_here)
+        if gap.lead not in tried
+    ]:
+        bench.progress.step("Confirming the worst gaps")
+        tried.update(leads)
+        confirm(bench, leads)
+
+
+def _close(review: Review, gaps: list[Gap], purpose: Purpose) -> None:
+    """Finds tests for the gaps: by search, and then from a model."""
+    bench, models, record = review.bench, review.models, review.record
+    may_invent = review.options.may_invent_inputs
+    if may_invent and "witness" not in review.options.skip:
+        record.differences += find_witnesses(
+            bench, review.suites, gaps, review.mutants, record.note
         )
-        with bench.holding_back(later):
-            for suite in usable:
-                self._measure(suite, [case for case in self.cases if case.suite is suite])
-        self._confirm()
-        self.gaps = rank(group_gaps(self.cases), self._purpose)
-        self._close(self.gaps)
-
-    def finish(self) -> None:
-        """Enters what is known in the record, also after an interruption."""
-        self._enter_statuses()
-        gaps = group_gaps(self.cases) if self.gaps is None else self.gaps
-        headlines = 0
-        for gap in rank(gaps, self._purpose):
-            finding, lead = gap.finding, gap.lead
-            if lead.status.name in ("missed", "unreached", "missed_so_far"):
-                finding.runs, finding.caveat = list(lead.mutant.runs), _caveat(gap)
-                leads = lead.status.confirmed and not finding.harmless
-                finding.headline = leads and headlines < MAX_HEADLINES
-                headlines += finding.headline
-                self.context.record.findings.append(finding)
-
-    @cached_property
-    def _purpose(self) -> Purpose:
-        return Purpose.of(self.context.change, self.context.issue)
-
-    def _measure(self, suite: Suite, cases: Sequence[Case]) -> None:
-        bench, step, red = self.context.bench, self.context.step, self.context.record.red
-        if traced := self._traces[id(suite)]:
-            read_trace(bench, suite, cases, traced)
-        only_here = {
-            t.id for t in (red.tests if red else ()) if t.cause not in ("already", "flaky")
-        }
-        mark_sidelined(suite, cases, only_here)
-        step(f"Trying {count(len(cases), 'mutant')} on the tests that reach them")
-        try_warm(bench, suite, cases, {case.mutation: case.reach for case in cases if case.reach})
-        step("Checking that a broken file is noticed")
-        check_harness(bench, suite, cases)
-        survivors = [case for case in cases if not case.status.final]
-        step(f"Running every test with {count(len(survivors), 'mutant')}")
-        run_resumed(bench, suite, survivors)
-        settle(bench, most_telling_first(cases))
-
-    def _confirm(self) -> None:
-        """The worst gaps need their best mutant on disk, in a fresh process."""
-        wanted = MAX_TRIAGED if self.context.models else MAX_HEADLINES
-        tried: set[str] = set()
-        while leads := [
-            gap.lead
-            for gap in rank(group_gaps(self.cases), self._purpose)[:wanted]
-            if not gap.lead.status.confirmed and gap.lead.mutant.id not in tried
-            if not gap.lead.evidence.sidelined_only_here
-        ]:
-            self.context.step("Confirming the worst gaps")
-            tried.update(lead.mutant.id for lead in leads)
-            confirm(self.context.bench, leads)
-
-    def _close(self, gaps: list[Gap]) -> None:
-        context = self.context
-        if "witness" not in context.options.skip and context.options.may_invent_inputs:
-            find_witnesses(context, gaps, self.cases)
-        certain = [gap for gap in rank(gaps, self._purpose) if gap.lead.status.confirmed]
-        if context.models and certain:
-            context.step("Asking a model about the gaps")
-        triage_gaps(context, certain)
-        worst = [gap for gap in rank(certain, self._purpose) if not gap.finding.harmless]
-        if context.options.may_invent_inputs:
-            untested = [gap for gap in worst[:MAX_HEADLINES] if not gap.finding.test]
-            write_tests(context, untested, {g.finding.test.path for g in gaps if g.finding.test})
-        if context.reference is not None:
-            grade_on_reference(context, [(g.lead, g.finding.test) for g in gaps if g.finding.test])
-
-    def _enter_statuses(self) -> None:
-        """Last, as any lens may find a test flaky, also after it was given a kill."""
-        context = self.context
-        unexplained = "The tests do not pass on the change."
-        if context.record.status == "interrupted":
-            unexplained = "The review was interrupted."
-        elif context.bench.ran_out:
-            unexplained = "The budget ran out."
-        for case in self.cases:
-            mutant, status = case.mutant, case.status
-            mutant.status, mutant.confirmed = status.name, status.confirmed
-            mutant.caught_by = [status.caught_by] if status.caught_by else []
-            mutant.reason = status.reason or (unexplained if status.name == "not_run" else "")
-            if fault := HARNESS_FAULTS.get(case.evidence.harness):
-                context.note(Note(topic="file", text=f"Not measured. {fault}", path=mutant.path))
-        reasons = Counter(case.mutant.reason for case in self.cases)
-        if number := reasons[unexplained]:
-            text = f"{count(number, 'mutant')} not run. {unexplained}"
-            context.note(Note(topic="budget", text=text))
-        if flaky := sorted({test for suite in context.suites for test in suite.project.info.flaky}):
-            text = f"Flaky, so not allowed to catch a mutant: {', '.join(flaky[:5])}."
-            context.note(Note(topic="tests", text=text))
+    certain = [gap for gap in rank(gaps, purpose) if gap.lead.status.confirmed]
+    if models and certain:
+        bench.progress.step("Asking a model about the gaps")
+        triage_gaps(models, certain, bench.scrubber, record.note)
+        worst = [gap for gap in rank(certain, purpose) if not gap.finding.harmless]
+        untested = [gap for gap in worst[:MAX_HEADLINES] if not gap.finding.test]
+        if untested and may_invent:
+            taken = {gap.finding.test.path for gap in gaps if gap.finding.test}
+            write_tests(bench, models, untested, taken, record.note)
+    if review.reference is not None:
+        offers = [(gap.lead, gap.finding.test) for gap in gaps if gap.finding.test]
+        grade_on_reference(bench, offers, review.reference)
 
 
-def _caveat(gap: Gap) -> str:
-    """What the finding's evidence lacks."""
-    lead = gap.lead
+def _enter_statuses(review: Review) -> None:
+    record = review.record
+    unexplained = "The tests do not pass on the change."
+    if record.status == "interrupted":
+        unexplained = "The review was interrupted."
+    elif review.bench.ran_out:
+        unexplained = "The budget ran out."
+    for mutant in review.mutants:
+        info, status = mutant.info, mutant.status
+        info.status, info.confirmed = status.name, status.confirmed
+        info.caught_by = [status.caught_by] if status.caught_by else []
+        info.reason = status.reason or (unexplained if status.name == "not_run" else "")
+        if fault := HARNESS_FAULTS.get(mutant.evidence.harness):
+            record.note(Note(topic="file", text=f"Not measured. {fault}", path=info.path))
+    if number := sum(info.reason == unexplained for info in record.mutants):
+        record.note(Note(topic="budget", text=f"{count(number, 'mutant')} not run. {unexplained}"))
+    if flaky := sorted({test for suite in review.suites for test in suite.flaky}):
+        text = f"Flaky, so not allowed to catch a mutant: {', '.join(flaky[:5])}."
+        record.note(Note(topic="tests", text=text))
+
+
+def _caveat(lead: Mutant) -> str:
+    """What a finding's evidence lacks."""
     if lead.status.name == "missed_so_far":
         return lead.status.reason
     if lead.evidence.sidelined:

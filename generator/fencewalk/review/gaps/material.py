@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from fencewalk.change.change import Change
 from fencewalk.change.diffs import is_text, make_patch
-from fencewalk.record.gaps import Diagnosis, Mutant, Witness
-from fencewalk.record.ids import file_of, name_of
-from fencewalk.review.context import Case, Context, Gap
+from fencewalk.record.base import file_of, name_of
+from fencewalk.record.gaps import Diagnosis, MutantInfo, Witness
+from fencewalk.review.mutant import Gap, Mutant
+from fencewalk.review.scrub import Scrubber
 from fencewalk.text import split_lines
 
 CODE_CHARACTERS = 24_000
@@ -25,7 +26,7 @@ class Material:
     """Holds nothing of the reference, and nothing that the proposer said."""
 
     language: str
-    mutant: Mutant
+    mutant: MutantInfo
     code: str
     diff: str
     scope: str
@@ -36,21 +37,22 @@ class Material:
     diagnosis: Diagnosis | None
 
 
-def gather(context: Context, gap: Gap) -> Material:
-    case, info = gap.lead, gap.lead.suite.project.info
-    mutant = case.mutant
-    reached_by = sorted(case.reach.tests if case.reach else ())
-    test_path = _nearby_test(case, reached_by)
-    test_source = (context.change.read(test_path) if test_path else None) or b""
+def gather(gap: Gap, scrubber: Scrubber) -> Material:
+    mutant, info, change = gap.lead, gap.lead.info, gap.lead.suite.change
+    reached_by = sorted(mutant.reach.tests if mutant.reach else ())
+    test_path = _nearby_test(mutant, reached_by)
+    test_source = (change.read(test_path) if test_path else None) or b""
     names = [name_of(test) for test in reached_by if test.startswith(f"{test_path}::")]
-    focus = _lines_naming(test_source, [*names[:_LISTED_TESTS], mutant.symbol])
+    focus = _lines_naming(test_source, [*names[:_LISTED_TESTS], info.symbol])
     return Material(
-        language=mutant.language,
-        mutant=mutant,
-        code=excerpt(context.change.read(mutant.path) or b"", [mutant.line], CODE_CHARACTERS),
-        diff=diff_of(context.change, mutant.path),
-        scope="the whole test suite" if info.scope == "whole" else "a part of the test suite",
-        reached_by=[context.bench.scrubber.clean(test) for test in reached_by[:_LISTED_TESTS]],
+        language=info.language,
+        mutant=info,
+        code=excerpt(change.read(info.path) or b"", [info.line], CODE_CHARACTERS),
+        diff=diff_of(change, info.path),
+        scope="the whole test suite"
+        if mutant.suite.info.scope == "whole"
+        else "a part of the test suite",
+        reached_by=[scrubber.clean(test) for test in reached_by[:_LISTED_TESTS]],
         test_path=test_path,
         test_code=excerpt(test_source, focus, TEST_CHARACTERS, numbered=False),
         witness=gap.finding.witness,
@@ -98,14 +100,14 @@ def diff_of(change: Change, path: str) -> str:
     return diff if len(diff) <= DIFF_CHARACTERS else f"{diff[:DIFF_CHARACTERS]}\n[...]"
 
 
-def _nearby_test(case: Case, reached_by: list[str]) -> str | None:
+def _nearby_test(mutant: Mutant, reached_by: list[str]) -> str | None:
     """The nearest test file, with a preference for those that run the mutated code."""
-    project = case.suite.project
+    project = mutant.suite.project
     # A pull request can take a test as a suggestion only beside a file that it changes.
     changed = {file.path for file in project.change.files}
-    nearest = project.nearest_tests([case.mutant.path])
+    nearest = project.runner.nearest_tests([mutant.info.path])
     nearest = sorted(nearest, key=lambda path: path not in changed)
-    for tests in (reached_by, case.suite.baseline.passed):
+    for tests in (reached_by, mutant.suite.baseline.passed):
         files = {file_of(test) for test in tests}
         if found := next((path for path in nearest if path in files), None):
             return found

@@ -8,32 +8,37 @@ from fencewalk.change.change import ChangedFile
 from fencewalk.change.diffs import make_patch
 from fencewalk.languages.interface import Mutation, Survey
 from fencewalk.languages.survey import DECLARATION, MAX_SOURCE_BYTES
-from fencewalk.record.gaps import Mutant
-from fencewalk.record.setting import Note
-from fencewalk.review.context import Case, Context
+from fencewalk.record.gaps import MutantInfo
+from fencewalk.record.inputs import AddNote, Note
+from fencewalk.review.mutant import Mutant
+from fencewalk.review.options import Settings
 from fencewalk.review.suite import Suite
-from fencewalk.text import decode
+from fencewalk.text import utf8
 
 _IGNORE_MARK = re.compile(rb"(?:#|//|/\*)\s*fencewalk:\s*ignore\b")
 
 
-def rule_mutations(context: Context, suite: Suite) -> list[Mutation]:
-    return [mutation for file in suite.sources for mutation in _mutate(context, suite, file)]
+def rule_mutations(suite: Suite, settings: Settings, note: AddNote) -> list[Mutation]:
+    """Notes each changed line that gets none, and why."""
+    mutations = []
+    for file in suite.sources:
+        if settings.ignores(file.path):
+            note(Note(topic="ignored", text="Ignored by the settings.", path=file.path))
+        else:
+            mutations += _mutate(suite, file, note)
+    return mutations
 
 
-def add_cases(context: Context, suite: Suite, mutations: Sequence[Mutation]) -> list[Case]:
-    """Enters the mutants in the record, as not run."""
+def make_mutants(suite: Suite, mutations: Sequence[Mutation], taken: set[str]) -> list[Mutant]:
+    """But for those on a line that is marked to be ignored. `taken` are the ids in use."""
     files = {file.path: file for file in suite.sources}
     marked = {path: _marked_lines(file) for path, file in files.items()}
-    taken = {mutant.id for mutant in context.record.mutants}
-    cases = []
+    mutants = []
     for mutation in mutations:
-        mutant = _describe(mutation, files[mutation.path].after or b"", suite, taken)
-        is_marked = not marked[mutant.path].isdisjoint(range(mutant.line, mutant.end_line + 1))
-        if not is_marked and not context.settings.ignores(mutant.path):
-            cases.append(Case(mutant, mutation, suite))
-    context.record.mutants += [case.mutant for case in cases]
-    return cases
+        info = _describe(mutation, files[mutation.path].after or b"", suite, taken)
+        if marked[info.path].isdisjoint(range(info.line, info.end_line + 1)):
+            mutants.append(Mutant(info, mutation, suite))
+    return mutants
 
 
 def lasting_id(prefix: str, parts: Sequence[str], taken: set[str]) -> str:
@@ -45,28 +50,25 @@ def lasting_id(prefix: str, parts: Sequence[str], taken: set[str]) -> str:
     return name
 
 
-def _mutate(context: Context, suite: Suite, file: ChangedFile) -> list[Mutation]:
-    if context.settings.ignores(file.path):
-        context.note(Note(topic="ignored", text="Ignored by the settings.", path=file.path))
-        return []
+def _mutate(suite: Suite, file: ChangedFile, note: AddNote) -> list[Mutation]:
     marked = _marked_lines(file) & file.lines
     if marked:
         numbers = ", ".join(map(str, sorted(marked)))
         text = f"Marked `fencewalk: ignore`: line{'s' * (len(marked) > 1)} {numbers}."
-        context.note(Note(topic="ignored", text=text, path=file.path))
+        note(Note(topic="ignored", text=text, path=file.path))
     found = _survey(suite, file)
     for reason, lines in found.unmeasured.items():
         if lines - marked or not lines:
             left = sorted(lines - marked)
-            context.note(Note(topic="unmeasured", text=reason, path=file.path, lines=left))
+            note(Note(topic="unmeasured", text=reason, path=file.path, lines=left))
     for reason, lines in found.harmless.items():
         # Nearly every change has an import or a `def`; beside mutants, that is not worth saying.
         if reason != DECLARATION or not found.mutations:
-            context.note(Note(topic="harmless", text=reason, path=file.path, lines=sorted(lines)))
+            note(Note(topic="harmless", text=reason, path=file.path, lines=sorted(lines)))
     if not (found.mutations or found.unmeasured or found.harmless):
         text = "Nothing to mutate: no statement was added or edited."
         text = "Only moved." if file.before == file.after and file.status == "renamed" else text
-        context.note(Note(topic="file", text=text, path=file.path))
+        note(Note(topic="file", text=text, path=file.path))
     return found.mutations
 
 
@@ -77,7 +79,7 @@ def _survey(suite: Suite, file: ChangedFile) -> Survey:
         reason = f"Over {MAX_SOURCE_BYTES // 1000} KB, which is too large to mutate."
         return Survey(unmeasured={reason: set()})
     try:
-        return suite.project.survey(file)
+        return suite.project.syntax.survey(file)
     except SyntaxError as error:
         return Survey(unmeasured={f"It could not be parsed: {error.msg}.": set(file.lines)})
 
@@ -87,7 +89,7 @@ def _marked_lines(file: ChangedFile) -> set[int]:
     return {source.count(b"\n", 0, mark.start()) + 1 for mark in _IGNORE_MARK.finditer(source)}
 
 
-def _describe(mutation: Mutation, source: bytes, suite: Suite, taken: set[str]) -> Mutant:
+def _describe(mutation: Mutation, source: bytes, suite: Suite, taken: set[str]) -> MutantInfo:
     last_byte = max(mutation.start, mutation.end - 1)
     start = source.rfind(b"\n", 0, mutation.start) + 1
     end = source.find(b"\n", last_byte) + 1 or len(source)
@@ -95,13 +97,13 @@ def _describe(mutation: Mutation, source: bytes, suite: Suite, taken: set[str]) 
     if mutation.family == "undo":
         start, end, edited = _differing_lines(source, start, end, edited)
         last_byte = end - 1
-    before, after = (decode(text).rstrip("\n") for text in (source[start:end], edited))
-    return Mutant(
+    before, after = (utf8(text).rstrip("\n") for text in (source[start:end], edited))
+    return MutantInfo(
         id=lasting_id("m", [mutation.path, mutation.symbol, before, after], taken),
         path=mutation.path,
         line=source.count(b"\n", 0, start) + 1,
         end_line=source.count(b"\n", 0, last_byte) + 1,
-        language=suite.project.language,
+        language=suite.project.language.name,
         family=mutation.family,
         origin="model" if mutation.family == "model" else "rule",
         description=mutation.description,

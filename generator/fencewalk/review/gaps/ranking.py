@@ -8,10 +8,17 @@ from typing import Self
 
 from fencewalk.change.change import Change
 from fencewalk.languages.registry import role_of
-from fencewalk.review.context import Case, Gap
-from fencewalk.review.gaps.findings import family_rank
-from fencewalk.text import decode, split_lines
+from fencewalk.review.gaps.findings import family_rank, may_be_tidying
+from fencewalk.review.mutant import Gap, Mutant
+from fencewalk.text import split_lines, utf8
 
+# Among the families of mistakes: where an unreached block ranks, and how far a line falls back if
+# the tests catch its other mutants.
+UNREACHED_RANK = 2
+PARTLY_CHECKED_RANKS = 4
+# A change of at most this many source lines is about all of them.
+SMALL_CHANGE_LINES = 20
+_TIDYING = re.compile(r"\b(refactor|clean.?up|tidy|simplif|moderni[sz]|lint)", re.IGNORECASE)
 _NAME = re.compile(r"[^\W\d]\w{2,}")
 
 
@@ -25,64 +32,82 @@ class Purpose:
     tested: frozenset[str]
     # In its source and not in the base's: new parameters, attributes and functions.
     new: frozenset[str]
+    # It is small, and does not call itself a refactoring.
+    is_one_edit: bool = False
 
     @classmethod
     def of(cls, change: Change, issue: str) -> Self:
         told, tested = _names(f"{change.description} {issue}"), set[str]()
         before, after = set[str](), set[str]()
+        size = 0
         for file in change.files:
-            lines = split_lines(decode(file.after or b""))
+            lines = split_lines(utf8(file.after))
             added = _names(" ".join(line for n, line in enumerate(lines, 1) if n in file.lines))
             role = role_of(change, file)
             if role == "source":
-                before |= _names(decode(file.before or b""))
+                before |= _names(utf8(file.before))
                 after |= added
+                size += len(file.lines)
             elif role == "test":
                 tested |= added
             elif role == "other":
                 told |= added
-        return cls(frozenset(told), frozenset(tested), frozenset(after - before))
+        is_one_edit = size <= SMALL_CHANGE_LINES and not _TIDYING.search(change.description)
+        return cls(frozenset(told), frozenset(tested), frozenset(after - before), is_one_edit)
 
     def nearness(self, gap: Gap) -> int:
         """2 if the change's words name this code, 1 if only its tests do, else 0."""
-        mutant = gap.lead.mutant
-        owner = [part for part in mutant.symbol.split(".") if not part.startswith("__")][-1:]
-        names = {*owner, *(_names(mutant.before) & self.new)}
+        info = gap.lead.info
+        owner = [part for part in info.symbol.split(".") if not part.startswith("__")][-1:]
+        names = {*owner, *(_names(info.before) & self.new)}
         return 2 if names & self.told else 1 if names & self.tested else 0
 
 
 def rank(gaps: Iterable[Gap], purpose: Purpose) -> list[Gap]:
-    return sorted(gaps, key=lambda gap: _worst_first(gap, purpose))
+    """Where one edit was made in many places, the first speaks for it and the rest step back."""
+    ordered = sorted(gaps, key=lambda gap: _worst_first(gap, purpose))
+    firsts = {_edit(gap): gap for gap in reversed(ordered)}
+    return sorted(ordered, key=lambda gap: (_standing(gap), firsts[_edit(gap)] is not gap))
 
 
-def most_telling_first(cases: Sequence[Case]) -> list[Case]:
+def most_telling_first(mutants: Sequence[Mutant]) -> list[Mutant]:
     """If the budget ends early, every line should have had its turn."""
     turns: Counter[tuple[str, int]] = Counter()
     keyed = []
-    for case in sorted(cases, key=lambda case: family_rank(case.mutant)):
-        line = (case.mutant.path, case.mutant.line)
+    for mutant in sorted(mutants, key=lambda mutant: family_rank(mutant.info)):
+        line = (mutant.info.path, mutant.info.line)
         turns[line] += 1
-        keyed.append((turns[line], case))
-    return [case for _, case in sorted(keyed, key=lambda pair: pair[0])]
+        keyed.append((turns[line], mutant))
+    return [mutant for _, mutant in sorted(keyed, key=lambda pair: pair[0])]
+
+
+def _standing(gap: Gap) -> tuple[int, ...]:
+    """What running and triage have shown."""
+    finding, triage = gap.finding, gap.finding.triage
+    return (
+        bool(finding.harmless),
+        gap.lead.status.name == "missed_so_far",
+        not finding.test,
+        {"real_gap": 0, "split": 2}.get(triage.verdict if triage else "", 1),
+    )
 
 
 def _worst_first(gap: Gap, purpose: Purpose) -> tuple[int, ...]:
     finding, lead = gap.finding, gap.lead
-    verdict = finding.triage.verdict if finding.triage else None
-    nearness = purpose.nearness(gap)
+    weight = UNREACHED_RANK if finding.kind == "unreached" else family_rank(lead.info)
     return (
-        bool(finding.harmless),
-        lead.status.name == "missed_so_far",
-        not finding.test,
-        {"real_gap": 0, "split": 2}.get(verdict or "", 1),
+        *_standing(gap),
         not (finding.triage and finding.triage.concern == "safety"),
+        may_be_tidying(lead.info) and not purpose.is_one_edit,
         bool(lead.evidence.sidelined),
-        # Away from the change's purpose, an edit that can be undone is likely a tidying.
-        finding.kind == "undone" and not nearness,
-        -nearness,
-        1 if finding.kind == "unreached" else family_rank(lead.mutant),
-        -len(gap.cases),
+        -purpose.nearness(gap),
+        weight + PARTLY_CHECKED_RANKS * (gap.partly_checked and finding.kind != "undone"),
+        -len(gap.mutants),
     )
+
+
+def _edit(gap: Gap) -> tuple[str, str]:
+    return gap.lead.info.before.strip(), gap.lead.info.after.strip()
 
 
 def _names(text: str) -> set[str]:

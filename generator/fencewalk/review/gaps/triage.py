@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from fencewalk.models import Question
+from fencewalk.models import Models, Question
 from fencewalk.models.prompts import render
 from fencewalk.record.gaps import TriageLabel, Vote
-from fencewalk.record.setting import Note
-from fencewalk.review.context import Context, Gap
+from fencewalk.record.inputs import AddNote, Note
 from fencewalk.review.gaps.material import gather
 from fencewalk.review.gate.triage import ASKS, agreement, harmlessness
+from fencewalk.review.mutant import Gap
+from fencewalk.review.scrub import Scrubber
 from fencewalk.text import count, shorten
 
 MAX_TRIAGED = 6
@@ -30,12 +31,10 @@ class OpinionOnWitnessed(Opinion):
     label: Literal["dead_code", "safety", "behaviour"]
 
 
-def triage_gaps(context: Context, gaps: Sequence[Gap]) -> None:
+def triage_gaps(models: Models, gaps: Sequence[Gap], scrubber: Scrubber, note: AddNote) -> None:
     """`gaps` come best first."""
-    if not context.models or not gaps:
-        return
     gaps, left_out = gaps[:MAX_TRIAGED], gaps[MAX_TRIAGED:]
-    answers = context.models.ask([ask for gap in gaps for ask in _questions(context, gap)])
+    answers = models.ask([ask for gap in gaps for ask in _questions(gap, scrubber)])
     for number, gap in enumerate(gaps):
         votes = [
             Vote(
@@ -50,12 +49,12 @@ def triage_gaps(context: Context, gaps: Sequence[Gap]) -> None:
         gap.finding.harmless = harmlessness(gap.finding)
     if left_out and any(gap.finding.triage for gap in gaps):
         text = f"No model was asked about {count(len(left_out), 'lesser gap')}."
-        context.note(Note(topic="model", text=text))
+        note(Note(topic="model", text=text))
 
 
-def _questions(context: Context, gap: Gap) -> list[Question[Opinion]]:
+def _questions(gap: Gap, scrubber: Scrubber) -> list[Question[Opinion]]:
     witnessed = _is_witnessed(gap)
-    prompt = render("triage", gap=gather(context, gap), witnessed=witnessed)
+    prompt = render("triage", gap=gather(gap, scrubber), witnessed=witnessed)
     reply = OpinionOnWitnessed if witnessed else Opinion
     return [Question("triage", prompt, reply, repeat) for repeat in range(ASKS)]
 

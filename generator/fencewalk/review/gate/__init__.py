@@ -1,1 +1,1 @@
-"""Pure functions from test outcomes to results. Nothing here runs code or asks a model."""
+"""Pure functions from evidence to results. Nothing here runs code or asks a model."""

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fencewalk.record.base import file_of
 from fencewalk.record.claim import Verdict
-from fencewalk.record.ids import file_of
-from fencewalk.record.runs import CaseResult, Report
-from fencewalk.review.gate.cases import (
+from fencewalk.record.runs import Report, TestResult
+from fencewalk.review.gate.offer import REPEATS
+from fencewalk.review.gate.outcomes import (
     Ending,
     align,
     describe,
@@ -16,7 +17,6 @@ from fencewalk.review.gate.cases import (
     result_of,
     steady_ending,
 )
-from fencewalk.review.gate.offer import REPEATS
 from fencewalk.text import count
 
 PROVEN = (
@@ -50,7 +50,7 @@ class Evidence:
     before: Sequence[Report]
     after: Sequence[Report]
     # On the change with the base's test set-up, if the change edits that.
-    unswayed: Sequence[Report] = ()
+    with_base_setup: Sequence[Report] = ()
     # The exception that the claim reports. With one, no other failure is the claimed one.
     exception: str = ""
     doubt: str = ""
@@ -65,8 +65,8 @@ class _Case:
     name: str
     before: Ending
     after: Ending
-    result_before: CaseResult | None
-    result_after: CaseResult | None
+    result_before: TestResult | None
+    result_after: TestResult | None
 
 
 def judge_claim(
@@ -93,9 +93,9 @@ def judge_claim(
 
 def judge_test(test: Evidence) -> Ruling:
     ruling = _judge(test, test.after)
-    if not test.unswayed or ruling.verdict == "unproven":
+    if not test.with_base_setup or ruling.verdict == "unproven":
         return ruling
-    if _judge(test, test.unswayed).verdict == ruling.verdict:
+    if _judge(test, test.with_base_setup).verdict == ruling.verdict:
         return ruling
     does = "passes" if ruling.verdict == "proven" else "fails"
     return _unproven(f"The test {does} only with the change's own edits to the test set-up.")
@@ -146,7 +146,7 @@ def _cases(before: Sequence[Report], after: Sequence[Report], exception: str) ->
     ]
 
 
-def _throws(result: CaseResult, exception: str) -> bool:
+def _throws(result: TestResult, exception: str) -> bool:
     """Or the project crashes with another exception that wraps it, and says so."""
     crashed = result.outcome == "raised" and result.raised_in == "project"
     names_it = not result.missing_name and exception in re.findall(r"\w+", result.message)

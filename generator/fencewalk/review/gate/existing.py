@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from fencewalk.record.runs import CaseResult, Report
-from fencewalk.review.gate.cases import align, has_failed, has_passed, lacks_a_name, result_of
+from fencewalk.record.runs import Report, TestResult
 from fencewalk.review.gate.offer import REPEATS
+from fencewalk.review.gate.outcomes import align, has_failed, has_passed, lacks_a_name, result_of
 
 # `unsettled`: it fails in its base version, for what may be a fault of the set-up.
 Fate = Literal["kept", "rewritten", "removed", "silenced", "broken", "unsettled"]
@@ -17,10 +17,10 @@ class History:
     """A test that passes on the base. A result is None where the test was not there."""
 
     # Its base version, with the base's set-up, on the change's code.
-    old_on_change: CaseResult | None
+    old_on_change: TestResult | None
     # The change's version and set-up, on the change's code and on the base's.
-    new_on_change: CaseResult | None
-    new_on_base: CaseResult | None = None
+    new_on_change: TestResult | None
+    new_on_base: TestResult | None = None
     # Its own text was changed or deleted.
     edited: bool = False
     # It still makes every check that it made, if on other inputs.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fencewalk.record.ids import file_of
+from fencewalk.record.base import file_of
 from fencewalk.record.runs import Report, RunResult
 
 REPEATS = 3

@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from fencewalk.record.probes import ProbeStatus
-from fencewalk.record.runs import CaseResult, Report, RunResult
-from fencewalk.review.gate.cases import (
+from fencewalk.record.runs import Report, RunResult, TestResult
+from fencewalk.review.gate.offer import REPEATS, cell_result, passes
+from fencewalk.review.gate.outcomes import (
     Ending,
     align,
     describe,
@@ -15,7 +16,6 @@ from fencewalk.review.gate.cases import (
     result_of,
     steady_ending,
 )
-from fencewalk.review.gate.offer import REPEATS, cell_result, passes
 
 _FAULTS: dict[Ending, str] = {
     "flaky": "It is flaky: its runs do not agree.",
@@ -68,7 +68,7 @@ def result_on_base(on_change: Report, on_base: Report) -> RunResult:
     return "failed" if any(alike) else "broken"
 
 
-def _is_same_failure(after: CaseResult, before: CaseResult | None) -> bool:
+def _is_same_failure(after: TestResult, before: TestResult | None) -> bool:
     if before is None or before.outcome != after.outcome:
         return False
     return after.outcome == "failed" or describe(before) == describe(after)

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
+from fencewalk.record.base import file_of, function_of
 from fencewalk.record.gaps import MutantStatus
-from fencewalk.record.ids import file_of, function_of
-from fencewalk.record.runs import Report
+from fencewalk.record.runs import Repeat, Report
 
 # Which tests a run had: those that reach the mutant, the only files that it can sway, or all.
 Extent = Literal["reaching", "swayed", "scope"]
@@ -38,23 +38,6 @@ class Observation:
     fresh: bool
 
 
-@dataclass(frozen=True)
-class Repeat:
-    """Further runs of a test that failed with a mutant."""
-
-    test: str
-    fails_with: tuple[bool, ...]
-    holds_without: tuple[bool, ...]
-    fresh: bool
-    # It fails by spinning, which a busy machine can't cause.
-    never_ends: bool = False
-
-    @property
-    def is_kill(self) -> bool:
-        runs = self.fails_with, self.holds_without
-        return all(results and all(results) for results in runs)
-
-
 @dataclass
 class Evidence:
     """All that is known of one mutant. Runs add to it, and nothing is taken out."""
@@ -83,7 +66,7 @@ class Status:
 def status_of(evidence: Evidence, flaky: Collection[str]) -> Status:
     """The one place where a mutant gets its status. A flaky test's failure counts for nothing."""
     for repeat in evidence.repeats:
-        if repeat.is_kill and repeat.test not in flaky:
+        if is_kill(repeat) and repeat.test not in flaky:
             if repeat.never_ends:
                 return Status("timeout", f"{repeat.test} never ends.")
             return Status("caught", caught_by=repeat.test, confirmed=repeat.fresh)
@@ -110,6 +93,11 @@ def status_of(evidence: Evidence, flaky: Collection[str]) -> Status:
     void += [repeat.test for repeat in evidence.repeats if repeat.test in flaky]
     reason = f"{void[-1]} failed with it, but is flaky." if void else ""
     return Status("not_run", reason, final=final)
+
+
+def is_kill(repeat: Repeat) -> bool:
+    """The test fails again with the mutant, and passes without it."""
+    return all(runs and all(runs) for runs in (repeat.fails_with, repeat.holds_without))
 
 
 def _is_void(seen: Observation, flaky: Collection[str]) -> bool:
@@ -151,7 +139,7 @@ def _of_unreached(evidence: Evidence, *, confirmed: bool) -> Status:
 def read_run(
     report: Report,
     baseline: Report,
-    barred: Collection[str],
+    unreliable: Collection[str],
     *,
     exit_failed: bool,
     files: Collection[str] = (),
@@ -160,18 +148,20 @@ def read_run(
     known = {error.id for error in baseline.load_errors}
     if broken := [error for error in report.load_errors if error.id not in known]:
         return Reading("invalid", reason=f"{broken[0].id} no longer loads.")
-    failed = [test.id for test in report.failures if not _is_barred(test.id, baseline, barred)]
+    failed = [
+        test.id for test in report.failures if not _is_unreliable(test.id, baseline, unreliable)
+    ]
     if checks := [test for test in failed if test not in report.failed_imports]:
         return Reading("suspect", checks[0])
     if failed:
         return Reading("invalid", reason=f"An import fails in {failed[0]}.")
     if report.timed_out:
         return Reading("timeout", report.died_in or "")
-    if report.died_in and exit_failed and not _is_barred(report.died_in, baseline, barred):
+    if report.died_in and exit_failed and not _is_unreliable(report.died_in, baseline, unreliable):
         return Reading("suspect", report.died_in)
     if not report.finished:
         return Reading("unmeasured", reason="The test run ended before all its tests had run.")
-    if silent := silenced(report, baseline, barred, files):
+    if silent := silenced(report, baseline, unreliable, files):
         return Reading("unmeasured", reason=f"{silent[0]} was skipped or did not run.")
     if exit_failed and not report.failures:
         return Reading("unmeasured", reason="The runner failed, though no test did.")
@@ -179,7 +169,7 @@ def read_run(
 
 
 def silenced(
-    report: Report, baseline: Report, barred: Collection[str], files: Collection[str] = ()
+    report: Report, baseline: Report, unreliable: Collection[str], files: Collection[str] = ()
 ) -> list[str]:
     """The tests that passed on the baseline and came to no outcome here."""
     functions = {
@@ -188,7 +178,7 @@ def silenced(
     return [
         test
         for test in baseline.passed
-        if test not in barred and (not files or file_of(test) in files)
+        if test not in unreliable and (not files or file_of(test) in files)
         if _is_silent(test, report, functions)
     ]
 
@@ -213,7 +203,7 @@ def _is_silent(test: str, report: Report, functions: Collection[str]) -> bool:
     return function_of(test) not in functions
 
 
-def _is_barred(test: str, baseline: Report, barred: Collection[str]) -> bool:
-    return test in barred or (
-        test not in baseline.tests and function_of(test) in map(function_of, barred)
+def _is_unreliable(test: str, baseline: Report, unreliable: Collection[str]) -> bool:
+    return test in unreliable or (
+        test not in baseline.tests and function_of(test) in map(function_of, unreliable)
     )

@@ -11,17 +11,21 @@ from fencewalk.models.prompts import render
 from fencewalk.record.claim import Claim
 from fencewalk.record.probes import Fix, Probe
 from fencewalk.record.record import MAX_HEADLINES
-from fencewalk.review.bench import Trial, reports, run_ids
-from fencewalk.review.claim.outcomes import outcomes, steady
-from fencewalk.review.context import Context
+from fencewalk.review.bench import Bench, Trial, WrittenFile, reports, run_ids
 from fencewalk.review.gate.offer import REPEATS, passes
 from fencewalk.review.gate.probe import fix_refusal
-from fencewalk.review.probes.board import Tried, run_together, trials
-from fencewalk.review.probes.edits import Edit, Refused, edited_files
+from fencewalk.review.probes.board import Tried, trials
 from fencewalk.review.probes.proposer import Proposer
-from fencewalk.review.written import WrittenFile
+from fencewalk.review.prompting import outcomes, steady
+from fencewalk.review.suite import Suite, suite_for, suite_that_runs
 from fencewalk.sandbox.interface import Edits
 from fencewalk.text import shorten
+
+
+class Edit(BaseModel):
+    path: str
+    old: str
+    new: str
 
 
 class Audit(BaseModel):
@@ -44,19 +48,22 @@ class Cause:
 
 
 def audit_and_fix(
-    context: Context, proposer: Proposer, gaps: Sequence[Tried], board: Sequence[Tried]
+    bench: Bench,
+    suites: Sequence[Suite],
+    proposer: Proposer,
+    gaps: Sequence[Tried],
+    others: Sequence[tuple[str, str]],
 ) -> list[Cause]:
     _audit(proposer, gaps)
     # A gap that the auditor doubts gets its fix last, and never speaks for an undoubted one.
     causes = _by_failure(sorted(gaps, key=lambda gap: bool(gap.probe.flag)))
-    others = must_stay_green([one.probe for one in board], context.record.claim)
     asking = causes[:MAX_HEADLINES]
     failed: dict[str, dict[str, str]] = {}
     for _attempt in range(2):
         questions = [_fix_question(proposer, cause.gaps[0], failed) for cause in asking]
         for cause, answer in zip(asking, proposer.models.ask(questions), strict=True):
             if cause.gaps and answer.value and answer.value.edits:
-                _try_fix(context, cause, answer, others, causes)
+                _try_fix(bench, suites, cause, answer, others, causes)
                 edits = answer.value.model_dump_json(include={"edits"}, indent=1)
                 failed[cause.gaps[0].probe.id] = {"edits": edits, "reason": steady(cause.refusal)}
         unfixed = [cause for cause in causes if cause.gaps and not cause.gaps[0].probe.fix]
@@ -64,7 +71,7 @@ def audit_and_fix(
         # Again where a fix was refused, and for the first time where there was no room before.
         asking = [cause for cause in unfixed if cause.refusal or cause not in asking]
         asking = asking[: max(0, MAX_HEADLINES - fixed)]
-        if not asking or context.bench.ran_out:
+        if not asking or bench.ran_out:
             break
     return [cause for cause in causes if cause.gaps]
 
@@ -76,26 +83,26 @@ def must_stay_green(probes: Sequence[Probe], claim: Claim | None) -> list[tuple[
 
 
 def check_fix(
-    context: Context, probe: Probe, edits: Edits, others: Sequence[tuple[str, str]]
+    bench: Bench,
+    suites: Sequence[Suite],
+    probe: Probe,
+    edits: Edits,
+    others: Sequence[tuple[str, str]],
 ) -> tuple[str | None, list[str]]:
     """Why the fix may not be offered, if so, and its runs. `others` are more test files."""
-    on_probe = context.bench.run(trials(context, probe, "fix", edits, range(REPEATS)))
+    on_probe = bench.run(trials(suites, probe, "fix", edits, range(REPEATS)))
     if refusal := fix_refusal(reports(on_probe), []):
         return refusal, run_ids(on_probe)
 
     pairs = []
     for path, source in others:
-        file = WrittenFile(context, "fix", path, source, probe.id)
+        file = WrittenFile(suite_that_runs(suites, path), "fix", path, source, probe.id)
         pairs.append([*file.trials("head", {}), *file.trials("fix", edits)])
-    scopes = [
-        [Trial(suite, "fix", suite.scope, edits, "fix", probe.id)] for suite in context.suites
-    ]
-    ran = run_together(context, [*scopes, *pairs])
-    without = [suite.baseline for suite in context.suites] + [
-        pair[0].report for pair in ran[len(scopes) :]
-    ]
+    scopes = [[Trial(suite, "fix", suite.scope, edits, "fix", probe.id)] for suite in suites]
+    ran = bench.run_groups([*scopes, *pairs])
+    without = [suite.baseline for suite in suites] + [pair[0].report for pair in ran[len(scopes) :]]
     fixed = [group[-1] for group in ran]
-    flaky = {test for suite in context.suites for test in suite.project.info.flaky}
+    flaky = {test for suite in suites for test in suite.flaky}
     refusal = fix_refusal(reports(on_probe), list(zip(without, reports(fixed), strict=True)), flaky)
     return refusal, run_ids([*on_probe, *fixed])
 
@@ -130,7 +137,8 @@ def _by_failure(gaps: Sequence[Tried]) -> list[Cause]:
 
 
 def _try_fix(
-    context: Context,
+    bench: Bench,
+    suites: Sequence[Suite],
     cause: Cause,
     answer: Answer[Proposal],
     others: Sequence[tuple[str, str]],
@@ -139,25 +147,56 @@ def _try_fix(
     assert answer.value
     lead = cause.gaps[0].probe
     try:
-        edits = edited_files(context, answer.value.edits)
+        edits = edited_files(suites, answer.value.edits)
     except Refused as refused:
         cause.refusal = str(refused)
         return
-    refusal, runs = check_fix(context, lead, edits, others)
+    refusal, runs = check_fix(bench, suites, lead, edits, others)
     cause.refusal = refusal or ""
     if refusal:
         return
     patch = "".join(
-        make_patch(path, context.change.read(path), data) for path, data in edits.items()
+        make_patch(path, suites[0].change.read(path), data) for path, data in edits.items()
     )
     explanation = shorten(answer.value.explanation, 400)
     lead.fix = Fix(patch=patch, explanation=explanation, model=answer.model, runs=runs)
 
     # Whatever else this fix turns green had the same root cause.
     rest = [other for other in causes if other.gaps and not other.gaps[0].probe.fix]
-    groups = [trials(context, other.gaps[0].probe, "fix", edits) for other in rest]
-    for other, (ran,) in zip(rest, run_together(context, groups), strict=True):
+    groups = [trials(suites, other.gaps[0].probe, "fix", edits) for other in rest]
+    for other, (ran,) in zip(rest, bench.run_groups(groups), strict=True):
         if passes(ran.report):
             other.gaps[0].probe.runs += run_ids([ran])
             cause.gaps += other.gaps
             other.gaps = []
+
+
+class Refused(Exception):
+    """Why the edits can't be tried."""
+
+
+def edited_files(suites: Sequence[Suite], edits: Sequence[Edit]) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for edit in edits:
+        source = files.get(edit.path) or source_file(suites, edit.path)
+        old, new = (_as_in(source, text) for text in (edit.old, edit.new))
+        if not old or source.count(old) != 1:
+            raise Refused(f"The text to replace must occur exactly once in {edit.path}.")
+        files[edit.path] = source.replace(old, new)
+    return files
+
+
+def source_file(suites: Sequence[Suite], path: str) -> bytes:
+    if suite := suite_for(suites, path):
+        change = suite.change
+        source = change.read(path) if path in change.paths else None
+        is_file = source is not None and not (change.tree / path).is_symlink()
+        if is_file and suite.project.language.role(path, source or b"", change) == "source":
+            return source or b""
+    raise Refused(f"It edits {path!r}, and a fix may edit only the project's source files.")
+
+
+def _as_in(source: bytes, text: str) -> bytes:
+    """The model saw `\\n` line ends, whatever the file has."""
+    ending = "\r\n" if b"\r\n" in source else "\n"
+    return text.replace("\r\n", "\n").replace("\n", ending).encode(errors="replace")

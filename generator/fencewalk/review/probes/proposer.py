@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, Self, get_args
+from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
 
@@ -13,10 +13,9 @@ from fencewalk.models import Models, Question
 from fencewalk.models.prompts import render
 from fencewalk.record.probes import Probe
 from fencewalk.review.claim.original import Excerpt
-from fencewalk.review.claim.outcomes import steady
-from fencewalk.review.context import Context
-from fencewalk.review.suite import main_suite
-from fencewalk.text import decode, shorten, split_lines
+from fencewalk.review.prompting import steady
+from fencewalk.review.suite import Suite
+from fencewalk.text import shorten, split_lines, utf8
 
 MAX_SHAPES = 8
 MAX_FILES = 6
@@ -49,20 +48,12 @@ class Behaviour(BaseModel):
 
 
 class Proposer:
-    def __init__(self, context: Context, models: Models) -> None:
+    def __init__(self, models: Models, suite: Suite, intent: str) -> None:
         self.models = models
-        self._context = context
-        suite = main_suite(context.suites)
+        self._intent = intent
         self._project = suite.project
         files = sorted(suite.sources, key=lambda file: -len(file.lines))
         self._files = [file for file in files if file.after][:MAX_FILES]
-
-    @classmethod
-    def open(cls, context: Context) -> Self | None:
-        edits_code = any(file.after for suite in context.suites for file in suite.sources)
-        if context.models and edits_code and context.options.may_invent_inputs:
-            return cls(context, context.models)
-        return None
 
     @cached_property
     def brief(self) -> dict[str, object]:
@@ -70,7 +61,7 @@ class Proposer:
         diff = "".join(make_patch(file.path, file.before, file.after) for file in self._files)
         share = CHARACTERS["sources"] // max(1, len(self._files))
         return {
-            "intent": _cut(self._context.issue or self._context.change.description, "intent"),
+            "intent": _cut(self._intent, "intent"),
             "diff": _cut(diff, "diff"),
             "sources": [_around_changes(file, share) for file in self._files],
         }
@@ -89,23 +80,23 @@ class Proposer:
 
     def write(self, shapes: Sequence[str], failed: Sequence[Probe] = ()) -> list[Probe]:
         """Probes that have yet to run. `failed` are the first attempts at the same shapes."""
-        near = next(iter(self._project.nearest_tests([file.path for file in self._files])), None)
-        nearby = near and Excerpt(
-            near, _cut(decode(self._context.change.read(near) or b""), "test")
+        near = next(
+            iter(self._project.runner.nearest_tests([file.path for file in self._files])), None
         )
+        nearby = near and Excerpt(near, _cut(utf8(self._project.change.read(near)), "test"))
         imports = [
             line
             for file in self._files
-            for line in self._project.importable_names(file.path, file.after or b"")[:40]
+            for line in self._project.editor.importable_names(file.path, file.after or b"")[:40]
         ]
         setting = self.brief | {
             "imports": "\n".join(imports),
             "nearby": nearby,
-            "runner": self._project.info.runner,
-            "runtime": self._project.info.runtime,
+            "runner": self._project.runner.name,
+            "runtime": self._project.runtime,
         }
         digests = [hashlib.sha256(shape.encode()).hexdigest()[:8] for shape in shapes]
-        paths = [self._project.new_test_path(near, f"probe_{digest}") for digest in digests]
+        paths = [self._project.editor.new_test_path(near, f"probe_{digest}") for digest in digests]
         firsts = {one.shape: {"source": one.source, "reason": steady(one.reason)} for one in failed}
         prompts = [
             render("probe", **setting, shape=shape, path=path, failed=firsts.get(shape))
@@ -134,7 +125,7 @@ def _cut(text: str, part: str) -> str:
 
 
 def _around_changes(file: ChangedFile, limit: int) -> Excerpt:
-    text = decode(file.after or b"")
+    text = utf8(file.after)
     if len(text) <= limit:
         return Excerpt(file.path, text)
     near = {

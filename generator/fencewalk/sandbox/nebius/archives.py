@@ -12,11 +12,11 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from fencewalk.modes import Symlink
-from fencewalk.sandbox.environment import job_environment
-from fencewalk.sandbox.fork import CHECKPOINT_TIME, REPORT_BYTES, mode_of, plan_tree
-from fencewalk.sandbox.interface import REPORT, SCRATCH, Checkpoint, Job, Result
-from fencewalk.sandbox.process import FILE_BYTES, MEMORY_BYTES, OUTPUT_BYTES
+from fencewalk.files import Symlink
+from fencewalk.languages.conventions import BYTECODE_FOLDER
+from fencewalk.sandbox.copy import CHECKPOINT_TIME, REPORT_BYTES, mode_of, plan_tree
+from fencewalk.sandbox.interface import REPORT, SCRATCH, Checkpoint, Job, JobResult
+from fencewalk.sandbox.process import FILE_BYTES, MEMORY_BYTES, OUTPUT_BYTES, job_environment
 
 ARCHIVE = "/fencewalk-input.tar.gz"
 TREE = "/fencewalk-tree"
@@ -28,7 +28,10 @@ _TOOLS = "tar gzip timeout head tail env"
 JOB_COMMAND = f"tar -xzf {ARCHIVE} -C / {_SCRIPT} && exec sh /{_SCRIPT}"
 
 # Removes a folder that a deletion left empty, as git does.
-_PRUNE = """prune() { case "$(ls -A "$1" 2>/dev/null)" in ""|__pycache__) rm -rf "$1";; esac; }"""
+_PRUNE = (
+    f"""prune() {{ case "$(ls -A "$1" 2>/dev/null)" in ""|{BYTECODE_FOLDER}) """
+    """rm -rf "$1";; esac; }"""
+)
 # With networking off, a machine's loopback may be down, and tests often serve on it. Debian's slim
 # images have no `ip` but do have Perl: 0x8914 sets an interface's flags, and 1 is "up".
 _LOOPBACK_UP = (
@@ -92,7 +95,7 @@ def pack_job(job: Job, checkpoint: Checkpoint, timeout: int) -> bytes:
     files = {f"/{_SCRIPT}": (os.fsencode(_script(job, checkpoint, timeout)), 0o644)}
     files |= {f"{SCRATCH}/{path}": (content, 0o644) for path, content in job.inputs.items()}
     written = {path: content for path, content in job.edits.items() if content is not None}
-    # As in a local fork, an edit takes the place of a link or a file on the way to it.
+    # As in a local copy, an edit takes the place of a link or a file on the way to it.
     folders = {str(folder) for path in written for folder in PurePosixPath(path).parents}
     for path, content in written.items():
         if path not in folders:
@@ -110,7 +113,7 @@ def pack_job(job: Job, checkpoint: Checkpoint, timeout: int) -> bytes:
     return packed.getvalue()
 
 
-def unpack_result(packed: bytes, timeout: int, checkout: Path) -> Result | None:
+def unpack_result(packed: bytes, timeout: int, checkout: Path) -> JobResult | None:
     """None when it is cut off or garbled. The job could have written it, so sizes are checked."""
     try:
         with tarfile.open(fileobj=gzip.GzipFile(fileobj=io.BytesIO(packed)), mode="r|") as archive:
@@ -128,7 +131,7 @@ def unpack_result(packed: bytes, timeout: int, checkout: Path) -> Result | None:
     cut = b"\n[output cut]\n" if len(last) > OUTPUT_BYTES // 2 else b""
     # As in the local sandboxes, paths read as if the job had run in the checkout.
     place, name = TREE.encode(), os.fsencode(checkout)
-    return Result(
+    return JobResult(
         exit_code=None if timed_out else exit_code,
         timed_out=timed_out,
         output=(first + cut + last).replace(place, name),

@@ -18,11 +18,10 @@ from contree_client.models import (
 )
 
 from fencewalk.errors import BadInput, CannotReview
-from fencewalk.sandbox.interface import Checkpoint, Job, Result, Sandbox
+from fencewalk.sandbox.interface import Checkpoint, Job, JobResult, Sandbox
+from fencewalk.sandbox.local import run_side_by_side
 from fencewalk.sandbox.nebius import archives
-from fencewalk.sandbox.nebius.account import open_client
-from fencewalk.sandbox.nebius.service import Absent, Service, Stopped, Until
-from fencewalk.sandbox.pool import run_side_by_side
+from fencewalk.sandbox.nebius.service import Absent, Service, Stopped, Until, open_client
 
 IMPORT_SECONDS = 600
 SETUP_SECONDS = 1800
@@ -61,7 +60,7 @@ class NebiusSandbox(Sandbox):
         jobs: Sequence[Job],
         *,
         deadline: float,
-        on_result: Callable[[int, Result], None],
+        on_result: Callable[[int, JobResult], None],
     ) -> None:
         until = Until(deadline)
         run_side_by_side(
@@ -124,16 +123,16 @@ class NebiusSandbox(Sandbox):
             )
         return _image_of(operation)
 
-    def _run_one(self, job: Job, until: Until) -> Result:
+    def _run_one(self, job: Job, until: Until) -> JobResult:
         timeout = math.ceil(job.timeout)
         try:
             until.pause(0)
             packed = self._fetch_result(job, timeout, until)
         except Stopped:
-            return Result(cut_short=True)
+            return JobResult(cut_short=True)
         result = archives.unpack_result(packed, timeout, self._checkpoint.checkout)
         # Neither an exit nor a timeout: when the harness fails, that is no evidence.
-        return result or Result(output=b"The remote machine sent no whole result.\n")
+        return result or JobResult(output=b"The remote machine sent no whole result.\n")
 
     def _fetch_result(self, job: Job, timeout: int, until: Until) -> bytes:
         run = partial(

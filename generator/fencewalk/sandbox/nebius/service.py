@@ -1,7 +1,9 @@
-"""Operations on the service: started despite rate limits, followed, and never left running."""
+"""Calls the Token Factory Sandboxes service. Only the environment can say which, and as whom."""
 
 import contextlib
 import http.client
+import os
+import re
 import threading
 import time
 import uuid
@@ -9,14 +11,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from contree_client.exceptions import APIStatusError, ContreeError
 from contree_client.http import ContreeClient
 from contree_client.models import OperationInstanceMetadata, OperationResponse, OperationStatus
+from contree_client.spec_info import DEFAULT_BASE_URL
 
-from fencewalk.errors import CannotReview
+from fencewalk import __version__
+from fencewalk.errors import BadInput, CannotReview
 from fencewalk.text import shorten
 
+REQUEST_SECONDS = 30
+# Only there may the key travel without TLS.
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 T = TypeVar("T")
 
 # Seconds before each retry of a request that failed.
@@ -30,6 +38,35 @@ _RATE_LIMITED = (425, 429)
 _UNFINISHED = (OperationStatus.PENDING, OperationStatus.ASSIGNED, OperationStatus.EXECUTING)
 # The client lets the last four out when a reply is not what it expects.
 _FAULTS = (ContreeError, http.client.HTTPException, OSError, ValueError, LookupError, TypeError)
+
+
+def open_client() -> ContreeClient:
+    key, project = _required("NEBIUS_API_KEY"), _required("NEBIUS_PROJECT_ID")
+    url = os.environ.get("FENCEWALK_SANDBOX_URL", "").strip() or DEFAULT_BASE_URL
+    try:
+        if not url.startswith("https://") and urlsplit(url).hostname not in _LOOPBACK:
+            raise ValueError
+        return ContreeClient(
+            key,
+            base_url=url,
+            project=project,
+            timeout=REQUEST_SECONDS,
+            identity=f"fencewalk/{__version__}",
+        )
+    except ValueError:
+        raise BadInput(
+            "FENCEWALK_SANDBOX_URL must look like https://host/sandboxes. Correct it or unset it."
+        ) from None
+
+
+def _required(name: str) -> str:
+    value = os.environ.get(name, "").strip()
+    if not re.fullmatch(r"[!-~]+", value):
+        raise BadInput(
+            f"--sandbox nebius needs {name}, which is unset or holds a stray character. "
+            "Copy it from Token Factory, or leave out --sandbox to run on this machine."
+        )
+    return value
 
 
 class Stopped(Exception):

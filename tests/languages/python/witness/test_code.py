@@ -18,7 +18,7 @@ from fencewalk.languages.python.witness.guest.syntax import Source, indent, subs
 from fencewalk.languages.python.witness.guest.values import names_a_place
 from fencewalk.languages.python.witness.wrapping import wrap
 from fencewalk.languages.python.witness.writing import write_test
-from fencewalk.sandbox.interface import Result
+from fencewalk.sandbox.interface import JobResult
 
 quick = settings(derandomize=True, database=None, max_examples=100, deadline=None)
 KEYS = st.none() | st.booleans() | st.integers() | st.text(max_size=30) | st.binary(max_size=8)
@@ -156,7 +156,7 @@ def test_a_file_takes_only_what_it_needs_from_its_seed():
 def test_lines_of_a_report_that_make_no_sense_are_passed_over():
     report = b'\xff\n[]\n{"witness": {"rival": 1}}\n{"searched": {"rival": "m", "inp'
 
-    assert list(read_events([Result(report=report)])) == []
+    assert list(read_events([JobResult(report=report)])) == []
 
 
 def test_no_edited_string_may_name_a_folder_outside_the_copy(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from fencewalk.languages.python.witness.found import read_events
 from fencewalk.languages.python.witness.phrases import diagnose
-from fencewalk.sandbox.interface import Result
+from fencewalk.sandbox.interface import JobResult
 
 SEARCHED = {"rival": "m1", "tried": 9, "inputs": 9, "spread": 0, "hangs": 0, "cut_short": False}
 
@@ -23,6 +23,6 @@ SEARCHED = {"rival": "m1", "tried": 9, "inputs": 9, "spread": 0, "hangs": 0, "cu
 )
 def test_only_a_sound_search_says_that_nothing_differed(exit_code, facts, more, kind, words):
     report = f"{json.dumps({'searched': SEARCHED | facts})}\n{more}".encode()
-    first, *_ = read_events([Result(exit_code, report=report)])
+    first, *_ = read_events([JobResult(exit_code, report=report)])
     diagnosis = diagnose(first.searched, crashed=False)
     assert diagnosis.kind == kind and words in diagnosis.text

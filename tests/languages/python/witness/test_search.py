@@ -5,10 +5,10 @@ import textwrap
 
 import pytest
 
-from fencewalk.languages.interface import Mutation, Reach, Selection, Target
+from fencewalk.languages.interface import Mutation, Reach, SearchRequest, Selection, Target
 from fencewalk.review.bench import Trial
 from fencewalk.review.options import Options
-from fencewalk.review.pipeline import open_context
+from fencewalk.review.pipeline import open_baselines
 from tests.support.projects import make_repo
 
 # Far more than it needs: the search must end by its count of inputs, on any machine.
@@ -443,7 +443,7 @@ def context(tmp_path_factory):
     head = {"lib.py": LIBRARY, "tests/test_lib.py": TESTS}
     repo = make_repo(tmp_path_factory.mktemp("search"), base, head)
     options = Options(repo=repo, python=sys.executable, offline=True, budget=3 * SECONDS)
-    with open_context(options) as context:
+    with open_baselines(options) as context:
         yield context
 
 
@@ -451,7 +451,9 @@ def context(tmp_path_factory):
 def search(context):
     targets = [target(name) for name in MISTAKES]
     [suite], bench = context.suites, context.bench
-    return suite.project.search_witnesses(targets, [], bench.run_jobs, SECONDS, bench.slots)
+    return suite.project.editor.search(
+        SearchRequest(targets, [], [], SECONDS, bench.slots), bench.run_jobs
+    )
 
 
 def best(search, name):
@@ -518,9 +520,9 @@ def test_a_decorated_class_and_a_search_that_cannot_start_spoil_no_other(tmp_pat
         targets.append(Target(symbol, mutation, Reach(("test_lib.py::test_it",)), group=symbol))
 
     options = Options(repo=repo, python=sys.executable, offline=True, budget=3 * SECONDS)
-    with open_context(options) as context:
+    with open_baselines(options) as context:
         [suite], run = context.suites, context.bench.run_jobs
-        search = suite.project.search_witnesses(targets, [], run, SECONDS, 1)
+        search = suite.project.editor.search(SearchRequest(targets, [], [], SECONDS, 1), run)
 
     assert best(search, "Conf.big").witness.call.endswith(".big(5)")
     assert search.diagnoses["Odd.small"].kind == "cut_short"
@@ -559,4 +561,6 @@ def test_every_test_passes_from_its_file_and_keeps_to_the_public_api(context, se
     report = ran.report
 
     assert (report.result, len(report.passed)) == ("passed", len(files))
-    assert [project.audit_test(*file).problems for file in files.items()] == [()] * len(files)
+    assert [project.editor.inspect_test(*file).problems for file in files.items()] == [()] * len(
+        files
+    )

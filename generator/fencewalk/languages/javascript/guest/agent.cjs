@@ -5,12 +5,12 @@ const { openSync, realpathSync, writeSync } = require("node:fs");
 const path = require("node:path");
 
 const settings = require("./settings.json");
-// Enough to tell which test files lean on a probe most, and it keeps the report small.
-const TESTS_PER_PROBE = 20;
+// Enough to tell which test files lean on a marker most, and it keeps the report small.
+const TESTS_PER_MARKER = 20;
 
 function createAgent() {
   const report = openSync(path.join(__dirname, "..", "report"), "a");
-  const barred = new Set(settings.barred);
+  const unreliable = new Set(settings.unreliable);
   const loaded = new Set();
   const inTest = new Set();
   const inFile = new Map();
@@ -60,13 +60,13 @@ function createAgent() {
       return named ? `${nameOf(group)} > ${test.name}` : `${test.name}`;
     },
     stopsRun: (absolute, testName) =>
-      settings.stop && !barred.has(`${relative(absolute)}::${testName}`),
-    // Called by the probes of a traced run.
-    reach(probe) {
-      if (inTest.has(probe)) return;
-      inTest.add(probe);
-      inFile.set(probe, (inFile.get(probe) ?? 0) + 1);
-      if (inFile.get(probe) <= TESTS_PER_PROBE) emit({ event: "reach", probe, file, name });
+      settings.stop && !unreliable.has(`${relative(absolute)}::${testName}`),
+    // Called by the markers of a traced run.
+    reach(marker) {
+      if (inTest.has(marker)) return;
+      inTest.add(marker);
+      inFile.set(marker, (inFile.get(marker) ?? 0) + 1);
+      if (inFile.get(marker) <= TESTS_PER_MARKER) emit({ event: "reach", marker, file, name });
     },
     // Installed packages matter only where they are a copy of the project.
     noteLoaded(absolute) {

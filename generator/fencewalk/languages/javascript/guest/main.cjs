@@ -8,7 +8,7 @@ const command = plan.commands[Number(process.argv[2])];
 // The runner's arguments come by way of the shell, which expands their globs.
 const args = process.argv.splice(3);
 const root = path.resolve(command.toRoot);
-const settings = { root, stop: plan.stop, barred: plan.barred, names: plan.names };
+const settings = { root, stop: plan.stop, unreliable: plan.unreliable, names: plan.names };
 fs.writeFileSync(path.join(__dirname, "settings.json"), JSON.stringify(settings));
 
 const agent = require("./agent.cjs");

@@ -67,14 +67,14 @@ def spin_limit(duration: float) -> float:
     return SPIN_SECONDS + SLOWDOWN * duration
 
 
-def run_tests(items: list[Any], durations: list[float], barred: Collection[str] = ()) -> None:
+def run_tests(items: list[Any], durations: list[float], unreliable: Collection[str] = ()) -> None:
     """Up to the first failure. Fixtures are torn down, as they may hold something outside."""
     set_timer = signal.setitimer
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     for item, duration, following in zip(items, durations, [*items[1:], None]):
         set_timer(signal.ITIMER_PROF, spin_limit(duration))
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-        if recorder.has_failed(item) and id_of(item) not in barred:
+        if recorder.has_failed(item) and id_of(item) not in unreliable:
             state = item.session._setupstate
             with contextlib.suppress(BaseException):
                 state.teardown_all() if hasattr(state, "teardown_all") else state.teardown_exact(

@@ -23,7 +23,7 @@ with open(os.path.join(folder, "job.json"), encoding="utf-8") as _file:
     job: dict[str, Any] = json.load(_file)
 # For the job's extra plugin.
 settings: dict[str, Any] = job["settings"]
-# The fork's git root.
+# The copy's git root.
 root = os.path.realpath(os.path.join(os.getcwd(), job["up"]))
 bytecode_cache = os.path.expanduser("~/.cache/bytecode")
 

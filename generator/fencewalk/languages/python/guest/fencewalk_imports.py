@@ -1,4 +1,4 @@
-"""Makes the fork win every import of the project, and tells which files really loaded."""
+"""Makes the copy win every import of the project, and tells which files really loaded."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import fencewalk_guest as guest
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
 
 
-def prefer_fork() -> None:
+def prefer_copy() -> None:
     """Runs before any plugin or conftest loads. Child processes get the same by PYTHONPATH."""
     first = _redirect_checkout()
     last = []
@@ -35,7 +35,7 @@ def prefer_fork() -> None:
 
 
 def loaded_files() -> dict[str, list[str]]:
-    """The changed files that came from the fork, and those of which another copy did."""
+    """The changed files that came from the copy, and those of which another copy did."""
     files = {name: _file_of(module) for name, module in list(sys.modules.items())}
     modules = guest.job["modules"]
     names = {os.path.basename(path) for path in modules}

@@ -27,7 +27,7 @@ class Leftovers:
         self._clean[file] = _stamp(os.lstat(file))
 
     def remove(self) -> bool:
-        """False when a file was changed or lost, which only a new fork of the sandbox can undo."""
+        """False when a file was changed or lost, which only a clean copy can undo."""
         try:
             found = self._scan()
             for path in sorted(found.keys() - self._clean.keys()):

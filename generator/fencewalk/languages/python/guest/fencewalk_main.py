@@ -33,7 +33,7 @@ def main() -> int:
     sys.path[0] = os.getcwd()
     sys.path.append(guest.folder)
     fencewalk_imports.cache_bytecode()
-    fencewalk_imports.prefer_fork()
+    fencewalk_imports.prefer_copy()
     if not guest.job["plugin"]:
         return run_pytest()
     plugin = importlib.import_module(guest.job["plugin"])

@@ -116,7 +116,7 @@ class Options:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         yield
-        if guest.job["stop"] and recorder.has_failed(item) and not self._is_barred(item):
+        if guest.job["stop"] and recorder.has_failed(item) and not self._is_unreliable(item):
             item.session.shouldfail = "stopping at the first failure"
         limit = guest.job["give_up_after"]
         if limit and recorder.done < len(item.session.items):
@@ -128,5 +128,5 @@ class Options:
                 item.session.shouldstop = "these tests do not fit the budget"
 
     @staticmethod
-    def _is_barred(item: Any) -> bool:
-        return id_of(item) in guest.job["barred"]
+    def _is_unreliable(item: Any) -> bool:
+        return id_of(item) in guest.job["unreliable"]

@@ -1,4 +1,4 @@
-"""Collects once, then forks for each mutant. It can only find kills."""
+"""Collects once, then forks for each mutant. It tries only the tests that reach it."""
 
 from __future__ import annotations
 
@@ -66,14 +66,14 @@ class Worker:
         self._leftovers.write(path, original)
         alone = self._control(suspect) if repeated else None
         # Alone, a test pays for imports and fixtures that others shared. That is no spin.
-        killed = alone is not None and not (
+        holds = alone is not None and not (
             spun and alone * 5 > spin_limit(self._durations[suspect])
         )
-        if killed:
+        if holds:
             self._kills[suspect] += 1
-        result = {"event": "screened", "index": mutant["index"], "events": events, "spun": spun}
-        killers = [suspect] if killed else []
-        guest.emit({**result, "killers": killers, "duration": guest.now() - started})
+        result = {"event": "warm", "index": mutant["index"], "events": events, "spun": spun}
+        repeats = {"suspect": suspect, "fails_again": repeated, "holds_without": holds}
+        guest.emit({**result, **repeats, "duration": guest.now() - started})
 
     def _likeliest(self, indexes: list[int]) -> list[str]:
         """Recent killers, then the rest by the host's order, for a share of the scope's time."""

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.python.mutate import calls, conditions, patterns, statements, values
-from fencewalk.languages.python.mutate.quiet import does_nothing, is_quiet
-from fencewalk.languages.python.mutate.site import Edit, Rank, Site
+from fencewalk.languages.python.mutate.harmless import does_nothing, is_quiet
+from fencewalk.languages.python.mutate.place import Edit, Place, Rank
 from fencewalk.languages.python.source import Source, code_digest
 
 PER_LINE = 5
@@ -18,7 +18,7 @@ PER_STATEMENT = 12
 # The most that is compiled to see whether an edit makes new code.
 _COMPILED_BYTES = 4000
 
-_RULES: tuple[Callable[[Site], Iterator[Edit]], ...] = (
+_RULES: tuple[Callable[[Place], Iterator[Edit]], ...] = (
     conditions.forced_conditions,
     conditions.forced_operands,
     conditions.comparisons,
@@ -39,7 +39,7 @@ _RULES: tuple[Callable[[Site], Iterator[Edit]], ...] = (
     statements.emptied_values,
     statements.skipped_loops,
 )
-_Proposal = tuple[Site, Edit]
+_Proposal = tuple[Place, Edit]
 
 
 def mutate(path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
@@ -53,98 +53,98 @@ def mutate_source(path: str, parsed: Source, lines: Collection[int]) -> list[Mut
     except RecursionError:
         raise SyntaxError("too deeply nested") from None
     mutations = [
-        Mutation(path, e.start, e.end, _fitted(parsed, e), e.family, e.description, site.symbol)
-        for site, e in chosen
+        Mutation(path, e.start, e.end, _fitted(parsed, e), e.family, e.description, place.symbol)
+        for place, e in chosen
     ]
     return sorted(mutations, key=lambda one: (one.start, -one.end, one.replacement))
 
 
-def _sites(source: Source, changed: list[int]) -> Iterator[Site]:
+def _places(source: Source, changed: list[int]) -> Iterator[Place]:
     """The nodes that touch a changed line, outside quiet code."""
-    stack = [Site(source, source.tree)]
+    stack = [Place(source, source.tree)]
     while stack:
-        site = stack.pop()
-        if not _has_its_place(site):
+        place = stack.pop()
+        if not _has_its_place(place):
             continue
-        if hasattr(site.node, "end_col_offset"):
-            decorators = getattr(site.node, "decorator_list", None)
-            first = source.line_at(source.span(decorators[0] if decorators else site.node)[0])
+        if hasattr(place.node, "end_col_offset"):
+            decorators = getattr(place.node, "decorator_list", None)
+            first = source.line_at(source.span(decorators[0] if decorators else place.node)[0])
             index = bisect_left(changed, first)
-            if index == len(changed) or changed[index] > source.line_at(source.span(site.node)[1]):
+            if index == len(changed) or changed[index] > source.line_at(source.span(place.node)[1]):
                 continue
-        if not is_quiet(site):
-            yield site
-            stack += reversed(list(site.children()))
+        if not is_quiet(place):
+            yield place
+            stack += reversed(list(place.children()))
 
 
-def _has_its_place(site: Site) -> bool:
+def _has_its_place(place: Place) -> bool:
     """Before Python 3.12, only the expressions in an f-string have one, and not always rightly."""
-    if isinstance(site.parent, ast.JoinedStr):
-        return isinstance(site.node, ast.FormattedValue)
-    if not isinstance(site.parent, ast.FormattedValue):
+    if isinstance(place.parent, ast.JoinedStr):
+        return isinstance(place.node, ast.FormattedValue)
+    if not isinstance(place.parent, ast.FormattedValue):
         return True
     try:
-        found = ast.parse(site.source.segment(site.node), mode="eval").body
+        found = ast.parse(place.source.segment(place.node), mode="eval").body
     except (SyntaxError, ValueError, IndexError):
         return False
-    return site.field == "value" and ast.dump(found) == ast.dump(site.node)
+    return place.field == "value" and ast.dump(found) == ast.dump(place.node)
 
 
 def _propose(source: Source, changed: frozenset[int]) -> list[_Proposal]:
     proposals = []
     switched_off = set()
-    for site in _sites(source, sorted(changed)):
-        if isinstance(site.node, ast.FormattedValue):
+    for place in _places(source, sorted(changed)):
+        if isinstance(place.node, ast.FormattedValue):
             continue
-        for edit in (edit for rule in _RULES for edit in rule(site)):
+        for edit in (edit for rule in _RULES for edit in rule(place)):
             first, last = source.line_at(edit.start), source.line_at(edit.end - 1)
             if first not in changed:
                 continue
             unchanged = [source.line_span(n) for n in range(first, last + 1) if n not in changed]
             if any(source.data[start:end].strip(b" \t\r\n)]},:") for start, end in unchanged):
                 edit = replace(edit, rank=Rank.LAST_RESORT)
-            if site.field == "test" and edit.text == "False":
-                switched_off.add(site.parent)
-            if not (edit.text == "pass" and site.parent in switched_off and _is_whole_body(site)):
-                proposals.append((site, edit))
+            if place.field == "test" and edit.text == "False":
+                switched_off.add(place.parent)
+            if not (edit.text == "pass" and place.parent in switched_off and _is_whole_body(place)):
+                proposals.append((place, edit))
     return proposals
 
 
-def _is_whole_body(site: Site) -> bool:
+def _is_whole_body(place: Place) -> bool:
     """Deleting it would repeat the mutant that switches its `if` off."""
-    parent = site.parent
+    parent = place.parent
     if not isinstance(parent, ast.If) or parent.orelse:
         return False
-    return does_nothing([statement for statement in parent.body if statement is not site.node])
+    return does_nothing([statement for statement in parent.body if statement is not place.node])
 
 
 def _choose(proposals: list[_Proposal]) -> list[_Proposal]:
     """The best of each line, taken in turns so that a long statement's lines all get some."""
-    served = {site.statement.node for site, edit in proposals if edit.rank != Rank.LAST_RESORT}
+    served = {place.statement.node for place, edit in proposals if edit.rank != Rank.LAST_RESORT}
     by_line: dict[int, list[_Proposal]] = defaultdict(list)
-    for site, edit in sorted(proposals, key=lambda proposal: proposal[1].rank):
-        if edit.rank != Rank.LAST_RESORT or site.statement.node not in served:
-            by_line[site.source.line_at(edit.start)].append((site, edit))
+    for place, edit in sorted(proposals, key=lambda proposal: proposal[1].rank):
+        if edit.rank != Rank.LAST_RESORT or place.statement.node not in served:
+            by_line[place.source.line_at(edit.start)].append((place, edit))
     by_statement: dict[ast.AST, list[_Proposal]] = defaultdict(list)
     seen: dict[ast.AST, set[str | None]] = {}
     for turn in range(PER_LINE):
         for line in sorted(by_line):
             queue = by_line[line]
             while queue:
-                site, edit = queue.pop(0)
-                kept = by_statement[site.statement.node]
+                place, edit = queue.pop(0)
+                kept = by_statement[place.statement.node]
                 if turn and (len(kept) >= PER_STATEMENT or edit.rank == Rank.LAST_RESORT):
                     continue
-                if _is_new_code(site, edit, seen):
-                    kept.append((site, edit))
+                if _is_new_code(place, edit, seen):
+                    kept.append((place, edit))
                     break
     return [proposal for kept in by_statement.values() for proposal in kept]
 
 
-def _is_new_code(site: Site, edit: Edit, seen: dict[ast.AST, set[str | None]]) -> bool:
+def _is_new_code(place: Place, edit: Edit, seen: dict[ast.AST, set[str | None]]) -> bool:
     """Compiles only the outermost expression around the edit, so a large file costs no more."""
-    source = site.source
-    around = [outer.node for outer in site.outwards() if isinstance(outer.node, ast.expr)]
+    source = place.source
+    around = [outer.node for outer in place.outwards() if isinstance(outer.node, ast.expr)]
     if around and len(range(*source.span(around[-1]))) > _COMPILED_BYTES:
         rows = (node for node in around if isinstance(node, ast.Call | ast.JoinedStr | ast.Tuple))
         around = [node for node in rows if len(range(*source.span(node))) <= _COMPILED_BYTES]

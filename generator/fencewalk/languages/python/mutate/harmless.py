@@ -1,4 +1,4 @@
-"""Rules that know the edit: each shows from the code's shape that a mutant would do no harm."""
+"""Finds the code in which a mistake would do no harm, or that no maintainer wants pinned."""
 
 import ast
 import operator
@@ -9,11 +9,12 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from fencewalk.languages.python.mutate.site import (
+from fencewalk.languages.python.mutate.place import (
     Function,
-    Site,
+    Place,
     called_name,
     is_constant,
+    is_text,
     same,
     sets_only_names,
     targets_of,
@@ -21,6 +22,36 @@ from fencewalk.languages.python.mutate.site import (
 from fencewalk.languages.python.source import dotted_name, last_name
 from fencewalk.languages.survey import FAST_PATH, MEMO, SWITCH, UNUSED_DEFAULT, Excuse
 
+_LOG_METHOD = re.compile(
+    r"debug|info|warn|warning|error|exception|critical|fatal|log|trace|success"
+)
+_LOGGER = re.compile(r"(.*_)?(log|logs|logging|tracer)|.*logger", re.IGNORECASE)
+_LOG_FUNCTION = re.compile(r"_*(print|pprint|print_exc|debug|getLogger|get_logger|log_\w+|_log)")
+_TYPING_CALLS = frozenset(
+    {"TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "TypedDict", "NamedTuple", "namedtuple"}
+    | {"assert_never", "assert_type", "reveal_type"}
+)
+_TUNING_CALLS = frozenset({"sleep", "lru_cache", "settimeout", "set_default_timeout"})
+_MESSAGE_CALL = re.compile(
+    r"\w*(Error|Exception|Warning)|_*(warn\w*|deprecat\w*|n?gettext\w*|s?echo|fail|abort|error)|_"
+)
+_MESSAGE_NAME = re.compile(
+    r"(.*_)?(msg|message|errmsg|help|description|doc|docstring|hint|usage|epilog|metavar)",
+    re.IGNORECASE,
+)
+_TUNING_NAME = re.compile(
+    r"(.*_)?(timeout(_.*)?|stacklevel|maxsize|buffering|(buf|buffer|chunk|block|cache|pool)_?size"
+    r"|max_workers|poll_interval|log_?level)",
+    re.IGNORECASE,
+)
+_STAMP_NAME = re.compile(
+    r"__(\w*version\w*|author\w*|copyright|licen[cs]e|credits|e?mail|date|url|title|description"
+    r"|maintainer|status|all|slots|doc|docformat|tracebackhide)__"
+)
+_VERSION_NAME = re.compile(r"_*(version(_info|_tuple|_string)?|release|major|minor|micro|patch)")
+_ENVIRONMENT = frozenset({"sys.version_info", "sys.platform", "os.name", "platform.system"})
+_UNREACHABLE = ("NotImplementedError", "AssertionError")
+_JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 # A second one of these is not as good as the first.
 _HOLDS_STATE = re.compile(
     r"lock|pool|session|conn|client|queue|engine|instance|registry|uuid|random|token|time|now"
@@ -35,28 +66,186 @@ _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
 }  # fmt: skip
 
 
+def is_quiet(place: Place) -> bool:
+    """Whether to pass over a node and all that is inside it."""
+    node = place.node
+    if place.field in ("annotation", "returns", "type_params", "pattern", "bases", "cause"):
+        return True
+    if _prints_the_result(place):
+        return False
+    if isinstance(node, ast.stmt):
+        return _is_quiet_statement(place, node) or _never_runs(place)
+    if isinstance(node, ast.keyword):
+        return _is_quiet_value(node.arg or "", node.value) or _is_message_part(place)
+    if isinstance(place.parent, ast.arguments) and isinstance(node, ast.expr):
+        return _is_quiet_value(_parameter_of(place, place.parent), node)
+    if isinstance(place.parent, ast.Dict) and place.field == "values":
+        key = place.parent.keys[place.index]
+        if isinstance(key, ast.Constant) and _is_quiet_value(str(key.value), node):
+            return True
+    if place.field == "test" and asks_environment(node):
+        return True
+    if place.field == "args" and place.index == 0 and called_name(place.parent) == "cast":
+        return True
+    return _is_quiet_call(node) or _is_message_part(place)
+
+
+def _prints_the_result(place: Place) -> bool:
+    """Where a function does nothing but compute and print, the printing is what it is for."""
+    if not isinstance(place.node, ast.Expr | ast.If | ast.For | ast.Call) or not place.function:
+        return False
+    prints = (node for node in ast.walk(place.node) if isinstance(node, ast.Call))
+    if not any(dotted_name(n.func) == "print" and "stderr" not in ast.unparse(n) for n in prints):
+        return False
+    return all(_is_idle(one) or sets_only_names(one) for one in place.function.body)
+
+
+def does_nothing(block: list[ast.stmt]) -> bool:
+    """Nothing but logging, that is."""
+    return all(_is_idle(statement) for statement in block)
+
+
+def _is_idle(node: ast.stmt) -> bool:
+    if isinstance(node, ast.If | ast.For):
+        return does_nothing(node.body) and does_nothing(node.orelse)
+    if isinstance(node, ast.Expr):
+        value = node.value.value if isinstance(node.value, ast.Await) else node.value
+        return isinstance(value, ast.Constant) or _is_quiet_call(value)
+    if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value:
+        names = [last_name(target) for target in targets_of(node)]
+        return all(_is_message(name, node.value) for name in names)
+    return isinstance(node, ast.Pass | ast.Assert)
+
+
+def _is_quiet_statement(place: Place, node: ast.stmt) -> bool:
+    if isinstance(node, Function):
+        return any(last_name(mark) == "overload" for mark in node.decorator_list)
+    if isinstance(node, ast.If) and _is_idle(node):
+        return True
+    if isinstance(node, ast.Raise):
+        return (called_name(node.exc) or last_name(node.exc)) in _UNREACHABLE
+    if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
+        return node.value is None or _is_quiet_assignment(place, node.value)
+    return type(node).__name__ == "TypeAlias" or _is_idle(node)
+
+
+def _is_quiet_assignment(place: Place, value: ast.expr) -> bool:
+    names = [last_name(target) for target in targets_of(place.node)]
+    if _is_quiet_call(value):
+        return True
+    if any(_STAMP_NAME.fullmatch(name) or _is_quiet_value(name, value) for name in names):
+        return True
+    if isinstance(place.node, ast.AnnAssign):
+        is_new_alias = re.match(r"type\s+\w", place.source.segment(place.node))
+        if is_new_alias or last_name(place.node.annotation) == "TypeAlias":
+            return True
+    if place.function:
+        return False
+    if isinstance(place.parent, ast.ClassDef) and _is_enum(place.parent):
+        return called_name(value) == "auto" or isinstance(getattr(value, "value", None), int)
+    is_alias = isinstance(value, ast.Subscript | ast.BinOp | ast.Name | ast.Attribute)
+    return any(
+        _VERSION_NAME.fullmatch(name.lower())
+        or name == "TYPE_CHECKING"
+        or (is_alias and re.fullmatch(r"_*[A-Z]\w*[a-z]\w*", name))
+        for name in names
+    )
+
+
+def _is_enum(node: ast.ClassDef) -> bool:
+    return any(last_name(base) in ("Enum", "Flag") for base in node.bases)
+
+
+def _is_quiet_value(name: str, value: ast.AST) -> bool:
+    if _TUNING_NAME.fullmatch(name):
+        return not any(isinstance(n, ast.Name) for n in ast.walk(value)) or name == "stacklevel"
+    return _is_message(name, value) or (name == "encoding" and is_text(value))
+
+
+def _is_message(name: str, value: ast.AST) -> bool:
+    if not _MESSAGE_NAME.fullmatch(name):
+        return False
+    options = [value.body, value.orelse] if isinstance(value, ast.IfExp) else [value]
+    return any(is_text(part) or called_name(part) in ("_", "format", "dedent") for part in options)
+
+
+def _is_quiet_call(node: ast.AST) -> bool:
+    if not isinstance(node, ast.Call):
+        return False
+    name = called_name(node)
+    if name in _TYPING_CALLS or name in _TUNING_CALLS or _LOG_FUNCTION.fullmatch(name):
+        # `log_softmax(x)` is arithmetic.
+        return not name.startswith("log_") or any(map(is_text, node.args))
+    if not isinstance(node.func, ast.Attribute):
+        return name == "log" and any(map(is_text, node.args))
+    owner = node.func.value
+    if dotted_name(node.func) == "sys.stderr.write":
+        return True
+    if _LOG_METHOD.fullmatch(name) or name in ("isEnabledFor", "setLevel", "basicConfig"):
+        by_name = any(_LOGGER.fullmatch(last_name(part)) for part in ast.walk(owner))
+        chatty = name in ("debug", "info", "log") and any(map(is_text, node.args))
+        return by_name or chatty
+    return False
+
+
+def _is_message_part(place: Place) -> bool:
+    if place.field not in ("args", "keywords") or not place.above:
+        return False
+    is_raised = isinstance(place.above.parent, ast.Raise)
+    return is_raised or bool(_MESSAGE_CALL.fullmatch(called_name(place.parent)))
+
+
+def asks_environment(test: ast.AST) -> bool:
+    """One machine can run only one side of such a test."""
+    names = {dotted_name(node) for node in ast.walk(test)}
+    return bool(names & _ENVIRONMENT) or _fixed_truth(test) is not None
+
+
+def _fixed_truth(test: ast.AST) -> bool | None:
+    if isinstance(test, ast.Constant):
+        return bool(test.value)
+    is_main = isinstance(test, ast.Compare) and is_constant(test.comparators[0], "__main__")
+    return False if is_main or last_name(test) == "TYPE_CHECKING" else None
+
+
+def _never_runs(place: Place) -> bool:
+    if isinstance(place.parent, ast.If | ast.While):
+        truth = _fixed_truth(place.parent.test)
+        if truth is not None and truth != (place.field == "body"):
+            return True
+    return place.function is not None and any(
+        isinstance(earlier, _JUMPS) for earlier in place.siblings[: place.index]
+    )
+
+
+def _parameter_of(place: Place, arguments: ast.arguments) -> str:
+    if place.field == "kw_defaults":
+        return arguments.kwonlyargs[place.index].arg
+    return [*arguments.posonlyargs, *arguments.args][place.index - len(arguments.defaults)].arg
+
+
 def excuses(
-    statements: Sequence[Site], version: tuple[int, ...], is_used_elsewhere: Callable[[str], bool]
+    statements: Sequence[Place], version: tuple[int, ...], is_used_elsewhere: Callable[[str], bool]
 ) -> Iterator[Excuse]:
-    for site in statements:
-        if isinstance(site.node, ast.If):
-            yield from _memo(site, site.node)
-            yield from _fast_path(site, site.node)
-        elif isinstance(site.node, Function):
-            yield from _unused_defaults(site, site.node, is_used_elsewhere)
-        if any(_is_other_branch(outer, version) for outer in site.outwards()):
-            yield Excuse(*site.source.span(site.node), SWITCH)
+    for place in statements:
+        if isinstance(place.node, ast.If):
+            yield from _memo(place, place.node)
+            yield from _fast_path(place, place.node)
+        elif isinstance(place.node, Function):
+            yield from _unused_defaults(place, place.node, is_used_elsewhere)
+        if any(_is_other_branch(outer, version) for outer in place.outwards()):
+            yield Excuse(*place.source.span(place.node), SWITCH)
 
 
-def _memo(site: Site, guard: ast.If) -> Iterator[Excuse]:
+def _memo(place: Place, guard: ast.If) -> Iterator[Excuse]:
     """A slot is filled if it is empty and then returned, or returned if full and else filled."""
-    rest = site.siblings[site.index + 1 :]
+    rest = place.siblings[place.index + 1 :]
     slot, is_empty = _asked_slot(guard.test)
     if guard.orelse or not rest or not slot:
         return
     only_fills = len(guard.body) == 1 and slot in map(ast.unparse, targets_of(guard.body[0]))
     if is_empty and only_fills and _CACHE.search(slot):
-        yield Excuse(*site.source.span(guard.test), MEMO, holding=b"True")
+        yield Excuse(*place.source.span(guard.test), MEMO, holding=b"True")
     filling, giving = (guard.body, rest) if is_empty else (rest, guard.body)
     returned = giving[0].value if len(giving) == 1 and isinstance(giving[0], ast.Return) else None
     stores = [one for one in filling if slot in map(ast.unparse, targets_of(one))]
@@ -70,9 +259,9 @@ def _memo(site: Site, guard: ast.If) -> Iterator[Excuse]:
     is_value = calls and not any(map(_HOLDS_STATE.search, [*calls, slot.rpartition(".")[2]]))
     is_table = isinstance(returned, ast.Subscript)
     if value and only_computes and (_CACHE.search(slot) or (is_value and not is_table)):
-        span = site.source.span
+        span = place.source.span
         yield Excuse(*span(guard.test), MEMO, holding=str(is_empty).encode())
-        computed = site.source.data[slice(*span(value))]
+        computed = place.source.data[slice(*span(value))]
         yield Excuse(span(guard)[0], span(rest[-1])[1], MEMO, "undo", computed)
         if not is_empty:
             yield Excuse(*span(stores[0]), MEMO, "statement")
@@ -93,13 +282,13 @@ def _asked_slot(test: ast.expr) -> tuple[str, bool]:
     return "", False
 
 
-def _fast_path(site: Site, guard: ast.If) -> Iterator[Excuse]:
-    early, rest = guard.body[0], site.siblings[site.index + 1 :]
-    if guard.orelse or not isinstance(early, ast.Return) or not isinstance(site.parent, Function):
+def _fast_path(place: Place, guard: ast.If) -> Iterator[Excuse]:
+    early, rest = guard.body[0], place.siblings[place.index + 1 :]
+    if guard.orelse or not isinstance(early, ast.Return) or not isinstance(place.parent, Function):
         return
-    if _gives_the_same(guard.test, early.value, rest, site.parent):
-        yield Excuse(*site.source.span(guard.test), FAST_PATH, holding=b"False")
-        yield Excuse(*site.source.span(guard), FAST_PATH, "undo", b"pass")
+    if _gives_the_same(guard.test, early.value, rest, place.parent):
+        yield Excuse(*place.source.span(guard.test), FAST_PATH, holding=b"False")
+        yield Excuse(*place.source.span(guard), FAST_PATH, "undo", b"pass")
 
 
 def _gives_the_same(
@@ -155,15 +344,15 @@ def _result_for_nothing(value: ast.expr, items: ast.expr) -> str | None:
 
 
 def _unused_defaults(
-    site: Site, function: Function, is_used_elsewhere: Callable[[str], bool]
+    place: Place, function: Function, is_used_elsewhere: Callable[[str], bool]
 ) -> Iterator[Excuse]:
     name, arguments = function.name, function.args
     if not name.startswith("_") or name.endswith("__") or function.decorator_list:
         return
     if not arguments.defaults and not any(arguments.kw_defaults):
         return
-    is_method = isinstance(site.parent, ast.ClassDef)
-    nodes = list(ast.walk(site.source.tree))
+    is_method = isinstance(place.parent, ast.ClassDef)
+    nodes = list(ast.walk(place.source.tree))
     calls = [node for node in nodes if isinstance(node, ast.Call) and called_name(node) == name]
     mentions = sum(last_name(n) == name or is_constant(n, name) for n in nodes)
     callers = {dotted_name(call.func) for call in calls}
@@ -183,14 +372,14 @@ def _unused_defaults(
             for call in calls
         )
         if default and is_always_given and not is_used_elsewhere(name):
-            yield Excuse(*site.source.span(default), UNUSED_DEFAULT)
+            yield Excuse(*place.source.span(default), UNUSED_DEFAULT)
 
 
-def _is_other_branch(site: Site, version: tuple[int, ...]) -> bool:
+def _is_other_branch(place: Place, version: tuple[int, ...]) -> bool:
     """It runs only on another platform, or under another version of Python."""
-    if not isinstance(site.parent, ast.If) or site.field == "test":
+    if not isinstance(place.parent, ast.If) or place.field == "test":
         return False
-    return _holds_here(site.parent.test, version) is (site.field != "body")
+    return _holds_here(place.parent.test, version) is (place.field != "body")
 
 
 def _holds_here(test: ast.expr, version: tuple[int, ...]) -> bool | None:

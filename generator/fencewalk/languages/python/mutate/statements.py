@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from types import UnionType
 
 from fencewalk.languages.python.mutate.conditions import is_decision
-from fencewalk.languages.python.mutate.site import (
+from fencewalk.languages.python.mutate.place import (
     Edit,
     Function,
+    Place,
     Rank,
-    Site,
     binds_or_yields,
     is_constant,
     targets_of,
@@ -19,59 +19,59 @@ from fencewalk.languages.python.source import dotted_name
 _Loop = ast.For | ast.AsyncFor | ast.While
 
 
-def deleted_statements(site: Site) -> Iterator[Edit]:
-    if isinstance(site.node, ast.stmt) and _can_go(site, site.node):
-        yield site.replace("pass", "statement", Rank.SHARP, f"{site.quote()} deleted")
+def deleted_statements(place: Place) -> Iterator[Edit]:
+    if isinstance(place.node, ast.stmt) and _can_go(place, place.node):
+        yield place.replace("pass", "statement", Rank.SHARP, f"{place.quote()} deleted")
 
 
-def emptied_values(site: Site) -> Iterator[Edit]:
-    node, parent = site.node, site.parent
-    if site.field != "value" or is_constant(node, None, True, False, ...):
+def emptied_values(place: Place) -> Iterator[Edit]:
+    node, parent = place.node, place.parent
+    if place.field != "value" or is_constant(node, None, True, False, ...):
         return
     if not isinstance(parent, ast.Return | ast.Assign | ast.AnnAssign | ast.Yield):
         return
-    if binds_or_yields(node) or is_decision(site) or dotted_name(node) == "NotImplemented":
+    if binds_or_yields(node) or is_decision(place) or dotted_name(node) == "NotImplemented":
         return
     if isinstance(parent, ast.Return):
         # A number or a word has a subtler mutant of its own.
         rank = Rank.LAST_RESORT if isinstance(node, ast.Constant) else Rank.BLUNT
-        yield site.replace("None", "return", rank, f"`None` returned instead of {site.quote()}")
+        yield place.replace("None", "return", rank, f"`None` returned instead of {place.quote()}")
     else:
-        yield site.replace("None", "constant", Rank.LAST_RESORT)
+        yield place.replace("None", "constant", Rank.LAST_RESORT)
 
 
-def skipped_loops(site: Site) -> Iterator[Edit]:
-    if site.field == "iter" and isinstance(site.parent, ast.For):
-        yield site.replace(
-            "()", "statement", Rank.LAST_RESORT, f"the loop over {site.quote()} skipped"
+def skipped_loops(place: Place) -> Iterator[Edit]:
+    if place.field == "iter" and isinstance(place.parent, ast.For):
+        yield place.replace(
+            "()", "statement", Rank.LAST_RESORT, f"the loop over {place.quote()} skipped"
         )
 
 
-def _can_go(site: Site, node: ast.stmt) -> bool:
+def _can_go(place: Place, node: ast.stmt) -> bool:
     if isinstance(node, ast.Expr):
         value = node.value.value if isinstance(node.value, ast.Await) else node.value
         if isinstance(value, ast.Yield | ast.YieldFrom):
-            return _yields_elsewhere(site)
-        return isinstance(value, ast.Call) and not _initialises_object(site, value)
+            return _yields_elsewhere(place)
+        return isinstance(value, ast.Call) and not _initialises_object(place, value)
     if isinstance(node, ast.Continue):
-        return not _is_last_in(site, _Loop)
+        return not _is_last_in(place, _Loop)
     if isinstance(node, ast.Return):
         gives_nothing = node.value is None or is_constant(node.value, None)
-        return gives_nothing and not _is_last_in(site, Function)
+        return gives_nothing and not _is_last_in(place, Function)
     if isinstance(node, ast.Delete):
         return not all(isinstance(target, ast.Name) for target in node.targets)
     if isinstance(node, ast.Assign | ast.AnnAssign):
-        return not binds_or_yields(node) and all(_overwrites(site, t) for t in targets_of(node))
+        return not binds_or_yields(node) and all(_overwrites(place, t) for t in targets_of(node))
     return isinstance(node, ast.AugAssign | ast.Raise | ast.Break)
 
 
-def _overwrites(site: Site, target: ast.expr) -> bool:
+def _overwrites(place: Place, target: ast.expr) -> bool:
     """Without a name's first assignment there is only a NameError, which any test would catch."""
     if isinstance(target, ast.Tuple | ast.List):
-        return all(_overwrites(site, part) for part in target.elts)
+        return all(_overwrites(place, part) for part in target.elts)
     if not isinstance(target, ast.Name):
         return isinstance(target, ast.Attribute | ast.Subscript)
-    for outer in site.outwards():
+    for outer in place.outwards():
         if isinstance(outer.node, Function):
             return any(getattr(n, "arg", "") == target.id for n in ast.walk(outer.node.args))
         if isinstance(outer.node, ast.ClassDef):
@@ -92,9 +92,9 @@ def _binds(target: ast.expr, name: str) -> bool:
     return isinstance(target, ast.Name) and target.id == name
 
 
-def _is_last_in(site: Site, kind: type | UnionType) -> bool:
+def _is_last_in(place: Place, kind: type | UnionType) -> bool:
     """Whether the block would end here anyway."""
-    for outer in site.outwards():
+    for outer in place.outwards():
         if isinstance(outer.node, ast.stmt) and outer.index < len(outer.siblings) - 1:
             return False
         if outer.field == "body":
@@ -107,12 +107,12 @@ def _is_last_in(site: Site, kind: type | UnionType) -> bool:
     return False
 
 
-def _yields_elsewhere(site: Site) -> bool:
-    nodes = ast.walk(site.function) if site.function else ()
+def _yields_elsewhere(place: Place) -> bool:
+    nodes = ast.walk(place.function) if place.function else ()
     return sum(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes) > 1
 
 
-def _initialises_object(site: Site, call: ast.Call) -> bool:
-    owner = next((s.node for s in site.outwards() if isinstance(s.node, ast.ClassDef)), None)
+def _initialises_object(place: Place, call: ast.Call) -> bool:
+    owner = next((s.node for s in place.outwards() if isinstance(s.node, ast.ClassDef)), None)
     bases = {dotted_name(base) for base in owner.bases} if owner else set()
     return ast.unparse(call) == "super().__init__()" and bases <= {"object", "ABC", "abc.ABC"}

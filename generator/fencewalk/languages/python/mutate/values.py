@@ -5,10 +5,10 @@ import math
 import re
 from collections.abc import Iterator
 
-from fencewalk.languages.python.mutate.site import (
+from fencewalk.languages.python.mutate.place import (
     Edit,
+    Place,
     Rank,
-    Site,
     called_name,
     is_constant,
     is_text,
@@ -34,8 +34,8 @@ _WORD = re.compile(r"[\w./:@-]{1,40}", re.ASCII)
 _TOLERANCE = 1e-4
 
 
-def operators(site: Site) -> Iterator[Edit]:
-    node = site.node
+def operators(place: Place) -> Iterator[Edit]:
+    node = place.node
     if isinstance(node, ast.BinOp):
         left, right, suffix = node.left, node.right, ""
     elif isinstance(node, ast.AugAssign):
@@ -46,90 +46,101 @@ def operators(site: Site) -> Iterator[Edit]:
     # On text, paths, lists and types, another operator only raises TypeError.
     if not swap or any(is_text(side) or isinstance(side, _Sequence) for side in (left, right)):
         return
-    if called_name(site.parent) in ("isinstance", "issubclass"):
+    if called_name(place.parent) in ("isinstance", "issubclass"):
         return
     neutral = (1, 1.0) if swap[0] in ("*", "/", "**") else (0, 0.0)
     if not is_constant(right, *neutral):
         old, new = (symbol + suffix for symbol in swap)
-        yield from site.swap_operator(left, old, new, "operator", Rank.USEFUL)
+        yield from place.swap_operator(left, old, new, "operator", Rank.USEFUL)
 
 
-def signs(site: Site) -> Iterator[Edit]:
-    node = site.node
+def signs(place: Place) -> Iterator[Edit]:
+    node = place.node
     flips = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub | ast.Invert)
     if flips and isinstance(node, ast.UnaryOp) and not isinstance(node.operand, ast.Constant):
-        yield site.reduce_to(node.operand, "operator", Rank.USEFUL)
+        yield place.reduce_to(node.operand, "operator", Rank.USEFUL)
 
 
-def constants(site: Site) -> Iterator[Edit]:
-    if not isinstance(site.node, ast.Constant):
+def constants(place: Place) -> Iterator[Edit]:
+    if not isinstance(place.node, ast.Constant):
         return
-    value = site.node.value
+    value = place.node.value
     if isinstance(value, bool):
-        family = "return" if isinstance(site.parent, ast.Return) else "constant"
-        yield site.replace(str(not value), family, Rank.SHARP)
+        family = "return" if isinstance(place.parent, ast.Return) else "constant"
+        yield place.replace(str(not value), family, Rank.SHARP)
     elif isinstance(value, int | float):
-        yield from _number(site, value)
-    elif isinstance(value, str) and _WORD.fullmatch(value) and _is_chosen_word(site):
-        text = site.source.segment(site.node)
+        yield from _number(place, value)
+    elif isinstance(value, str) and _WORD.fullmatch(value) and _is_chosen_word(place):
+        text = place.source.segment(place.node)
         if text[-2:-1] == value[-1]:
-            rank = Rank.LAST_RESORT if isinstance(site.parent, ast.Compare) else Rank.BLUNT
-            yield site.replace(f"{text[:-1]}_x{text[-1]}", "constant", rank)
+            rank = Rank.LAST_RESORT if isinstance(place.parent, ast.Compare) else Rank.BLUNT
+            yield place.replace(f"{text[:-1]}_x{text[-1]}", "constant", rank)
 
 
-def dropped_members(site: Site) -> Iterator[Edit]:
+def dropped_members(place: Place) -> Iterator[Edit]:
     """One case left out of `x in (a, b)`, `isinstance(x, (A, B))` or `except (A, B)`."""
-    if site.field == "elts" and site.above and len(site.siblings) > 1 and _lists_cases(site.above):
-        words = f"{site.quote()} dropped from {site.above.quote()}"
-        if isinstance(site.parent, ast.Tuple) and len(site.siblings) == 2:
+    if (
+        place.field == "elts"
+        and place.above
+        and len(place.siblings) > 1
+        and _lists_cases(place.above)
+    ):
+        words = f"{place.quote()} dropped from {place.above.quote()}"
+        if isinstance(place.parent, ast.Tuple) and len(place.siblings) == 2:
             # What is left of a pair needs a comma to stay a tuple.
-            other = site.source.segment(site.siblings[1 - site.index])
-            yield site.above.replace(f"({other},)", "constant", Rank.USEFUL, words)
+            other = place.source.segment(place.siblings[1 - place.index])
+            yield place.above.replace(f"({other},)", "constant", Rank.USEFUL, words)
         else:
-            yield site.drop("constant", Rank.USEFUL, words)
+            yield place.drop("constant", Rank.USEFUL, words)
 
 
-def dropped_rows(site: Site) -> Iterator[Edit]:
+def dropped_rows(place: Place) -> Iterator[Edit]:
     """A row of a table, on a line of its own, that has no number or word to change."""
-    is_row = site.field == "elts" or (site.field == "values" and isinstance(site.parent, ast.Dict))
-    if not is_row or not site.above or len(site.siblings) < 3:
+    is_row = place.field == "elts" or (
+        place.field == "values" and isinstance(place.parent, ast.Dict)
+    )
+    if not is_row or not place.above or len(place.siblings) < 3:
         return
-    if not isinstance(site.above.parent, ast.Assign | ast.AnnAssign) or site.above.field != "value":
+    if (
+        not isinstance(place.above.parent, ast.Assign | ast.AnnAssign)
+        or place.above.field != "value"
+    ):
         return
     lines = [
-        getattr(row, "lineno", 0) for row in site.siblings[max(site.index - 1, 0) : site.index + 2]
+        getattr(row, "lineno", 0)
+        for row in place.siblings[max(place.index - 1, 0) : place.index + 2]
     ]
-    values = [node.value for node in ast.walk(site.node) if isinstance(node, ast.Constant)]
-    is_word = isinstance(site.node, ast.Constant) and _WORD.fullmatch(str(site.node.value))
+    values = [node.value for node in ast.walk(place.node) if isinstance(node, ast.Constant)]
+    is_word = isinstance(place.node, ast.Constant) and _WORD.fullmatch(str(place.node.value))
     if len(set(lines)) < len(lines) or any(isinstance(v, int | float) for v in values) or is_word:
         return
-    if site.field == "values":
-        yield site.replace("None", "constant", Rank.BLUNT)
+    if place.field == "values":
+        yield place.replace("None", "constant", Rank.BLUNT)
     else:
-        yield site.drop("constant", Rank.BLUNT, f"the row {site.quote()} dropped")
+        yield place.drop("constant", Rank.BLUNT, f"the row {place.quote()} dropped")
 
 
-def longer_texts(site: Site) -> Iterator[Edit]:
+def longer_texts(place: Place) -> Iterator[Edit]:
     """A test that only sees that some text is there misses this."""
-    is_kept = isinstance(site.parent, ast.Assign | ast.AnnAssign | ast.Return)
-    if isinstance(site.node, ast.JoinedStr) and is_kept:
-        longer = f'{site.source.segment(site.node)} "_x"'
-        yield site.replace(longer, "constant", Rank.BLUNT, f"`_x` added to {site.quote()}")
+    is_kept = isinstance(place.parent, ast.Assign | ast.AnnAssign | ast.Return)
+    if isinstance(place.node, ast.JoinedStr) and is_kept:
+        longer = f'{place.source.segment(place.node)} "_x"'
+        yield place.replace(longer, "constant", Rank.BLUNT, f"`_x` added to {place.quote()}")
 
 
-def _lists_cases(site: Site) -> bool:
-    if isinstance(site.parent, ast.Compare) and site.field == "comparators":
-        return isinstance(site.parent.ops[site.index], ast.In | ast.NotIn)
+def _lists_cases(place: Place) -> bool:
+    if isinstance(place.parent, ast.Compare) and place.field == "comparators":
+        return isinstance(place.parent.ops[place.index], ast.In | ast.NotIn)
     takes_cases = ("isinstance", "issubclass", "startswith", "endswith")
-    return site.field == "type" or called_name(site.parent) in takes_cases
+    return place.field == "type" or called_name(place.parent) in takes_cases
 
 
-def _number(site: Site, value: float) -> Iterator[Edit]:
-    negative = isinstance(site.parent, ast.UnaryOp) and isinstance(site.parent.op, ast.USub)
-    whole = site.above if negative and site.above else site
+def _number(place: Place, value: float) -> Iterator[Edit]:
+    negative = isinstance(place.parent, ast.UnaryOp) and isinstance(place.parent.op, ast.USub)
+    whole = place.above if negative and place.above else place
     if _number_is_moot(whole, value):
         return
-    text = site.source.segment(site.node)
+    text = place.source.segment(place.node)
     if isinstance(value, float):
         changed = repr(value * 2 if 0 < value < 1 else value + 1)
     else:
@@ -139,41 +150,41 @@ def _number(site: Site, value: float) -> Iterator[Edit]:
     yield whole.replace(f"-{changed}" if negative else changed, "constant", rank)
 
 
-def _step(site: Site) -> int:
+def _step(place: Place) -> int:
     """`x >= 5` to `x >= 6` repeats the boundary mutant, so the limit moves the other way."""
-    parent = site.parent
-    if not isinstance(parent, ast.Compare) or not isinstance(site.node, ast.Constant):
+    parent = place.parent
+    if not isinstance(parent, ast.Compare) or not isinstance(place.node, ast.Constant):
         return 1
-    on_right = site.field == "comparators"
-    operator = parent.ops[site.index if on_right else 0]
+    on_right = place.field == "comparators"
+    operator = parent.ops[place.index if on_right else 0]
     return -1 if isinstance(operator, ast.GtE | ast.Lt if on_right else ast.LtE | ast.Gt) else 1
 
 
-def _number_is_moot(site: Site, value: float) -> bool:
+def _number_is_moot(place: Place, value: float) -> bool:
     if isinstance(value, float) and (0 < value < _TOLERANCE or not math.isfinite(value)):
         return True
-    if value > 2**64 or (site.field == "elts" and site.above and _lists_cases(site.above)):
+    if value > 2**64 or (place.field == "elts" and place.above and _lists_cases(place.above)):
         return True
-    parent = site.parent
+    parent = place.parent
     if isinstance(parent, ast.Compare):
         # An inexact limit is off by a step of no meaning; a length is never below zero.
         ordered = isinstance(parent.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE)
-        return ordered and (isinstance(value, float) or (value == 0 and _step(site) < 0))
-    if called_name(parent) in ("split", "rsplit") and site.above:
+        return ordered and (isinstance(value, float) or (value == 0 and _step(place) < 0))
+    if called_name(parent) in ("split", "rsplit") and place.above:
         # The outermost piece is the same however many cuts are made.
-        return isinstance(site.above.parent, ast.Subscript)
-    calls = [called_name(outer.node) for outer in site.outwards()][:3]
-    return "reshape" in calls and isinstance(site.node, ast.UnaryOp)
+        return isinstance(place.above.parent, ast.Subscript)
+    calls = [called_name(outer.node) for outer in place.outwards()][:3]
+    return "reshape" in calls and isinstance(place.node, ast.UnaryOp)
 
 
-def _is_chosen_word(site: Site) -> bool:
+def _is_chosen_word(place: Place) -> bool:
     """A string that the code stores, returns or compares, rather than a key, a name or a label."""
-    if any(outer.field == "decorator_list" for outer in site.outwards()):
+    if any(outer.field == "decorator_list" for outer in place.outwards()):
         return False
-    if site.field == "elts" and site.above:
-        is_stored = isinstance(site.above.parent, ast.Assign | ast.AnnAssign | ast.Return)
-        return is_stored and not _lists_cases(site.above)
-    if isinstance(site.parent, ast.Call):
-        return called_name(site.parent) in ("get", "startswith", "endswith", "append", "add")
+    if place.field == "elts" and place.above:
+        is_stored = isinstance(place.above.parent, ast.Assign | ast.AnnAssign | ast.Return)
+        return is_stored and not _lists_cases(place.above)
+    if isinstance(place.parent, ast.Call):
+        return called_name(place.parent) in ("get", "startswith", "endswith", "append", "add")
     holders = ast.Assign | ast.AnnAssign | ast.Return | ast.arguments | ast.keyword | ast.IfExp
-    return isinstance(site.parent, holders | ast.Compare) or site.field == "values"
+    return isinstance(place.parent, holders | ast.Compare) or place.field == "values"

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 
 from fencewalk.languages.python.witness.guest.script import Frame
 from fencewalk.languages.python.witness.guest.syntax import parse, parses
-from fencewalk.sandbox.interface import Result
+from fencewalk.sandbox.interface import JobResult
 
 
 def _check_code(code: str) -> str:
@@ -57,7 +57,7 @@ class Event(BaseModel):
     crashed: bool = False
 
 
-def read_events(results: Sequence[Result]) -> Iterator[Event]:
+def read_events(results: Sequence[JobResult]) -> Iterator[Event]:
     for result in results:
         events = []
         for line in result.report.splitlines():

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from importlib.util import decode_source
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fencewalk.change.change import ChangedFile
-from fencewalk.languages.interface import Selection, Target
+from fencewalk.languages.interface import SearchRequest, Selection, Target
+from fencewalk.languages.python.inspection import inspect_test
 from fencewalk.languages.python.roles import changed_sources
+from fencewalk.languages.python.runners.guest import GuestRunner
 from fencewalk.languages.python.source import parse
 from fencewalk.languages.python.witness.guest.syntax import (
     FUNCTIONS,
@@ -25,12 +27,9 @@ from fencewalk.languages.python.witness.guest.syntax import (
 )
 from fencewalk.languages.python.witness.phrases import shared_start
 from fencewalk.languages.survey import MAX_SOURCE_BYTES
-from fencewalk.record.ids import file_of
+from fencewalk.record.base import file_of
 from fencewalk.sandbox.interface import Job
 from fencewalk.text import split_lines
-
-if TYPE_CHECKING:
-    from fencewalk.languages.python.project import PythonProject
 
 BASE = "base"
 INPUTS = 250
@@ -61,21 +60,14 @@ class Task:
     weight: float = 1
 
 
-def plan_jobs(
-    project: "PythonProject",
-    targets: Sequence[Target],
-    seeds: Sequence[str],
-    seconds: float,
-    slots: int,
-    *,
-    widely: bool = False,
-) -> list[Job]:
-    changed = [file for file in changed_sources(project.change) if file.after]
+def plan_jobs(runner: GuestRunner, request: SearchRequest, *, widely: bool = False) -> list[Job]:
+    targets, seeds, slots = request.targets, request.seeds, request.slots
+    changed = [file for file in changed_sources(runner.change) if file.after]
     base = {file.path: _edit(file.after or b"", file.before or b"") for file in changed}
-    tasks = _mutant_tasks(project, targets, seeds)
+    tasks = _mutant_tasks(runner, targets, seeds)
     if widely:
         tasks = [replace(task, widely=True) for task in tasks]
-        tasks = [task for task in tasks if _test_files(project, task)]
+        tasks = [task for task in tasks if _test_files(runner, task)]
     elif seeds:
         small = [file for file in changed if len(file.after or b"") <= MAX_SOURCE_BYTES]
         on_base = (_base_task(file, seeds) for file in small if file.before)
@@ -83,11 +75,11 @@ def plan_jobs(
     shares: list[list[Task]] = [[] for _ in range(slots)]
     for task in tasks:
         min(shares, key=lambda share: sum(other.weight for other in share)).append(task)
-    return [_job(project, share, base, seconds) for share in shares if share]
+    return [_job(runner, share, base, request) for share in shares if share]
 
 
 def _mutant_tasks(
-    project: "PythonProject", targets: Sequence[Target], seeds: Sequence[str]
+    runner: GuestRunner, targets: Sequence[Target], seeds: Sequence[str]
 ) -> list[Task]:
     tasks: dict[tuple[str, str], Task] = {}
     taken: Counter[str] = Counter()
@@ -96,7 +88,7 @@ def _mutant_tasks(
         if taken[target.group] > MUTANTS_PER_GROUP:
             continue
         mutation = target.mutation
-        source = project.change.read(mutation.path) or b""
+        source = runner.change.read(mutation.path) or b""
         task = tasks.setdefault((mutation.path, mutation.symbol), Task(mutation.path))
         first, last = (
             len(source[: end + 1].splitlines())
@@ -150,16 +142,17 @@ def _edit(old: bytes, new: bytes) -> tuple[int, int, str]:
 
 
 def _job(
-    project: "PythonProject",
+    runner: GuestRunner,
     tasks: list[Task],
     base: dict[str, tuple[int, int, str]],
-    seconds: float,
+    request: SearchRequest,
 ) -> Job:
-    files = list(dict.fromkeys(file for task in tasks for file in _test_files(project, task)))
+    seconds = request.seconds
+    files = list(dict.fromkeys(file for task in tasks for file in _test_files(runner, task)))
     settings = {
         "seconds": seconds,
-        "decoys": project.change.secrets.decoy_words,
-        "allowed": _allowed_private_names(project, files),
+        "decoys": runner.change.secrets.decoy_words,
+        "allowed": _allowed_private_names(runner, files),
         "versions": {
             BASE: base,
             **{name: edit for task in tasks for name, edit in task.versions.items()},
@@ -179,26 +172,28 @@ def _job(
             for task in tasks
         ],
     }
-    selection = Selection(tuple(files), barred=tuple(project.info.failing))
+    selection = Selection(tuple(files), unreliable=tuple(request.failing))
     # What it never sees it can't put into a test or a sentence, however the code transforms it.
-    decoys = project.change.secrets.decoy_edits("search")
-    job = project.guest_job(selection, decoys, "fencewalk_witness.plugin", _guest(), settings)
+    decoys = runner.change.secrets.decoy_edits("search")
+    job = runner.guest_job(selection, decoys, "fencewalk_witness.plugin", _guest(), settings)
     return replace(job, timeout=seconds + GRACE_SECONDS)
 
 
-def _test_files(project: "PythonProject", task: Task) -> list[str]:
-    nearest = project.nearest_tests([task.path])
+def _test_files(runner: GuestRunner, task: Task) -> list[str]:
+    nearest = runner.nearest_tests([task.path])
     reaching = {file_of(test) for test in task.tests}
     ranked = [file for file in nearest if file in reaching] + sorted(reaching - set(nearest))
     usual = ranked[:TEST_FILES] or nearest[:1]
     return [file for file in nearest if file not in usual][:TEST_FILES] if task.widely else usual
 
 
-def _allowed_private_names(project: "PythonProject", files: Sequence[str]) -> list[str]:
+def _allowed_private_names(runner: GuestRunner, files: Sequence[str]) -> list[str]:
     """Of the private attributes in these tests, those that the audit lets a written test use."""
-    trees = [parse(project.change.read(file) or b"") for file in files]
+    trees = [parse(runner.change.read(file) or b"") for file in files]
     uses = "".join(f"    x.{name}\n" for tree in trees for name in private_attributes(tree))
-    return list(project.audit_test("", f"def test(x):\n{uses}").private_names) if uses else []
+    return (
+        list(inspect_test(runner.change, "", f"def test(x):\n{uses}").private_names) if uses else []
+    )
 
 
 @functools.cache

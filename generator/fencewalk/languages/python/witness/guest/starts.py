@@ -80,7 +80,9 @@ def disputed_code(module: ModuleType) -> set[ast.AST]:
 
 def _is_disputed(test: str) -> bool:
     """The project itself says that the code gets this test's input wrong."""
-    return test in fencewalk_guest.job["barred"] or bool(ITEMS[test].get_closest_marker("xfail"))
+    return test in fencewalk_guest.job["unreliable"] or bool(
+        ITEMS[test].get_closest_marker("xfail")
+    )
 
 
 def scripts_from(lab: Lab, test: str, site: Site) -> list[Script]:

@@ -1,1 +1,0 @@
-"""A review in the terminal: progress while it runs, then its record in a few lines."""

@@ -1,0 +1,114 @@
+"""Places, checks and writes new tests for a Python project."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from fencewalk.change.change import Change
+from fencewalk.languages.interface import (
+    Example,
+    Inspection,
+    RunJobs,
+    Search,
+    SearchRequest,
+    TestEditor,
+)
+from fencewalk.languages.python import layout
+from fencewalk.languages.python.inspection import inspect_test
+from fencewalk.languages.python.layout import import_name
+from fencewalk.languages.python.runners.guest import GuestRunner
+from fencewalk.languages.python.source import parse
+
+_CODING_LINE = re.compile(r"\A((?:#.*\n)?#.*?coding[:=][ \t]*)[-\w.]+")
+
+
+class PythonEditor(TestEditor):
+    def __init__(self, runner: GuestRunner) -> None:
+        self._runner = runner
+        self._change = runner.change
+
+    def new_test_path(self, near: str | None, name: str) -> str:
+        return layout.new_test_path(self._change, self._runner.root, near, name)
+
+    def importable_names(self, path: str, source: bytes) -> list[str]:
+        return importable_names(self._change, path, source)
+
+    def inspect_test(self, path: str, source: str) -> Inspection:
+        return inspect_test(self._change, path, source)
+
+    def in_utf8(self, source: str) -> str:
+        return _CODING_LINE.sub(r"\1utf-8", source)
+
+    def issue_examples(self, issue: str) -> list[Example]:
+        from fencewalk.languages.python.examples import issue_examples
+
+        return issue_examples(issue, self._change)
+
+    def search(self, request: SearchRequest, run: RunJobs) -> Search:
+        from fencewalk.languages.python.witness import search
+
+        return search(self._runner, request, run)
+
+
+def importable_names(change: Change, path: str, source: bytes) -> list[str]:
+    """One import statement a name, through the outermost package that offers it."""
+    start, module = import_name(change, path)
+    tree = parse(source)
+    homes = {name: module for name in _defined(tree.body) if not name.startswith("_")}
+    if path.endswith("__init__.py"):
+        homes |= dict.fromkeys(_declared(tree), module)
+    package = module.rpartition(".")[0]
+    while package:
+        init = PurePosixPath(start, *package.split("."), "__init__.py")
+        for origin, name in _passed_on(parse(change.read(str(init))), package):
+            for found in list(homes) if name == "*" else [name]:
+                hidden = name == "*" and _declared(tree) and found not in _declared(tree)
+                if found in homes and origin in (module, homes[found]) and not hidden:
+                    homes[found] = package
+        package = package.rpartition(".")[0]
+    return [f"from {home} import {name}" for name, home in homes.items()]
+
+
+def _top_level(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    for node in body:
+        if isinstance(node, ast.If):
+            test = ast.unparse(node.test)
+            runs = "TYPE_CHECKING" not in test and "__main__" not in test
+            yield from _top_level((node.body if runs else []) + node.orelse)
+        elif isinstance(node, ast.Try):
+            yield from _top_level(node.body + node.orelse)
+        else:
+            yield node
+
+
+def _defined(body: list[ast.stmt]) -> Iterator[str]:
+    for node in _top_level(body):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Assign):
+            yield from (target.id for target in node.targets if isinstance(target, ast.Name))
+        elif isinstance(node, ast.AnnAssign) and node.value and isinstance(node.target, ast.Name):
+            # `type X = ...` reads as an assignment to `type` on an older Python.
+            yield from {node.target.id} - {"type"}
+
+
+def _declared(tree: ast.Module) -> list[str]:
+    """The names in `__all__`."""
+    return [
+        item.value
+        for node in tree.body
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__"
+        for item in getattr(node.value, "elts", [])
+        if isinstance(item, ast.Constant) and isinstance(item.value, str)
+    ]
+
+
+def _passed_on(tree: ast.Module, package: str) -> Iterator[tuple[str, str]]:
+    """What a package's `__init__.py` imports under its own name, and from which module."""
+    for node in _top_level(tree.body):
+        if isinstance(node, ast.ImportFrom):
+            parts = package.split(".")
+            above = parts[: len(parts) - node.level + 1] if node.level else []
+            origin = ".".join([*above, *filter(None, [node.module])])
+            yield from ((origin, a.name) for a in node.names if a.asname in (None, a.name))

@@ -1,0 +1,69 @@
+"""Finds the Python projects that a change touches."""
+
+import posixpath
+from collections.abc import Sequence
+
+from fencewalk.change.change import Change
+from fencewalk.languages.interface import Appender, Hints, Language, Project
+from fencewalk.languages.python import layout, roles
+from fencewalk.languages.python.editor import PythonEditor
+from fencewalk.languages.python.interpreter import find_interpreter, remote_interpreter
+from fencewalk.languages.python.runners.pytest import PytestRunner
+from fencewalk.languages.python.syntax import PythonSyntax
+from fencewalk.record.base import file_of
+from fencewalk.record.inputs import FileRole
+
+
+class Python(Language):
+    name = "python"
+    suffixes = (".py",)
+    comment_mark = "#"
+    manifest = "pyproject.toml"
+    settings_keys = ("tool", "fencewalk")
+
+    def discover(self, change: Change, paths: Sequence[str], hints: Hints) -> list[Project]:
+        if not paths and not any(path.endswith(".py") for path in change.paths):
+            return []
+        places = paths or [posixpath.join(change.folder, "conftest.py")]
+        roots = {layout.project_root(change, path) for path in places}
+        if hints.runner_args:  # They were typed for the folder that the user pointed at.
+            roots = {_folder_for(change, hints.runner_args, roots)}
+        elif len(roots) > 1:
+            roots = {root for root in roots if layout.nearest_tests(change, root, [])} or roots
+        return [self._project(change, root, hints) for root in sorted(roots)]
+
+    def role(self, path: str, source: bytes, change: Change | None = None) -> FileRole:
+        return roles.role_in(change, path, source) if change else roles.role(path, source)
+
+    def test_settings(self, path: str, source: bytes) -> object:
+        return roles.test_settings(path, source)
+
+    def appender(self) -> Appender:
+        from fencewalk.languages.python import appender
+
+        return appender
+
+    def _project(self, change: Change, root: str, hints: Hints) -> Project:
+        if hints.remote:
+            python = remote_interpreter(hints.python)
+        else:
+            python = find_interpreter(change.checkout, root, hints.python)
+        syntax = PythonSyntax(change, python.version)
+        runner = PytestRunner(change, root, python, syntax, hints.runner_args)
+        return Project(
+            language=self,
+            change=change,
+            root=root,
+            runtime=f"Python {python.version}".strip(),
+            found_by=python.found_by,
+            environment=python.environment,
+            syntax=syntax,
+            runner=runner,
+            editor=PythonEditor(runner),
+        )
+
+
+def _folder_for(change: Change, arguments: Sequence[str], roots: set[str]) -> str:
+    here = change.tree / change.folder
+    names_path = any((here / file_of(word)).exists() for word in arguments if len(word) < 250)
+    return change.folder if names_path or len(roots) > 1 else min(roots)

@@ -1,0 +1,143 @@
+"""A model writes the missing test for a gap, and the gate decides whether it is offered."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from pydantic import BaseModel, Field
+
+from fencewalk.models import Models, Question
+from fencewalk.models.prompts import render
+from fencewalk.record.inputs import AddNote, Note
+from fencewalk.review.bench import Bench
+from fencewalk.review.gaps.material import Material, gather
+from fencewalk.review.mutant import Gap
+from fencewalk.review.offer import Decision, Draft, judge_drafts
+from fencewalk.review.scrub import Scrubber
+from fencewalk.text import count, shorten
+
+TRIES = 3
+_LISTED_IMPORTS = 60
+_FAILURE_CHARACTERS = 1_500
+_FENCED = re.compile(r"\s*```\w*\n(.*)\n```\s*", re.DOTALL)
+# A retry must ask the very same when a review is resumed, even if its runs were done afresh.
+_PASSING_DETAIL = re.compile(r"\b0x[0-9a-f]{9,}\b|(?<=/pytest-)\d+")
+_TIMING = re.compile(r"\b\d+(?:\.\d+)? ?m?s\b|\b\d+:\d\d:\d\d\b")
+
+
+class WrittenTest(BaseModel):
+    plan: str = Field(
+        description="One or two sentences: the input, and how the result differs on the mutant."
+    )
+    source: str = Field(
+        description="The whole test file. Empty if no test worth keeping can tell the two apart.",
+    )
+
+
+@dataclass(frozen=True)
+class _Refusal:
+    source: str
+    reason: str
+    output: str
+
+
+@dataclass
+class _Task:
+    gap: Gap
+    material: Material
+    path: str
+    refusals: list[_Refusal] = field(default_factory=list)
+
+
+def write_tests(
+    bench: Bench, models: Models, gaps: Sequence[Gap], taken: set[str], note: AddNote
+) -> None:
+    """`taken` are the paths of the tests that other gaps have."""
+    tasks = _tasks(gaps, taken, bench.scrubber)
+    for _ in range(TRIES):
+        answers = models.ask([_question(task) for task in tasks])
+        drafted = []
+        for task, answer in zip(tasks, answers, strict=True):
+            if answer.value and (source := _as_file(answer.value.source)):
+                draft = Draft(task.gap.lead, task.path, source, "model", answer.model)
+                drafted.append((task, draft))
+            elif answer.value:
+                note(_no_test(task, f"the model declined: {shorten(answer.value.plan, 300)}"))
+        judgements = judge_drafts(bench, [draft for _, draft in drafted])
+        tasks = []
+        for (task, draft), judged in zip(drafted, judgements, strict=True):
+            if judged.test:
+                task.gap.finding.test = judged.test
+            elif judged.evidence and judged.evidence.result.cut_short:
+                note(_no_test(task, "the budget ran out before the model's test was checked."))
+            else:
+                task.refusals.append(_Refusal(draft.source, judged.refusal, _output(judged)))
+                tasks.append(task)
+        if not tasks:
+            return
+    for task in tasks:
+        tries = count(TRIES, "try", "tries")
+        note(_no_test(task, f"the gate refused {tries}. The last: {task.refusals[-1].reason}"))
+
+
+def _tasks(gaps: Sequence[Gap], taken: set[str], scrubber: Scrubber) -> list[_Task]:
+    """Each gets a path of its own, so that all of a review's tests can be applied together."""
+    tasks = []
+    for gap in gaps:
+        material, project = gather(gap, scrubber), gap.lead.suite.project
+        subject = material.mutant.symbol or PurePosixPath(material.mutant.path).stem
+        words = re.findall(r"[a-z0-9]+", subject.lower())[-4:]
+        digest = re.sub(r"\W", "", gap.finding.id)[-4:]
+        name = "_".join([*words, digest])
+        while (path := project.editor.new_test_path(material.test_path, name)) in taken:
+            name += "_more"
+        taken.add(path)
+        tasks.append(_Task(gap, material, path))
+    return tasks
+
+
+def _question(task: _Task) -> Question[WrittenTest]:
+    project, mutant = task.gap.lead.suite.project, task.material.mutant
+    imports = project.editor.importable_names(mutant.path, project.change.read(mutant.path) or b"")
+    owner = mutant.symbol.partition(".")[0]
+    imports = sorted(imports, key=lambda statement: owner not in statement)
+    prompt = render(
+        "write",
+        gap=task.material,
+        path=task.path,
+        runner=project.runner.name,
+        runtime=project.runtime,
+        imports="\n".join(imports[:_LISTED_IMPORTS]),
+        refusals=task.refusals,
+    )
+    return Question("write", prompt, WrittenTest)
+
+
+def _as_file(source: str) -> str:
+    if fenced := _FENCED.fullmatch(source):
+        source = fenced[1]
+    return source.strip() and source.replace("\r\n", "\n").strip() + "\n"
+
+
+def _output(judged: Decision) -> str:
+    if not judged.evidence:
+        return ""
+    report = judged.evidence.report
+    lines = [
+        f"{test.id}: {test.outcome} {test.exception}\n{test.message[:_FAILURE_CHARACTERS]}".strip()
+        for test in (*report.load_errors, *report.tests.values())
+        if test.outcome != "passed"
+    ]
+    if report.timed_out:
+        lines.append("The run timed out.")
+    elif not lines and not report.tests:
+        printed = _TIMING.sub("…", judged.evidence.info.output if judged.evidence.info else "")
+        lines.append(f"No test ran.\n{printed[-_FAILURE_CHARACTERS:]}")
+    return _PASSING_DETAIL.sub("…", "\n\n".join(lines[:4]))
+
+
+def _no_test(task: _Task, reason: str) -> Note:
+    finding = task.gap.finding
+    text = f"The gap at line {finding.line} has no test, as {reason}"
+    return Note(topic="model", text=text, path=finding.path)
