@@ -8,12 +8,23 @@ NODE_PACKAGES := $(addsuffix /node_modules/.package-lock.json,tests/support/npm 
 # The tests start Python thousands of times, and would compile the package each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+# The tests that need no sandbox, Node, browser or Redis.
+QUICK := $(filter-out %/test_browser.py %/test_building.py %/test_metadata.py %/test_shortcuts.py, \
+	$(wildcard $(addprefix tests/, $(addsuffix /test_*.py, batch batch/study change languages \
+	languages/python models record render review/gate site) test_paths.py test_text.py \
+	$(patsubst %,review/test_%.py,apply scrub settings) \
+	$(patsubst %,review/gaps/test_%.py,findings material proposals sidelined))))
+
+.PHONY: demo quick test lint
 
 demo: .venv/base-installed
 	@.ci/programs git
 	@$(BIN)/python examples/build.py shipping >/dev/null
 	$(BIN)/fencewalk review .fencewalk/examples/shipping --head free-delivery --python $(BIN)/python --offline
+
+quick: .venv/dev-installed
+	@.ci/programs git
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal $(QUICK)
 
 test: .venv/dev-installed $(NODE_PACKAGES)
 	@.ci/programs git bwrap redis-server chromium

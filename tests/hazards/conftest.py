@@ -1,11 +1,9 @@
-import json
 import os
 
 import pytest
 
-from fencewalk.record.store import to_json
-from tests.support import oracle
-from tests.support.projects import lean_python, review_repo
+from tests.hazards.checked import review_and_check
+from tests.support.projects import lean_python
 
 # The hazards that turn on how a job is started or where its copy lies.
 ON_BOTH_SANDBOXES = ("test_processes.py", "test_loaded_code.py")
@@ -26,14 +24,7 @@ def plain_python():
 
 @pytest.fixture
 def review(plain_python, default_sandbox):
-    """Reviews a repository, and has the oracle check every status and offered test."""
-
-    def run(repo, python=plain_python, oracle_arguments=(), **options):
-        options = {"skip": ("witness",), "sandbox": default_sandbox, "offline": True, **options}
-        record = review_repo(repo, python=str(python), **options)
-        verdict = oracle.check(json.loads(to_json(record)), repo, python, oracle_arguments)
-        assert not verdict.disagreements, "\n".join(verdict.disagreements)
-        assert verdict.mutants
-        return record
+    def run(repo, python=plain_python, **options):
+        return review_and_check(repo, python, **{"sandbox": default_sandbox, **options})
 
     return run

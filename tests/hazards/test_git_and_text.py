@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from fencewalk.change.applying import apply_patch
+from fencewalk.change.patches import apply_patch
 from fencewalk.errors import CannotReview
 from tests.support.projects import commit, git, make_repo, review_repo, write_files
 from tests.support.shop import AFTER, BEFORE, CHECK, EXPECTED, make_shop, notes, statuses

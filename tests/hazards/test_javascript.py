@@ -24,40 +24,6 @@ def statuses(record):
     return [mutant.status for mutant in record.mutants]
 
 
-def test_js_static_mutant(tmp_path):
-    tests = {"a.test.js": IMPORT + "test('limit', () => expect(LIMIT).toBe(3));"}
-    (mutant,) = review(tmp_path, tests, {"limit.js": LIMIT}).mutants
-    assert (mutant.status, mutant.caught_by) == ("caught", ["a.test.js::limit"])
-
-
-def test_js_name_filter_misses(tmp_path):
-    test = """
-        import { limit } from './limit.js';
-        describe('a (b)', () => describe('c > d', () => {
-          test.each([3])('is $ %i+', (n) => expect(limit()).toBe(n));
-        }));"""
-    (mutant,) = review(tmp_path, {"a.test.js": test}, {"limit.js": FUNCTION}).mutants
-    assert (mutant.status, mutant.caught_by) == ("caught", ["a.test.js::a (b) > c > d > is $ 3+"])
-
-
-def test_js_zero_tests_ran(tmp_path):
-    tests = {"a.test.js": IMPORT + "if (LIMIT === 3) test('limit', () => {});"}
-    record = review(tmp_path, tests, {"limit.js": LIMIT})
-    assert (statuses(record), record.findings) == (["not_run"], [])
-
-
-def test_js_file_fails_to_load(tmp_path):
-    tests = {"a.test.js": IMPORT + "'abcd'[LIMIT].length;\ntest('limit', () => {});"}
-    record = review(tmp_path, tests, {"limit.js": LIMIT})
-    assert (statuses(record), record.findings) == (["invalid"], [])
-
-
-def test_js_before_all_throws(tmp_path):
-    hook = "beforeAll(() => { 'abcd'[LIMIT].length; });\ntest('limit', () => {});"
-    (mutant,) = review(tmp_path, {"a.test.js": IMPORT + hook}, {"limit.js": LIMIT}).mutants
-    assert (mutant.status, mutant.caught_by) == ("caught", ["a.test.js::limit"])
-
-
 @pytest.mark.parametrize(("sandbox", "status"), [("bubblewrap", "caught"), ("copy", "not_run")])
 def test_js_alias_leaves_sandbox(tmp_path, sandbox, status):
     alias = json.dumps({"@": str(tmp_path / "project" / "src")})
@@ -67,16 +33,6 @@ def test_js_alias_leaves_sandbox(tmp_path, sandbox, status):
     }
     record = review(tmp_path, base, {"src/limit.js": LIMIT}, sandbox=sandbox)
     assert (statuses(record), record.findings) == ([status], [])
-
-
-def test_tests_that_load_built_output_measure_nothing(tmp_path):
-    base = {
-        "dist/index.js": LIMIT,
-        "a.test.js": "import { LIMIT } from './dist/index.js';\ntest('t', () => {});",
-    }
-    record = review(tmp_path, base, {"src/limit.js": LIMIT})
-    assert (statuses(record), record.findings) == (["not_run"], [])
-    assert "another copy" in record.mutants[0].reason
 
 
 @pytest.mark.parametrize(
@@ -95,22 +51,6 @@ def test_the_script_changes_folder_and_names_tests_by_a_glob(tmp_path, script):
     record = review(tmp_path, base, {"web/n.js": "exports.n = 3;\n"})
     assert record.suites[0].tests == 2
     assert [mutant.caught_by for mutant in record.mutants] == [["web/t/b.test.js::t"]]
-
-
-def test_js_reused_runner(tmp_path):
-    """The global set-up runs once, so a long-lived runner keeps showing its first mutant."""
-    base = {
-        "vitest.config.mjs": "export default { test: { globalSetup: './start.js' } };",
-        "start.js": """
-            import { checked } from './limit.js';
-            export default ({ provide }) => { provide('value', checked()); };""",
-        "a.test.js": """
-            import { inject } from 'vitest';
-            import { checked, unchecked } from './limit.js';
-            test('t', () => { checked(); unchecked(); expect(inject('value')).toBe(3); });""",
-    }
-    source = FUNCTION.replace("limit", "checked") + FUNCTION.replace("limit", "unchecked")
-    assert statuses(review(tmp_path, base, {"limit.js": source}, jobs=1)) == ["caught", "missed"]
 
 
 def copy_packages(folder):

@@ -73,15 +73,3 @@ def test_stale_pyc(tmp_path, review):
         repo / "rates.py", invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH
     )
     assert list(statuses(review(repo)).values()) == ["caught", "missed", "missed"]
-
-
-def test_cleared_environ(tmp_path, review):
-    clear = """import os
-
-os.environ.clear()
-
-def test_clear():
-    os.environ.clear()
-    os.environ['PYTEST_CURRENT_TEST'] = ''
-"""
-    assert statuses(review(make_shop(tmp_path, {"tests/test_a.py": clear}))) == EXPECTED

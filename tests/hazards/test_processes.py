@@ -4,21 +4,13 @@ import uuid
 
 from tests.sandbox.jobs import command_lines
 from tests.support.projects import git, make_repo, review_repo
-from tests.support.shop import EXPECTED, IMPORTS, ORDER, killers, make_shop, statuses
+from tests.support.shop import EXPECTED, IMPORTS, make_shop, statuses
 
 
 def one_new_line(tmp_path, source, test):
     """The line that ends in `# new` is the change."""
     before = "".join(line for line in source.splitlines(True) if not line.endswith("# new\n"))
     return make_repo(tmp_path, {"work.py": before, "test_work.py": test}, {"work.py": source})
-
-
-def test_infinite_loop(tmp_path, review):
-    source = "def drain(items):\n    while items:\n        pass\n        items.pop()  # new\n"
-    test = "from work import drain\n\ndef test_drain():\n    drain([1])\n"
-    record = review(one_new_line(tmp_path, source, test))
-    assert statuses(record) == {"`items.pop()` deleted": "timeout"}
-    assert not record.findings
 
 
 def test_orphan_eats_memory(tmp_path, plain_python):
@@ -38,43 +30,6 @@ def test_memory_is_capped():
         assert statuses(record) == EXPECTED
         assert not record.suites[0].failing
         assert not [line for line in command_lines() if mark.encode() in line]
-
-
-def test_fork_unsafe_library(tmp_path, review):
-    library = """
-        import os, signal
-
-        LOADED_IN = os.getpid()
-
-        def use():
-            if os.getpid() != LOADED_IN:
-                os.kill(os.getpid(), signal.SIGKILL)
-    """
-    test = f"""import native
-{IMPORTS}def test_native():
-    native.use()
-    assert not ships_free({ORDER})
-"""
-    record = review(make_shop(tmp_path, {"native.py": library, "tests/test_shop.py": test}))
-    assert statuses(record) == EXPECTED
-
-
-def test_os_exit_zero(tmp_path, review):
-    """One mutant ends the run green, a test unrun. An exit handler hides the other's failure."""
-    test = f"""import atexit, os
-{IMPORTS}atexit.register(os._exit, 0)
-
-def test_small_order():
-    assert not ships_free({ORDER})
-
-def test_far_order():
-    if ships_free(SimpleNamespace(is_large=True, is_local=False)):
-        os._exit(0)
-"""
-    record = review(make_shop(tmp_path, {"tests/test_shop.py": test}))
-    assert list(statuses(record).values()) == ["not_run", "caught"]
-    assert killers(record) == {"test_small_order"}
-    assert not record.findings
 
 
 def test_destructive_mutant(tmp_path, review):
@@ -97,7 +52,7 @@ def test_b_finds_its_files():
 """
     repo = one_new_line(tmp_path, source, test)
     record = review(repo, sandbox="copy")
-    assert list(statuses(record).values()) == ["caught", "missed", "missed"]
+    assert list(statuses(record).values()) == ["caught", "caught", "missed", "missed"]
     assert git(repo, "status", "--porcelain") == ""
 
 

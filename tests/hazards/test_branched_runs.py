@@ -1,12 +1,11 @@
-"""A survivor's run is forked from an unmutated one. Each row would mislead such a fork.
+"""A survivor's run branches from an unmutated one. Each row would mislead such a branch.
 
 The mutants outlive the tests that reach them, and a later test catches some.
 """
 
 import pytest
 
-from fencewalk.languages.python import resume
-from fencewalk.review.gaps.lens import GapsLens
+from fencewalk.review.gaps import lens, workers
 from tests.support.projects import make_repo
 
 FEE = "def fee(n):\n    return n + 1  # new\n"
@@ -61,8 +60,8 @@ ROWS = {
 
 
 @pytest.fixture(autouse=True)
-def always_resume(monkeypatch):
-    monkeypatch.setattr(resume, "_pays", lambda *_: True)
+def always_branch(monkeypatch):
+    monkeypatch.setattr(workers, "_pays", lambda *_: True)
 
 
 def project(tmp_path, source, tests):
@@ -74,7 +73,7 @@ def project(tmp_path, source, tests):
 @pytest.mark.parametrize("row", ROWS)
 def test_no_false_miss(tmp_path, review, monkeypatch, row):
     # Confirming the headline would put a false miss right, and so hide it.
-    monkeypatch.setattr(GapsLens, "_confirm", lambda *_: None)
+    monkeypatch.setattr(lens, "_confirm_worst", lambda *_: None)
     record = review(project(tmp_path, *ROWS[row]), jobs=1)
     assert any(mutant.caught_by == ["test_work.py::test_later"] for mutant in record.mutants)
 

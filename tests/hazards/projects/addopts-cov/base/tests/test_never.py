@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.mark.never
+def test_never():
+    raise AssertionError

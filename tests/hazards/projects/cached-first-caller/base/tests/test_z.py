@@ -1,0 +1,2 @@
+def test_later(answer):
+    assert not answer

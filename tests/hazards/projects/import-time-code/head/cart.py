@@ -1,0 +1,7 @@
+import dataclasses
+
+
+@dataclasses.dataclass
+class Cart:
+    items: int = 0
+    tax: int = 5

@@ -1,0 +1,5 @@
+from work import drain
+
+
+def test_drain():
+    drain([1])

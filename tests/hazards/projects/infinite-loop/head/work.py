@@ -1,0 +1,3 @@
+def drain(items):
+    while items:
+        items.pop()  # new

@@ -1,0 +1,3 @@
+import { LIMIT } from './limit.js';
+beforeAll(() => { 'abcd'[LIMIT].length; });
+test('limit', () => {});

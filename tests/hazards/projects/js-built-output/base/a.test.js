@@ -1,0 +1,2 @@
+import { LIMIT } from './dist/index.js';
+test('t', () => {});

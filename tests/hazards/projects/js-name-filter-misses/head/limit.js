@@ -1,0 +1,3 @@
+export function limit() {
+  return 3;
+}

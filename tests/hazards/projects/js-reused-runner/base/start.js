@@ -1,0 +1,2 @@
+import { checked } from './limit.js';
+export default ({ provide }) => { provide('value', checked()); };

@@ -1,0 +1,6 @@
+export function checked() {
+  return 3;
+}
+export function unchecked() {
+  return 3;
+}

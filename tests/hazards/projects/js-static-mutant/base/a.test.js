@@ -1,0 +1,2 @@
+import { LIMIT } from './limit.js';
+test('limit', () => expect(LIMIT).toBe(3));

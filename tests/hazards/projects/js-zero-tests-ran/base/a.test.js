@@ -1,0 +1,2 @@
+import { LIMIT } from './limit.js';
+if (LIMIT === 3) test('limit', () => {});

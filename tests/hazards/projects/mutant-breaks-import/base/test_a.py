@@ -1,0 +1,5 @@
+import rates
+
+
+def test_a():
+    assert rates
