@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from fencewalk.batch.examples import build_example
-from fencewalk.review.workspace import folder_in
+from fencewalk.review.store import folder_in
 
 examples = Path(__file__).resolve().parent
 for name in sys.argv[1:]:

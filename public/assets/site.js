@@ -181,7 +181,7 @@ function isLive(reply) {
 async function fetchAnswer(run, finding) {
   const api = document.body.dataset.api;
   if (!api || location.protocol === "file:") {
-    return { reason: "This page is a plain file, with no server behind it to ask a model. `fencewalk serve` gives a site one." };
+    return { reason: "This page is a plain file, with no server behind it to ask a model. To get one, run `fencewalk generate .fencewalk/runs --out .fencewalk/site`, then `fencewalk serve .fencewalk/site --runs .fencewalk/runs`." };
   }
   const stop = new AbortController();
   const timer = setTimeout(() => stop.abort(), ASK_TIMEOUT_MS);
