@@ -32,6 +32,7 @@ class _Flags(Table):
     issue: Word | None = None
     claim_test: Word | None = None
     python: Word | None = None
+    test_command: Word | None = None
     sandbox: SandboxName | None = None
     image: Word | None = None
     setup: Word | None = None

@@ -66,6 +66,11 @@ def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None)
 )
 @click.option("--python", metavar="PATH", help="The project's interpreter. Default: found for you.")
 @click.option(
+    "--test-command",
+    metavar="CMD",
+    help="The command that runs your tests. Default: found for you.",
+)
+@click.option(
     "--sandbox",
     type=click.Choice(SANDBOXES),
     default="auto",

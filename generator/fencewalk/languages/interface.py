@@ -29,6 +29,8 @@ class Hints:
     runner_args: tuple[str, ...] = ()
     # The tests run on another machine: take its runtime from PATH, and mount nothing.
     remote: bool = False
+    # A shell command line that runs the tests, typed in the folder under review.
+    test_command: str | None = None
 
 
 @dataclass(frozen=True)
@@ -213,6 +215,8 @@ class Runner(ABC):
 
     # What the user gave after `--`.
     arguments: tuple[str, ...]
+    # The project's own command and where it was found, such as "`pytest tests`, from tox.ini".
+    chosen: str = ""
     # Whether a selection of test ids runs just those, and not their whole files.
     picks_tests: ClassVar[bool] = False
 
@@ -331,6 +335,8 @@ class Language(ABC):
     name: str
     suffixes: tuple[str, ...]
     comment_mark: str
+    # Words that show a command line to be for this language.
+    programs: frozenset[str]
     # The manifest that may hold fencewalk's settings, and the keys that lead to them.
     manifest: str
     settings_keys: tuple[str, ...]

@@ -1,5 +1,6 @@
 """The known languages, and which of their projects a change touches."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from fencewalk.change.change import Change, ChangedFile
@@ -59,9 +60,11 @@ def find_projects(change: Change, hints: Hints, *, has_claim: bool, claim_test: 
     # Data and settings can break tests too.
     languages = needed or (list(LANGUAGES) if has_claim or not only_prose else [])
     addressed = _addressed(languages, hints)
+    commanded = _commanded(languages, hints.test_command or "")
     found = Found()
     for language in languages:
         own = hints if language is addressed else replace(hints, runner_args=())
+        own = own if language is commanded else replace(own, test_command=None)
         try:
             found.projects += language.discover(change, paths[language], own)
         except CannotReview as problem:
@@ -75,3 +78,9 @@ def _addressed(languages: list[Language], hints: Hints) -> Language | None:
     """The runner's arguments go to the language whose files they name, else to the first."""
     named = [language_of(file_of(word)) for word in hints.runner_args]
     return next((language for language in [*named, *languages] if language in languages), None)
+
+
+def _commanded(languages: list[Language], command: str) -> Language | None:
+    """A test command goes to the language whose programs it names, else to the first."""
+    words = set(re.findall(r"[a-z]+", command))
+    return max(languages, key=lambda language: len(words & language.programs), default=None)

@@ -48,6 +48,8 @@ class SuiteInfo(Part):
     """How the runtime was chosen, such as `.venv`."""
     runner: str
     """Such as `pytest 8.3.4`."""
+    chosen: str = ""
+    """The project's test command, and where it was found."""
     scope: Literal["whole", "given", "nearest"] = "whole"
     arguments: list[str] = []
     """The runner's arguments for the scope."""
@@ -69,6 +71,8 @@ class Setup(Part):
     skipped: list[Lens] = []
     reference: str | None = None
     """The commit of a known correct fix."""
+    test_command: str | None = None
+    """As the user named it, if they did."""
 
 
 class Note(Part):

@@ -66,12 +66,18 @@ def open_review(options: Options, progress: Progress) -> Iterator[Review]:
             options,
             budget=options.budget or settings.budget or DEFAULT_BUDGET,
             skip=tuple(dict.fromkeys([*options.skip, *settings.skip])),
+            test_command=options.test_command or settings.test_command,
             runner_args=options.runner_args or tuple(settings.test_args),
         )
         reference, to_reference = _reference(options, change)
         found = find_projects(
             change,
-            Hints(options.python, options.runner_args, remote=is_remote(options.sandbox)),
+            Hints(
+                options.python,
+                options.runner_args,
+                is_remote(options.sandbox),
+                options.test_command,
+            ),
             has_claim=bool(options.issue or options.claim_test),
             claim_test=options.claim_test.name if options.claim_test else "",
         )
@@ -183,6 +189,7 @@ def _setup(options: Options, sandbox: Sandbox, reference: str | None) -> Setup:
         offline=options.offline,
         skipped=list(options.skip),
         reference=reference,
+        test_command=options.test_command,
     )
 
 

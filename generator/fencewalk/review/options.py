@@ -38,6 +38,7 @@ class Options:
     issue: Path | None = None
     claim_test: Path | None = None
     python: str | None = None
+    test_command: str | None = None
     sandbox: str = "auto"
     image: str | None = None
     setup: str | None = None
@@ -71,11 +72,12 @@ class Options:
 
 
 class Settings(BaseModel):
-    """Nothing here can loosen the sandbox, choose a program to run, or say where a key goes."""
+    """Nothing here can loosen the sandbox, run anything outside it, or say where a key goes."""
 
     model_config = ConfigDict(strict=True, defer_build=True)
 
     ignore: list[str] = []
+    test_command: str | None = None
     test_args: list[str] = []
     skip: list[Lens] = []
     budget: float | None = Field(default=None, gt=0, le=86_400)

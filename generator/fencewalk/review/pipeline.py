@@ -89,6 +89,8 @@ def _run_lenses(review: Review) -> None:
             project = suite.project
             place = f", in {project.root}/" if project.root else ""
             say(f"Runtime  {project.runtime} ({project.found_by}), {project.runner.name}{place}")
+            if project.runner.chosen:
+                say(f"Command  {project.runner.chosen}")
             # The mutants come first, so that their trace can run beside the baseline.
             mutants = [] if "gaps" in skipped else mutate(review, suite)
             _run_baseline(review, suite, [mutant.mutation for mutant in mutants])

@@ -122,6 +122,7 @@ class Suite:
             runtime=project.runtime,
             found_by=project.found_by,
             runner=self.runner.name,
+            chosen=self.runner.chosen,
             scope="given" if arguments else "nearest" if self.scope.tests else "whole",
             arguments=list(arguments or self.scope.tests),
             tests=len(self.baseline.passed),

@@ -77,6 +77,7 @@ def _as_recorded(record: Record, change: ChangeInfo, options: Options) -> Option
         base=change.base,
         diff=change.diff,
         runner_args=tuple(arguments),
+        test_command=record.setup.test_command if record.setup else None,
         budget=options.budget or BUDGET,
         offline=True,
         fresh=True,

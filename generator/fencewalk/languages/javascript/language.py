@@ -18,6 +18,7 @@ class JavaScript(Language):
     name = "javascript"
     suffixes = SUFFIXES
     comment_mark = "//"
+    programs = frozenset({"node", "npm", "npx", "pnpm", "yarn", "vitest", "jest", "mocha"})
     manifest = "package.json"
     settings_keys = ("fencewalk",)
 

@@ -18,6 +18,7 @@ class Python(Language):
     name = "python"
     suffixes = (".py",)
     comment_mark = "#"
+    programs = frozenset({"python", "py", "pytest", "unittest", "django", "tox", "nox", "hatch"})
     manifest = "pyproject.toml"
     settings_keys = ("tool", "fencewalk")
 
