@@ -5,8 +5,8 @@ from fencewalk.languages.python.layout import (
     import_name,
     nearest_tests,
     new_test_path,
-    project_root,
 )
+from fencewalk.languages.python.workspace import project_root
 from tests.support.changes import change_of
 
 WHERE = {"pyproject.toml": "[tool.setuptools.packages.find]\nwhere = ['code']"}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fencewalk.change.change import Change
 from fencewalk.languages.interface import Appender, Hints, Language, Project
-from fencewalk.languages.python import layout, roles
+from fencewalk.languages.python import layout, roles, workspace
 from fencewalk.languages.python.editor import PythonEditor
 from fencewalk.languages.python.interpreter import find_interpreter, remote_interpreter
 from fencewalk.languages.python.runners.pytest import PytestRunner
@@ -26,7 +26,7 @@ class Python(Language):
         if not paths and not any(path.endswith(".py") for path in change.paths):
             return []
         places = paths or [posixpath.join(change.folder, "conftest.py")]
-        roots = {layout.project_root(change, path) for path in places}
+        roots = {workspace.project_root(change, path) for path in places}
         if hints.runner_args:  # They were typed for the folder that the user pointed at.
             roots = {_folder_for(change, hints.runner_args, roots)}
         elif len(roots) > 1:

@@ -136,20 +136,9 @@ def _matches(path: str, patterns: Sequence[str]) -> bool:
     return any(fnmatch(f"/{path}", f"*/{p}") if "/" in p else fnmatch(name, p) for p in patterns)
 
 
-def project_root(change: Change, path: str) -> str:
-    """The nearest folder above `path` that is a project with tests; empty for the git root."""
-    marked = [folder for folder in outwards(parent(path)) if _is_project(change, folder)]
-    pointed_at = [change.folder] if is_under(path, change.folder) else []
-    # A member of a workspace may be tested from the top.
-    for folder in [*marked, *pointed_at, ""]:
-        if collected_files(change, folder):
-            return folder
-    return marked[0] if marked else ""
-
-
 def nearest_project(change: Change, path: str) -> str:
     """The nearest folder above `path` that is a project, with tests or not."""
-    return next((folder for folder in outwards(parent(path)) if _is_project(change, folder)), "")
+    return next((folder for folder in outwards(parent(path)) if is_project(change, folder)), "")
 
 
 def import_name(change: Change, path: str) -> tuple[str, str]:
@@ -199,7 +188,7 @@ def _tests_prefer(change: Change, root: str, path: str, start: str, other: str) 
     return not uses_rival and _is_imported(change, root, name.partition(".")[0])
 
 
-def _is_project(change: Change, folder: str) -> bool:
+def is_project(change: Change, folder: str) -> bool:
     # A `pytest.ini` among the tests, at any depth, is for the project above them.
     if not _TEST_FOLDERS.isdisjoint(folder.split("/")):
         return any(change.has_file(folder, name) for name in ("pyproject.toml", "setup.py"))
