@@ -1,6 +1,6 @@
 """Reviews a change to three npm libraries, beside an oracle and Stryker on the same lines.
 
-    python benchmarks/javascript.py WORK_FOLDER [LIBRARY ...]
+    python -m benchmarks.javascript WORK_FOLDER [LIBRARY ...]
 
 Needs Linux, Node 20 or later, and the npm registry. Each change adds a few lines of the release
 back to a base that lacks them. All three tools see the same test files and one job at a time.
@@ -17,6 +17,8 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from benchmarks.oracle import report
 
 STRYKER = "9.6.1"
 PR_SET_CHILD_SUBREAPER = 36
@@ -153,24 +155,9 @@ def stryker(library: Library, repo: Path) -> tuple[list[dict[str, str]], tuple[f
     lines = f"{library.path}:{library.first}-{library.last}"
     flags = ["--testRunner", library.runner, "--mutate", lines, "--reporters", "json"]
     times = timed(repo, "node_modules/.bin/stryker", "run", *flags, "--concurrency", "1")
-    report = json.loads((repo / "reports/mutation/mutation.json").read_text())
+    results = json.loads((repo / "reports/mutation/mutation.json").read_text())
     shutil.rmtree(repo / "reports")
-    return report["files"][library.path]["mutants"], times
-
-
-def oracle(library: Library, repo: Path, patch: str) -> str:
-    """What the project's own command makes of a patch, with none of fencewalk's code."""
-    run(repo, "git", "apply", "--allow-empty", given=patch)
-    out = repo.with_suffix(".oracle.json")
-    out.unlink(missing_ok=True)
-    as_json = "--reporter=json" if library.runner == "vitest" else "--json"
-    argv = ["timeout", "600", "npm", "test", "--", as_json, f"--outputFile={out}"]
-    status = subprocess.run(argv, cwd=repo, capture_output=True).returncode
-    run(repo, "git", "checkout", "--", library.path)
-    if status in (0, 124):
-        return "timeout" if status else "missed"
-    files = json.loads(out.read_text())["testResults"]
-    return "caught" if all(file["assertionResults"] for file in files) else "invalid"
+    return results["files"][library.path]["mutants"], times
 
 
 def measure(name: str, work: Path) -> bool:
@@ -184,16 +171,7 @@ def measure(name: str, work: Path) -> bool:
         statuses = dict(Counter(mutant["status"] for mutant in mutants))
         each = f"{cpu / len(mutants):.2f} CPU s and {wall / len(mutants):.2f} s each"
         print(f"{name}, {tool}: {len(mutants)} mutants, {each}; {statuses}", flush=True)
-    if oracle(library, repo, "") != "missed":
-        sys.exit(f"The tests of {name} fail with nothing changed.")
-    wrong = 0
-    for mutant in results["fencewalk"][0]:
-        seen = oracle(library, repo, mutant["patch"])
-        if seen != mutant["status"].replace("unreached", "missed"):
-            wrong += 1
-            print(f"  {mutant['description']}: {mutant['status']}, but the oracle says {seen}")
-    print(f"{name}: {wrong} disagreements with the oracle", flush=True)
-    return not wrong
+    return not report(repo.with_suffix(".json"), repo, command="npm test")
 
 
 def main() -> None:

@@ -16,6 +16,23 @@ from fencewalk.sandbox.interface import Checkpoint
 PACKAGES = (
     Path(os.environ.get("FENCEWALK_TEST_NPM", Path(__file__).parent / "npm")) / "node_modules"
 )
+SCRIPTS = {
+    "vitest": "vitest run --globals",
+    "jest": "jest",
+    "mocha": "mocha --require ./globals.cjs '**/*.test.js' --ignore 'node_modules/**'",
+    "node": "node --require ./globals.cjs --test",
+}
+# So that one test file serves every runner.
+GLOBALS = {
+    "mocha": """
+        const { it: test, before: beforeAll, after: afterAll } = require("mocha");
+        Object.assign(globalThis, { test, beforeAll, afterAll, expect: require("expect").expect });
+    """,
+    "node": """
+        const { describe, test, before, after, beforeEach, afterEach } = require("node:test");
+        const hooks = { beforeAll: before, afterAll: after, beforeEach, afterEach };
+        Object.assign(globalThis, { describe, test, expect: require("expect").expect }, hooks);""",
+}
 
 
 def manifest(test, **fields):
@@ -24,8 +41,8 @@ def manifest(test, **fields):
 
 def project_files(runner):
     """A package whose tests need no import of `test` and `expect`."""
-    script = "vitest run --globals" if runner == "vitest" else "jest"
-    return {"package.json": manifest(script), ".gitignore": "node_modules\n"}
+    files = {"package.json": manifest(SCRIPTS[runner]), ".gitignore": "node_modules\n"}
+    return files | ({"globals.cjs": GLOBALS[runner]} if runner in GLOBALS else {})
 
 
 def link_packages(repo):

@@ -1,6 +1,9 @@
 """Finding the project, its runner and its tests. Nothing runs here."""
 
 import json
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 
@@ -10,11 +13,12 @@ from hypothesis import strategies as st
 
 from fencewalk.errors import CannotReview
 from fencewalk.languages.interface import Hints, Selection
-from fencewalk.languages.javascript.packages import read_package, read_packages
+from fencewalk.languages.javascript.discovery import script_notes
+from fencewalk.languages.javascript.packages import package_tested_by, read_package, read_packages
 from fencewalk.languages.javascript.report import shadowed
 from fencewalk.languages.javascript.roles import role_of
 from fencewalk.languages.javascript.script import commands_of, left_out
-from tests.support.javascript import manifest, open_project, project_files
+from tests.support.javascript import link_packages, manifest, open_project, project_files
 
 
 def commands(test, encoding="utf-8", **scripts):
@@ -51,6 +55,17 @@ def commands(test, encoding="utf-8", **scripts):
         ("concurrently -n a,b 'jest -c a.js' npm:unit", [("jest", "-c", "a.js"), ("jest", "unit")]),
         ("sh -c 'jest -c a.js'", [("jest", "-c", "a.js")]),
         ("jest --clearCache && jest -i", [("jest", "-i")]),
+        ("pnpm run -r prepare && pnpm run cover run && pnpm -r test", [("vitest", "--coverage")]),
+        ("nyc --reporter=lcov mocha -r env test/", [("mocha", "-r", "env", "test/")]),
+        ("nyc -i esm _mocha", [("mocha", "NODE_OPTIONS=--require esm")]),
+        ("tsx node_modules/mocha/bin/mocha.js", [("mocha", "--import", "tsx")]),
+        ("c8 --100 node --test", [("node", "--test")]),
+        ("node --import tsx --test a/*.ts", [("node", "--import", "tsx", "--test", "a/*.ts")]),
+        ("tsx --test 'a/**/*.ts'", [("node", "--test", "'a/**/*.ts'")]),
+        ("borp -C", [("borp", "-C")]),
+        ("node --run cover", [("vitest", "--coverage")]),
+        ("node tool.js --test", []),
+        ("vitest related a.js", []),
         ("vitest bench", []),
         ("npm test", []),
         ("echo jest", []),
@@ -60,7 +75,7 @@ def commands(test, encoding="utf-8", **scripts):
     ],
 )
 def test_scripts(script, expected):
-    found = commands(script, unit="jest unit", lint="eslint .")
+    found = commands(script, unit="jest unit", lint="eslint .", cover="vitest --coverage")
     # A script named `unit` is the fallback when `test` names no runner.
     assert found == (expected or [("jest", "unit")])
 
@@ -87,7 +102,7 @@ def package_with(test, **scripts):
         ("node scripts/jest.js", []),
         ("jest $(cat files)", []),
         ("jest -c $npm_package_config_jest", []),
-        ("node --test", []),
+        ("ava", []),
     ],
 )
 def test_a_runner_runs_where_and_as_the_script_says_or_not_at_all(script, folders):
@@ -98,11 +113,11 @@ def test_a_runner_runs_where_and_as_the_script_says_or_not_at_all(script, folder
     ("script", "others", "expected"),
     [
         ("echo start && c8 jest || true", {}, []),
-        ("vitest run && npm run cli", {"cli": "mocha test/cli"}, ["mocha test/cli"]),
+        ("vitest run && npm run cli", {"cli": "ava test/cli"}, ["ava test/cli"]),
         ("jest && cd web && npm test", {}, ["cd web && npm test"]),
         ("dotenv -e .env.test -- jest", {}, ["dotenv -e .env.test"]),
         ("jest", {"pretest": "tsc", "posttest": "tsd"}, ["tsc", "tsd"]),
-        ("mocha", {"test:unit": "tsc && jest"}, ["mocha", "tsc"]),
+        ("ava", {"test:unit": "tsc && jest"}, ["ava", "tsc"]),
         ("node scripts/test.js", {}, ["node scripts/test.js"]),
     ],
 )
@@ -110,12 +125,45 @@ def test_what_a_script_runs_and_fencewalk_does_not(script, others, expected):
     assert left_out(package_with(script, **others)) == expected
 
 
-def test_the_project_notes_what_it_leaves_out(tmp_path):
-    files = {"package.json": manifest("vitest run && mocha test/cli"), "a.js": ""}
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("npm test", [("", "jest")]),
+        ("cd web && npm test", [("web", "mocha")]),
+        ("cd web/src && npm test", [("web", "mocha")]),
+        ("node -C development checks.js", [("", "node")]),
+        ("node web/package.json", []),
+    ],
+)
+def test_a_given_command_leads_through_the_tree(typed, expected):
+    tree = {
+        "package.json": manifest("jest").encode(),
+        "web/package.json": manifest("mocha").encode(),
+        "checks.js": b"import test from 'node:test';",
+    }
+    found = commands_of(package_tested_by(typed, tree.get, ""))
+    assert [(one.folder, one.runner) for one in found] == expected
+
+
+def test_what_nyc_loads_is_loaded_without_it():
+    text = manifest("nyc mocha", nyc={"require": ["ts-node/register"]})
+    (command,) = commands_of(read_package({"package.json": text.encode()}.get, ""))
+    assert command.env == (("NODE_OPTIONS", "--require ts-node/register"),)
+
+
+def test_the_project_says_what_it_chose_and_what_it_leaves_out(tmp_path):
+    files = {"package.json": manifest("vitest run && ava test/cli"), "a.js": ""}
     with open_project(tmp_path, files) as project:
+        assert project.runner.chosen == "`npx vitest run`, from the test script of package.json"
         assert [note.text for note in project.runner.notes()] == [
-            "These parts of the test script in package.json did not run: `mocha test/cli`."
+            "These parts of the test script in package.json did not run: `ava test/cli`."
         ]
+
+
+@pytest.mark.parametrize(("other", "narrows"), [("eslint . && tsc", False), ("tsc && ava", True)])
+def test_only_a_step_that_may_run_tests_narrows_the_scope(other, narrows):
+    (note,) = script_notes([package_with(f"jest && {other}")])
+    assert (note.topic == "scope") == narrows
 
 
 def test_a_script_for_other_packages_is_not_this_ones():
@@ -158,6 +206,8 @@ def test_any_manifest_gives_commands_or_none(value):
         ("source", "packages/a/src/examples/a.ts"),
         ("other", "packages/a/examples/demo.ts packages/@b/a/docs/a.js apps/a/.storybook/a.js"),
         ("generated", "packages/a/build/a.js dist/a.js packages/a/dist/b.js a.min.js"),
+        ("other", "packages/playground/src/a.ts packages/nuxt/playground/stores/a.ts"),
+        ("harness", ".mocharc.cjs test/mocha.opts src/__mocks__/a.js"),
         ("other", "a.d.ts eslint.config.js src/a.stories.tsx README.md examples/a.js"),
     ],
 )
@@ -234,8 +284,6 @@ def test_built_copies(source, loaded, is_copy):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"package.json": manifest("mocha")}, "`mocha`, which calls neither vitest nor jest"),
-        ({"package.json": manifest("cd $WEB && jest")}, "can't be followed to a call"),
         ({"package.json": manifest("jest"), "pnpm-lock.yaml": ""}, "Run `pnpm install`"),
         ({"package.json": manifest("jest"), ".pnp.cjs": ""}, "Plug'n'Play"),
         (
@@ -243,14 +291,50 @@ def test_built_copies(source, loaded, is_copy):
                 "package.json": manifest("jest"),
                 "node_modules/jest/package.json": '{"version":"24.0"}',
             },
-            "jest 24.0 is too old",
+            "jest 24.0 is too old.*`npm install --save-dev jest@27`",
         ),
     ],
 )
-def test_a_project_that_cannot_run_says_why(tmp_path, files, message):
-    opening = open_project(tmp_path, files | {"a.js": ""}, install=lambda repo: None)
-    with pytest.raises(CannotReview, match=message), opening:
+def test_a_project_that_lacks_its_runner_is_found_once_that_is_installed(tmp_path, files, message):
+    def install(repo):
+        shutil.rmtree(repo / "node_modules", ignore_errors=True)
+        link_packages(repo)
+
+    files = files | {"a.js": ""}
+    assert re.search(message, refusal(tmp_path / "before", files, install=lambda repo: None))
+    with open_project(tmp_path, files, install=install) as project:
+        assert project.runner.name.startswith("jest 30")
+
+
+def refusal(folder, files, **options):
+    folder.mkdir()
+    with pytest.raises(CannotReview) as refused, open_project(folder, files, **options):
         pass
+    return str(refused.value)
+
+
+@pytest.mark.parametrize(
+    ("files", "typed", "cause", "chosen"),
+    [
+        ({"package.json": manifest("tap")}, None, "`tap`, which calls no runner", "node --test"),
+        ({"package.json": manifest("cd $WEB && jest")}, None, "can't be followed", "npx jest"),
+        (
+            {"my app/package.json": manifest("with-db mocha")},
+            None,
+            "my app/package.json",
+            "npx mocha",
+        ),
+        ({}, "make check", "--test-command is `make check`", "node --test"),
+    ],
+)
+def test_the_advice_for_a_dead_end_finds_the_project(tmp_path, files, typed, cause, chosen):
+    files = files | {"my app/c.js": ""}
+    said = refusal(tmp_path / "before", files, hints=Hints(test_command=typed))
+    (advised,) = shlex.split(said.rpartition("--test-command")[2].removesuffix("."))
+    with open_project(tmp_path, files, hints=Hints(test_command=advised)) as project:
+        assert project.runner.chosen == f"`{chosen}`, from --test-command"
+        assert project.runner.refusal("my app/c.js") == ""
+    assert cause in said
 
 
 @pytest.mark.parametrize(
@@ -278,11 +362,18 @@ def test_a_package_with_another_runner_is_not_put_down_to_its_neighbours_tests(t
         assert "`react-scripts test`" in project.runner.refusal("app/b.js")
 
 
-def test_the_users_arguments_follow_the_scripts(tmp_path):
-    files = {"package.json": manifest("TZ=UTC jest -i"), "a.js": ""}
-    with open_project(tmp_path, files, hints=Hints(runner_args=("-t", "a b"))) as project:
+@pytest.mark.parametrize(
+    ("script", "arguments", "expected"),
+    [
+        ("TZ=UTC jest -i", ("-t", "a b"), "TZ=UTC npx jest x.test.js -i -t 'a b'"),
+        ("node --test", ("--test-timeout", "9", "t/"), "node --test --test-timeout 9 x.test.js"),
+    ],
+)
+def test_the_users_arguments_follow_the_scripts(tmp_path, script, arguments, expected):
+    files = {"package.json": manifest(script), "a.js": ""}
+    with open_project(tmp_path, files, hints=Hints(runner_args=arguments)) as project:
         typed = project.runner.command(Selection(("x.test.js::one", "x.test.js::two")))
-    assert typed == "TZ=UTC npx jest x.test.js -i -t 'a b'"
+    assert typed == expected
 
 
 def test_nearest_tests_new_paths_and_importable_names(tmp_path):

@@ -1,5 +1,8 @@
 """Whole reviews: the three lenses on a JavaScript project, and two languages in one change."""
 
+import pytest
+
+from benchmarks import command_oracle
 from tests.support.javascript import link_packages, project_files
 from tests.support.model_server import ModelServer
 from tests.support.projects import make_repo, review_repo
@@ -17,9 +20,10 @@ def check(name, age, expected):
     return START + f"test('{name}', () => expect(isAdult({age})).toBe({expected}));\n"
 
 
-def test_the_three_lenses(tmp_path, monkeypatch):
+@pytest.mark.parametrize("runner", ["jest", "mocha", "node"])
+def test_the_three_lenses(tmp_path, monkeypatch, runner):
     head = {"src/age.js": BASE["src/age.js"].replace("age > limit", "age >= limit")}
-    repo = link_packages(make_repo(tmp_path, project_files("jest") | BASE, head))
+    repo = link_packages(make_repo(tmp_path, project_files(runner) | BASE, head))
     claim = tmp_path / "eighteen.test.js"
     claim.write_text(check("eighteen", 18, "true"))
     cure = {"path": "src/age.js", "old": "age >= limit", "new": "age >= limit && age < 200"}
@@ -45,6 +49,15 @@ def test_the_three_lenses(tmp_path, monkeypatch):
     assert (record.claim.verdict, record.claim.basis) == ("proven", "claim_test")
     (found,) = record.board.probes
     assert found.status == "confirmed_gap" and "age < 200" in found.fix.patch
+    if runner == "node":
+        check_that_the_oracle_sees_a_wrong_status(record, repo)
+
+
+def check_that_the_oracle_sees_a_wrong_status(record, repo):
+    saved = record.model_dump(mode="json")
+    next(one for one in saved["mutants"] if one["status"] == "missed")["status"] = "timeout"
+    (wrong,) = command_oracle.check(saved, repo, "npm test", sample=1).disagreements
+    assert "the record says timeout, the command passes" in wrong
 
 
 def test_a_change_in_three_languages_gets_one_review(tmp_path):

@@ -1,11 +1,17 @@
-"""Both runners, really run: outcomes, selection, the trace and the warm runner."""
+"""Each runner, really run: outcomes, selection, the trace and the warm runner."""
+
+import json
+import os
+import re
+import subprocess
 
 import pytest
 
-from fencewalk.languages.interface import Selection, Work
-from tests.support.javascript import manifest, open_lab, project_files
+from fencewalk.languages.interface import Reach, Selection, Work
+from tests.support.javascript import SCRIPTS, manifest, open_lab, project_files
 
-runners = pytest.mark.parametrize("runner", ["vitest", "jest"])
+runners = pytest.mark.parametrize("runner", SCRIPTS)
+warm_runners = pytest.mark.parametrize("runner", ["vitest", "jest"])
 
 OUTCOMES = """
 const assert = require("node:assert");
@@ -13,8 +19,8 @@ const lib = require("../src/lib.js");
 class Mismatch extends assert.AssertionError { name = "Mismatch" }
 test("passes", () => expect(lib.half(4)).toBe(2));
 test.skip("skipped", () => {});
-test.todo("to do");
-(test.fails ?? test.failing)("expected failure", () => expect(1).toBe(2));
+(test.todo ?? test)("to do");
+(test.fails ?? test.failing ?? test.skip)("expected failure", () => expect(1).toBe(2));
 test("half a character \\ud83d", () => {});
 test("twice", () => expect(1).toBe(2));
 test("twice", () => {});
@@ -23,6 +29,7 @@ describe("checks", () => {
   test("subclass", () => { throw new Mismatch({ message: "no" }); });
   test("unmet throw", () => expect(() => lib.half(4)).toThrow());
   test("unmet rejection", () => expect(Promise.resolve(1)).rejects.toThrow());
+  if (!test.fails && !test.failing) return;
   test("too few", () => expect.assertions(1));
   test("snapshot", () => expect(1).toMatchInlineSnapshot(`2`));
 });
@@ -58,14 +65,17 @@ def test_outcomes_are_classified_in_the_test_process(tmp_path, runner):
         "test/b.test.js": "require('../src/absent.js');\ntest('t', () => {});",
         "test/c.test.js": "afterAll(() => { throw new Error('late'); });\ntest('t', () => {});",
     }
+    if runner == "mocha":  # There, a hook outside every group belongs to no file.
+        files["test/c.test.js"] = f"describe('', () => {{ {files['test/c.test.js']} }});"
     with open_lab(tmp_path, project_files(runner) | files) as lab:
         report = lab.report()
 
     tests = {name.removeprefix("test/a.test.js::"): one for name, one in report.tests.items()}
-    checks = ["expect", "subclass", "unmet throw", "unmet rejection", "too few", "snapshot"]
+    checks = ["expect", "subclass", "unmet throw", "unmet rejection"]
+    checks += ["too few", "snapshot"] if runner in ("vitest", "jest") else []
     throws = ["in the project", "in the test", "a new name", "a string"]
     assert {name: test.outcome for name, test in tests.items()} == {
-        **dict.fromkeys(["passes", "half a character \ufffd"], "passed"),
+        **dict.fromkeys(["passes", "twice (2)", "half a character \ufffd"], "passed"),
         **dict.fromkeys(["skipped", "to do", "expected failure"], "skipped"),
         **dict.fromkeys(["twice", *(f"checks > {name}" for name in checks)], "failed"),
         **dict.fromkeys([f"throws > {name}" for name in throws], "raised"),
@@ -125,6 +135,102 @@ def test_the_projects_own_script_is_honoured_but_not_run(tmp_path, call):
         assert lab.report().passed == ["unit/a.test.js::t"]
 
 
+SEES = """test("t", () => {
+  const { argv, execArgv, env } = process;
+  const child = require("node:child_process").execSync("node -p process.env.NODE_OPTIONS");
+  console.log("SEEN" + JSON.stringify({ argv, execArgv, child: `${child}`, env: pick(env) }));
+});
+const NAMES = /^(NODE(_[EO].*)?|INIT_CWD|.*COLOR|ZONE|FENCEWALK.*|npm_(life|pack|node|comm).*)$/;
+const pick = (env) => Object.entries(env).sort().filter(([name]) => NAMES.test(name));
+"""
+
+
+@runners
+def test_a_test_sees_what_it_sees_under_npm_test(tmp_path, runner):
+    scripts = {"test": "npm run unit", "unit": f"ZONE=east {SCRIPTS[runner]}"}
+    package = manifest("", scripts=scripts, version="1.2.3", config={"port": 80})
+    files = project_files(runner) | {"package.json": package, "a.test.js": SEES}
+    with open_lab(tmp_path, files) as lab:
+        [ours] = lab.run([lab.project.runner.job(Selection(), {})])
+    bare = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(tmp_path),
+        "npm_config_update_notifier": "false",
+    }
+    own = subprocess.check_output(["npm", "test"], cwd=tmp_path / "repo", env=bare)
+
+    def seen(output):
+        line = output.decode().partition("SEEN")[2].replace("\\#", "#").replace("\\\\", "\\")
+        # The sandbox has the linked packages in another place.
+        return json.JSONDecoder().raw_decode(re.sub(r'/[^"]*/node_modules/', "", line))[0]
+
+    assert seen(ours.output) == seen(own)
+    assert ["npm_package_config_port", "80"] in seen(own)["env"]
+
+
+NODE_FILES = {
+    "test/nested.mjs": """
+        import { test } from "node:test";
+        import { half } from "../dist/lib.mjs";
+        test("outer", async (t) => {
+          await t.test("good", () => {});
+          await t.test("bad", () => t.assert.equal(half(4), 3));
+        });""",
+    "test/late.js": "require('node:test')('t', () => { setTimeout(() => null.x, 50); });",
+    "test/script.js": "require('node:assert').ok(false);",
+    "test/helper.js": "",
+    "dist/lib.mjs": "export const half = (n) => n / 2;",
+    "src/lib.mjs": "export const half = (n) => n / 2;",
+}
+
+
+def test_what_only_nodes_runner_has(tmp_path):
+    script = "c8 node --test --experimental-test-coverage --test-reporter ./absent.js"
+    with open_lab(tmp_path, NODE_FILES | {"package.json": manifest(script)}) as lab:
+        report = lab.report()
+
+    assert {name.removeprefix("test/"): one.outcome for name, one in report.tests.items()} == {
+        "nested.mjs::outer > good": "passed",
+        "nested.mjs::outer > bad": "failed",
+        "nested.mjs::outer": "failed",
+        "late.js::t": "error",
+        "script.js::script.js": "failed",
+        "helper.js::helper.js": "passed",
+    }
+    assert report.finished and report.shadowed == {"src/lib.mjs"}
+
+
+MOCHA_FILES = {
+    ".mocharc.json": '{"node-option": ["expose-gc"], "parallel": true, "bail": true}',
+    "test/a.js": "describe('left open', () => { throw new Error('no'); });",
+    "test/b.mjs": """
+        let tries = 0;
+        it("red", () => null.x);
+        it("retried", function () { this.retries(1); if (!tries++) throw new Error("once"); });
+        it("set up", () => { gc(); globalThis.ready.ok; setInterval(() => {}, 100); });""",
+    "test/hooks.js": "before(() => { globalThis.ready = {}; });",
+}
+
+
+def test_what_only_mocha_has(tmp_path):
+    with open_lab(tmp_path, MOCHA_FILES | {"package.json": manifest("nyc mocha")}) as lab:
+        report = lab.report("test/b.mjs", "new.js", edits={"new.js": b"it('new', () => {});"})
+        unstarted = lab.report(edits={".mocharc.json": b'{"require": "./absent.js"}'})
+
+    assert report.passed == ["test/b.mjs::retried", "test/b.mjs::set up", "new.js::new"]
+    assert report.finished and [test.id for test in report.problems] == ["test/b.mjs::red"]
+    assert "absent.js" in unstarted.load_errors[0].message
+
+
+def test_vitest_files_that_share_a_thread_keep_their_own_tests(tmp_path):
+    files = {"package.json": manifest("vitest --globals --no-isolate --pool threads")}
+    files |= dict.fromkeys(["a.test.js", "b.test.js"], "test('t', () => {});")
+    with open_lab(tmp_path, files) as lab:
+        report = lab.report()
+
+    assert (report.result, sorted(report.passed)) == ("passed", ["a.test.js::t", "b.test.js::t"])
+
+
 @runners
 def test_a_test_that_ends_its_process_is_named(tmp_path, runner):
     tests = "test('dies', () => { process.kill(process.pid, 'SIGKILL'); });"
@@ -173,7 +279,22 @@ PRICE_TESTS = {
 }
 
 
-@runners
+@pytest.mark.parametrize(("runner", "swayed"), [("mocha", ()), ("node", ("total.test.js",))])
+def test_the_trace_of_a_runner_that_cannot_stay_warm(tmp_path, runner, swayed):
+    with open_lab(tmp_path, project_files(runner) | PRICE_TESTS) as lab:
+        baseline, reach = lab.trace(lab.mutations("prices.js"))
+        assert not any(map(lab.project.runner.can_warm, reach.values()))
+
+    named = {(one.symbol, one.description): where for one, where in reach.items()}
+    assert (baseline.result, len(baseline.passed)) == ("passed", 3)
+    assert named["total", "`+` changed to `-`"] == Reach(
+        ("total.test.js::adds the fee",), swayed_files=swayed
+    )
+    assert named["label", "`-` changed to `+`"] == Reach(elsewhere=True)
+    assert not named["refund", "`*` changed to `/`"].reached
+
+
+@warm_runners
 def test_the_trace_and_the_warm_runner(tmp_path, runner):
     files = project_files(runner) | PRICE_TESTS
     with open_lab(tmp_path, files) as lab:

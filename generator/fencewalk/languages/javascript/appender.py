@@ -1,4 +1,4 @@
-"""Adds an offered test to a vitest or jest file."""
+"""Adds an offered test to an existing test file."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
+from fencewalk.languages.javascript.drivers import MODULES
 from fencewalk.languages.javascript.source import parse, text, walk
 
 GAP = "\n\n"
@@ -17,7 +18,6 @@ _FILE_WIDE = re.compile(
     r"|\.only\b|\b(fit|fdescribe)\s*\(|@(vitest|jest)-environment"
 )
 _TEST_CALL = re.compile(r"(describe|suite|it|test)\b")
-_RUNNERS = ("vitest", "@jest/globals")
 _EXTENSION = re.compile(r"\.[cm]?[jt]sx?$")
 _NAMES = ("identifier", "type_identifier", "shorthand_property_identifier")
 _PATTERN_NAMES = ("identifier", "shorthand_property_identifier_pattern")
@@ -84,11 +84,11 @@ def _clash(old: _Module, new: _Module) -> bool:
     before, imported = old.imported, new.imported
     for name, meaning in imported.items():
         # A runner's globals are the same things as its exports.
-        is_runners = meaning[0] in _RUNNERS and name not in old.declared
+        is_runners = meaning[0] in MODULES and name not in old.declared
         is_free = name not in old.mentioned or is_runners
         if before[name] != meaning if name in before else not is_free:
             return True
-    taken = old.declared | {name for name, (source, _) in before.items() if source not in _RUNNERS}
+    taken = old.declared | {name for name, (source, _) in before.items() if source not in MODULES}
     return bool(taken & (new.mentioned - set(imported)))
 
 

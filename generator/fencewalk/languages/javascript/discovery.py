@@ -2,29 +2,45 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Sequence
 
 from fencewalk.change.change import Change
 from fencewalk.errors import CannotReview
-from fencewalk.languages.javascript.packages import Package, dependents, packages_above
+from fencewalk.languages.javascript.drivers import DRIVERS, known_runners
+from fencewalk.languages.javascript.packages import (
+    Package,
+    dependents,
+    package_tested_by,
+    packages_above,
+)
 from fencewalk.languages.javascript.script import (
     commands_of,
     hides_a_runner,
     left_out,
     scripted_commands,
 )
-from fencewalk.paths import is_under
+from fencewalk.paths import is_under, relative
 from fencewalk.record.inputs import Note
 from fencewalk.text import printable, shorten
 
-_CONFIG = re.compile(r"(vitest|vite|jest)\.(config|workspace|projects)\.\w+|package\.json")
+_CONFIG = re.compile("|".join(name for one in DRIVERS.values() for name in one.member_lists))
+# These read the code and run no test.
+_STATIC_CHECK = re.compile(
+    r"(eslint|oxlint|biome|xo|standard|prettier|oxfmt|remark|tsc|vue-tsc|type-coverage|publint)\b"
+)
 _LISTS_PROJECTS = re.compile(rb"\b(projects|workspace)[\"']?\s*:")
 
 
 def find_test_packages(
-    change: Change, packages: dict[str, Package], paths: Sequence[str]
+    change: Change, packages: dict[str, Package], paths: Sequence[str], test_command: str | None
 ) -> dict[str, list[Package]]:
     """For each project's folder, the packages whose tests it runs."""
+    if test_command:
+        package = package_tested_by(test_command, change.read, change.folder)
+        if not commands_of(package):
+            raise CannotReview(f"--test-command is {_dead_end(change, package, test_command)}")
+        return {change.folder: [package]}
     found: dict[str, list[Package]] = {}
     for path in paths or [posixpath.join(change.folder, "package.json")]:
         if chosen := _choose(change, packages, packages_above(packages, path)):
@@ -41,14 +57,23 @@ def other_runner(change: Change, packages: dict[str, Package], path: str) -> str
     foreign = [package for package in above if _tests_otherwise(package)]
     if not foreign or _choose(change, packages, above):
         return ""
-    script = shorten(printable(foreign[0].scripts["test"]), 80)
-    why = "which calls neither vitest nor jest"
-    if hides_a_runner(foreign[0]):
-        why = "which can't be followed to a call of vitest or jest"
+    manifest = posixpath.join(foreign[0].folder, "package.json")
+    script = foreign[0].scripts["test"]
+    return f"The test script in {manifest} is {_dead_end(change, foreign[0], script)}"
+
+
+def _dead_end(change: Change, package: Package, script: str) -> str:
+    """Why a script leads to no runner, and the flag that names one."""
+    why = "calls no runner that fencewalk knows"
+    if hides_a_runner(package):
+        why = "can't be followed to its runner without being run"
+    words = {*re.findall(r"\w+", " ".join(left_out(package))), *package.dependencies}
+    likely = next((one for one in DRIVERS.values() if one.package in words), DRIVERS["node"])
+    folder = shlex.quote(relative(package.folder, change.folder))
+    call = likely.typed if package.folder == change.folder else f"cd {folder} && {likely.typed}"
     return (
-        f"The test script in {posixpath.join(foreign[0].folder, 'package.json')} is "
-        f"`{script}`, {why}. fencewalk runs only those two: "
-        "if one of them can run these tests, name it in a `test:unit` script."
+        f"`{shorten(printable(script), 80)}`, which {why}. If {known_runners()} can run these "
+        f"tests, give that call with its options, as in --test-command {shlex.quote(call)}."
     )
 
 
@@ -57,9 +82,11 @@ def script_notes(tested: Sequence[Package]) -> list[Note]:
     notes = []
     for package in tested:
         if steps := [f"`{shorten(printable(step), 80)}`" for step in left_out(package)]:
-            manifest = posixpath.join(package.folder, "package.json")
-            text = f"These parts of the test script in {manifest} did not run: {', '.join(steps)}."
-            notes.append(Note(topic="scope", text=text))
+            script = f"the test script in {posixpath.join(package.folder, 'package.json')}"
+            whole = "the test command" if package.test_command else script
+            text = f"These parts of {whole} did not run: {', '.join(steps)}."
+            has_all_tests = all(map(_STATIC_CHECK.match, left_out(package)))
+            notes.append(Note(topic="settings" if has_all_tests else "scope", text=text))
     return notes
 
 

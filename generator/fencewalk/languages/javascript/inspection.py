@@ -21,9 +21,11 @@ from fencewalk.languages.javascript.source import (
 _PRIVATE = re.compile(r"_(?!_(proto__|dirname|filename|esModule)$)[\w$]+")
 _MOCKS_MODULE = re.compile(
     r"(vi|vitest|jest)\.(mock|doMock|setMock|unstable_mockModule|importMock|createMockFromModule)"
+    r"|(\w+\.)?mock\.module"
 )
 _MOCKS_MEMBER = re.compile(
-    r"(vi|vitest|jest|sinon)\.(spyOn|replaceProperty|stub|mockObject)"
+    r"(vi|vitest|jest|sinon)\.(spyOn|replaceProperty|stub|mockObject|replace)"
+    r"|(\w+\.)?mock\.(method|getter|setter|property)"
     r"|(Object|Reflect)\.(assign|set|defineProperty|defineProperties)"
 )
 _FILE_MODULES = re.compile(r"(node:)?(fs|fs/promises|child_process)|fs-extra|graceful-fs")

@@ -12,11 +12,12 @@ from pathlib import Path
 
 from fencewalk.errors import CannotReview
 from fencewalk.languages.interface import Environment
+from fencewalk.languages.javascript.drivers import DRIVERS
 from fencewalk.languages.javascript.script import Command
 from fencewalk.text import shorten, utf8
 
-OLDEST = {"node": 18, "vitest": 1, "jest": 27}
-_VITE_CACHES = (".vite", ".vite-temp", ".vitest", ".cache")
+OLDEST_NODE = 18
+_CACHES = {name for driver in DRIVERS.values() for name in driver.caches}
 # What package managers rewrite at each install.
 _RECEIPTS = (".package-lock.json", ".modules.yaml", ".pnpm/lock.yaml", ".yarn-integrity")
 INSTALL_SECONDS = 900
@@ -31,7 +32,7 @@ class Node:
 
 def find_node() -> Node:
     """Asked from outside the checkout, so that no version manager obeys a file in it."""
-    wanted = f"Install Node {OLDEST['node']} or later, and put it on PATH."
+    wanted = f"Install Node {OLDEST_NODE} or later, and put it on PATH."
     if not (program := shutil.which("node")):
         raise CannotReview(f"This project's tests need Node, which was not found. {wanted}")
     argv = [program, "-p", "process.versions.node + ' ' + process.execPath"]
@@ -41,24 +42,33 @@ def find_node() -> Node:
     except (OSError, subprocess.SubprocessError) as error:
         raise CannotReview(f"{program} does not run: {error}. {wanted}") from None
     version, _, real = os.fsdecode(asked.stdout).strip().partition(" ")
-    if _major(version) < OLDEST["node"]:
+    if _major(version) < OLDEST_NODE:
         raise CannotReview(f"{program} is Node {version}, which is too old. {wanted}")
     return Node(Path(real), version)
 
 
-def runner_version(checkout: Path, command: Command) -> str:
+def runner_version(checkout: Path, command: Command, node: Node) -> str:
+    """Raises unless the command's runner is installed, and new enough."""
+    driver = command.driver
+    if not driver.package:
+        if _major(node.version) < driver.oldest:
+            raise CannotReview(
+                f"Node {node.version} is too old for fencewalk to follow `{driver.title}`. "
+                f"Install Node {driver.oldest} or later, and put it on PATH."
+            )
+        return node.version
     start = checkout / command.folder
     folders = [folder for folder in (start, *start.parents) if folder.is_relative_to(checkout)]
     for folder in folders:
         try:
-            manifest = (folder / "node_modules" / command.runner / "package.json").read_bytes()
+            manifest = (folder / "node_modules" / driver.package / "package.json").read_bytes()
             version = str(json.loads(manifest)["version"])
         except (OSError, ValueError, LookupError, TypeError):
             continue
-        if _major(version) < OLDEST[command.runner]:
+        if _major(version) < driver.oldest:
             raise CannotReview(
-                f"{command.runner} {version} is too old: "
-                f"fencewalk needs {command.runner} {OLDEST[command.runner]} or later."
+                f"{driver.title} {version} is too old. Upgrade it, as with "
+                f"`npm install --save-dev {driver.package}@{driver.oldest}`, then review again."
             )
         return version
     if any((folder / ".pnp.cjs").exists() for folder in folders):
@@ -68,7 +78,7 @@ def runner_version(checkout: Path, command: Command) -> str:
         )
     ways = (way for lock, way in _INSTALL.items() for at in folders if (at / lock).exists())
     raise CannotReview(
-        f"The tests in {command.folder or 'this repository'} need {command.runner}, which is not "
+        f"The tests in {command.folder or 'this repository'} need {driver.title}, which is not "
         f"installed. Run `{next(ways, 'npm install')}`, then review again."
     )
 
@@ -79,15 +89,15 @@ def environment_of(
     """`folders` are all that hold a package.json: one package may load any other."""
     places = sorted({checkout / folder / "node_modules" for folder in ("", *folders)})
     installed = [place for place in places if _is_installed(checkout, place)]
-    uses_vite = any(command.runner == "vitest" for command in commands)
+    caches = dict.fromkeys(name for command in commands for name in command.driver.caches)
     digest = hashlib.sha256(node.version.encode())
     for place in installed:
         for entry in sorted([*place.iterdir(), *(place / name for name in _RECEIPTS)]):
-            if entry.name not in _VITE_CACHES and entry.exists() and not entry.is_symlink():
+            if entry.name not in _CACHES and entry.exists() and not entry.is_symlink():
                 digest.update(os.fsencode(f"{entry} {entry.stat().st_mtime_ns}"))
     return Environment(
         mounts=(*_node_folders(node), *installed),
-        caches=tuple(place / name for place in installed for name in _VITE_CACHES if uses_vite),
+        caches=tuple(place / name for place in installed for name in caches),
         fingerprint=digest.hexdigest(),
     )
 

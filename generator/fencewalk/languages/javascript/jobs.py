@@ -11,7 +11,8 @@ from importlib import resources
 
 from fencewalk.languages.interface import REPEAT, Mutation, Reach, Selection, WarmRun, Work
 from fencewalk.languages.javascript.report import Event, fold
-from fencewalk.languages.javascript.script import Command, unquote
+from fencewalk.languages.javascript.script import Command, Script
+from fencewalk.languages.javascript.shell import unquote
 from fencewalk.paths import is_under, relative
 from fencewalk.record.base import file_of
 from fencewalk.record.runs import Repeat, Report
@@ -34,18 +35,15 @@ def make_job(
     *,
     node_folder: str | None,
     package_names: Sequence[str],
+    new_files: Collection[str],
     extra: Mapping[str, object] | None = None,
 ) -> Job:
     commands = _owners(commands, selection)
     plan = {
-        "commands": [
-            {
-                "runner": command.runner,
-                "toRoot": relative("", command.folder),
-            }
-            for command in commands
-        ],
+        "commands": [_planned(command) for command in commands],
         "files": files_of(selection) or None,
+        # A script that lists its test files can't name one that was written since.
+        "added": [file for file in files_of(selection) if file in new_files and len(commands) == 1],
         "stop": selection.stop_at_first_failure,
         "unreliable": sorted(selection.unreliable),
         "names": package_names,
@@ -54,7 +52,7 @@ def make_job(
     # A command ends with status 0 unless it stopped at a failure or died.
     steps = [_step(index, command) for index, command in enumerate(commands)]
     script = " && ".join([*steps, 'echo \'{"event":"done"}\' >> "$FENCEWALK_GUEST/../report"'])
-    env = {"FENCEWALK_GUEST": f"{SCRATCH}/guest", "NO_COLOR": "1"}
+    env = {"FENCEWALK_GUEST": f"{SCRATCH}/guest"}
     # The repeats of a written test vary the seed, so that it does not pass by luck.
     env["FENCEWALK_SEED"] = REPEAT if any(file in edits for file in files_of(selection)) else "0"
     return Job(
@@ -62,7 +60,7 @@ def make_job(
         edits=edits,
         inputs={**_guest(), "guest/plan.json": json.dumps(plan).encode()},
         env=env | ({"PATH": node_folder} if node_folder else {}),
-        keep=("home/.cache/jest/jest-transform-cache-*/*/*",),
+        keep=tuple(dict.fromkeys(name for one in commands for name in one.driver.keep)),
     )
 
 
@@ -70,15 +68,34 @@ def typed_command(commands: Sequence[Command], selection: Selection, root: str) 
     lines = []
     for command in _owners(commands, selection):
         files = [file for file in files_of(selection) if is_under(file, command.folder)]
-        options = [dict(command.env).get("NODE_OPTIONS", ""), *map(unquote, command.node_flags)]
-        flags = " ".join(options).strip()
-        env = dict(command.env) | ({"NODE_OPTIONS": flags} if flags else {})
-        words = ["npx", command.runner, *(["run"] if command.runner == "vitest" else [])]
-        words += [relative(file, command.folder) for file in files]
-        line = " ".join([*_assignments(env), shlex.join(words), *command.arguments])
+        line = typed_call(command, [shlex.quote(relative(file, command.folder)) for file in files])
         folder = shlex.quote(relative(command.folder, root))
         lines.append(line if command.folder == root else f"(cd {folder} && {line})")
     return " && ".join(lines)
+
+
+def typed_call(command: Command, files: Sequence[str] = ()) -> str:
+    env, driver = dict(command.env), command.driver
+    if not driver.package:
+        program = "node" if command.program == "node" else f"npx {command.program}"
+        words = [program, *command.node_flags, *(files or command.arguments)]
+        return " ".join([*_assignments(env), *words])
+    if command.node_flags:
+        flags = [env.get("NODE_OPTIONS", ""), *map(unquote, command.node_flags)]
+        env["NODE_OPTIONS"] = " ".join(flags).strip()
+    return " ".join([*_assignments(env), driver.typed, *files, *command.arguments])
+
+
+def _planned(command: Command) -> dict[str, object]:
+    script = command.script or Script(command.folder, "test")
+    return {
+        "driver": command.driver.guest,
+        "toRoot": relative("", command.folder),
+        "program": unquote(command.program),
+        "flags": [unquote(flag) for flag in command.node_flags],
+        "package": script.folder,
+        "script": script.name,
+    }
 
 
 def _owners(commands: Sequence[Command], selection: Selection) -> Sequence[Command]:
@@ -92,7 +109,8 @@ def _step(index: int, command: Command) -> str:
     depth = len(command.folder.split("/")) if command.folder else 0
     tools = "".join(f"$PWD/{'../' * up}node_modules/.bin:" for up in range(depth + 1))
     words = [f'PATH="{tools}$PATH"', *_assignments(dict(command.env)), "node"]
-    words += [*command.node_flags, '"$FENCEWALK_GUEST/main.cjs"', str(index), *command.arguments]
+    words += command.node_flags if command.driver.in_process else ()
+    words += ['"$FENCEWALK_GUEST/main.cjs"', str(index), *command.arguments]
     return f"(cd {shlex.quote('./' + command.folder)} && {' '.join(words)})"
 
 

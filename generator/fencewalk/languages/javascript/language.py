@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fencewalk.change.change import Change
 from fencewalk.languages.interface import Appender, Environment, Hints, Language, Project
 from fencewalk.languages.javascript.discovery import find_test_packages
+from fencewalk.languages.javascript.drivers import DRIVERS
 from fencewalk.languages.javascript.editor import JavaScriptEditor
 from fencewalk.languages.javascript.installed import environment_of, find_node
 from fencewalk.languages.javascript.packages import Package, read_packages
@@ -18,13 +19,13 @@ class JavaScript(Language):
     name = "javascript"
     suffixes = SUFFIXES
     comment_mark = "//"
-    programs = frozenset({"node", "npm", "npx", "pnpm", "yarn", "vitest", "jest", "mocha"})
+    programs = frozenset({"node", "npm", "npx", "pnpm", "yarn", "tsx", *DRIVERS})
     manifest = "package.json"
     settings_keys = ("fencewalk",)
 
     def discover(self, change: Change, paths: Sequence[str], hints: Hints) -> list[Project]:
         packages = read_packages(change.read, change.paths)
-        found = find_test_packages(change, packages, paths)
+        found = find_test_packages(change, packages, paths, hints.test_command)
         return [self._project(change, *one, packages, hints) for one in found.items()]
 
     def role(self, path: str, source: bytes, change: Change | None = None) -> FileRole:

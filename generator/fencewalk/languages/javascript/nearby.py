@@ -43,7 +43,8 @@ def free_test_path(near: str, name: str, taken: Collection[str]) -> str:
     if re.fullmatch(r"(test|spec)\.\w+", base := posixpath.basename(near)):
         ending = "." + base
     words = re.sub(r"[^a-z0-9]+", "-", name.lower()).removeprefix("test-").strip("-")[:60]
-    start = posixpath.join(posixpath.dirname(near), words or "fencewalk")
+    prefix = "test-" if base.startswith("test-") else ""
+    start = posixpath.join(posixpath.dirname(near), prefix + (words or "fencewalk"))
     numbered = (f"{start}-{number}{ending}" for number in itertools.count(2))
     return next(path for path in itertools.chain([start + ending], numbered) if path not in taken)
 

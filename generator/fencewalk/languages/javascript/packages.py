@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fencewalk.paths import is_under, outwards, parent
@@ -23,6 +23,10 @@ class Package:
     is_workspace_root: bool
     # Where its users enter it: `main`, `exports` and the like, from the git root.
     entries: tuple[str, ...]
+    # Reads the tree that it is in: a script may lead to other files.
+    read: Read = field(compare=False, repr=False)
+    # The user's command line, which stands in for its test script.
+    test_command: str | None = None
 
 
 def read_package(read: Read, folder: str) -> Package | None:
@@ -42,7 +46,19 @@ def read_package(read: Read, folder: str) -> Package | None:
         dependencies=frozenset(name for key in _DEPENDENCIES for name in _table(manifest, key)),
         is_workspace_root="workspaces" in manifest or has_pnpm_workspace,
         entries=tuple(posixpath.normpath(posixpath.join(folder, entry)) for entry in entries),
+        read=read,
     )
+
+
+def nearest_package(read: Read, folder: str) -> Package | None:
+    """The one whose scripts `npm run` finds in that folder."""
+    return next(filter(None, (read_package(read, one) for one in outwards(folder))), None)
+
+
+def package_tested_by(command: str, read: Read, folder: str) -> Package:
+    """For a command line typed in `folder`, which need not have a package.json."""
+    package = read_package(read, folder) or Package(folder, "", {}, frozenset(), False, (), read)
+    return replace(package, test_command=command)
 
 
 def read_packages(read: Read, paths: Collection[str]) -> dict[str, Package]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from fencewalk.change.change import Change
+from fencewalk.languages.javascript.drivers import DRIVERS, MENTION, MODULES
 from fencewalk.paths import outwards, parent
 from fencewalk.record.inputs import FileRole
 
@@ -15,13 +16,14 @@ _SURELY_TEST = re.compile(r"(^|\.)(test|spec)\.\w+$|(^|/)__tests__/")
 _DEFINES_TESTS = re.compile(
     rb"""(?<![\w$.])( (describe|suite|it|test) (\.\w+)* (\s*\(\s*["'`] | \.each\b)
                     | (describe|expect)\( )
-       | ["'](vitest|@jest/globals|node:test)["']""",
+       | ["'](%s)["']"""
+    % "|".join(MODULES).encode(),
     re.VERBOSE,
 )
 _HARNESS = re.compile(
-    r"""(^|/)( (vite|vitest|jest|babel)[.-]([\w-]+\.)*
-               (config|workspace|projects|setup|preset)\b[^/]*
-             | \.babelrc[^/]* | \.swcrc | tsconfig[^/]*\.json | __mocks__/.*
+    rf"""(^|/)( {"|".join(name for driver in DRIVERS.values() for name in driver.settings)}
+             | babel[.-]([\w-]+\.)*(config|setup|preset)\b[^/]*
+             | \.babelrc[^/]* | \.swcrc | tsconfig[^/]*\.json
              | (setup[._-]?(tests?|jest|vitest)|tests?[._-]?setup|global[._-]?(setup|teardown))\.\w+
              | (tests?|__tests__)/setup[^/]*\.[cm]?[jt]sx? )$""",
     re.VERBOSE | re.IGNORECASE,
@@ -51,7 +53,7 @@ _NOT_PRODUCT = re.compile(
     r"|^(packages/|apps/)?(examples|demos?|([\w-]+-)?playgrounds?)/"
 )
 _SWAYING_KEYS = (
-    "jest", "vitest", "babel", "type", "main", "module", "imports", "exports", "workspaces",
+    *DRIVERS, "nyc", "babel", "type", "main", "module", "imports", "exports", "workspaces",
 )  # fmt: skip
 # Where workspaces usually keep their members.
 _MEMBER = re.compile(r"^(packages|apps|libs|projects|services)/(@[^/]+/)?[^/]+/")
@@ -89,7 +91,7 @@ def role_in(change: Change, path: str, source: bytes) -> FileRole:
 def role_of(path: str, source: bytes, roots: Iterable[str] = ()) -> FileRole:
     """`roots` are the folders of the packages above the file, where those are known."""
     if path.rpartition("/")[2] == "package.json":
-        return "harness" if re.search(rb"vitest|jest", source) else "other"
+        return "harness" if MENTION.search(source.decode(errors="replace")) else "other"
     if path.endswith(".snap"):
         return "test"
     if _HARNESS.search(path) and not re.search(r"\.(test|spec)\.\w+$", path):

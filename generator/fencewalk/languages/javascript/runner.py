@@ -9,15 +9,22 @@ from fencewalk.languages.interface import Mutation, Reach, Runner, Selection, Wa
 from fencewalk.languages.javascript import nearby
 from fencewalk.languages.javascript.discovery import other_runner, script_notes
 from fencewalk.languages.javascript.installed import Node, runner_version
-from fencewalk.languages.javascript.jobs import make_job, plan_rounds, read_rounds, typed_command
-from fencewalk.languages.javascript.packages import Package, read_package
+from fencewalk.languages.javascript.jobs import (
+    make_job,
+    plan_rounds,
+    read_rounds,
+    typed_call,
+    typed_command,
+)
+from fencewalk.languages.javascript.packages import Package, package_tested_by, read_package
 from fencewalk.languages.javascript.report import fold, read_events, shadowed
 from fencewalk.languages.javascript.roles import changed_sources
-from fencewalk.languages.javascript.script import Command, commands_of
+from fencewalk.languages.javascript.script import Command, commands_of, origin_of
 from fencewalk.paths import is_under
 from fencewalk.record.inputs import Note
 from fencewalk.record.runs import Report
 from fencewalk.sandbox.interface import Edits, Job, JobResult
+from fencewalk.text import printable, shorten
 
 
 class JavaScriptRunner(Runner):
@@ -42,8 +49,11 @@ class JavaScriptRunner(Runner):
         self._tested = tested
         self._node_folder = str(node.program.parent) if node else None
         commands = self.commands({})
-        versions = [runner_version(change.checkout, command) for command in commands if node]
-        self._name = " ".join([commands[0].runner, *versions[:1]])
+        versions = [runner_version(change.checkout, command, node) for command in commands if node]
+        self._name = " ".join([commands[0].driver.title, *versions[:1]])
+        self._warms = commands[0].driver.in_process
+        calls = " && ".join(map(typed_call, commands_of(tested[0])))
+        self.chosen = f"`{shorten(printable(calls), 120)}`, from {origin_of(tested[0])}"
 
     @property
     def name(self) -> str:
@@ -67,6 +77,8 @@ class JavaScriptRunner(Runner):
         return replace(report, shadowed=shadowed(self.sources, loaded, self.packages))
 
     def refusal(self, path: str) -> str:
+        if self._tested[0].test_command:
+            return ""
         return other_runner(self.change, self.packages, path)
 
     def notes(self) -> list[Note]:
@@ -91,7 +103,7 @@ class JavaScriptRunner(Runner):
         }
 
     def can_warm(self, reach: Reach) -> bool:
-        return reach.reached
+        return self._warms and reach.reached
 
     def warm_job(self, work: Work) -> Job:
         stopping = Selection(stop_at_first_failure=True, unreliable=work.scope.unreliable)
@@ -111,12 +123,14 @@ class JavaScriptRunner(Runner):
 
         commands = []
         for package in self._tested:
-            commands += commands_of(read_package(read, package.folder) or package) or commands_of(
-                package
-            )
+            if package.test_command:
+                edited = package_tested_by(package.test_command, read, package.folder)
+            else:
+                edited = read_package(read, package.folder) or package
+            commands += commands_of(edited) or commands_of(package)
         # The user's arguments are for the project's own runner, and they choose the whole scope.
         if quoted := tuple(map(shlex.quote, self.arguments)):
-            return [replace(commands[0], arguments=commands[0].arguments + quoted)]
+            return [commands[0].followed_by(quoted)]
         return commands
 
     def test_files(self) -> list[str]:
@@ -144,5 +158,6 @@ class JavaScriptRunner(Runner):
             edits,
             node_folder=self._node_folder,
             package_names=names,
+            new_files=[path for path in edits if self.change.read(path) is None],
             extra=extra,
         )

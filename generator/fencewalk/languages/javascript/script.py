@@ -1,18 +1,28 @@
 """Reads how a package's test script calls its runner. The script itself is never run."""
 
+import json
 import posixpath
 import re
-import shlex
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
-from fencewalk.languages.javascript.packages import Package
+from fencewalk.languages.javascript.drivers import DRIVERS, MENTION, Driver, runner_called_by
+from fencewalk.languages.javascript.packages import Package, nearest_package
+from fencewalk.languages.javascript.shell import Unreadable, commands_in, expand, unquote
 from fencewalk.paths import join, relative
 
-RUNNERS = ("vitest", "jest")
-_RUNNER = re.compile(r"(?:.*(?:node_modules|\.bin)/(?:.*/)?)?(vitest|jest)(?:\.[cm]?js)?")
 _RUNS_NO_TESTS = re.compile(r"--(clearCache|showConfig|listTests|version|help)")
+# Node's options end at the first word that is neither one of them nor the value of one.
+_NODE_TAKES_A_VALUE = re.compile(
+    r"""-r | -C | --( require | import | (experimental-)?loader | conditions | env-file(-if-exists)?
+      | disable-warning | title | tsconfig | unhandled-rejections | watch-path
+      | experimental-(default-type|config-file|test-isolation|specifier-resolution)
+      | test-( reporter(-destination)? | (name|skip)-pattern | concurrency | timeout | shard
+             | isolation | global-setup | coverage-\w+ ) )""",
+    re.VERBOSE,
+)
 _TAKES_NO_VALUE = re.compile(r"--(coverage|globals|silent|run|ui|no-[\w.-]+|[\w.-]+=.*)")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
@@ -22,46 +32,51 @@ _SHELLS = ("sh", "bash", "concurrently")
 _ENV_LOADERS = ("dotenv", "dotenvx", "env-cmd")
 _LAUNCHERS = ("npx", "pnpx", "bunx", "env")
 _WRAPPERS = ("cross-env", "c8", "nyc", "time", "timeout", "exec", *_LAUNCHERS, *_ENV_LOADERS)
-_FOLLOWED = ("node", *_MANAGERS, *_SCRIPT_LISTS, *_SHELLS, *_WRAPPERS)
+_NODES = DRIVERS["node"].programs.split("|")
+_FOLLOWED = (*_NODES, *_MANAGERS, *_SCRIPT_LISTS, *_SHELLS, *_WRAPPERS)
 _IDLE = ("echo", "true", "exit", "set", "tee")
 # With these, a package manager runs other packages' scripts.
 _ELSEWHERE = re.compile(r"-r|-w|-ws|-F|-C|--(recursive|workspaces?|filter|prefix|dir|cwd)(=.*)?")
-# These may bring jest along, which is of no use without their configuration.
+# These may bring a known runner along, which is of no use without their configuration.
 _OTHER_RUNNERS = re.compile(
-    r"\b(mocha|ava|tap|(react-scripts|craco|ng|tsdx) test|vue-cli-service)\b| --test\b"
+    r"\b(ava|tap|karma|wtr|(react-scripts|craco|ng|tsdx|hardhat) test|vue-cli-service)\b"
 )
 _SCRIPT_NAMES = ("test", "test:unit", "test:run", "test:ci", "unit")
-_PIECE = re.compile(
-    r"""'[^']*' | "(?:\\.|[^"\\])*" | \\. | \$\([^)]*\) | `[^`]*` | \$\{[^}]*\}
-      | \$(?!\() [\w@*]* | [^\s'"\\;&|()<>`$]+""",
-    re.VERBOSE | re.DOTALL,
-)
-_WORD = f"(?:{_PIECE.pattern})++"
-_TOKEN = re.compile(
-    rf"""[^\S\n]+ | \\\n | \#[^\n]* | \d*[<>]+&?[ ]*{_WORD}
-       | (?P<mark>[;&|()\n]) | (?P<word>{_WORD}) | (?P<stray>.)""",
-    re.VERBOSE | re.DOTALL,
-)
-_EXPANSION = re.compile(
-    r"""\\(?P<escaped>["\\$`]) | \$\((?:which|yarn\ bin)\ (?P<program>\w+)\)
-      | \$(?P<name>[\w@*]+) | \$\{(?P<braced>[\w@*]+)(?::?[-=](?P<default>[^$`'"}]*))?\}
-      | \$[({] | `""",
-    re.VERBOSE,
-)
-# npm sets these, to values that are not known here.
-_SET_BY_NPM = re.compile(r"npm_(?!config_)\w+|INIT_CWD")
-_NOT_GLOB = re.compile(r"[^\w*?\[\]!./-]+")
+
+
+@dataclass(frozen=True)
+class Script:
+    """One script of the package.json in `folder`."""
+
+    folder: str
+    name: str
 
 
 @dataclass(frozen=True)
 class Command:
-    """One call of a runner. Its arguments and flags are quoted for a shell, all but their globs."""
+    """One call of a runner. Its words are quoted for a shell, all but their globs."""
 
     folder: str
+    # A key of `DRIVERS`.
     runner: str
+    # As the script names it.
+    program: str
     arguments: tuple[str, ...] = ()
     env: tuple[tuple[str, str], ...] = ()
     node_flags: tuple[str, ...] = ()
+    # The innermost script that makes the call, which npm tells the tests about.
+    script: Script | None = field(default=None, compare=False)
+
+    @property
+    def driver(self) -> Driver:
+        return DRIVERS[self.runner]
+
+    def followed_by(self, words: Sequence[str]) -> "Command":
+        """As `npm test -- WORDS` would call it."""
+        if self.driver.package or self.arguments:
+            return replace(self, arguments=(*self.arguments, *words))
+        flags, arguments = _split_node_flags(words)
+        return replace(self, node_flags=self.node_flags + flags, arguments=arguments)
 
 
 @dataclass(frozen=True)
@@ -72,7 +87,7 @@ class _Place:
     # None after a `cd` that can't be followed.
     folder: str | None
     env: tuple[tuple[str, str], ...] = ()
-    within: tuple[str, ...] = ()
+    within: tuple[Script, ...] = ()
 
 
 # A call that fencewalk makes, or the text of a command that it leaves out.
@@ -80,34 +95,44 @@ _Steps = Iterator[Command | str]
 
 
 def scripted_commands(package: Package) -> list[Command]:
-    for name in _SCRIPT_NAMES:
-        steps = _in_script(_Place(package, package.folder), name)
-        if found := [step for step in dict.fromkeys(steps) if isinstance(step, Command)]:
+    for _, steps in _candidates(package):
+        if found := [step for step in steps if isinstance(step, Command)]:
             return found
     return []
 
 
 def commands_of(package: Package) -> list[Command]:
     """Where no script names a runner, one that the package depends on runs with its defaults."""
-    if found := scripted_commands(package):
+    if (found := scripted_commands(package)) or package.test_command:
         return found
     if package.is_workspace_root and package.scripts.get("test"):
         return []
     if hides_a_runner(package) or any(map(_OTHER_RUNNERS.search, left_out(package))):
         return []
-    return [Command(package.folder, name) for name in RUNNERS if name in package.dependencies][:1]
+    names = [name for name, driver in DRIVERS.items() if driver.package in package.dependencies]
+    return [Command(package.folder, name, name) for name in names[:1]]
+
+
+def origin_of(package: Package) -> str:
+    """Where the package's commands were found, such as "the test script of package.json"."""
+    if package.test_command:
+        return "--test-command"
+    manifest = posixpath.join(package.folder, "package.json")
+    for name, steps in _candidates(package):
+        if any(isinstance(step, Command) for step in steps):
+            return f"the {name} script of {manifest}"
+    return f"the dependencies of {manifest}"
 
 
 def hides_a_runner(package: Package) -> bool:
     """The bare runner would then have another folder or other settings than the script gives it."""
-    return any(re.search(r"^cd |\b(vitest|jest)\b", step) for step in left_out(package))
+    return any(step.startswith("cd ") or MENTION.search(step) for step in left_out(package))
 
 
 def left_out(package: Package) -> list[str]:
     """What the test script runs and fencewalk does not."""
     steps: list[Command | str] = []
-    for name in _SCRIPT_NAMES:
-        own = list(_in_script(_Place(package, package.folder), name))
+    for name, own in _candidates(package):
         is_chosen = any(isinstance(step, Command) for step in own)
         steps += own if is_chosen or name == "test" else []
         if is_chosen:
@@ -115,10 +140,20 @@ def left_out(package: Package) -> list[str]:
     return [step for step in dict.fromkeys(steps) if isinstance(step, str)]
 
 
+def _candidates(package: Package) -> Iterator[tuple[str, list[Command | str]]]:
+    """The scripts that may run the tests, likeliest first, each with its steps."""
+    start = _Place(package, package.folder)
+    if package.test_command:
+        yield "test", list(dict.fromkeys(_in_text(start, package.test_command)))
+        return
+    for name in _SCRIPT_NAMES:
+        yield name, list(dict.fromkeys(_in_script(start, name)))
+
+
 def _in_script(place: _Place, name: str, extra: str = "") -> _Steps:
-    scripts = place.package.scripts
-    if name in scripts and name not in place.within:
-        place = replace(place, within=(*place.within, name))
+    scripts, script = place.package.scripts, Script(place.package.folder, name)
+    if name in scripts and script not in place.within:
+        place = replace(place, within=(*place.within, script))
         yield from _in_script(place, f"pre{name}")
         yield from _in_text(place, f"{scripts[name].strip()} {extra}")
         yield from _in_script(place, f"post{name}")
@@ -183,23 +218,69 @@ def _called(place: _Place, words: list[str]) -> _Steps:
             yield from _matching(place, unquote(argument))
     elif program in _SHELLS:
         yield from _nested(place, program, [unquote(argument) for argument in arguments])
-    elif program == "node":
-        at = next((at for at, word in enumerate(arguments) if _RUNNER.fullmatch(word)), 0)
-        yield _runner_call(place, arguments[at:], tuple(arguments[:at]))
+    elif program in _NODES:
+        yield from _node(place, program, arguments)
     else:
         yield _runner_call(place, words, ())
 
 
+def _node(place: _Place, program: str, arguments: list[str]) -> _Steps:
+    """Node is a runner itself, and may also start another one, or a script."""
+    flags, rest = _split_node_flags(arguments)
+    if "--test" in flags:
+        yield _command(place, "node", program, rest, flags)
+    elif "--run" in flags:
+        yield from _managed(place, program, list(rest))
+    elif len(rest) == 1 and _uses_node_test(place, unquote(rest[0])):
+        yield _command(place, "node", program, rest, (*flags, "--test"))
+    else:
+        at = next((at for at, word in enumerate(arguments) if runner_called_by(word)), 0)
+        loader = () if program == "node" else ("--import", program)
+        yield _runner_call(place, arguments[at:], (*loader, *arguments[:at]))
+
+
+def _split_node_flags(words: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    at = 0
+    while at < len(words) and unquote(words[at]).startswith("-"):
+        at += 2 if _NODE_TAKES_A_VALUE.fullmatch(words[at]) else 1
+    return tuple(words[:at]), tuple(words[at:])
+
+
+def _uses_node_test(place: _Place, file: str) -> bool:
+    source = place.package.read(join(place.folder or "", file)) or b""
+    return bool(re.search(rb"""["']node:test["']""", source))
+
+
 def _wrapped(place: _Place, wrapper: str, arguments: list[str]) -> _Steps:
     """A wrapper's options may take values, so its command starts at the first known program."""
-    known = [_RUNNER.fullmatch(word) or posixpath.basename(word) in _FOLLOWED for word in arguments]
+    known = [runner_called_by(word) or posixpath.basename(word) in _FOLLOWED for word in arguments]
     at = next((at for at, is_known in enumerate(known) if is_known), None)
     if at is None or (wrapper in _LAUNCHERS and any(map(_ELSEWHERE.fullmatch, arguments[:at]))):
         raise Unreadable
-    steps = list(_called(_assign(place, arguments[:at]), arguments[at:]))
+    place = _assign(place, arguments[:at])
+    if wrapper == "nyc":
+        place = _with_nyc_preloads(place, arguments[:at])
+    steps = list(_called(place, arguments[at:]))
     if wrapper in _ENV_LOADERS:
         yield " ".join([wrapper, *arguments[:at]]).removesuffix(" --")
     yield from steps
+
+
+def _with_nyc_preloads(place: _Place, options: list[str]) -> _Place:
+    """Besides measuring coverage, nyc may be what loads the project's compiler."""
+    words = [part for option in options for part in unquote(option).split("=", 1)]
+    modules = [module for flag, module in pairwise(words) if flag in ("--require", "-i")]
+    for name in (".nycrc", ".nycrc.json", "package.json"):
+        try:
+            settings = json.loads(place.package.read(join(place.package.folder, name)) or b"")
+            listed = (settings["nyc"] if name == "package.json" else settings)["require"]
+            modules += [listed] if isinstance(listed, str) else listed
+        except (ValueError, LookupError, TypeError):
+            continue
+    if not modules:
+        return place
+    flags = [dict(place.env).get("NODE_OPTIONS", ""), *(f"--require {one}" for one in modules)]
+    return replace(place, env=(*place.env, ("NODE_OPTIONS", " ".join(flags).strip())))
 
 
 def _managed(place: _Place, manager: str, arguments: list[str]) -> _Steps:
@@ -208,16 +289,18 @@ def _managed(place: _Place, manager: str, arguments: list[str]) -> _Steps:
         raise Unreadable
     at = own.index(False)
     name, extra = unquote(arguments[at]), arguments[at + 1 :]
-    if name not in place.package.scripts or "exec" in arguments[:at]:
+    package = None if place.folder is None else nearest_package(place.package.read, place.folder)
+    if not package or name not in package.scripts or "exec" in arguments[:at]:
         yield from _called(place, [word for word in arguments[at:] if word != "--"])
         return
     end = extra.index("--") if "--" in extra else len(extra)
     # npm keeps the options before `--` for itself.
     kept = [word for word in extra[:end] if manager == "npm" and word.startswith("-")]
-    if place.folder != place.package.folder or any(map(_ELSEWHERE.fullmatch, kept)):
+    if Script(package.folder, name) in place.within or any(map(_ELSEWHERE.fullmatch, kept)):
         raise Unreadable
     passed = [word for word in extra[:end] if word not in kept] + extra[end + 1 :]
-    yield from _in_script(place, name, " ".join(passed))
+    inside = replace(place, package=package, folder=package.folder)
+    yield from _in_script(inside, name, " ".join(passed))
 
 
 def _matching(place: _Place, task: str) -> _Steps:
@@ -237,70 +320,28 @@ def _nested(place: _Place, program: str, arguments: list[str]) -> _Steps:
         manager, _, task = argument.partition(":")
         if manager in _MANAGERS:
             yield from _matching(place, task)
-        elif " " in argument or argument in RUNNERS:
+        elif " " in argument or runner_called_by(argument):
             yield from _in_text(place, argument)
 
 
 def _runner_call(place: _Place, words: list[str], flags: tuple[str, ...]) -> Command:
-    match, arguments = _RUNNER.fullmatch(words[0]) if words else None, words[1:]
-    if not match or place.folder is None or any(map(_RUNS_NO_TESTS.fullmatch, arguments)):
+    runner, arguments = runner_called_by(words[0]) if words else None, words[1:]
+    if not runner or any(map(_RUNS_NO_TESTS.fullmatch, arguments)):
         raise Unreadable
-    if match[1] == "vitest" and arguments[:1] in (["bench"], ["typecheck"], ["list"]):
-        raise Unreadable
-    # `vitest --coverage run` is a mode too, where `vitest --dir run` is not.
+    # `vitest --coverage run` names a mode too, where `vitest --dir run` does not.
     at = next((at for at, word in enumerate(arguments) if not _TAKES_NO_VALUE.fullmatch(word)), 0)
-    if match[1] == "vitest" and arguments[at : at + 1] in (["run"], ["watch"], ["dev"]):
-        del arguments[at]
-    return Command(place.folder, match[1], tuple(arguments), place.env, flags)
-
-
-class Unreadable(Exception):
-    """Only running the script would tell what this is."""
-
-
-def commands_in(script: str) -> list[list[str]]:
-    """Words as they are written, without redirections. Each parenthesis is a command of its own."""
-    commands: list[list[str]] = [[]]
-    for token in _TOKEN.finditer(script.replace("\0", "")):
-        if token["stray"]:
-            raise Unreadable
-        if token["word"]:
-            commands[-1].append(token["word"])
-        elif token["mark"]:
-            commands += [[token["mark"]], []] if token["mark"] in "()" else [[]]
-    return [words for words in commands if words]
-
-
-def expand(word: str, variables: Mapping[str, str]) -> str:
-    """Fills in variables, and quotes all but the globs: a shell can do no more than match those."""
-    plain, pattern, is_glob = "", "", False
-    for piece in _PIECE.findall(word):
-        if piece[0] in "'\\":
-            value = piece[1:-1] if piece[0] == "'" else piece[1:]
-        else:
-            inner = piece[1:-1] if piece[0] == '"' else piece
-            value = _EXPANSION.sub(lambda match: _value(match, variables), inner)
-        plain += value
-        if piece[0] in "'\\\"":
-            pattern += shlex.quote(value)
-        else:
-            pattern += _NOT_GLOB.sub(lambda match: shlex.quote(match[0]), value)
-            is_glob |= bool(re.search(r"[*?\[]", value))
-    if is_glob:
-        return pattern
-    return shlex.quote(plain) if plain or word in ("''", '""') else ""
-
-
-def unquote(word: str) -> str:
-    """The text of a word from `expand`."""
-    return "".join(shlex.split(word))
-
-
-def _value(match: re.Match[str], variables: Mapping[str, str]) -> str:
-    if literal := match["escaped"] or match["program"]:
-        return literal
-    name = match["name"] or match["braced"]
-    if not name or _SET_BY_NPM.fullmatch(name):
+    mode = "".join(arguments[at : at + 1])
+    if mode in DRIVERS[runner].other_modes:
         raise Unreadable
-    # The sandbox sets no variable of the user's.
-    return {"PWD": ".", **variables}.get(name) or match["default"] or ""
+    if mode in DRIVERS[runner].run_modes:
+        del arguments[at]
+    return _command(place, runner, words[0], tuple(arguments), flags)
+
+
+def _command(
+    place: _Place, runner: str, program: str, arguments: tuple[str, ...], flags: tuple[str, ...]
+) -> Command:
+    if place.folder is None:
+        raise Unreadable
+    script = place.within[-1] if place.within else None
+    return Command(place.folder, runner, program, arguments, place.env, flags, script)

@@ -4,12 +4,13 @@ const { createHash } = require("node:crypto");
 const { openSync, realpathSync, writeSync } = require("node:fs");
 const path = require("node:path");
 
+const children = require("./children.cjs");
 const settings = require("./settings.json");
 // Enough to tell which test files lean on a marker most, and it keeps the report small.
 const TESTS_PER_MARKER = 20;
 
 function createAgent() {
-  const report = openSync(path.join(__dirname, "..", "report"), "a");
+  const report = openSync(settings.report, "a");
   const unreliable = new Set(settings.unreliable);
   const loaded = new Set();
   const inTest = new Set();
@@ -17,7 +18,6 @@ function createAgent() {
   let file = null;
   let name = null;
   let luck = 0;
-  const run = process.env.FENCEWALK_SEED;
   // Tests of one name must not draw the same values, which they may use as unique keys.
   const turns = new Map();
 
@@ -25,7 +25,7 @@ function createAgent() {
   const relative = (absolute) => path.relative(settings.root, absolute);
   const seed = () => {
     turns.set(name, (turns.get(name) ?? 0) + 1);
-    const test = `${run} ${file} ${name} ${turns.get(name)}`;
+    const test = `${settings.seed} ${file} ${name} ${turns.get(name)}`;
     luck = createHash("sha256").update(test).digest().readInt32LE();
   };
   return {
@@ -38,6 +38,8 @@ function createAgent() {
     },
     emit,
     relative,
+    // For code that a runner loads through a module system of its own.
+    require,
     enterFile(absolute) {
       file = absolute && relative(absolute);
       name = null;
@@ -53,11 +55,24 @@ function createAgent() {
       emit({ event: "start", file, name });
       seed();
     },
-    // Both runners link a test to its groups; the outermost stands for the file.
-    nameOf: function nameOf(test) {
-      const group = test.suite ?? test.parent;
-      const named = group?.name && !group.filepath && group.name !== "ROOT_DESCRIBE_BLOCK";
-      return named ? `${nameOf(group)} > ${test.name}` : `${test.name}`;
+    // A subtest has ended, and the test around it goes on.
+    resumeTest(testName) {
+      name = testName;
+      inTest.clear();
+    },
+    // Names the tests of one file: `group > name`, with a number for each that repeats a name.
+    createNamer(titlesOf) {
+      const names = new Map();
+      const taken = new Set();
+      return (test) => {
+        if (names.has(test)) return names.get(test);
+        const plain = titlesOf(test).join(" > ");
+        let unique = plain;
+        for (let number = 2; taken.has(unique); number++) unique = `${plain} (${number})`;
+        taken.add(unique);
+        names.set(test, unique);
+        return unique;
+      };
     },
     stopsRun: (absolute, testName) =>
       settings.stop && !unreliable.has(`${relative(absolute)}::${testName}`),
@@ -81,7 +96,8 @@ function createAgent() {
 }
 
 if (!process.__fencewalk) {
-  // On `process`, as that is the one object that both runners copy into their test contexts.
+  children.preload(__filename);
+  // On `process`, as that is the one object that runners copy into their test contexts.
   process.__fencewalk = createAgent();
   try {
     process.__fencewalk.noteLoaded(realpathSync(process.argv[1]));

@@ -16,11 +16,12 @@ fs.readFileSync = function (file, ...rest) {
   return content;
 };
 
-const { nameOf } = agent;
+// The outermost group stands for the file.
+const titlesOf = (node) => (node.parent ? [...titlesOf(node.parent), `${node.name}`] : []);
 // circus pairs a thrown value with an error that marks where the test was declared.
 const thrownBy = (entry) => (Array.isArray(entry) ? (entry[0] ?? entry[1]) : entry);
 
-function listen(testPath, results, global) {
+function listen(testPath, nameOf, results, global) {
   // Kept as thrown: by the end of a test, jest has turned some errors into text.
   const firstFailures = new Map();
   let previous;
@@ -41,12 +42,13 @@ function listen(testPath, results, global) {
       const node = test ?? event.describeBlock;
       if (!firstFailures.has(node)) firstFailures.set(node, event);
     } else if (name === "test_start") {
+      const testName = nameOf(test);
       firstFailures.delete(test);
       // With retries a failure is not final, so it stops nothing before the file ends.
       const failed = previous?.errors.length > 0 && !global[Symbol.for("RETRY_TIMES")];
       state.stopped ||= failed && agent.stopsRun(testPath, nameOf(previous));
       if (state.stopped) test.mode = "skip";
-      else agent.enterTest(nameOf(test));
+      else agent.enterTest(testName);
       previous = test;
     } else if (name === "test_done" || name === "test_skip" || name === "test_todo") {
       results.set(test, name === "test_done" ? resultOf(test) : { state: "skip" });
@@ -75,7 +77,8 @@ function skippedFile(testFilePath) {
 async function runFile(globalConfig, config, environment, runtime, testPath, ...rest) {
   if (state.stopped) return skippedFile(testPath);
   const results = new Map();
-  const listener = listen(testPath, results, environment.global);
+  const nameOf = agent.createNamer(titlesOf);
+  const listener = listen(testPath, nameOf, results, environment.global);
   const own = environment.handleTestEvent?.bind(environment);
   environment.handleTestEvent = (event, circus) => {
     listener(event);

@@ -6,6 +6,7 @@ const path = require("node:path");
 
 const agent = require("./agent.cjs");
 const { describeError } = require("./errors.cjs");
+const { adopt } = require("./npm.cjs");
 const { state } = require("./jest-runner.cjs");
 
 // Whatever writes files, waits for input, or makes the outcome depend on more than the tests.
@@ -45,7 +46,8 @@ function parse(args) {
   return Object.fromEntries(Object.entries(parsed).filter(([key]) => !key.includes("-")));
 }
 
-async function open(args, plan) {
+async function open({ program, args }, plan) {
+  process.argv = [process.execPath, adopt(program), ...args];
   process.env.NODE_ENV ??= "test";
   const { runCLI } = requireFrom("jest")("./");
   const configuration = requireFrom("jest", "jest-cli", "jest-config");

@@ -1,4 +1,8 @@
 // Runs one command of plan.json with the project's own runner, and reports what became of it.
+//
+// A driver exports `open({ program, flags, args }, plan)`, which gives `{ run(files), close() }`.
+// `run` runs those files, or all; it emits the events of report.py, and gives `{ stopped }`.
+// A driver that can stay warm also gives the files that `failed`, and has `forget(file)`.
 "use strict";
 const fs = require("node:fs");
 const path = require("node:path");
@@ -8,28 +12,39 @@ const command = plan.commands[Number(process.argv[2])];
 // The runner's arguments come by way of the shell, which expands their globs.
 const args = process.argv.splice(3);
 const root = path.resolve(command.toRoot);
-const settings = { root, stop: plan.stop, unreliable: plan.unreliable, names: plan.names };
+const absolute = (files) => files?.map((file) => path.join(root, file));
+const settings = {
+  root,
+  report: path.join(__dirname, "..", "report"),
+  seed: process.env.FENCEWALK_SEED,
+  stop: plan.stop,
+  unreliable: plan.unreliable,
+  names: plan.names,
+  files: absolute(plan.files),
+  added: absolute(plan.added),
+};
 fs.writeFileSync(path.join(__dirname, "settings.json"), JSON.stringify(settings));
+delete process.env.FENCEWALK_SEED;
+delete process.env.FENCEWALK_GUEST;
 
 const agent = require("./agent.cjs");
 const { describeError } = require("./errors.cjs");
+const { setNpmVariables } = require("./npm.cjs");
 
 async function main() {
-  const runner = await require(`./${command.runner}.cjs`).open(args, plan);
+  setNpmVariables(path.join(root, command.package), command.script);
+  const runner = await require(`./${command.driver}`).open({ ...command, args }, plan);
   if (plan.mutants) {
     await require("./warm.cjs").screen(runner, plan, root);
     await runner.close();
     return false;
   }
-  const { stopped } = await runner.run(plan.files?.map((file) => path.join(root, file)));
-  await runner.close();
+  const { stopped } = await runner.run(settings.files);
+  await runner.close?.();
   agent.emit({ event: "end", stopped });
   return stopped;
 }
 
-// Workers and child processes load the agent too, before any of the project's code.
-const preload = `--require ${JSON.stringify(require.resolve("./agent.cjs"))}`;
-process.env.NODE_OPTIONS = `${preload} ${process.env.NODE_OPTIONS ?? ""}`.trim();
 // Runners replace process.exit, and tests leave timers and servers behind.
 const exit = process.exit.bind(process);
 const leave = (stopped) =>

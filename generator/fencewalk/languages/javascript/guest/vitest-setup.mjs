@@ -1,9 +1,10 @@
 // vitest runs this before each test file, in the file's own context.
-import { beforeEach, expect } from "vitest";
+import { beforeEach } from "vitest";
 
 const agent = process.__fencewalk;
-const { nameOf } = agent;
-const file = expect.getState().testPath ?? globalThis.__vitest_worker__.filepath;
+const { nameOf } = agent.require("./vitest-names.cjs");
+// `expect.getState().testPath` still names the previous file where files share a worker.
+const file = globalThis.__vitest_worker__.filepath;
 let previous;
 
 function skipUnstarted(task) {

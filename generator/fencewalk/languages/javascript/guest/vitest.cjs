@@ -6,7 +6,10 @@ const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 
 const agent = require("./agent.cjs");
+const children = require("./children.cjs");
 const { describeError } = require("./errors.cjs");
+const { adopt } = require("./npm.cjs");
+const { nameOf, testsOf } = require("./vitest-names.cjs");
 
 // Whatever writes files, waits for input, or makes the outcome depend on more than the tests.
 const OVERRIDES = {
@@ -22,13 +25,13 @@ const OVERRIDES = {
   // The sandbox runs jobs side by side already.
   fileParallelism: false,
   coverage: { enabled: false },
-  typecheck: { enabled: false },
 };
 
-const { nameOf } = agent;
+// For type tests, vitest has tsc keep a cache inside node_modules, which is read-only here.
+const UNSAVED_TYPE_CACHE = /^error TS5033: .*\s*$/;
+
 const serverOf = (project) => project.vite ?? project.server;
 const hasFailed = (task) => task.result?.state === "fail";
-const testsOf = (task) => (task.tasks ? task.tasks.flatMap(testsOf) : [task]);
 
 // A hook that threw is left in the state "run".
 const stuckIn = (task, ...hooks) => hooks.some((hook) => task.result?.hooks?.[hook] === "run");
@@ -78,7 +81,10 @@ function prepare(project) {
   }
 }
 
-async function open(args, plan) {
+async function open({ program, args }, plan) {
+  process.argv = [process.execPath, adopt(program), "run", ...args];
+  // Worker threads get the agent only from the environment.
+  Object.assign(process.env, children.withPreloads({ NODE_OPTIONS: process.env.NODE_OPTIONS }));
   Object.assign(process.env, { TEST: "true", VITEST: "true" });
   process.env.NODE_ENV ??= "test";
   const api = createRequire(path.resolve("package.json")).resolve("vitest/node");
@@ -104,6 +110,9 @@ async function open(args, plan) {
   const vitest = await createVitest("test", {
     ...kept,
     ...OVERRIDES,
+    // Type tests run no code, so no trace ever selects them.
+    ...((plan.mutants || plan.files) && { typecheck: { enabled: false } }),
+    ...(filter.some((one) => one.includes(":")) && { includeTaskLocation: true }),
     ...(exclude && { cliExclude: [exclude].flat() }),
     reporters: plan.mutants ? [{ onTaskUpdate }] : ["default", { onTaskUpdate }],
   });
@@ -118,9 +127,11 @@ async function open(args, plan) {
     reported.clear();
     if (!vitest.config.dangerouslyIgnoreUnhandledErrors) {
       for (const error of vitest.state.getUnhandledErrors()) {
+        if (UNSAVED_TYPE_CACHE.test(error?.message)) continue;
         const origin = error?.VITEST_TEST_PATH;
         const file = origin && agent.relative(path.resolve(vitest.config.root, origin));
-        agent.emit({ event: "stray", file, error: describeError(error) });
+        const event = error?.name === "TypeCheckError" ? "unloadable" : "stray";
+        agent.emit({ event, file, error: describeError(error) });
       }
     }
     for (const graph of graphs()) [...graph.fileToModulesMap.keys()].forEach(agent.noteLoaded);
