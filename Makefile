@@ -26,7 +26,7 @@ quick: .venv/dev-installed
 	@.ci/programs git
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal $(QUICK)
 
-test: .venv/dev-installed $(NODE_PACKAGES)
+test: .venv/dev-installed $(NODE_PACKAGES) .venv/newer/bin/python3.15
 	@.ci/programs git bwrap redis-server chromium
 	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
@@ -49,6 +49,9 @@ $(BIN)/python:
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e '.[dev]'
 	@touch $@ .venv/base-installed
+
+.venv/newer/bin/python3.15: | $(BIN)/python
+	@.ci/newer-python "$(CURDIR)/.venv/newer"
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	@.ci/programs node npm

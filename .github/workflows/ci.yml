@@ -17,7 +17,10 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          # The last is the default; the tests also review a project on the first.
+          python-version: |
+            3.15
+            3.11
       - uses: actions/setup-node@v6
         with:
           node-version: 22

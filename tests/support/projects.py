@@ -59,6 +59,12 @@ def lean_python():
     folder = Path(tempfile.mkdtemp(prefix="lean-"))
     atexit.register(shutil.rmtree, folder)
     venv.create(folder, symlinks=True)
+    copy_pytest(folder)
+    return str(folder / "bin" / "python")
+
+
+def copy_pytest(folder):
+    """Into a virtual environment, of any version of Python."""
     installed = Path(sysconfig.get_path("purelib"))
     [target] = folder.glob("lib/*/site-packages")
     for pattern in (
@@ -73,7 +79,6 @@ def lean_python():
         for package in installed.glob(pattern):
             shutil.copytree(package, target / package.name)
     shutil.copy2(installed / "py.py", target)
-    return str(folder / "bin" / "python")
 
 
 def review_repo(repo, **options):

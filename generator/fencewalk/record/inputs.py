@@ -75,6 +75,10 @@ class Setup(Part):
     """As the user named it, if they did."""
 
 
+# Starts the note on a changed source file that the review could not read.
+UNPARSED = "It could not be parsed"
+
+
 class Note(Part):
     """Something that the review did not check, or that weakens it."""
 

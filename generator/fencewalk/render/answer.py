@@ -7,6 +7,7 @@ from typing import Literal
 from fencewalk.record import Record
 from fencewalk.record.base import function_of
 from fencewalk.record.gaps import Finding
+from fencewalk.record.inputs import UNPARSED
 from fencewalk.render.wording import KINDS, UNDONE, Tone
 from fencewalk.text import count
 
@@ -74,7 +75,9 @@ class Facts:
 
     @property
     def are_findings_open(self) -> bool:
-        """More time might have brought a headline."""
+        """More time, or reading every changed file, might have brought a headline."""
+        if any(note.text.startswith(UNPARSED) for note in self.record.not_checked):
+            return True
         return self.is_cut_short or bool(self.statuses["not_run"] + self.statuses["missed_so_far"])
 
     @property

@@ -84,7 +84,7 @@ def test_a_flag_that_is_passed_on_is_forced():
         "if n > 1:\n    msg = f'{n} left'\n    logging.debug(msg)",
         "def f(a: Literal[1] | None) -> Literal[True]:\n    'Doc.'\n    b: list[Literal[2]]",
         "__version__ = '1.2'\nVERSION = (1, 2)\n__all__ = ['a']",
-        "Number = int | float\nT = TypeVar('T', covariant=True)\ntype Small = Literal[1]",
+        "Number = int | float\nT = TypeVar('T', covariant=True)",
         "if TYPE_CHECKING:\n    X = 1",
         "if __name__ == '__main__':\n    main(1)",
         "def f():\n    raise NotImplementedError",
@@ -130,18 +130,13 @@ def test_a_table_gets_a_mutant_for_each_line():
     assert len(mutants("SIZES = [\n" + "".join(f"{n},\n" for n in range(50)) + "]")) == 50
 
 
-def test_syntax_newer_than_this_python_is_mutated():
-    text = 'def first[T](rows: list[T]):\n    print(f"{rows["a"]}")\n    x = rows[0]\n'
-    assert mutants(text) == ["pass", "x = rows[1]"]
-
-
 @pytest.mark.parametrize("name", ["bisect", "colorsys", "fnmatch", "sched", "asyncio.queues"])
 def test_every_mutant_of_real_code_is_valid_and_distinct(name):
     source = inspect.getsource(importlib.import_module(name)).encode()
     made = mutate("a.py", source, range(1, 9999))
     assert len(made) > 30
     assert made == mutate("a.py", source, range(1, 9999))
-    digests = [code_digest("a.py", text) for text in (source, *(m.apply(source) for m in made))]
+    digests = [code_digest(text) for text in (source, *(m.apply(source) for m in made))]
     assert None not in digests
     assert len(set(digests)) == len(digests)
     assert all(ast.parse(one.apply(source), feature_version=(3, 8)) for one in made[::5])

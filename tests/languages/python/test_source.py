@@ -7,19 +7,6 @@ from hypothesis import strategies as st
 
 from fencewalk.languages.python.source import Source, canary, code_digest
 
-NEWER = """
-type Pair[T] = tuple[T, T]
-
-class Box[
-    T: (int, str) = int,
-]:
-    def label[U](self, row):
-        text = f"{row["name"]!r:>{width}} {{ { "#".join([
-            "é",  # a comment with a " in it
-        ]) :#x}"
-        return target
-"""
-
 
 @settings(derandomize=True, database=None, deadline=None)
 @given(
@@ -37,29 +24,20 @@ def test_a_span_holds_its_node(text, end, form):
     assert source.line_at(spans[1][0]) == source.data.count(b"\n") + 1
 
 
-def test_syntax_newer_than_this_python_keeps_its_places():
-    source = Source(NEWER.encode())
-    [last] = [node for node in ast.walk(source.tree) if isinstance(node, ast.Return)]
-    assert (last.lineno, source.segment(last)) == (11, "return target")
-    assert code_digest("a.py", NEWER.encode()) != code_digest(
-        "a.py", NEWER.replace("name", "age").encode()
-    )
-
-
 @pytest.mark.parametrize(
     "data", [b"def f(:", b"x = '\xe9'\n\n\n'\xe9'", b"\0", b"# coding: none\n", b"(" * 500, b"f'{"]
 )
 def test_whatever_python_refuses_is_a_syntax_error(data):
     with pytest.raises(SyntaxError):
         Source(data)
-    assert code_digest("a.py", data) is None
+    assert code_digest(data) is None
 
 
 def test_a_digest_follows_the_code_and_not_its_layout():
-    one = code_digest("a.py", b'def f(a):\n    "Doc."\n    return a + 2\n')
-    assert one == code_digest("a.py", b'\ndef f(a):\n  "Other."\n  return (a  # why\n + (1 + 1))')
-    assert one != code_digest("a.py", b'def f(a):\n    "Doc."\n    return a + 2.0\n')
-    assert code_digest("a.py", b"return 1") is None
+    one = code_digest(b'def f(a):\n    "Doc."\n    return a + 2\n')
+    assert one == code_digest(b'\ndef f(a):\n  "Other."\n  return (a  # why\n + (1 + 1))')
+    assert one != code_digest(b'def f(a):\n    "Doc."\n    return a + 2.0\n')
+    assert code_digest(b"return 1") is None
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,11 @@
 
 import ast
 import re
-import symtable
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from fencewalk.languages.python import compiler
 from fencewalk.text import split_lines
 
 GAP = "\n\n\n"
@@ -101,22 +100,13 @@ def _clash(old: _Module, new: _Module) -> bool:
 def _parse(source: str) -> _Module | None:
     """None for a file that does not parse, or whose effect on a neighbour cannot be read off."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree, table = ast.parse(source), symtable.symtable(source, "test", "exec")
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        tree, names = _read(source)
+    except (SyntaxError, RecursionError):
         return None
     if any(_acts_on_the_file(node) for node in tree.body):
         return None
-    bound: dict[str, set[str]] = defaultdict(set)
-    used = _parameters(tree)
-    for scope in _scopes(table):
-        for symbol in scope.get_symbols():
-            if scope is table or symbol.is_global():
-                if symbol.is_assigned():
-                    bound[symbol.get_name()].add(_OWN)
-                if symbol.is_referenced():
-                    used.add(symbol.get_name())
+    bound = defaultdict(set, {name: {_OWN} for name in names.assigned})
+    used = _parameters(tree) | names.read
     for node in _outside_definitions(tree):
         if isinstance(node, Import):
             for alias in node.names:
@@ -125,8 +115,20 @@ def _parse(source: str) -> _Module | None:
     return None if "*" in bound or _FILE_WIDE & set(bound) else _Module(tree, dict(bound), used)
 
 
+def _read(source: str) -> tuple[ast.Module, compiler.GlobalNames]:
+    """A record is posted far from its project, so new syntax needs a Python from PATH."""
+    try:
+        return compiler.parse(source), compiler.global_names(source)
+    except SyntaxError:
+        with compiler.Compiler.newest_on_path().in_use():
+            return compiler.parse(source), compiler.global_names(source)
+
+
 def _acts_on_the_file(statement: ast.stmt) -> bool:
-    if isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'":
+    if (
+        isinstance(statement, ast.If)
+        and compiler.unparse(statement.test) == "__name__ == '__main__'"
+    ):
         return any(map(_acts_on_the_file, statement.orelse))
     is_definition = isinstance(statement, _DEFINITIONS)
     roots = statement.decorator_list if isinstance(statement, _DEFINITIONS) else [statement]
@@ -147,16 +149,9 @@ def _may_change_state(node: ast.AST) -> bool:
         return True
     if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
         return True
-    if isinstance(node, ast.Call) and not _MAKES_A_VALUE.fullmatch(ast.unparse(node.func)):
+    if isinstance(node, ast.Call) and not _MAKES_A_VALUE.fullmatch(compiler.unparse(node.func)):
         return True
     return any(map(_may_change_state, ast.iter_child_nodes(node)))
-
-
-def _scopes(table: symtable.SymbolTable) -> list[symtable.SymbolTable]:
-    scopes = [table]
-    for scope in scopes:
-        scopes += scope.get_children()
-    return scopes
 
 
 def _outside_definitions(tree: ast.Module) -> Iterator[ast.AST]:
@@ -179,8 +174,8 @@ def _binding(node: Import, alias: ast.alias) -> tuple[str, str]:
 
 def _spell(node: Import, alias: ast.alias) -> str:
     if isinstance(node, ast.ImportFrom):
-        return ast.unparse(ast.ImportFrom(node.module, [alias], node.level))
-    return ast.unparse(ast.Import([alias]))
+        return compiler.unparse(ast.ImportFrom(node.module, [alias], node.level))
+    return compiler.unparse(ast.Import([alias]))
 
 
 def _runs_on(node: ast.stmt, following: list[ast.stmt]) -> bool:

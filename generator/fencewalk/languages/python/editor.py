@@ -15,6 +15,7 @@ from fencewalk.languages.interface import (
     TestEditor,
 )
 from fencewalk.languages.python import layout
+from fencewalk.languages.python.compiler import Compiler, unparse
 from fencewalk.languages.python.inspection import inspect_test
 from fencewalk.languages.python.layout import import_name
 from fencewalk.languages.python.runners.guest import GuestRunner
@@ -24,7 +25,8 @@ _CODING_LINE = re.compile(r"\A((?:#.*\n)?#.*?coding[:=][ \t]*)[-\w.]+")
 
 
 class PythonEditor(TestEditor):
-    def __init__(self, runner: GuestRunner) -> None:
+    def __init__(self, runner: GuestRunner, compiler: Compiler) -> None:
+        self._compiler = compiler
         self._runner = runner
         self._change = runner.change
 
@@ -32,10 +34,12 @@ class PythonEditor(TestEditor):
         return layout.new_test_path(self._change, self._runner.root, near, name)
 
     def importable_names(self, path: str, source: bytes) -> list[str]:
-        return importable_names(self._change, path, source)
+        with self._compiler.in_use():
+            return importable_names(self._change, path, source)
 
     def inspect_test(self, path: str, source: str) -> Inspection:
-        return inspect_test(self._change, path, source)
+        with self._compiler.in_use():
+            return inspect_test(self._change, path, source)
 
     def in_utf8(self, source: str) -> str:
         return _CODING_LINE.sub(r"\1utf-8", source)
@@ -43,12 +47,14 @@ class PythonEditor(TestEditor):
     def issue_examples(self, issue: str) -> list[Example]:
         from fencewalk.languages.python.examples import issue_examples
 
-        return issue_examples(issue, self._change)
+        with self._compiler.in_use():
+            return issue_examples(issue, self._change)
 
     def search(self, request: SearchRequest, run: RunJobs) -> Search:
         from fencewalk.languages.python.witness import search
 
-        return search(self._runner, request, run)
+        with self._compiler.in_use():
+            return search(self._runner, request, run)
 
 
 def importable_names(change: Change, path: str, source: bytes) -> list[str]:
@@ -73,7 +79,7 @@ def importable_names(change: Change, path: str, source: bytes) -> list[str]:
 def _top_level(body: list[ast.stmt]) -> Iterator[ast.stmt]:
     for node in body:
         if isinstance(node, ast.If):
-            test = ast.unparse(node.test)
+            test = unparse(node.test)
             runs = "TYPE_CHECKING" not in test and "__main__" not in test
             yield from _top_level((node.body if runs else []) + node.orelse)
         elif isinstance(node, ast.Try):
@@ -89,8 +95,7 @@ def _defined(body: list[ast.stmt]) -> Iterator[str]:
         elif isinstance(node, ast.Assign):
             yield from (target.id for target in node.targets if isinstance(target, ast.Name))
         elif isinstance(node, ast.AnnAssign) and node.value and isinstance(node.target, ast.Name):
-            # `type X = ...` reads as an assignment to `type` on an older Python.
-            yield from {node.target.id} - {"type"}
+            yield node.target.id
 
 
 def _declared(tree: ast.Module) -> list[str]:
@@ -98,7 +103,7 @@ def _declared(tree: ast.Module) -> list[str]:
     return [
         item.value
         for node in tree.body
-        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__"
+        if isinstance(node, ast.Assign) and unparse(node.targets[0]) == "__all__"
         for item in getattr(node.value, "elts", [])
         if isinstance(item, ast.Constant) and isinstance(item.value, str)
     ]

@@ -1,10 +1,12 @@
 """What Python code does, as text that is blind to how the code was written."""
 
 import ast
+import copy
 import re
 import string
 from collections.abc import Callable, Mapping
 
+from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.mutate.place import Function, called_name
 from fencewalk.languages.python.source import last_name
 
@@ -48,7 +50,8 @@ def essence(
             case ast.Raise(error, ast.expr()):  # Its cause shows only in a traceback.
                 return dump(ast.Raise(error, None), typed)
             case ast.ClassDef(bases=[ast.Name("object")]):
-                return dump(ast.ClassDef(**{**vars(value), "bases": []}), typed)
+                value = copy.copy(value)
+                value.bases = []
         if (parts := _formatted(value)) is not None:
             return f"Text{dump(parts, typed)}"
         if isinstance(value, ast.AnnAssign) and not typed:
@@ -107,7 +110,7 @@ def _formatted(node: ast.AST) -> list[_Part] | None:
         case ast.JoinedStr(values=values):
             for value in values:
                 if isinstance(value, ast.FormattedValue):
-                    spec = ast.unparse(value.format_spec)[2:-1] if value.format_spec else ""
+                    spec = unparse(value.format_spec)[2:-1] if value.format_spec else ""
                     parts.append((value.value, chr(max(value.conversion, 0)).strip("\0"), spec))
                 else:
                     parts.append(str(getattr(value, "value", "")))

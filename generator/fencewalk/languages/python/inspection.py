@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from fencewalk.change.change import Change
 from fencewalk.languages.interface import Inspection
+from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.layout import import_name
 from fencewalk.languages.python.roles import changed_sources, role_in
 from fencewalk.languages.python.source import Source, dotted_name, last_name, parse
@@ -154,7 +155,7 @@ class _Test:
         assigned = [
             one.value
             for one in self.nodes
-            if isinstance(one, ast.Assign) and ast.unparse(node) in map(ast.unparse, one.targets)
+            if isinstance(one, ast.Assign) and unparse(node) in map(unparse, one.targets)
         ]
         for value in (node, *assigned):
             name = self.full_name(value).rpartition(".")[2]

@@ -49,7 +49,7 @@ class Python(Language):
             python = remote_interpreter(hints.python)
         else:
             python = find_interpreter(change.checkout, root, hints.python)
-        syntax = PythonSyntax(change, python.version)
+        syntax = PythonSyntax(change, python)
         runner = PytestRunner(change, root, python, syntax, hints.runner_args)
         return Project(
             language=self,
@@ -60,7 +60,7 @@ class Python(Language):
             environment=python.environment,
             syntax=syntax,
             runner=runner,
-            editor=PythonEditor(runner),
+            editor=PythonEditor(runner, syntax.compiler),
         )
 
 

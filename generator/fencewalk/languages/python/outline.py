@@ -3,15 +3,14 @@
 import ast
 import builtins
 import copy
-import symtable
 import textwrap
-import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from importlib.util import decode_source
 from typing import Self
 
 from fencewalk.languages.interface import Mutation
+from fencewalk.languages.python import compiler
 from fencewalk.languages.python.essence import (
     essence,
     is_filler,
@@ -47,7 +46,7 @@ _UNDONE_FIELDS = ("bases", "pattern")
 
 
 class PythonOutline(Outline):
-    """Raises `SyntaxError` for whatever Python could not parse."""
+    """Raises `SyntaxError` for whatever the project's Python could not compile."""
 
     def __init__(
         self,
@@ -59,6 +58,7 @@ class PythonOutline(Outline):
         """`version` is that of the Python that runs the tests, if it is known."""
         self.path, self.data = path, data
         self._source = Source(data)
+        self._undefined = _undefined(self._source.text)
         self._version, self._is_used_elsewhere = version, is_used_elsewhere
         self.statements = [
             self._read(s) for s in _blocks(Place(self._source, self._source.tree))[0]
@@ -133,7 +133,7 @@ class PythonOutline(Outline):
         for statement in self.statements:
             for name, new in _imported(statement.node.node).items():
                 old = base._top_imports.get(name)
-                if old and ast.dump(old) != ast.dump(new) and "typing" not in ast.unparse(old):
+                if old and ast.dump(old) != ast.dump(new) and "typing" not in compiler.unparse(old):
                     text, was = self.data[statement.start : statement.end], _unparse(old, b"")
                     words = describe_undo(was, _unparse(new, b""))
                     edit = text + b"; " + was
@@ -190,19 +190,9 @@ class PythonOutline(Outline):
         """None if it does not compile."""
         mutated = mutation.apply(self.data)
         try:
-            # This Python is too old for a file with covered parts, so it gets them as it read them.
-            is_covered = self._source.covered or base._source.covered
-            text = ast.unparse(Source(mutated).tree) if is_covered else decode_source(mutated)
-            with warnings.catch_warnings(action="ignore"):
-                compile(text, self.path, "exec", dont_inherit=True)
-            return _undefined(text) - self._undefined - base._undefined
+            return _undefined(decode_source(mutated)) - self._undefined - base._undefined
         except (SyntaxError, ValueError):
             return None
-
-    @cached_property
-    def _undefined(self) -> set[str]:
-        source = self._source
-        return _undefined(ast.unparse(source.tree) if source.covered else source.text)
 
     @cached_property
     def _top_imports(self) -> dict[str, ast.stmt]:
@@ -262,20 +252,10 @@ def _imported(node: ast.AST) -> dict[str, ast.stmt]:
 
 
 def _unparse(node: ast.AST, indent: bytes) -> bytes:
-    return textwrap.indent(ast.unparse(node), indent.decode()).lstrip().encode()
+    return textwrap.indent(compiler.unparse(node), indent.decode()).lstrip().encode()
 
 
 def _undefined(text: str) -> set[str]:
     """The global names that the file reads and never binds."""
-    with warnings.catch_warnings(action="ignore"):
-        tables = [symtable.symtable(text, "<file>", "exec")]
-    read, bound = set(), set(dir(builtins))
-    for table in tables:
-        tables += table.get_children()
-        for symbol in table.get_symbols():
-            if table is tables[0] or symbol.is_global():
-                if symbol.is_assigned() or symbol.is_imported():
-                    bound.add(symbol.get_name())
-                elif symbol.is_referenced():
-                    read.add(symbol.get_name())
-    return read - bound
+    names = compiler.global_names(text)
+    return names.read - names.assigned - names.imported - set(dir(builtins))

@@ -2,22 +2,18 @@
 
 import ast
 import codecs
-import hashlib
 import io
 import re
 import tokenize
-import warnings
 from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
-from types import CodeType
 from typing import Any
 
-from fencewalk.languages.python.newer_syntax import cover
+from fencewalk.languages.python import compiler
 from fencewalk.languages.survey import MAX_SOURCE_BYTES
 
 _CANARY = b'raise RuntimeError("fencewalk broke this file on purpose")'
-_Documented = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Source:
@@ -25,14 +21,11 @@ class Source:
 
     def __init__(self, data: bytes) -> None:
         self.data = data
+        self.text, self.encoding = _decode(data)
         try:
-            self.encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
-            self.text = data.decode(self.encoding)
-            self.encoding = self.encoding.removesuffix("-sig")
-            # `covered` is the text that the tree leaves out, as this Python is too old for it.
-            self.tree, self.covered = _parse(self.text)
-        except (ValueError, LookupError, RecursionError, MemoryError) as error:
-            raise SyntaxError(str(error) or "too deeply nested") from None
+            self.tree = compiler.parse(self.text)
+        except RecursionError:
+            raise SyntaxError("too deeply nested") from None
         mark = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
         self._lines = data[mark:].splitlines(keepends=True)
         self._starts = list(accumulate(map(len, self._lines), initial=mark))
@@ -98,21 +91,12 @@ def last_name(node: ast.AST | None) -> str:
     return dotted_name(node).rpartition(".")[2] if node else ""
 
 
-def code_digest(path: str, source: bytes) -> str | None:
+def code_digest(source: bytes) -> str | None:
     """Equal for sources that compile to the same code, docstrings aside."""
     try:
-        parsed = Source(source)
-        for node in ast.walk(parsed.tree):
-            if isinstance(node, _Documented) and ast.get_docstring(node, clean=False) is not None:
-                node.body[0] = ast.copy_location(ast.Pass(), node.body[0])
-            # The compiler keeps an instruction for each line that has none.
-            if hasattr(node, "lineno"):
-                vars(node).update(lineno=1, end_lineno=1, col_offset=0, end_col_offset=0)
-        with warnings.catch_warnings(action="ignore"):
-            code = compile(parsed.tree, path, "exec", dont_inherit=True, optimize=0)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return compiler.digest(_decode(source)[0])
+    except SyntaxError:
         return None
-    return hashlib.sha256(ascii((_essence(code), parsed.covered)).encode()).hexdigest()
 
 
 def canary(source: bytes) -> bytes:
@@ -133,47 +117,10 @@ def canary(source: bytes) -> bytes:
     return source[:start] + _CANARY + b"\n" + source[start:]
 
 
-def _parse(text: str) -> tuple[ast.Module, list[bytes]]:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return ast.parse(text), []
-        except SyntaxError as error:
-            original = text.encode()
-            try:
-                covered, spans = cover(original)
-                tree = ast.parse(covered.decode())
-            except SyntaxError:
-                raise error from None
-    _restore_lines(tree, covered, original)
-    return tree, [original[start:end] for start, end in spans]
-
-
-def _restore_lines(tree: ast.Module, covered: bytes, original: bytes) -> None:
-    """Covering keeps every offset, but may join lines."""
-    was, now = (
-        list(accumulate(map(len, text.splitlines(keepends=True)), initial=0))[:-1]
-        for text in (covered, original)
-    )
-    for fields in map(vars, ast.walk(tree)):
-        for line, column in (("lineno", "col_offset"), ("end_lineno", "end_col_offset")):
-            if column in fields:
-                offset = was[fields[line] - 1] + fields[column]
-                fields[line] = bisect_right(now, offset)
-                fields[column] = offset - now[fields[line] - 1]
-
-
-def _essence(value: object) -> object:
-    if isinstance(value, frozenset):
-        return sorted(map(ascii, value))
-    if not isinstance(value, CodeType):
-        # `repr` refuses a very long integer.
-        return hex(value) if type(value) is int else value
-    names = (value.co_name, value.co_names, value.co_varnames, value.co_freevars)
-    shape = (value.co_argcount, value.co_posonlyargcount, value.co_kwonlyargcount, value.co_flags)
-    return (
-        names,
-        shape,
-        value.co_code,
-        value.co_exceptiontable,
-        list(map(_essence, value.co_consts)),
-    )
+def _decode(data: bytes) -> tuple[str, str]:
+    """The text, and its encoding."""
+    try:
+        encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        return data.decode(encoding), encoding.removesuffix("-sig")
+    except (ValueError, LookupError) as error:
+        raise SyntaxError(str(error)) from None

@@ -9,7 +9,7 @@ from fencewalk.change.diffs import make_patch
 from fencewalk.languages.interface import Mutation, Survey
 from fencewalk.languages.survey import DECLARATION, MAX_SOURCE_BYTES
 from fencewalk.record.gaps import MutantInfo
-from fencewalk.record.inputs import AddNote, Note
+from fencewalk.record.inputs import UNPARSED, AddNote, Note
 from fencewalk.review.mutant import Mutant
 from fencewalk.review.options import Settings
 from fencewalk.review.suite import Suite
@@ -81,7 +81,7 @@ def _survey(suite: Suite, file: ChangedFile) -> Survey:
     try:
         return suite.project.syntax.survey(file)
     except SyntaxError as error:
-        return Survey(unmeasured={f"It could not be parsed: {error.msg}.": set(file.lines)})
+        return Survey(unmeasured={f"{UNPARSED}: {error.msg}.": set(file.lines)})
 
 
 def _marked_lines(file: ChangedFile) -> set[int]:

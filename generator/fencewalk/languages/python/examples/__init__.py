@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from fencewalk.change.change import Change
 from fencewalk.languages.interface import Example
+from fencewalk.languages.python import compiler
 from fencewalk.languages.python.examples.remarks import is_print, may_want_an_error, read_blocks
 from fencewalk.languages.python.examples.snippets import (
     Snippet,
@@ -104,9 +105,9 @@ def _example(
 def write_test(steps: Sequence[Step], *, as_module: bool) -> str | None:
     """None if the steps make no valid file."""
     if as_module:
-        source = "\n".join(ast.unparse(step.code) for step in steps)
+        source = "\n".join(compiler.unparse(step.code) for step in steps)
     else:
-        top = [ast.unparse(step.code) for step in steps if _only_at_top(step.code)]
+        top = [compiler.unparse(step.code) for step in steps if _only_at_top(step.code)]
         if any(step.raises for step in steps):
             top.append("import pytest")
         function = _test_function([step for step in steps if not _only_at_top(step.code)])
@@ -115,8 +116,8 @@ def write_test(steps: Sequence[Step], *, as_module: bool) -> str | None:
             helpers.append(_HELPERS["reads_as"].strip())
         source = "\n\n\n".join(filter(None, ["\n".join(top), function, *helpers]))
     try:
-        compile(source, "example", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError):
+        compiler.digest(source)
+    except SyntaxError:
         return None
     return f"{source}\n"
 
@@ -131,7 +132,7 @@ def _test_function(steps: Sequence[Step]) -> str:
     body += [code for step in steps for code in _statements(step)]
     assert isinstance(function.body[0], ast.FunctionDef)
     function.body[0].body = body or [ast.Pass()]
-    return ast.unparse(function)
+    return compiler.unparse(function)
 
 
 def _statements(step: Step) -> Iterator[ast.stmt]:

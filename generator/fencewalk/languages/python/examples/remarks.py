@@ -5,6 +5,7 @@ import re
 import textwrap
 from dataclasses import dataclass, replace
 
+from fencewalk.languages.python.compiler import unparse
 from fencewalk.text import split_lines
 
 ERROR = r"\b([A-Z]\w*(?:Error|Exception))\b"
@@ -152,16 +153,16 @@ def literal_start(text: str) -> str:
 
 def is_print(node: ast.AST) -> bool:
     call = node.value if isinstance(node, ast.Expr) else None
-    return isinstance(call, ast.Call) and ast.unparse(call.func) == "print"
+    return isinstance(call, ast.Call) and unparse(call.func) == "print"
 
 
 def _name_the_result(text: str, code: ast.stmt) -> str:
     """Puts "the result" for the call, and "it" for its function where that should do something."""
     if not isinstance(code, ast.Expr):
         return text
-    text = re.sub(rf"`?(?<![\w.]){re.escape(ast.unparse(code))}(?![\w.])`?", "The result", text)
+    text = re.sub(rf"`?(?<![\w.]){re.escape(unparse(code))}(?![\w.])`?", "The result", text)
     if isinstance(code.value, ast.Call):
-        name = re.escape(ast.unparse(code.value.func).rpartition(".")[2])
+        name = re.escape(unparse(code.value.func).rpartition(".")[2])
         text = re.sub(rf"`?(?<![\w.]){name}(\(\))?`?(?= \w+ (return|raise)\b)", "it", text)
     return text
 

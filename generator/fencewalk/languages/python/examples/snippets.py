@@ -11,6 +11,7 @@ from itertools import takewhile
 
 from fencewalk.change.change import Change
 from fencewalk.change.git import git
+from fencewalk.languages.python import compiler
 from fencewalk.languages.python.examples.remarks import (
     BREAK,
     ERROR,
@@ -260,14 +261,14 @@ def _is_label(code: ast.stmt) -> bool:
 
 def _unwrap_main(code: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
     for one in code:
-        is_main = isinstance(one, ast.If) and "__name__" in ast.unparse(one.test)
+        is_main = isinstance(one, ast.If) and "__name__" in compiler.unparse(one.test)
         yield from one.body if isinstance(one, ast.If) and is_main else [one]
 
 
 def _parse(text: str) -> list[ast.stmt]:
     try:
-        module = ast.parse(text)
-        ast.unparse(module)
+        module = compiler.parse(text)
+        compiler.unparse(module)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
     return module.body
@@ -293,11 +294,11 @@ def complete(snippet: Snippet, earlier: Sequence[Snippet], change: Change | None
         return steps
     if len(missing) > MAX_BORROWED:
         return []
-    text = "\n".join(ast.unparse(step.code) for step in steps)
+    text = "\n".join(compiler.unparse(step.code) for step in steps)
     borrowed = [_import_of(name, text, change) for name in sorted(missing)]
     if not all(borrowed):
         return []
-    return [*(Step(ast.parse(line).body[0]) for line in borrowed), *steps]
+    return [*(Step(compiler.parse(line).body[0]) for line in borrowed), *steps]
 
 
 def _nodes(steps: Iterable[Step]) -> list[ast.AST]:
@@ -364,10 +365,10 @@ def _grep(change: Change, mode: str, pattern: str, *globs: str) -> list[str]:
 
 def _binding(line: str, name: str) -> str:
     try:
-        code = ast.parse(line.lstrip(" >")).body[0]
+        code = compiler.parse(line.lstrip(" >")).body[0]
     except (SyntaxError, ValueError):
         return ""
     if not isinstance(code, ast.Import | ast.ImportFrom):
         return ""
     code.names = [alias for alias in code.names if (alias.asname or alias.name) == name]
-    return ast.unparse(code) if code.names else ""
+    return compiler.unparse(code) if code.names else ""

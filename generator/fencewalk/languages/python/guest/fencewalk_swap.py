@@ -85,6 +85,9 @@ def swap(path: str, new_source: bytes, *, exact: bool = False) -> bool:
     outer = [code for code in outer if code.co_name == old.name]
     if new is None or not outer or _header(new) != _header(old):
         return False
+    # The header is as it was, and so are the functions that evaluate its annotations.
+    body = _first_line(old.body[0])
+    live = [f for f in live if f.__code__ in outer or f.__code__.co_firstlineno >= body]
     replacements = dict(_pairs(outer[0], _compile(new, classes, outer[0])))
     if exact and not all(_fits(function.__code__, replacements) for function in live):
         return False
@@ -157,7 +160,7 @@ def _parse_function(lines: list[str], start: int) -> Any:
 
 
 def _header(function: Any) -> list[str]:
-    parts = [function.args, *function.decorator_list]
+    parts = [function.args, *function.decorator_list, *getattr(function, "type_params", ())]
     return [type(function).__name__, function.name, *map(ast.dump, parts)]
 
 
@@ -168,6 +171,7 @@ def _compile(function: Any, classes: list[Any], old: CodeType) -> CodeType:
     node = function
     for owner in reversed(classes):
         shell: Any = _parse(f"class {owner.name}: pass").body[0]
+        shell.type_params = getattr(owner, "type_params", [])
         shell.body, node = [node], shell
     module = ast.Module([node], type_ignores=[])
     flags = old.co_flags & __future__.annotations.compiler_flag

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from fencewalk.languages.interface import Mutation
+from fencewalk.languages.python import compiler
 from fencewalk.languages.python.mutate import calls, conditions, patterns, statements, values
 from fencewalk.languages.python.mutate.harmless import does_nothing, is_quiet
 from fencewalk.languages.python.mutate.place import Edit, Place, Rank
@@ -17,6 +18,9 @@ PER_LINE = 5
 PER_STATEMENT = 12
 # The most that is compiled to see whether an edit makes new code.
 _COMPILED_BYTES = 4000
+# The nodes of f-strings and t-strings. By name, as our own Python may be too old for the latter.
+_TEMPLATES = ("JoinedStr", "TemplateStr")
+_TEMPLATE_FIELDS = ("FormattedValue", "Interpolation")
 
 _RULES: tuple[Callable[[Place], Iterator[Edit]], ...] = (
     conditions.forced_conditions,
@@ -78,23 +82,25 @@ def _places(source: Source, changed: list[int]) -> Iterator[Place]:
 
 
 def _has_its_place(place: Place) -> bool:
-    """Before Python 3.12, only the expressions in an f-string have one, and not always rightly."""
-    if isinstance(place.parent, ast.JoinedStr):
-        return isinstance(place.node, ast.FormattedValue)
-    if not isinstance(place.parent, ast.FormattedValue):
+    """Only the expressions in a template have one, and before Python 3.12 not always rightly."""
+    if type(place.parent).__name__ in _TEMPLATES:
+        return type(place.node).__name__ in _TEMPLATE_FIELDS
+    if type(place.parent).__name__ not in _TEMPLATE_FIELDS:
         return True
+    if place.field != "value":
+        return False
     try:
-        found = ast.parse(place.source.segment(place.node), mode="eval").body
+        [found] = compiler.parse(place.source.segment(place.node)).body
     except (SyntaxError, ValueError, IndexError):
         return False
-    return place.field == "value" and ast.dump(found) == ast.dump(place.node)
+    return isinstance(found, ast.Expr) and ast.dump(found.value) == ast.dump(place.node)
 
 
 def _propose(source: Source, changed: frozenset[int]) -> list[_Proposal]:
     proposals = []
     switched_off = set()
     for place in _places(source, sorted(changed)):
-        if isinstance(place.node, ast.FormattedValue):
+        if type(place.node).__name__ in _TEMPLATE_FIELDS:
             continue
         for edit in (edit for rule in _RULES for edit in rule(place)):
             first, last = source.line_at(edit.start), source.line_at(edit.end - 1)
@@ -164,7 +170,7 @@ def _is_new_code(place: Place, edit: Edit, seen: dict[ast.AST, set[str | None]])
 def _digest(source: Source, expression: bytes) -> str | None:
     keyword = b"def" if b"yield from" in expression else b"async def"
     wrapped = b"%b f():\n _ = (%b\n)" % (keyword, expression.decode(source.encoding).encode())
-    return code_digest("<mutant>", wrapped)
+    return code_digest(wrapped)
 
 
 def _fitted(source: Source, edit: Edit) -> bytes:

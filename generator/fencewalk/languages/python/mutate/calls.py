@@ -5,6 +5,7 @@ import builtins
 import re
 from collections.abc import Iterator
 
+from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.mutate.place import (
     Edit,
     Place,
@@ -83,7 +84,7 @@ def wrong_functions(place: Place) -> Iterator[Edit]:
 def _copied(place: Place) -> ast.expr | None:
     node, name = place.node, called_name(place.node)
     if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
-        return node.value if ast.unparse(node.slice) == ":" else None
+        return node.value if unparse(node.slice) == ":" else None
     if isinstance(node, ast.Dict) and node.keys == [None]:
         return node.values[0]
     if not isinstance(node, ast.Call) or isinstance(place.parent, ast.Expr):

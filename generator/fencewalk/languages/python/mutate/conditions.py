@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.mutate.harmless import does_nothing
 from fencewalk.languages.python.mutate.place import (
     Edit,
@@ -146,7 +147,7 @@ def _boundary_is_moot(place: Place, left: ast.expr, right: ast.expr) -> bool:
     outcomes = _outcomes(place.above)
     if outcomes is None:
         return False
-    if is_constant(right, 0) and {ast.unparse(one).lstrip("-") for one in outcomes} == {
+    if is_constant(right, 0) and {unparse(one).lstrip("-") for one in outcomes} == {
         dotted_name(left)
     }:
         return True

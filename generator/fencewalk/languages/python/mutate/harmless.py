@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.mutate.place import (
     Function,
     Place,
@@ -95,7 +96,7 @@ def _prints_the_result(place: Place) -> bool:
     if not isinstance(place.node, ast.Expr | ast.If | ast.For | ast.Call) or not place.function:
         return False
     prints = (node for node in ast.walk(place.node) if isinstance(node, ast.Call))
-    if not any(dotted_name(n.func) == "print" and "stderr" not in ast.unparse(n) for n in prints):
+    if not any(dotted_name(n.func) == "print" and "stderr" not in unparse(n) for n in prints):
         return False
     return all(_is_idle(one) or sets_only_names(one) for one in place.function.body)
 
@@ -135,10 +136,8 @@ def _is_quiet_assignment(place: Place, value: ast.expr) -> bool:
         return True
     if any(_STAMP_NAME.fullmatch(name) or _is_quiet_value(name, value) for name in names):
         return True
-    if isinstance(place.node, ast.AnnAssign):
-        is_new_alias = re.match(r"type\s+\w", place.source.segment(place.node))
-        if is_new_alias or last_name(place.node.annotation) == "TypeAlias":
-            return True
+    if isinstance(place.node, ast.AnnAssign) and last_name(place.node.annotation) == "TypeAlias":
+        return True
     if place.function:
         return False
     if isinstance(place.parent, ast.ClassDef) and _is_enum(place.parent):
@@ -243,13 +242,13 @@ def _memo(place: Place, guard: ast.If) -> Iterator[Excuse]:
     slot, is_empty = _asked_slot(guard.test)
     if guard.orelse or not rest or not slot:
         return
-    only_fills = len(guard.body) == 1 and slot in map(ast.unparse, targets_of(guard.body[0]))
+    only_fills = len(guard.body) == 1 and slot in map(unparse, targets_of(guard.body[0]))
     if is_empty and only_fills and _CACHE.search(slot):
         yield Excuse(*place.source.span(guard.test), MEMO, holding=b"True")
     filling, giving = (guard.body, rest) if is_empty else (rest, guard.body)
     returned = giving[0].value if len(giving) == 1 and isinstance(giving[0], ast.Return) else None
-    stores = [one for one in filling if slot in map(ast.unparse, targets_of(one))]
-    if returned is None or ast.unparse(returned) != slot or len(stores) != 1:
+    stores = [one for one in filling if slot in map(unparse, targets_of(one))]
+    if returned is None or unparse(returned) != slot or len(stores) != 1:
         return
     value = getattr(stores[0], "value", None)
     only_computes = all(
@@ -274,11 +273,11 @@ def _asked_slot(test: ast.expr) -> tuple[str, bool]:
         case ast.UnaryOp(ast.Not(), ast.Call() as call):
             return _asked_slot(call)[0], True
         case ast.Call(ast.Name("hasattr"), [owner, ast.Constant(str(name))]):
-            return f"{ast.unparse(owner)}.{name}", False
+            return f"{unparse(owner)}.{name}", False
         case ast.Compare(ast.Attribute() as slot, [ast.Is() | ast.IsNot() as how], [none]):
-            return ast.unparse(slot) if is_constant(none, None) else "", isinstance(how, ast.Is)
+            return unparse(slot) if is_constant(none, None) else "", isinstance(how, ast.Is)
         case ast.Compare(key, [ast.In() | ast.NotIn() as how], [table]):
-            return ast.unparse(ast.Subscript(table, key, ast.Load())), isinstance(how, ast.NotIn)
+            return unparse(ast.Subscript(table, key, ast.Load())), isinstance(how, ast.NotIn)
     return "", False
 
 
@@ -308,7 +307,7 @@ def _gives_the_same(
         case [ast.Assign([name], first), ast.For(iter=looped, orelse=[]), ast.Return(late)]:
             return same(looped, items) and same(name, late) and same(early, first)
         case [ast.Return(ast.expr() as late)] if items and early:
-            return _result_for_nothing(late, items) == ast.unparse(early)
+            return _result_for_nothing(late, items) == unparse(early)
     return False
 
 
@@ -319,9 +318,7 @@ def _known_empty(test: ast.expr, function: Function) -> ast.expr | None:
             return items
         case ast.UnaryOp(ast.Not(), ast.Name(name) as items):
             parameters = [n for n in ast.walk(function.args) if isinstance(n, ast.arg)]
-            hints = [
-                ast.unparse(p.annotation) for p in parameters if p.arg == name and p.annotation
-            ]
+            hints = [unparse(p.annotation) for p in parameters if p.arg == name and p.annotation]
             is_sized = hints and not re.search(r"None|Optional|Any|object", hints[0])
             return items if is_sized or getattr(function.args.vararg, "arg", "") == name else None
     return None
@@ -399,9 +396,9 @@ def _holds_here(test: ast.expr, version: tuple[int, ...]) -> bool | None:
             return deciding if deciding in [_holds_here(v, version) for v in values] else None
         case ast.Call(ast.Attribute(owner, "startswith"), [ast.Constant(str(prefix))]):
             return sys.platform.startswith(prefix) if dotted_name(owner) == "sys.platform" else None
-        case ast.Compare(left, [how], [right]) if ast.unparse(left) in known:
+        case ast.Compare(left, [how], [right]) if unparse(left) in known:
             try:
-                return _COMPARISONS[type(how)](known[ast.unparse(left)], ast.literal_eval(right))
+                return _COMPARISONS[type(how)](known[unparse(left)], ast.literal_eval(right))
             except (KeyError, ValueError, TypeError):
                 return None
     return None

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
+from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.source import Source, last_name
 from fencewalk.text import printable, shorten
 
@@ -129,7 +130,7 @@ def called_name(node: ast.AST | None) -> str:
 
 
 def same(one: ast.AST | None, other: ast.AST | None) -> bool:
-    return one is not None and other is not None and ast.unparse(one) == ast.unparse(other)
+    return one is not None and other is not None and unparse(one) == unparse(other)
 
 
 def is_constant(node: ast.AST | None, *values: object) -> bool:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from types import UnionType
 
+from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.mutate.conditions import is_decision
 from fencewalk.languages.python.mutate.place import (
     Edit,
@@ -115,4 +116,4 @@ def _yields_elsewhere(place: Place) -> bool:
 def _initialises_object(place: Place, call: ast.Call) -> bool:
     owner = next((s.node for s in place.outwards() if isinstance(s.node, ast.ClassDef)), None)
     bases = {dotted_name(base) for base in owner.bases} if owner else set()
-    return ast.unparse(call) == "super().__init__()" and bases <= {"object", "ABC", "abc.ABC"}
+    return unparse(call) == "super().__init__()" and bases <= {"object", "ABC", "abc.ABC"}

@@ -13,7 +13,7 @@ from fencewalk.sandbox.interface import JobResult
 
 def _check_code(code: str) -> str:
     if not parses(code) or not parse(code).tree.body:
-        raise ValueError("not Python that this interpreter can read")
+        raise ValueError("not Python")
     return code
 
 

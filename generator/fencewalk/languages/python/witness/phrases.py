@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Sequence
 
+from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.witness.found import Found, Searched
 from fencewalk.languages.python.witness.guest.syntax import (
     NOT_LITERAL,
@@ -53,7 +54,7 @@ def call_text(found: Found) -> str:
 
 
 def _one_line(code: str) -> str:
-    line = ast.unparse(statement(code)) if "\n" in code else code
+    line = unparse(statement(code)) if "\n" in code else code
     return _cut(_quotable(re.sub(r"\n\s*", " ", line)), CALL_CHARACTERS)
 
 
@@ -157,7 +158,7 @@ def _circumstance(phrase: str, call: ast.Call | None) -> list[str]:
         if isinstance(value, list | tuple | set | dict):
             return ["with", str(len(value) or "no"), *words(name)]
         return ["with", *words(name), *said] if said else []
-    said = _value_words(ast.unparse(call.args[0])) if call and len(call.args) == 1 else []
+    said = _value_words(unparse(call.args[0])) if call and len(call.args) == 1 else []
     return said if said in ([], ["true"], ["false"]) else ["with", *said]
 
 

@@ -85,7 +85,7 @@ def _test_file(
     try:
         seed_file = decode_source(runner.change.read(seed) or b"") if seed else ""
         source = write_test(found.test, name, seed_file, {package, seed.partition("/")[0]})
-    except (SyntaxError, ValueError):  # The project's Python is newer than ours.
+    except (SyntaxError, ValueError):
         return None
     return layout.new_test_path(
         runner.change, runner.root, near, name.removeprefix("test_")

@@ -5,6 +5,7 @@ import builtins
 import sys
 from collections.abc import Iterable, Sequence
 
+from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.witness.found import Steps
 from fencewalk.languages.python.witness.guest.syntax import (
     FUNCTIONS,
@@ -159,7 +160,7 @@ def _import_block(nodes: Iterable[ast.stmt], wanted: set[str], own_packages: set
         for alias in getattr(node, "names", ()):
             if (alias.asname or alias.name).partition(".")[0] not in wanted:
                 continue
-            written = ast.unparse(alias)
+            written = unparse(alias)
             if isinstance(node, ast.ImportFrom):
                 module = "." * node.level + (node.module or "")
                 names.setdefault((section, True, module), set()).add(written)

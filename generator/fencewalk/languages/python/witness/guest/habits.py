@@ -4,11 +4,19 @@ from __future__ import annotations
 
 import ast
 import inspect
+import sys
 from collections import Counter
 from typing import Any, Container, Iterator, Mapping
 
 from .modules import is_ours
 from .syntax import NOT_LITERAL, Source, is_dotted, value_of
+
+# From Python 3.14 an annotation is evaluated when it is read, and may name what is never imported.
+_UNDEFINED_NAMES_STAY: dict[str, Any] = {}
+if sys.version_info >= (3, 14):
+    import annotationlib
+
+    _UNDEFINED_NAMES_STAY["annotation_format"] = annotationlib.Format.FORWARDREF
 
 
 class Habits:
@@ -60,7 +68,7 @@ def callee(source: Source, call: ast.Call, scope: Mapping[str, Any]) -> Any:
 def signature(function: Any) -> list[inspect.Parameter]:
     """The named parameters."""
     try:
-        every = inspect.signature(function).parameters.values()
+        every = inspect.signature(function, **_UNDEFINED_NAMES_STAY).parameters.values()
     except (TypeError, ValueError):
         return []
     return [one for one in every if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]

@@ -9,7 +9,7 @@ import tokenize
 import warnings
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any, Union
+from typing import Any, Callable, Union
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -17,6 +17,8 @@ IMPORTS = (ast.Import, ast.ImportFrom)
 _DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 NOT_LITERAL = object()
+# fencewalk writes tests with this module too. It puts a parser here that reads newer syntax.
+parse_tree: Callable[[str], ast.Module] = ast.parse
 
 
 class Source:
@@ -24,7 +26,7 @@ class Source:
         self.text = text
         with warnings.catch_warnings():  # Such as for an invalid escape, which is not ours.
             warnings.simplefilter("ignore")
-            self.tree = ast.parse(text)
+            self.tree = parse_tree(text)
         self.lines: list[str] = _LINE.findall(text)
         self._starts = [0, *accumulate(map(len, self.lines))]
 

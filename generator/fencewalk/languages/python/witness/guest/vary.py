@@ -100,6 +100,10 @@ class Variations:
             distance = 0 if quote(value) in self._arguments else 0.5
             for cost, text in self._values.texts(value):
                 yield cost + distance, node, _as_written(text, source.of(node)), "an edited string"
+        elif type(node).__name__ == "TemplateStr":
+            for part in ast.iter_child_nodes(node):
+                if not isinstance(part, ast.Constant):
+                    yield from self._edits(source, vars(part)["value"])
         elif not isinstance(node, ast.JoinedStr):
             for cost, code, technique in self._rewrites(source, node):
                 yield cost, node, code, technique
