@@ -23,15 +23,14 @@ SCRIPTS = {
     "node": "node --require ./globals.cjs --test",
 }
 # So that one test file serves every runner.
+EXPECT = "globalThis.expect = (value) => require('expect').expect(value);"
 GLOBALS = {
     "mocha": """
         const { it: test, before: beforeAll, after: afterAll } = require("mocha");
-        Object.assign(globalThis, { test, beforeAll, afterAll, expect: require("expect").expect });
-    """,
+        Object.assign(globalThis, { test, beforeAll, afterAll });""",
     "node": """
-        const { describe, test, before, after, beforeEach, afterEach } = require("node:test");
-        const hooks = { beforeAll: before, afterAll: after, beforeEach, afterEach };
-        Object.assign(globalThis, { describe, test, expect: require("expect").expect }, hooks);""",
+        const { before: beforeAll, after: afterAll, ...rest } = require("node:test");
+        Object.assign(globalThis, { beforeAll, afterAll }, rest);""",
 }
 
 
@@ -42,7 +41,7 @@ def manifest(test, **fields):
 def project_files(runner):
     """A package whose tests need no import of `test` and `expect`."""
     files = {"package.json": manifest(SCRIPTS[runner]), ".gitignore": "node_modules\n"}
-    return files | ({"globals.cjs": GLOBALS[runner]} if runner in GLOBALS else {})
+    return files | ({"globals.cjs": GLOBALS[runner] + EXPECT} if runner in GLOBALS else {})
 
 
 def link_packages(repo):

@@ -7,17 +7,17 @@ from tests.support.javascript import link_packages, project_files
 from tests.support.model_server import ModelServer
 from tests.support.projects import make_repo, review_repo
 
-START = "const { isAdult } = require('../src/age.js');\n"
+START = "const assert = require('node:assert');\nconst { isAdult } = require('../src/age.js');\n"
 BASE = {
     "src/age.js": "exports.isAdult = (age) => {\n  const limit = 18;\n  let adult = age > limit;\n"
     "  return adult;\n};\n",
     "test/age.test.js": START
-    + "test('ages', () => expect([5, 30].map(isAdult)).toEqual([false, true]));",
+    + "test('ages', () => assert.deepStrictEqual([5, 30].map(isAdult), [false, true]));",
 }
 
 
 def check(name, age, expected):
-    return START + f"test('{name}', () => expect(isAdult({age})).toBe({expected}));\n"
+    return START + f"test('{name}', () => assert.strictEqual(isAdult({age}), {expected}));\n"
 
 
 @pytest.mark.parametrize("runner", ["jest", "mocha", "node"])

@@ -136,7 +136,9 @@ def test_the_projects_own_script_is_honoured_but_not_run(tmp_path, call):
 
 
 SEES = """test("t", () => {
-  const { argv, execArgv, env } = process;
+  const { argv, env } = process;
+  // From version 24 on, Node hands on even its defaults, in no order.
+  const execArgv = process.execArgv.filter((flag) => flag !== "--test-concurrency=0").sort();
   const child = require("node:child_process").execSync("node -p process.env.NODE_OPTIONS");
   console.log("SEEN" + JSON.stringify({ argv, execArgv, child: `${child}`, env: pick(env) }));
 });

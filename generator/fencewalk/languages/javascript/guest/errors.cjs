@@ -13,7 +13,9 @@ const CHECK_MESSAGE = new RegExp(
     "|expected (any )?number of assertion|Snapshot .* mismatched|Failing test passed" +
     "|Expect test to fail)",
 );
-const FRAME = /^\s+at (?:.*? \(|async )?((?:file:\/\/)?\/.*?)(?:\?.*)?:\d+:\d+\)?$/gm;
+// mocha cuts the working folder off its paths.
+const FRAME =
+  /^\s+at (?:.*? \(|async )?((?:file:\/\/)?\/.*?|[^:()\n]+\.[cm]?[jt]sx?)(?:\?.*)?:\d+:\d+\)?$/gm;
 
 function isCheck(error, message) {
   for (let type = error; type; type = Object.getPrototypeOf(type)) {

@@ -24,6 +24,7 @@ const isTest = (test) => test.parent && test.reportedType !== "suite";
 const thrownBy = (error) => (error.code === "ERR_TEST_FAILURE" && error.cause) || error;
 const starts = new Map();
 const failures = new Map();
+let usesRunner = false;
 let hasTests = false;
 let hasFailed = false;
 let uncaught;
@@ -98,14 +99,15 @@ function reportExit(code) {
 
 function reportUncaught(error) {
   uncaught ??= error;
-  const isFatal = process.listenerCount("uncaughtException") === 0;
+  const isFatal = usesRunner || process.listenerCount("uncaughtException") === 0;
   if (isFatal && !hasTests && !describeError(error).check) reportOutside("unloadable", error);
 }
 
 function follow() {
   // borp chooses the files itself.
   if (settings.files && !settings.files.includes(absolute)) process.exit(0);
-  if (process.execArgv[0] === "--test-concurrency=1") process.execArgv.shift();
+  const ours = process.execArgv.indexOf("--test-concurrency=1");
+  if (ours >= 0) process.execArgv.splice(ours, 1);
   agent.enterFile(absolute);
   Math.random = agent.random;
   process.on("uncaughtExceptionMonitor", reportUncaught);
@@ -115,6 +117,7 @@ function follow() {
     init(id, type, trigger, resource) {
       if (type !== "Test") return;
       watcher.disable();
+      usesRunner = true;
       hook(Object.getPrototypeOf(resource));
     },
   }).enable();
