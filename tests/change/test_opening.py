@@ -164,9 +164,11 @@ def test_only_the_ignored_files_that_a_project_needs_are_carried(repo):
         "pkg/data/x.bin",
         "p.egg-info/PKG-INFO",
         "js/dist/i.js",
+        "js/index.js",
     ]
     private = [".env", "pkg/.env", "pkg/key.pem", "pkg/secrets.py", "pkg/__pycache__/a.pyc"]
     private += ["env/pyvenv.cfg", "env/lib/x.py", "js/node_modules/x.js", "dist/p.whl", "notes.txt"]
+    private += ["js/secrets.js", "scratch.js"]
     commit(repo, {"pkg/__init__.py": "", "js/package.json": "{}"})
     (repo / ".git/info/exclude").write_text("*\n!*/\ndata/\nenv/\ndist/\n")
     write_files(repo, dict.fromkeys(needed + private, "1"))

@@ -8,7 +8,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-CODE_SUFFIXES = (".py", ".pyi", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+CODE_SUFFIXES = (".py", ".pyi", *_JAVASCRIPT)
 COMPILED = (".so", ".pyd", ".dylib", ".dll", ".node", ".wasm")
 NATIVE_SOURCES = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".f", ".f90", ".m")
 MANIFEST = re.compile(
@@ -29,7 +30,9 @@ ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "bin/activate_this.py")
 _IMPORTABLE = (".py", ".pyi", *COMPILED)
 _METADATA = (".egg-info", ".dist-info")
 _CODE_FOLDERS = frozenset({"src", "lib", "test", "tests", "testing"})
-_JAVASCRIPT_OUTPUT = frozenset({"dist", "lib", "build", "esm", "cjs", "generated", ".svelte-kit"})
+_JAVASCRIPT_OUTPUT = frozenset(
+    {"dist", "lib", "build", "es", "esm", "cjs", "generated", ".svelte-kit"}
+)
 _BUILT_NAME = re.compile(r"_*(scm_)?version_*(\.\w+)?|.*(_pb2\w*\.pyi?|\.map)", re.IGNORECASE)
 _BUILT_HEADER = re.compile(r"generated (by|from)|@generated|auto-?generated|do not edit", re.I)
 
@@ -57,6 +60,8 @@ def is_needed(
     for folder in (path, *parents):
         if folder.name in _JAVASCRIPT_OUTPUT and str(folder.parent / "package.json") in tracked:
             return True
+    if path.name.endswith(_JAVASCRIPT) and str(path.parent / "package.json") in tracked:
+        return True
     if os.path.exists(checkout / path / "__init__.py"):
         return True
     beside_code = str(path).rpartition("/")[0] in folders

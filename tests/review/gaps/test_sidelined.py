@@ -27,6 +27,7 @@ TESTS = b"def a():\n    other()\ndef b():\n    vat()\ndef c():\n    Cart()\n"
         ({"a": "skipped", "b": "passed"}, "_inner", {"changed": {4}}, ""),
         ({"broken": ["t.py"]}, "vat", {}, "t.py"),
         ({"broken": ["t.py"]}, "_inner", {"nearest": ["t.py"]}, "t.py"),
+        ({"broken": ["t.py"]}, "_inner", {"path": "src/other.py"}, "t.py"),
         ({"broken": ["t.py"]}, "_inner", {}, ""),
     ],
 )
@@ -37,7 +38,7 @@ def test_which_test_is_meant_for_the_code(outcomes, symbol, fields, expected):
         runner=SimpleNamespace(nearest_tests=lambda paths: fields.get("nearest", [])),
     )
     suite = Suite(project, versions=None, baseline=report(**outcomes))
-    info = MutantInfo.model_construct(path="a.py", symbol=symbol)
+    info = MutantInfo.model_construct(path=fields.get("path", "tax.py"), symbol=symbol)
     mutant = Mutant(info, None, suite, Reach(fields.get("reach", ())))
     mark_sidelined(suite, [mutant], only_here=["t.py::b"])
     assert mutant.evidence.sidelined == expected

@@ -6,6 +6,7 @@ Such a test is no evidence for a gap: where it passes, it may run the line and c
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from fencewalk.change.change import Change
 from fencewalk.languages.bodies import body_of
@@ -13,7 +14,7 @@ from fencewalk.record.base import file_of, function_of, name_of
 from fencewalk.review.mutant import Mutant
 from fencewalk.review.suite import Suite
 
-# With no test of a file running, the file stands for the code that it is nearest to.
+# With no test of a file running, the file stands for the code that it is nearest to or names.
 NEAREST_FILES = 2
 
 
@@ -45,6 +46,7 @@ def mark_sidelined(suite: Suite, mutants: Sequence[Mutant], only_here: Collectio
             or test.is_changed
             or name in test.names
             or (test.whole_file and file_of(test.id) in nearest[path])
+            or (test.whole_file and PurePosixPath(path).stem in test.names)
         ]
         for mutant in own if meant else ():
             mutant.evidence.sidelined = meant[0]
