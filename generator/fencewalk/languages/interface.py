@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import ClassVar, Protocol
 
 from fencewalk.change.change import Change, ChangedFile
+from fencewalk.paths import is_under
 from fencewalk.record.gaps import Diagnosis, Difference, Witness
 from fencewalk.record.inputs import FileRole, Note
 from fencewalk.record.runs import Repeat, Report
@@ -377,6 +378,13 @@ class Project:
     syntax: Syntax
     runner: Runner
     editor: TestEditor
+    # The other folders of a workspace that it answers for.
+    folders: frozenset[str] = frozenset()
+
+    def depth_over(self, path: str) -> int:
+        """The greater, the closer one of its folders is around `path`; -1 if none is."""
+        around = [folder for folder in (self.root, *self.folders) if is_under(path, folder)]
+        return max(map(len, around), default=-1)
 
     def speaks(self, path: str) -> bool:
         """Whether a file is in this project's language."""

@@ -18,7 +18,6 @@ from fencewalk.errors import BadInput, CannotReview
 from fencewalk.languages.interface import Hints, Project
 from fencewalk.languages.registry import find_projects, language_of, role_of
 from fencewalk.models import open_models
-from fencewalk.paths import is_under
 from fencewalk.record import Record
 from fencewalk.record.inputs import ChangeInfo, FileInfo, Note, Setup
 from fencewalk.review.bench import Bench
@@ -237,7 +236,7 @@ def _suites(change: Change, projects: Sequence[Project], notes: list[Note]) -> l
     for file in versions.files("source"):
         able = [suite for suite in suites if suite.project.speaks(file.path)]
         if able and file.after is not None:
-            suite = max(able, key=lambda suite: _depth_over(suite, file.path))
+            suite = max(able, key=lambda suite: suite.project.depth_over(file.path))
             if refusal := suite.runner.refusal(file.path):
                 notes.append(Note(topic="unmeasured", text=refusal, path=file.path))
             else:
@@ -249,11 +248,6 @@ def _suites(change: Change, projects: Sequence[Project], notes: list[Note]) -> l
         for suite in [owner] if owner else suites:
             suite.test_files.append(file)
     return suites
-
-
-def _depth_over(suite: Suite, path: str) -> int:
-    root = suite.project.root
-    return len(root) if is_under(path, root) else -1
 
 
 def new_record(change: Change, claim: str) -> Record:

@@ -8,7 +8,6 @@ from fencewalk.change.change import Change, ChangedFile
 from fencewalk.errors import CannotReview
 from fencewalk.languages.interface import Project, Runner, Selection
 from fencewalk.languages.registry import role_of
-from fencewalk.paths import is_under
 from fencewalk.record.base import file_of
 from fencewalk.record.inputs import FileRole, SuiteInfo
 from fencewalk.record.runs import Report
@@ -133,7 +132,7 @@ class Suite:
 
 
 def is_in_project(path: str, suite: Suite) -> bool:
-    return is_under(path, suite.project.root)
+    return suite.project.depth_over(path) >= 0
 
 
 def suite_for(suites: Sequence[Suite], path: str) -> Suite | None:
@@ -141,7 +140,7 @@ def suite_for(suites: Sequence[Suite], path: str) -> Suite | None:
     able = [suite for suite in suites if suite.project.speaks(path)]
     return max(
         able,
-        key=lambda one: (is_in_project(path, one), len(one.project.root), len(one.sources)),
+        key=lambda one: (one.project.depth_over(path), len(one.project.root), len(one.sources)),
         default=None,
     )
 

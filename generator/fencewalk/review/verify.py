@@ -10,7 +10,9 @@ from fencewalk.change.patches import apply_patch
 from fencewalk.errors import BadInput
 from fencewalk.files import temporary_folder
 from fencewalk.languages.interface import Mutation
+from fencewalk.paths import is_under
 from fencewalk.record import Record
+from fencewalk.record.base import file_of
 from fencewalk.record.claim import Claim, Verdict
 from fencewalk.record.gaps import Finding, MutantInfo, OfferedTest
 from fencewalk.record.inputs import ChangeInfo, SuiteInfo
@@ -98,6 +100,9 @@ def _with_claim_test(record: Record, options: Options) -> Iterator[Options]:
 def _arguments(suite: SuiteInfo) -> list[str]:
     """The nearest tests are recorded from the git root; a runner wants them from the project's."""
     if suite.scope == "nearest":
+        # Those of several members of a workspace fit on no one command line.
+        if not all(is_under(file_of(test), suite.root) for test in suite.arguments):
+            return []
         return [test.removeprefix(f"{suite.root}/") for test in suite.arguments]
     return suite.arguments
 

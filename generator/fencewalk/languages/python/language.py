@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from fencewalk.change.change import Change
 from fencewalk.languages.interface import Appender, Hints, Language, Project
-from fencewalk.languages.python import layout, roles, workspace
+from fencewalk.languages.python import roles, workspace
 from fencewalk.languages.python.editor import PythonEditor
 from fencewalk.languages.python.interpreter import find_interpreter, remote_interpreter
+from fencewalk.languages.python.joined import project_of
 from fencewalk.languages.python.runners.pytest import PytestRunner
 from fencewalk.languages.python.syntax import PythonSyntax
 from fencewalk.record.base import file_of
@@ -26,12 +27,18 @@ class Python(Language):
         if not paths and not any(path.endswith(".py") for path in change.paths):
             return []
         places = paths or [posixpath.join(change.folder, "conftest.py")]
-        roots = {workspace.project_root(change, path) for path in places}
-        if hints.runner_args:  # They were typed for the folder that the user pointed at.
-            roots = {_folder_for(change, hints.runner_args, roots)}
-        elif len(roots) > 1:
-            roots = {root for root in roots if layout.nearest_tests(change, root, [])} or roots
-        return [self._project(change, root, hints) for root in sorted(roots)]
+        # What the user names was typed for the folder that they pointed at, and nothing else runs.
+        if hints.test_command:
+            return [self._project(change, change.folder, hints)]
+        if hints.runner_args:
+            roots = {workspace.project_root(change, path) for path in places}
+            return [self._project(change, _folder_for(change, hints.runner_args, roots), hints)]
+        groups = workspace.find_groups(change, places)
+        projects = [
+            project_of(change, group, hints, lambda root, own: self._project(change, root, own))
+            for group in groups
+        ]
+        return sorted(projects, key=lambda project: project.root)
 
     def role(self, path: str, source: bytes, change: Change | None = None) -> FileRole:
         return roles.role_in(change, path, source) if change else roles.role(path, source)

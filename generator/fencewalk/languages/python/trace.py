@@ -3,6 +3,7 @@
 import ast
 import itertools
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ _PRELUDE = (
     b'__import__("pathlib").Path(FENCEWALK_MARKER_PATH).read_bytes(), '
     b'{"__name__": "fencewalk_child", "__file__": FENCEWALK_MARKER_PATH})\n'
 )
+_MARKERS_PER_FILE = 1_000_000
 # These words act on their whole function, whether or not their line runs.
 _ACTS_UNREACHED = re.compile(rb"\b(?:yield|global|nonlocal)\b")
 
@@ -42,6 +44,8 @@ class Trace:
 
     def add(self, path: str, data: bytes, lines: Collection[int]) -> None:
         source = Source(data)
+        # The members of a workspace agree on a file's numbers, whatever else each can compile.
+        self._numbers = itertools.count(zlib.crc32(ascii(path).encode()) * _MARKERS_PER_FILE)
         insertions: list[tuple[int, bytes]] = []
         numbers: dict[ast.stmt, int | None] = {}
         places = self._places[path] = []
