@@ -15,7 +15,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from fencewalk.languages.python.compiler import guest
 
@@ -91,12 +91,13 @@ _in_use = ContextVar("compiler", default=_OWN)
 
 def parse(text: str) -> ast.Module:
     """Raises `SyntaxError`. Only syntax that is too new for our Python is sent to the project's."""
+    tree: ast.Module
     try:
-        return guest.answer(ast.parse, text)
+        tree = cast(ast.Module, guest.answer(ast.parse, text))
     except SyntaxError:
         if not (compiler := _in_use.get()).is_newer:
             raise
-    tree: ast.Module = guest.rebuild(compiler.ask(guest.parse, text), {"parsed_by": compiler})
+        tree = guest.rebuild(compiler.ask(guest.parse, text), {"parsed_by": compiler})
     return tree
 
 
