@@ -230,3 +230,18 @@ def test_a_change_past_a_limit_is_refused(repo, monkeypatch, limit):
     monkeypatch.setattr(compare, limit, 10)
     with pytest.raises(BadInput, match="past the limit"):
         summary(repo)
+
+
+def test_a_clone_with_only_the_last_two_commits_opens(tmp_path):
+    origin = make_repo(tmp_path, {"a.py": "a = 1\n"}, {"a.py": "a = 2\n"})
+    commit(origin, {"a.py": "a = 3\n"})
+    git(tmp_path, "clone", "-q", "--depth=2", origin.as_uri(), "clone")
+    with open_change(tmp_path / "clone", base="HEAD~", head="HEAD") as change:
+        assert [file.after for file in change.files] == [b"a = 3\n"]
+
+
+def test_of_collected_static_files_only_the_index_is_carried(tmp_path):
+    repo = make_repo(tmp_path, {".gitignore": "collected/\n"}, {"a.py": "a = 1\n"})
+    write_files(repo, {"collected/staticfiles.json": "{}", "collected/site.css": ""})
+    with open_change(repo) as change:
+        assert os.listdir(change.tree / "collected") == ["staticfiles.json"]

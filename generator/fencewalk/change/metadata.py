@@ -62,7 +62,7 @@ def write_metadata(
             (folder / name).write_bytes(os.fsencode(text))
 
     content = private.git(
-        "rev-list", "--objects", "--no-object-names", f"{commit}^{{tree}}", tree, "--"
+        "rev-list", "--objects", "--no-object-names", f"{commit}^{{tree}}", f"{tree}^{{tree}}", "--"
     )
     wanted = "".join(f"{name}\n" for name in (*parents, *refs.values())).encode() + content
     quickly = ("--quiet", "--window=0", "--compression=1")

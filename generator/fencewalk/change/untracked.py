@@ -86,6 +86,8 @@ def needed_ignored_files(checkout: Path, tracked: Collection[str]) -> list[str]:
             continue
         if is_needed(checkout, path, tracked, folders):
             found.update(_files(checkout, path))
+        else:
+            found.update(_files(checkout, path / conventions.BUILD_INDEX))
     return sorted(found.difference(tracked))
 
 

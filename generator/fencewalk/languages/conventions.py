@@ -27,6 +27,8 @@ TOOL_FOLDERS = frozenset(
     }
 )  # fmt: skip
 ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "bin/activate_this.py")
+# In a folder of build output, the file without which Django renders no page.
+BUILD_INDEX = "staticfiles.json"
 _IMPORTABLE = (".py", ".pyi", *COMPILED)
 _METADATA = (".egg-info", ".dist-info")
 _CODE_FOLDERS = frozenset({"src", "lib", "test", "tests", "testing"})
@@ -42,7 +44,9 @@ def is_built(path: str, text: str) -> bool:
     *folders, name = path.split("/")
     is_output = (_JAVASCRIPT_OUTPUT - {"lib"}).intersection(folders) or "sourceMappingURL=" in text
     is_metadata = any(folder.endswith(_METADATA) for folder in folders)
-    is_marked = _BUILT_NAME.fullmatch(name) or _BUILT_HEADER.search(text[:300])
+    is_marked = (
+        name == BUILD_INDEX or _BUILT_NAME.fullmatch(name) or _BUILT_HEADER.search(text[:300])
+    )
     return bool(is_output or is_metadata or is_marked)
 
 
