@@ -5,11 +5,11 @@ from tests.support import oracle
 from tests.support.projects import review_repo
 
 
-def review_and_check(repo, python, oracle_arguments=(), **options):
+def review_and_check(repo, python, oracle_arguments=(), command="", **options):
     """Reviews a repository, and has the oracle check every status and offered test."""
     options = {"skip": ("witness",), "offline": True, **options}
     record = review_repo(repo, python=str(python), **options)
-    verdict = oracle.check(json.loads(to_json(record)), repo, python, oracle_arguments)
+    verdict = oracle.check(json.loads(to_json(record)), repo, python, oracle_arguments, command)
     assert not verdict.disagreements, "\n".join(verdict.disagreements)
     assert verdict.mutants
     return record

@@ -22,8 +22,11 @@ from tests.support.shop import EXPECTED, killers, make_shop, notes, statuses
 class Hazard:
     folder: Path
     sandboxes: list = field(default_factory=lambda: ["bubblewrap"])
-    packages: list = field(default_factory=list)
+    # Beside pytest; an empty list means not even that.
+    packages: list | None = None
+    # For the oracle: more arguments for pytest, or the command that runs unittest.
     oracle_arguments: list = field(default_factory=list)
+    command: str = ""
     jobs: int | None = None
     # What the review must find. The statuses are in source order, and by default the shop's.
     statuses: list | None = None
@@ -56,9 +59,11 @@ def review(tmp_path, hazard, **options):
         return review_repo(repo, offline=True, skip=("claim",), **options)
     repo = make_repo(tmp_path, base, head) if head else make_shop(tmp_path, base)
     python = lean_python()
-    if hazard.packages:
-        python = make_environment(tmp_path / "venv", [*PYTEST, *hazard.packages])
-    return review_and_check(repo, python, hazard.oracle_arguments, **options)
+    if hazard.packages is not None:
+        python = make_environment(
+            tmp_path / "venv", hazard.packages and [*PYTEST, *hazard.packages]
+        )
+    return review_and_check(repo, python, hazard.oracle_arguments, hazard.command, **options)
 
 
 @pytest.mark.parametrize(("hazard", "sandbox"), ROWS)

@@ -139,15 +139,9 @@ def test_out_of_budget_the_rest_is_not_run(repo):
         ("def test_a(): raise ConnectionRefusedError", "--allow-network"),
     ],
 )
-def test_a_suite_with_no_footing_is_refused(tmp_path, tests, message):
+def test_a_suite_that_can_tell_nothing_is_refused(tmp_path, tests, message):
     with pytest.raises(CannotReview, match=message):
         review_repo(make_repo(tmp_path, {"test_a.py": tests}, {"grades.py": GRADE}))
-
-
-def test_it_names_the_test_files_that_pytest_passes_over(tmp_path):
-    base = {"app/tests.py": "def test_a(): pass", "app/latest.py": ""}
-    with pytest.raises(CannotReview, match=r"`fencewalk review -- app/tests\.py`"):
-        review_repo(make_repo(tmp_path, base, {"grades.py": GRADE}))
 
 
 def test_passed_values_and_paths_stay_out_of_the_record(repo, monkeypatch):

@@ -1,11 +1,13 @@
 """Checks a record the slow way, and shares no code with the product.
 
-Each mutant's patch goes onto a fresh copy with `git apply`, and a plain pytest runs the same tests.
+Each mutant's patch goes onto a fresh copy with `git apply`, and the same tests run: in a plain
+pytest, or by the command of a project that tests with unittest.
 """
 
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -73,11 +75,11 @@ class Verdict:
     disagreements: list = field(default_factory=list)
 
 
-def check(record, repo, python, arguments=()):
+def check(record, repo, python, arguments=(), command=""):
     """`record` is the record's JSON, parsed. `arguments` go to pytest, after the record's own."""
     verdict = Verdict()
     with tempfile.TemporaryDirectory(prefix="oracle-") as folder:
-        oracle = Oracle(record, Path(repo), python, Path(folder), arguments)
+        oracle = Oracle(record, Path(repo), python, Path(folder), arguments, command)
         mutants = {mutant["id"]: mutant for mutant in record["mutants"]}
         for mutant in mutants.values():
             if mutant["status"] != "not_run":
@@ -93,8 +95,9 @@ def check(record, repo, python, arguments=()):
 
 
 class Oracle:
-    def __init__(self, record, repo, python, folder, arguments):
+    def __init__(self, record, repo, python, folder, arguments, command):
         [suite] = record["suites"]
+        self.command = command
         self.python, self.folder, self.root = str(python), folder, suite["root"]
         self.scope, self.arguments = suite["arguments"], list(arguments)
         self.head = folder / "head"
@@ -126,9 +129,14 @@ class Oracle:
     def check_test(self, test, mutant):
         path = os.path.relpath(test["path"], self.root or ".")
         on_head, on_mutant = (self.run([path], edit, test) for edit in (None, mutant))
-        if not on_head.passed or on_head.passed != set(on_head.tests("started")):
+        if self.command:  # It runs every test, and must find the new one by itself.
+            passes = len(on_head.passed) > len(self.baseline.passed)
+            passes &= set(on_head.tests("failed")) <= self.unreliable
+        else:
+            passes = on_head.passed and on_head.passed == set(on_head.tests("started"))
+        if not passes:
             yield f"{test['path']} does not pass on the head\n{on_head.output}"
-        if not on_mutant.tests("failed"):
+        if not set(on_mutant.tests("failed")) - self.unreliable:
             yield f"{test['path']} does not fail on its mutant\n{on_mutant.output}"
 
     def _status(self, run):
@@ -175,6 +183,8 @@ class Oracle:
         options = ["-q", "--tb=line", "-p", "oracle_plugin", "--continue-on-collection-errors"]
         capped = ["sh", "-c", f'ulimit -d {MEMORY_KB}; exec "$@"', "sh"]
         command = [*capped, self.python, "-m", "pytest", *options, *tests, *self.arguments]
+        if self.command:
+            command = [*capped, "sh", "-c", self.command]
         with (work / "output").open("wb") as output:
             process = subprocess.Popen(
                 command, cwd=project, env=env, stdin=subprocess.DEVNULL, stdout=output,
@@ -189,8 +199,9 @@ class Oracle:
                 os.killpg(process.pid, signal.SIGKILL)
         log = work / "plugin/oracle_plugin.py.log"
         events = list(map(json.loads, log.read_text().splitlines())) if log.exists() else []
-        printed = (work / "output").read_bytes()[-800:].decode(errors="replace")
-        return Run(events, timed_out, process.wait(), printed)
+        printed = (work / "output").read_bytes().decode(errors="replace")
+        events = list(_unittest_events(printed)) if self.command else events
+        return Run(events, timed_out, process.wait(), printed[-800:])
 
     def _write_head(self, repo, change):
         left_out = shutil.ignore_patterns(".fencewalk", ".venv", "__pycache__")
@@ -208,6 +219,16 @@ class Oracle:
         for cache in copy.rglob("__pycache__"):
             if (target := self.head / cache.relative_to(copy)).parent.is_dir():
                 shutil.copytree(cache, target, dirs_exist_ok=True)
+
+
+def _unittest_events(printed):
+    """From its summary, which counts the tests that pass and does not name them."""
+    for name in re.findall(r"(?m)^(?:FAIL|ERROR): (\S+ \(\S+\))", printed):
+        yield "broken" if "_FailedTest" in name else "failed", name
+    if ran := re.search(r"(?m)^Ran (\d+) tests? in .*\s+(.*)", printed):
+        skipped = sum(map(int, re.findall(r"skipped=(\d+)", ran[2])))
+        yield from (("passed", str(number)) for number in range(max(1, int(ran[1]) - skipped)))
+        yield "finished", ""
 
 
 def _git(folder, *args, stdin=""):

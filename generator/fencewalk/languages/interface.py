@@ -302,8 +302,8 @@ class TestEditor(ABC):
     def inspect_test(self, path: str, source: str) -> Inspection:
         """Does it keep to the public API, read no source, and mock none of the changed code?"""
 
-    def in_utf8(self, source: str) -> str:
-        """A test's text, ready to be written as UTF-8 whatever encoding it declares."""
+    def fit_test(self, source: str) -> str:
+        """A user's test, ready to be written as UTF-8 and to be run by this project's runner."""
         return source
 
     def issue_examples(self, issue: str) -> list[Example]:

@@ -59,14 +59,15 @@ def unusable_error(suite: Suite, options: Options) -> CannotReview:
     """The error for a suite that can't tell anything."""
     report, info = suite.baseline, suite.info
     command = suite.runner.command(Selection())
-    way_out = f"Make `{command}` pass, or name other tests after `--`."
+    other = "If the tests run in another way, give that with --test-command."
+    way_out = f"Make `{command}` pass, or name other tests after `--`. {other}"
     if report.problems and not report.passed:
         first = report.problems[0]
         said = shorten(": ".join(filter(None, [first.id, first.exception, first.message])), 400)
         what = f"No test passes with nothing changed. The first problem: {said}"
         way_out = (
             f"It ran on {info.runtime} ({info.found_by}); if that is the wrong environment, "
-            f"activate the right one. {way_out}"
+            f"activate the right one or name it with --python. {way_out}"
         )
     elif not report.finished:
         what = f"The test run ended early, in {report.died_in or 'its start-up'}."
@@ -74,7 +75,7 @@ def unusable_error(suite: Suite, options: Options) -> CannotReview:
         what = f"No test passes: all {len(report.tests):,} are skipped or flaky."
     else:
         what = f"`{command}` found no tests."
-        way_out = "Add a test, or name the tests after `--`."
+        way_out = f"Add a test, or name the tests after `--`. {other}"
         if not info.arguments and (files := _overlooked_tests(suite.project)):
             way_out = f"Name the files that it passes over: `fencewalk review -- {files}`."
     return CannotReview("\n".join([what, *_environment_hints(suite, options), way_out]))

@@ -72,9 +72,11 @@ def _project(repo: Path, python: str | None) -> list[Check]:
         return [*checks, Check("tests" if checks else "change", "weak", "not found", str(error))]
     for one in found.projects:
         checks.append(Check("tests", "ok", f"{one.runner.name} on {one.runtime} ({one.found_by})"))
+        if one.runner.chosen:
+            checks.append(Check("command", "ok", one.runner.chosen))
     if not found.projects:
         checks.append(
-            Check("tests", "weak", "not found", "fencewalk runs pytest, vitest and jest.")
+            Check("tests", "weak", "not found", "fencewalk runs Python and JavaScript tests.")
         )
     return checks + [Check("tests", "weak", "not runnable", str(error)) for error in found.problems]
 

@@ -19,7 +19,7 @@ from fencewalk.sandbox.process import job_environment
 from fencewalk.text import split_lines, utf8
 
 _READS_VARIABLE = re.compile(
-    r"""\b(?:environ|getenv|env)(?:\.get|\.\w+(?=\())?\s*[(\[]\s*["']([A-Z][A-Z0-9_]+)["']"""
+    r"""\b(?:environ|getenv|env|config)(?:\.get|\.\w+(?=\())?\s*[(\[]\s*["']([A-Z][A-Z0-9_]+)["']"""
     r"""(?!\]\s*=[^=])|\benv\.([A-Z][A-Z0-9_]+)\b(?!\s*=[^=])"""
     r"""|["']([A-Z][A-Z0-9_]+)["'] (?:not )?in (?:os\.)?environ"""
 )

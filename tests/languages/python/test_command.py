@@ -3,6 +3,7 @@ import shlex
 import pytest
 
 from fencewalk.languages.interface import Selection
+from fencewalk.languages.python.runners.commands import Command
 from fencewalk.languages.python.runners.pytest import shown_command
 from tests.support.changes import change_of
 
@@ -11,7 +12,9 @@ FILES = ["app/x.ini", "app/data/a.json", "app/tests/test_a.py", "app/tests/slow/
 
 def shown(tmp_path, arguments, *tests):
     change = change_of(tmp_path, dict.fromkeys(FILES, ""))
-    command = shown_command(change, "app", shlex.split(arguments), Selection(tests))
+    command = shown_command(
+        change, "app", Command(arguments=tuple(shlex.split(arguments))), Selection(tests)
+    )
     return command.removeprefix("python -m pytest ")
 
 

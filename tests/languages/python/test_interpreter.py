@@ -42,7 +42,10 @@ def test_the_order_of_the_search(repo, tmp_path, monkeypatch):
         python = environment(folder)
         found = find_interpreter(repo, "", None)
         assert (found.found_by, found.path) == (name, python)
-    assert (found.version, found.pytest_version) == (platform.python_version(), pytest.__version__)
+    assert (found.version, found.packages["pytest"]) == (
+        platform.python_version(),
+        pytest.__version__,
+    )
 
 
 def test_an_environment_with_pytest_is_preferred(repo, tmp_path, monkeypatch):

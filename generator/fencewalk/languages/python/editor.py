@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from fencewalk.change.change import Change
@@ -14,7 +15,6 @@ from fencewalk.languages.interface import (
     SearchRequest,
     TestEditor,
 )
-from fencewalk.languages.python import layout
 from fencewalk.languages.python.compiler import Compiler, unparse
 from fencewalk.languages.python.inspection import inspect_test
 from fencewalk.languages.python.layout import import_name
@@ -31,7 +31,7 @@ class PythonEditor(TestEditor):
         self._change = runner.change
 
     def new_test_path(self, near: str | None, name: str) -> str:
-        return layout.new_test_path(self._change, self._runner.root, near, name)
+        return self._runner.new_test_path(near, name)
 
     def importable_names(self, path: str, source: bytes) -> list[str]:
         with self._compiler.in_use():
@@ -41,14 +41,20 @@ class PythonEditor(TestEditor):
         with self._compiler.in_use():
             return inspect_test(self._change, path, source)
 
-    def in_utf8(self, source: str) -> str:
-        return _CODING_LINE.sub(r"\1utf-8", source)
+    def fit_test(self, source: str) -> str:
+        source = _CODING_LINE.sub(r"\1utf-8", source)
+        with self._compiler.in_use():
+            return self._runner.in_own_style(source) or source
 
     def issue_examples(self, issue: str) -> list[Example]:
         from fencewalk.languages.python.examples import issue_examples
 
         with self._compiler.in_use():
-            return issue_examples(issue, self._change)
+            return [
+                replace(example, source=source)
+                for example in issue_examples(issue, self._change)
+                if (source := self._runner.in_own_style(example.source))
+            ]
 
     def search(self, request: SearchRequest, run: RunJobs) -> Search:
         from fencewalk.languages.python.witness import search

@@ -9,7 +9,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -49,20 +49,25 @@ class Installation:
         return [place for place in dict.fromkeys(found) if os.path.exists(place)]
 
     @cached_property
-    def pytest_version(self) -> str | None:
-        """Empty when pytest is there but does not say; None when it is missing."""
+    def packages(self) -> dict[str, str]:
+        """The runners that it has, with their versions. One that does not say has an empty one."""
+        found = {}
         folders = (*self.site_folders, *self.linked_folders)
-        for folder in folders:
-            for entry in _names(folder):
-                if match := re.fullmatch(r"pytest-(\d[^-]*).*\.(dist|egg)-info", entry):
-                    return match[1]
-        for folder in folders:
+        for folder in reversed(folders):
+            if os.path.isdir(folder / "django/test"):
+                found["django"] = ""
             if os.path.isdir(folder / "_pytest"):
                 stamp = re.search(
                     r"version = ['\"](.+?)['\"]", read_text(folder / "_pytest/_version.py")
                 )
-                return stamp[1] if stamp else ""
-        return None
+                found["pytest"] = stamp[1] if stamp else ""
+        for folder in reversed(folders):
+            for entry in _names(folder):
+                if match := re.fullmatch(
+                    r"(pytest|django)-(\d[^-]*).*\.(dist|egg)-info", entry.lower()
+                ):
+                    found[match[1]] = match[2]
+        return found
 
     def fingerprint(self, checkout: Path) -> str:
         """Installing, removing or upgrading a package changes a name or a time stamp."""
@@ -85,12 +90,16 @@ class Interpreter:
     path: Path
     version: str
     found_by: str
-    pytest_version: str
+    # As in `Installation`.
+    packages: Mapping[str, str]
     # All that it needs to start and to import, other than the checkout's own files.
     mounts: tuple[Path, ...]
     # What it needs in its environment once its home folder is another.
     env: Mapping[str, str]
     fingerprint: str
+
+    def has(self, package: str) -> bool:
+        return not package or package in self.packages
 
     @property
     def environment(self) -> Environment:
@@ -98,26 +107,30 @@ class Interpreter:
 
 
 def remote_interpreter(given: str | None) -> Interpreter:
-    """One on another machine, of which only the name is known."""
-    return Interpreter(Path(given or "python"), "", "the image", "", (), {}, "")
+    """One on another machine, of which only the name is known. It is taken to have any runner."""
+    packages = {"pytest": "", "django": ""}
+    return Interpreter(Path(given or "python"), "", "the image", packages, (), {}, "")
 
 
-def find_interpreter(checkout: Path, root: str, given: str | None) -> Interpreter:
+def find_interpreter(
+    checkout: Path, root: str, given: str | None, needs: Sequence[str] = ("pytest",)
+) -> Interpreter:
+    """The first that has one of the packages in `needs`. An empty name is no need."""
     if given is not None:
-        return _describe(_given(checkout, root, given), checkout, "--python")
+        return _describe(_given(checkout, root, given), checkout, "--python", needs)
     unfit: list[tuple[Installation, str]] = []
     for candidate in candidates(checkout, root):
         if _comes_with_repository(checkout, candidate.path):
             continue
         if (found := inspect(candidate.path)) is None:
             continue
-        if not _problem(found):
+        if not _problem(found, needs):
             passed_over = [name for _, name in unfit if name != "PATH"]
-            aside = f", as {passed_over[0]} has no usable pytest" if passed_over else ""
-            return _describe(found, checkout, candidate.found_by + aside)
+            aside = f", as {passed_over[0]} has no usable {needs[0]}" if passed_over else ""
+            return _describe(found, checkout, candidate.found_by + aside, needs)
         unfit.append((found, candidate.found_by))
     if unfit:
-        raise CannotReview(_problem(unfit[0][0]))
+        raise CannotReview(_problem(unfit[0][0], needs))
     raise CannotReview("No working Python was found. Name the project's with --python.")
 
 
@@ -142,7 +155,7 @@ def _given(checkout: Path, root: str, given: str) -> Installation:
     raise BadInput(f"--python {given} is no working Python 3. Give one such as .venv/bin/python.")
 
 
-def _problem(found: Installation) -> str:
+def _problem(found: Installation, needs: Sequence[str]) -> str:
     if found.version < OLDEST_PYTHON:
         return (
             f"{found.path} is Python {_dotted(found.version)}, and fencewalk needs"
@@ -152,27 +165,34 @@ def _problem(found: Installation) -> str:
     by_uv = found.prefix and "\nuv = " in read_text(found.prefix / "pyvenv.cfg")
     install = f"uv pip install --python {python}" if by_uv else f"{python} -m pip install"
     other = "or name the interpreter that runs your tests with --python"
-    if found.pytest_version is None:
-        return f"{found.path} has no pytest. Run `{install} pytest`, {other}."
-    major = found.pytest_version.partition(".")[0]
+    need = next((one for one in needs if not one or one in found.packages), None)
+    if need is None:
+        return (
+            f"{found.path} has no {needs[0]}. Run `{install} {needs[0]}`, {other}. "
+            "If the tests run in another way, give that with --test-command."
+        )
+    version = found.packages[need] if need == "pytest" else ""
+    major = version.partition(".")[0]
     # A checkout of pytest itself carries whatever version its last tag gave it.
     is_release = any(os.path.isdir(folder / "_pytest") for folder in found.site_folders)
     if is_release and major.isdigit() and int(major) < OLDEST_PYTEST:
         return (
-            f"{found.path} has pytest {found.pytest_version}, and fencewalk needs {OLDEST_PYTEST}"
+            f"{found.path} has pytest {version}, and fencewalk needs {OLDEST_PYTEST}"
             f" or later. Run `{install} --upgrade pytest`, {other}."
         )
     return ""
 
 
-def _describe(found: Installation, checkout: Path, found_by: str) -> Interpreter:
-    if problem := _problem(found):
+def _describe(
+    found: Installation, checkout: Path, found_by: str, needs: Sequence[str]
+) -> Interpreter:
+    if problem := _problem(found, needs):
         raise CannotReview(problem)
     return Interpreter(
         path=found.path,
         version=_dotted(found.version),
         found_by=found_by,
-        pytest_version=found.pytest_version or "",
+        packages=found.packages,
         mounts=_mounts(found, checkout),
         env={"PYTHONUSERBASE": str(found.user_base)} if found.user_base else {},
         fingerprint=found.fingerprint(checkout),

@@ -7,10 +7,8 @@ from fencewalk.change.change import Change
 from fencewalk.languages.interface import Appender, Hints, Language, Project
 from fencewalk.languages.python import roles, workspace
 from fencewalk.languages.python.editor import PythonEditor
-from fencewalk.languages.python.interpreter import find_interpreter, remote_interpreter
 from fencewalk.languages.python.joined import project_of
-from fencewalk.languages.python.runners.pytest import PytestRunner
-from fencewalk.languages.python.syntax import PythonSyntax
+from fencewalk.languages.python.runners.choice import choose_runner
 from fencewalk.record.base import file_of
 from fencewalk.record.inputs import FileRole
 
@@ -52,12 +50,8 @@ class Python(Language):
         return appender
 
     def _project(self, change: Change, root: str, hints: Hints) -> Project:
-        if hints.remote:
-            python = remote_interpreter(hints.python)
-        else:
-            python = find_interpreter(change.checkout, root, hints.python)
-        syntax = PythonSyntax(change, python)
-        runner = PytestRunner(change, root, python, syntax, hints.runner_args)
+        runner = choose_runner(change, root, hints)
+        python = runner.python
         return Project(
             language=self,
             change=change,
@@ -65,9 +59,9 @@ class Python(Language):
             runtime=f"Python {python.version}".strip(),
             found_by=python.found_by,
             environment=python.environment,
-            syntax=syntax,
+            syntax=runner.syntax,
             runner=runner,
-            editor=PythonEditor(runner, syntax.compiler),
+            editor=PythonEditor(runner, runner.syntax.compiler),
         )
 
 

@@ -37,8 +37,8 @@ _DEFINITION = re.compile(r"[ \t]*(?:async def|def|class) +(\w+)")
 
 
 @dataclass(frozen=True)
-class PytestSettings:
-    """Folders start at the git root."""
+class Collection:
+    """Which files a runner takes for tests, in pytest's terms. Folders start at the git root."""
 
     testpaths: tuple[str, ...] = ()
     pythonpath: tuple[str, ...] = ()
@@ -49,24 +49,28 @@ class PytestSettings:
         return path.endswith(".py") and _matches(path, self.python_files)
 
 
-def pytest_settings(change: Change, root: str) -> PytestSettings:
+def pytest_settings(change: Change, root: str) -> Collection:
     for folder in outwards(root):
         for name, section in SETTINGS:
             if (table := read_section(change, join(folder, name), section)) is None:
                 continue
-            words = {key: as_words(table.get(key)) for key in vars(PytestSettings())}
-            return PytestSettings(
+            words = {key: as_words(table.get(key)) for key in vars(Collection())}
+            return Collection(
                 tuple(join(folder, path) for path in words["testpaths"]),
                 tuple(join(folder, path) for path in words["pythonpath"]),
-                words["python_files"] or PytestSettings.python_files,
+                words["python_files"] or Collection.python_files,
                 words["norecursedirs"] or _NOT_ENTERED,
             )
-    return PytestSettings()
+    return Collection()
 
 
-def collected_files(change: Change, root: str) -> list[str]:
-    """The files that a bare `pytest` in `root` would collect."""
-    settings = pytest_settings(change, root)
+def has_pytest_settings(change: Change, root: str) -> bool:
+    return any(read_section(change, join(root, name), part) is not None for name, part in SETTINGS)
+
+
+def collected_files(change: Change, root: str, settings: Collection | None = None) -> list[str]:
+    """By default, the files that a bare `pytest` in `root` would collect."""
+    settings = settings or pytest_settings(change, root)
     files = [path for path in change.paths if is_under(path, root) and settings.collects(path)]
 
     def found_under(starts: Sequence[str]) -> list[str]:
@@ -76,10 +80,12 @@ def collected_files(change: Change, root: str) -> list[str]:
     return sorted({*named, *found_under(settings.testpaths)}) or found_under([root])
 
 
-def new_test_path(change: Change, root: str, near: str | None, name: str) -> str:
-    """A free path that pytest collects, beside the test file `near`."""
-    settings = pytest_settings(change, root)
-    tests = collected_files(change, root)
+def new_test_path(
+    change: Change, root: str, near: str | None, name: str, settings: Collection | None = None
+) -> str:
+    """A free path that the runner collects, beside the test file `near`."""
+    settings = settings or pytest_settings(change, root)
+    tests = collected_files(change, root, settings)
     neighbours = Counter(map(parent, tests))
     usual = max(tests, key=lambda test: neighbours[parent(test)], default=None)
     beside = near if near in tests else usual
@@ -87,6 +93,9 @@ def new_test_path(change: Change, root: str, near: str | None, name: str) -> str
     patterns = [p.rpartition("/")[2] for p in settings.python_files if "*" in p] or ["test_*.py"]
     own_style = [p for p in patterns if beside and fnmatch(beside.rpartition("/")[2], p)]
     pattern = re.sub(r"\[(.)[^]]*\]", r"\1", (own_style or patterns)[0]).replace("?", "x")
+    pattern = re.sub(
+        r"(?<=[a-z])\*|\*(?=[a-z])", lambda star: "_*" if star.start() else "*_", pattern, count=1
+    )
     stem = re.sub(r"[^a-z0-9]+", "_", name.lower().removesuffix(".py")).strip("_")
     stem = stem.removeprefix("test_")[:60] or "change"
     # Without packages, pytest refuses two test files of one name, wherever they lie.
@@ -121,7 +130,7 @@ def as_words(value: object) -> tuple[str, ...]:
     return tuple(word.strip("\"'") for word in value.split()) if isinstance(value, str) else ()
 
 
-def _reaches(start: str, path: str, settings: PytestSettings) -> bool:
+def _reaches(start: str, path: str, settings: Collection) -> bool:
     for place in outwards(path):
         as_deep = "**" in start or place.count("/") == start.count("/")
         if place == start or (as_deep and fnmatch(place, start)):
@@ -220,7 +229,9 @@ def _dotted(path: str, start: str) -> str:
     return module.replace("/", ".").removesuffix(".__init__")
 
 
-def nearest_tests(change: Change, root: str, paths: Sequence[str]) -> list[str]:
+def nearest_tests(
+    change: Change, root: str, paths: Sequence[str], settings: Collection | None = None
+) -> list[str]:
     """Every test file, nearest to `paths` first."""
     changed = {file.path for file in change.files}
     modules = {path: import_name(change, path)[1] for path in paths}
@@ -233,7 +244,7 @@ def nearest_tests(change: Change, root: str, paths: Sequence[str]) -> list[str]:
         mentions = sum(name in text for name in symbols)
         return test not in changed, -closeness - 4 * mentions / (len(symbols) or 1), test
 
-    return sorted(collected_files(change, root), key=distance)
+    return sorted(collected_files(change, root, settings), key=distance)
 
 
 def _closeness(test: str, imported: set[str], path: str, module: str) -> float:

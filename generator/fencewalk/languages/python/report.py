@@ -32,7 +32,7 @@ def read_report(result: JobResult) -> Report:
     tests = read_tests(events)
     load_errors = _cases({**event, "outcome": "error"} for event in _of(events, "load_error"))
     if "collected" not in last and not load_errors and result.exit_code is not None:
-        load_errors = [TestResult(id="pytest", outcome="error", message=_last_words(result))]
+        load_errors = [TestResult(id="start-up", outcome="error", message=_last_words(result))]
     end = last.get("end", {})
     started = _of(events, "start")
     running = started[-1].get("id") if len(started) > len(_of(events, "test")) else None

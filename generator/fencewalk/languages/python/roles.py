@@ -14,7 +14,13 @@ from fencewalk.record.inputs import FileRole
 _OWN_SETTINGS = {name for name, _ in SETTINGS if "pytest" in name}
 _SHARED_SETTINGS = {name for name, _ in SETTINGS} - _OWN_SETTINGS
 _PYTEST_SECTION = re.compile(rb"^\s*\[(tool[.:])?pytest\b|\bpytest11\b", re.MULTILINE)
-_LOADED_FIRST = ("conftest.py", "sitecustomize.py", "usercustomize.py")
+_LOADED_FIRST = (
+    "conftest.py",
+    "sitecustomize.py",
+    "usercustomize.py",
+    "runtests.py",
+    "run_tests.py",
+)
 _TEST_FILE = re.compile(r"test_.*|.*_tests?|tests|unittest_.*")
 _TEST_FOLDER = re.compile(r"tests|(unit|integration|functional|e2e)_?tests?|tests?_.*|testsuite")
 _DEFINES_TESTS = re.compile(
@@ -138,4 +144,7 @@ def _is_generated(file: PurePosixPath, source: bytes) -> bool:
     if _GENERATED_FILE.fullmatch(file.stem) and ("_pb2" in file.stem or b"\ndef " not in source):
         return True
     opening = _OPENING.match(source[:2000].removeprefix(b"\xef\xbb\xbf"))
-    return bool(opening and _GENERATED_MARK.search(opening[0]))
+    # Django's first settings are there to be edited.
+    return bool(
+        opening and _GENERATED_MARK.search(opening[0]) and b"startproject" not in opening[0]
+    )

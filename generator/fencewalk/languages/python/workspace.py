@@ -62,7 +62,7 @@ class _Repository:
     def __init__(self, change: Change) -> None:
         self._change = change
         self.root_of = cache(self._root_of)
-        self._tests = cache(lambda folder: layout.collected_files(change, folder))
+        self._tests = cache(self._test_files)
 
     def groups(self, paths: Sequence[str]) -> list[Group]:
         sources = {file.path for file in roles.changed_sources(self._change)}
@@ -85,6 +85,12 @@ class _Repository:
             folder = layout.nearest_project(self._change, path)
             groups = _merged(groups, Group(members, frozenset({home, folder})))
         return [group for group in groups if any(map(self._tests, group.members))] or groups
+
+    def _test_files(self, folder: str) -> list[str]:
+        """Those that pytest would collect, or else unittest, as in a Django app's `tests.py`."""
+        found = layout.collected_files(self._change, folder)
+        usual = layout.Collection(python_files=("test*.py",))
+        return found or layout.collected_files(self._change, folder, usual)
 
     def _root_of(self, folder: str) -> str:
         """The nearest project with tests, or the one around it whose suite runs those."""

@@ -98,7 +98,7 @@ def given_test(change: Change, suites: Sequence[Suite], file: Path) -> ClaimTest
     if not (path and is_test and is_in_project(path, suite)):
         near = Original(suite.project).nearest_test_path(source)
         path = suite.project.editor.new_test_path(near, name_for(source))
-    return ClaimTest(path=path, source=suite.project.editor.in_utf8(source))
+    return ClaimTest(path=path, source=suite.project.editor.fit_test(source))
 
 
 def tests_from_examples(

@@ -14,33 +14,25 @@ from typing import Any
 import fencewalk_guest as guest
 import fencewalk_imports
 import fencewalk_swap
-import pytest
-from fencewalk_forks import SLOWDOWN, WAIT_SECONDS, in_fork, run_tests, silence
+from fencewalk_forks import SLOWDOWN, WAIT_SECONDS, in_fork, run_tests
 from fencewalk_leftovers import Leftovers
-from fencewalk_outcomes import id_of, recorder
+from fencewalk_outcomes import recorder
+from fencewalk_session import Session, count_descriptors
 
 # For a test that the baseline knows under another id.
 UNKNOWN_SECONDS = 1.0
-_descriptors_at_start = 0
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_sessionstart() -> None:
-    global _descriptors_at_start
-    _descriptors_at_start = _count_descriptors()
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtestloop(session: Any) -> bool:
-    silence(session)
-    Trunk(session.items).walk()
-    return True
+def take_over(session: Session) -> None:
+    session.silence()
+    if all(map(session.is_contained, session.items)):
+        Trunk(session).walk()
 
 
 class Trunk:
-    def __init__(self, items: list[Any]) -> None:
-        self._items = items
-        self._ids = [id_of(item) for item in items]
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._items, self._ids = session.items, session.ids
         self._positions = {test: place for place, test in reversed(list(enumerate(self._ids)))}
         known = guest.settings["durations"]
         self._durations = [known.get(test, UNKNOWN_SECONDS) for test in self._ids]
@@ -58,13 +50,16 @@ class Trunk:
                 return
             if not forks:
                 return
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=self._items[place + 1])
-            if recorder.has_failed(item) and self._ids[place] not in guest.job["unreliable"]:
+            self._session.run(item, self._items[place + 1])
+            if (
+                recorder.has_failed(self._ids[place])
+                and self._ids[place] not in guest.job["unreliable"]
+            ):
                 return
 
     def _branch(self, place: int, mutants: list[dict[str, Any]]) -> bool:
         """False once a fork has changed a file for good."""
-        if not _stands_alone():
+        if not _stands_alone(self._session):
             return True
         gc.unfreeze()
         loaded = fencewalk_imports.loaded_files()["loaded"]
@@ -87,7 +82,8 @@ class Trunk:
 
         def work() -> None:
             if not loaded or fencewalk_swap.swap(path, source, exact=True):
-                run_tests(self._items[place:], durations, unreliable=guest.job["unreliable"])
+                rest = range(place, len(self._ids))
+                run_tests(self._session, rest, durations, guest.job["unreliable"])
 
         leftovers.write(path, source)
         events, _ = in_fork(work, WAIT_SECONDS + SLOWDOWN * sum(durations))
@@ -105,19 +101,12 @@ class Trunk:
         )
 
 
-def _stands_alone() -> bool:
+def _stands_alone(session: Session) -> bool:
     """A fork would lose a thread, and share a child process, a socket or a file's position."""
-    if threading.active_count() > 1 or not 0 < _count_descriptors() <= _descriptors_at_start:
+    if threading.active_count() > 1 or not 0 < count_descriptors() <= session.descriptors:
         return False
     try:
         os.waitpid(-1, os.WNOHANG)
     except ChildProcessError:
         return True
     return False
-
-
-def _count_descriptors() -> int:
-    try:
-        return len(os.listdir("/dev/fd"))
-    except OSError:
-        return 0

@@ -1,13 +1,14 @@
 """Tells the repository's code that it runs on another machine, as another user, on a later day.
 
 A test that fails then has pinned the sandbox. Only the repository's own files are told: they get
-stand-ins for a few standard modules, while pytest and the libraries keep the real ones.
+stand-ins for a few standard modules, while the runner and the libraries keep the real ones.
 """
 
 from __future__ import annotations
 
 import builtins
 import collections
+import contextlib
 import datetime
 import functools
 import os
@@ -19,7 +20,6 @@ from types import ModuleType
 from typing import Any, Callable, Iterator
 
 import fencewalk_guest as guest
-import pytest
 
 MACHINE: int = guest.settings["machine"]
 _DAY = 86_400
@@ -54,7 +54,11 @@ _import, _getcwd, _access = builtins.__import__, os.getcwd, os.access
 _in_test = False
 
 
-def fencewalk_start(run_pytest: Callable[..., int]) -> int:
+class Refused(BaseException):
+    """No `except Exception` in the project may hide it."""
+
+
+def start() -> None:
     os.environ.update({name: values[MACHINE] for name, values in _VARIABLES.items()})
     os.symlink(guest.root, _OTHER_ROOT)
     os.symlink(os.path.expanduser("~"), _OTHER_HOME)
@@ -62,15 +66,16 @@ def fencewalk_start(run_pytest: Callable[..., int]) -> int:
     time.tzset()
     builtins.__import__, os.getcwd = _import_stand_in, _working_folder
     sys.addaudithook(_refuse_outside)
-    return run_pytest(sys.modules[__name__])
 
 
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_call() -> Iterator[None]:
+@contextlib.contextmanager
+def around_body() -> Iterator[None]:
     global _in_test
     _in_test = True
-    yield
-    _in_test = False
+    try:
+        yield
+    finally:
+        _in_test = False
 
 
 def _import_stand_in(
@@ -139,12 +144,12 @@ def _refuse_outside(event: str, arguments: tuple[Any, ...]) -> None:
     if event in ("os.mkdir", "os.remove") or (event == "open" and arguments[2] & _WRITING):
         # A folder that exists is not made again.
         if _is_outside(arguments[0]) and not (event == "os.mkdir" and os.path.isdir(arguments[0])):
-            pytest.fail(f"It writes to {arguments[0]}, outside the project.")
+            raise Refused(f"It writes to {arguments[0]}, outside the project.")
     elif event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.connect"):
         address = arguments[1] if event == "socket.connect" else arguments
         host = address[0] if isinstance(address, tuple) else None
         if isinstance(host, str) and not _LOOPBACK.fullmatch(host):
-            pytest.fail(f"It needs the network to reach {host}, or to fail to.")
+            raise Refused(f"It needs the network to reach {host}, or to fail to.")
 
 
 def _may_access(path: Any, mode: int, **options: Any) -> bool:

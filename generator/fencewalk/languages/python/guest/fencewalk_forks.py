@@ -9,11 +9,12 @@ import random
 import select
 import signal
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import fencewalk_guest as guest
-from fencewalk_outcomes import id_of, recorder
+from fencewalk_outcomes import recorder
+from fencewalk_session import Session
 
 # A spinning test is judged by processor time, which a busy machine does not inflate.
 SPIN_SECONDS = 1.5
@@ -48,38 +49,26 @@ def in_fork(work: Callable[[], object], seconds: float) -> tuple[list[dict[str, 
     return [json.loads(line) for line in data.split(b"\n")[:-1]], spun
 
 
-def silence(session: Any) -> None:
-    """Nobody reads what a fork prints, and for a quick test printing is most of the work."""
-    hooks = session.config.hook
-    for hook in (hooks.pytest_runtest_logstart, hooks.pytest_runtest_logreport):
-        for listener in hook.get_hookimpls():
-            if listener.plugin_name == "terminalreporter":
-                listener.function = lambda *_: None
-    for item in session.items:
-        item._repr_failure_py = _no_traceback
-
-
-def _no_traceback(*_: object, **__: object) -> str:
-    return "failed"
-
-
 def spin_limit(duration: float) -> float:
     return SPIN_SECONDS + SLOWDOWN * duration
 
 
-def run_tests(items: list[Any], durations: list[float], unreliable: Collection[str] = ()) -> None:
+def run_tests(
+    session: Session,
+    places: Sequence[int],
+    durations: list[float],
+    unreliable: Collection[str] = (),
+) -> None:
     """Up to the first failure. Fixtures are torn down, as they may hold something outside."""
     set_timer = signal.setitimer
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
-    for item, duration, following in zip(items, durations, [*items[1:], None]):
+    followers = [*(session.items[place] for place in places[1:]), None]
+    for place, duration, following in zip(places, durations, followers):
         set_timer(signal.ITIMER_PROF, spin_limit(duration))
-        item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-        if recorder.has_failed(item) and id_of(item) not in unreliable:
-            state = item.session._setupstate
+        session.run(session.items[place], following)
+        if recorder.has_failed(session.ids[place]) and session.ids[place] not in unreliable:
             with contextlib.suppress(BaseException):
-                state.teardown_all() if hasattr(state, "teardown_all") else state.teardown_exact(
-                    None
-                )
+                session.tear_down()
             return
 
 

@@ -1,7 +1,7 @@
 """What the guest modules share.
 
 They run in the reviewed project's own interpreter, 3.8 or later, so they use only the standard
-library and pytest. Settings are read once, here, as a test may clear the environment.
+library and the test runner. Settings are read once, here, as a test may clear the environment.
 """
 
 from __future__ import annotations

@@ -2,43 +2,37 @@
 
 from __future__ import annotations
 
-import os
 import re
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import fencewalk_guest as guest
 import fencewalk_imports
-import pytest
 
 MESSAGE_CHARACTERS = 600
+# `builtins.Failed` is what `pytest.fail` raises.
+_CHECKS = {
+    "builtins.AssertionError",
+    "builtins.Failed",
+    "_pytest.outcomes.Failed",
+    "doctest.DocTestFailure",
+    "_pytest.doctest.MultipleDoctestFailures",
+}
 _MISSING = re.compile(
     r"(?:cannot import name|No module named|has no attribute|^name|unexpected keyword argument"
     r"|does not have the attribute) '([\w.]+)'"
 )
-_files: dict[str, str] = {}
 
 
-def file_of(node: Any) -> str:
-    path = str(getattr(node, "path", None) or node.fspath)
-    if path not in _files:
-        _files[path] = os.path.relpath(path, guest.root)
-    return _files[path]
-
-
-def id_of(item: Any) -> str:
-    """pytest's own ids start at its root folder; these start at the git root."""
-    return f"{file_of(item)}::{item.nodeid.partition('::')[2] or item.name}"
-
-
-def describe(error: BaseException, test_file: str) -> dict[str, Any]:
+def describe(error: BaseException, test_file: str, stack: Any = None) -> dict[str, Any]:
+    """`stack` is its traceback, where the error has lost that."""
     cause = getattr(error, "cause", None) or error.__cause__
     if type(error).__name__ in ("CollectError", "ConftestImportFailure"):
         error = cause or error.__context__ or error
     if type(error).__name__ == "UnexpectedException":  # doctest's wrapper
         error = error.exc_info[1]  # type: ignore[attr-defined]
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    frames = [frame for frame, _ in traceback.walk_tb(stack or error.__traceback__)]
     paths = [guest.repository_path(frame.f_code.co_filename) for frame in frames]
     own = [path for path in paths if path and path.endswith(".py")]
     message = "".join(traceback.format_exception_only(type(error), error)).strip()
@@ -58,10 +52,8 @@ def describe(error: BaseException, test_file: str) -> dict[str, Any]:
 
 
 def _is_check(error: BaseException) -> bool:
-    if isinstance(error, (AssertionError, pytest.fail.Exception)):
-        return True
-    doctest_failures = ("DocTestFailure", "MultipleDoctestFailures")
-    if type(error).__name__ in doctest_failures:
+    kinds = {f"{kind.__module__}.{kind.__name__}" for kind in type(error).__mro__}
+    if kinds & _CHECKS:
         return True
     group = getattr(error, "exceptions", None)
     return isinstance(group, tuple) and bool(group) and all(map(_is_check, group))
@@ -80,74 +72,44 @@ def _is_import(frame: Any) -> bool:
 
 
 class Recorder:
+    """Writes the events that `report.py` reads."""
+
     def __init__(self) -> None:
         self.emit: Callable[[dict[str, Any]], None] = guest.emit
         self.done = 0
-        self.gave_up = False
+        self._started = 0.0
         self._current: dict[str, Any] = {}
 
-    def has_failed(self, item: Any) -> bool:
-        failed = self._current.get("outcome") in guest.FAILURES
-        return failed and self._current["id"] == id_of(item)
+    def load_error(self, path: str, details: dict[str, Any]) -> None:
+        self.emit({"event": "load_error", "id": path, **details})
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_load_initial_conftests(self) -> Iterator[None]:
-        outcome: Any = yield
-        if outcome.excinfo:
-            error = outcome.excinfo[1]
-            path = guest.repository_path(str(getattr(error, "path", ""))) or "conftest.py"
-            self.emit({"event": "load_error", "id": path, **describe(error, path)})
+    def collected(self, count: int) -> None:
+        self.emit({"event": "collected", "count": count})
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_make_collect_report(self, collector: Any) -> Iterator[None]:
-        outcome: Any = yield
-        report = None if outcome.excinfo else outcome.get_result()
-        if report and report.failed:
-            path = file_of(collector)
-            caught = getattr(getattr(report, "call", None), "excinfo", None)
-            details = describe(caught.value, path) if caught else {}
-            self.emit({"event": "load_error", "id": path, **details})
-
-    def pytest_collection_finish(self, session: Any) -> None:
-        self.emit({"event": "collected", "count": len(session.items)})
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-        self._current = {"event": "test", "id": id_of(item), "outcome": None}
-        self.emit({"event": "start", "id": self._current["id"]})
+    def begin(self, test: str) -> None:
+        self._current = {"event": "test", "id": test, "outcome": None}
+        self.emit({"event": "start", "id": test})
         self.done += 1
-        # pytest's own durations can be years long where a fixture freezes the clock.
-        started = guest.now()
-        outcome: Any = yield
-        self._current["duration"] = max(0, guest.now() - started)
-        if self._current["outcome"] and not outcome.excinfo:
-            self.emit(self._current)
+        # A runner's own durations can be years long where a fixture freezes the clock.
+        self._started = guest.now()
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
-        outcome: Any = yield
-        if not outcome.excinfo and call.excinfo and outcome.get_result().failed:
-            outcome.get_result().fencewalk = describe(call.excinfo.value, file_of(item))
+    def saw(self, outcome: str, **details: Any) -> None:
+        """A test may report many times, as for its subtests. The first failure wins."""
+        if self._current and self._current["outcome"] not in guest.FAILURES:
+            self._current.update(details, outcome=outcome)
 
-    def pytest_runtest_logreport(self, report: Any) -> None:
-        """Folds every report of a test, its subtests' too, so that any failure wins."""
-        test = self._current
-        if not test or test["outcome"] in guest.FAILURES:
-            return
-        is_subtest = hasattr(report, "context")
-        if report.failed:
-            details = getattr(report, "fencewalk", {"check": True, "message": "failed"})
-            in_body = "failed" if details["check"] else "raised"
-            test.update(details, outcome=in_body if report.when == "call" else "error")
-        elif report.skipped and not is_subtest:
-            test["outcome"] = "skipped"
-            if isinstance(report.longrepr, tuple):  # An expected failure has none.
-                test["message"] = str(report.longrepr[2])[:MESSAGE_CHARACTERS]
-        elif report.passed and report.when == "call" and not is_subtest:
-            test["outcome"] = "passed"
+    def saw_failure(self, details: dict[str, Any], *, in_body: bool) -> None:
+        self.saw(("failed" if details["check"] else "raised") if in_body else "error", **details)
 
-    def pytest_sessionfinish(self, session: Any) -> None:
-        stopped = bool(session.shouldfail) and not self.gave_up
+    def finish(self) -> None:
+        if self._current["outcome"]:
+            self.emit({**self._current, "duration": max(0, guest.now() - self._started)})
+
+    def has_failed(self, test: str) -> bool:
+        return self._current.get("outcome") in guest.FAILURES and self._current["id"] == test
+
+    def end(self, *, stopped: bool) -> None:
+        """`stopped`: at a failure, as the job asked."""
         self.emit({"event": "end", "stopped": stopped, **fencewalk_imports.loaded_files()})
 
 

@@ -8,54 +8,31 @@ import importlib
 import os
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from zlib import crc32
 
-import pytest
-
 # It is 0, but for the repeats of a written test, which must not pass by luck.
-_RUN = os.environ.get("PYTHONHASHSEED", "0")
+RUN = os.environ.get("PYTHONHASHSEED", "0")
 
 
-class Seeds:
-    def __init__(self) -> None:
-        random.seed(_RUN)
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: Any) -> Iterator[None]:
-        if hasattr(config.option, "hypothesis_seed"):
-            config.option.hypothesis_seed = _RUN
-        yield
-
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_make_collect_report(self, collector: Any) -> Iterator[None]:
-        is_module = isinstance(collector, pytest.Module)
-        with _seeded(collector) if is_module else contextlib.nullcontext():
-            yield
-
-    def pytest_collection_finish(self) -> None:
-        # Hypothesis also tries the literals in the source, which a mutant or a probe edits.
-        providers: Any = sys.modules.get("hypothesis.internal.conjecture.providers")
-        if hasattr(providers, "_local_constants"):
-            providers._get_local_constants = lambda: providers._local_constants
-
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-        with _seeded(item):
-            yield
+def steady_hypothesis() -> None:
+    """Hypothesis also tries the literals in the source, which a mutant or a marker edits."""
+    providers: Any = sys.modules.get("hypothesis.internal.conjecture.providers")
+    if hasattr(providers, "_local_constants"):
+        providers._get_local_constants = lambda: providers._local_constants
+    if core := sys.modules.get("hypothesis.core"):
+        vars(core)["global_force_seed"] = int(RUN) if RUN.isdigit() else 0
 
 
 @contextlib.contextmanager
-def _seeded(node: Any) -> Iterator[None]:
+def seeded(name: str, files: Iterable[object]) -> Iterator[None]:
     """Tests that set a seed of their own may count on what follows from it, so it is put back."""
-    plugins = getattr(node.config.pluginmanager, "_conftest_plugins", ())
-    files = [getattr(node, "path", None) or node.fspath, *(one.__file__ for one in plugins)]
     with contextlib.ExitStack() as stack:
         if not any(_sets_a_seed(str(file)) for file in files):
             for get_state, set_state, seed in _generators():
                 stack.callback(set_state, get_state())
-                seed(crc32(f"{_RUN} {node.nodeid}".encode(errors="replace")))
+                seed(crc32(f"{RUN} {name}".encode(errors="replace")))
         yield
 
 

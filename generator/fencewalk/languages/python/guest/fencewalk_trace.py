@@ -2,32 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterator
-from typing import Any
 
 import fencewalk_guest as guest
 import fencewalk_marker
 
+_marker = fencewalk_marker.install(guest.report_path)
 
-def fencewalk_start(run_pytest: Any) -> int:
+
+def start() -> None:
     marker_path = os.path.join(guest.folder, "fencewalk_marker.py")
     for path in guest.settings["marked"]:
         _fill_in(os.path.join(guest.root, path), marker_path)
-    marker = fencewalk_marker.install(guest.report_path)
 
-    # Not before now: the project may be pytest itself, with markers in it.
-    import pytest
-    from fencewalk_outcomes import id_of
 
-    class Trace:
-        @pytest.hookimpl(hookwrapper=True)
-        def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-            marker.begin(id_of(item))
-            yield
-            marker.begin(None)
-
-    return int(run_pytest(Trace()))
+@contextlib.contextmanager
+def around_test(test: str) -> Iterator[None]:
+    _marker.begin(test)
+    yield
+    _marker.begin(None)
 
 
 def _fill_in(path: str, marker_path: str) -> None:

@@ -11,10 +11,10 @@ from typing import Any
 import fencewalk_guest as guest
 import fencewalk_imports
 import fencewalk_swap
-import pytest
-from fencewalk_forks import SLOWDOWN, WAIT_SECONDS, in_fork, run_tests, silence, spin_limit
+from fencewalk_forks import SLOWDOWN, WAIT_SECONDS, in_fork, run_tests, spin_limit
 from fencewalk_leftovers import Leftovers
-from fencewalk_outcomes import id_of, recorder
+from fencewalk_outcomes import recorder
+from fencewalk_session import Session
 
 # A killer must pass without the mutant: this often if it is quick, and at least once.
 MAX_CONTROLS = 4
@@ -25,22 +25,25 @@ class Spoiled(Exception):
     """A fork changed a file for good. The mutants that are left get fresh processes."""
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtestloop(session: Any) -> bool:
+def take_over(session: Session) -> None:
     recorder.emit = lambda event: None
-    silence(session)
+    session.silence()
     worker = Worker(session)
     try:
         for mutant in guest.settings["mutants"]:
-            worker.screen(mutant)
+            worker.try_mutant(mutant)
     except Spoiled:
         pass
-    return True
 
 
 class Worker:
-    def __init__(self, session: Any) -> None:
-        self._items = {id_of(item): item for item in session.items}
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._places = {
+            test: place
+            for place, test in enumerate(session.ids)
+            if session.is_contained(session.items[place])
+        }
         self._durations: dict[str, float] = guest.settings["durations"]
         self._tests = list(self._durations)
         self._kills: Counter[str] = Counter()
@@ -53,7 +56,7 @@ class Worker:
         self._leftovers = Leftovers()
         gc.freeze()  # Or each fork copies every page that a collection touches.
 
-    def screen(self, mutant: dict[str, Any]) -> None:
+    def try_mutant(self, mutant: dict[str, Any]) -> None:
         started = guest.now()
         path = mutant["path"]
         original, source = fencewalk_swap.versions(mutant)
@@ -77,7 +80,7 @@ class Worker:
 
     def _likeliest(self, indexes: list[int]) -> list[str]:
         """Recent killers, then the rest by the host's order, for a share of the scope's time."""
-        tests = [self._tests[index] for index in indexes if self._tests[index] in self._items]
+        tests = [self._tests[index] for index in indexes if self._tests[index] in self._places]
         tests.sort(key=lambda test: -self._kills[test])
         chosen: list[str] = []
         seconds = 0.0
@@ -114,11 +117,11 @@ class Worker:
 
         def work() -> None:
             if path not in self._loaded or fencewalk_swap.swap(path, source):
-                items = [self._items[test] for test in tests]
+                places = [self._places[test] for test in tests]
                 for _ in range(times):
-                    run_tests(items, durations)
-                if path and recorder.has_failed(items[0]):  # A new fork would cost far more.
-                    run_tests(items[:1], durations)
+                    run_tests(self._session, places, durations)
+                if path and tests and recorder.has_failed(tests[0]):  # A new fork would cost more.
+                    run_tests(self._session, places[:1], durations)
 
         ran = in_fork(work, WAIT_SECONDS + SLOWDOWN * sum(durations))
         if not self._leftovers.remove():

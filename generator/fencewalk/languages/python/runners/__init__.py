@@ -1,1 +1,1 @@
-"""The test runners that fencewalk drives in Python. `guest.py` has what they share."""
+"""How a Python project's tests run. `choice.py` picks a command and its runner."""

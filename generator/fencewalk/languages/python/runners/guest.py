@@ -4,19 +4,32 @@ import base64
 import functools
 import json
 import posixpath
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from fencewalk.change.change import Change
-from fencewalk.languages.interface import REPEAT, Mutation, Reach, Runner, Selection, WarmRun, Work
+from fencewalk.languages.interface import (
+    REPEAT,
+    Hints,
+    Mutation,
+    Reach,
+    Runner,
+    Selection,
+    WarmRun,
+    Work,
+)
 from fencewalk.languages.python import layout, roles
 from fencewalk.languages.python.interpreter import Interpreter
+from fencewalk.languages.python.layout import Collection
 from fencewalk.languages.python.report import read_report, read_warm_runs
+from fencewalk.languages.python.runners.commands import Command
 from fencewalk.languages.python.syntax import PythonSyntax
-from fencewalk.paths import relative
+from fencewalk.paths import join, relative
 from fencewalk.record.base import file_of
+from fencewalk.record.inputs import Note
 from fencewalk.record.runs import Report
 from fencewalk.sandbox.interface import SCRATCH, Edits, Job, JobResult
 
@@ -26,10 +39,13 @@ SHARE_OF_SCOPE = 0.3
 MIN_SECONDS = 0.25
 # Each fork of a worker has limits of its own, and the review has its budget.
 WORKER_TIMEOUT = 3600
+MAX_NAMED = 20
 
 
 class GuestRunner(Runner):
     picks_tests = True
+    # The guest module that starts the runner is `fencewalk_` and this.
+    guest: ClassVar[str]
 
     def __init__(
         self,
@@ -37,16 +53,49 @@ class GuestRunner(Runner):
         root: str,
         python: Interpreter,
         syntax: PythonSyntax,
-        arguments: tuple[str, ...],
+        command: Command,
+        hints: Hints,
+        notes: Sequence[Note] = (),
     ) -> None:
         self.change = change
         self.root = root
-        self.arguments = arguments
-        self._python = python
-        self._syntax = syntax
+        self.python = python
+        self.syntax = syntax
+        self.arguments = hints.runner_args
+        # The folder in which the command runs, from the git root.
+        self.folder = join(root, command.folder)
+        self.call = self._fitted(command, is_given=bool(hints.test_command))
+        self._notes = list(notes)
+        if command.origin:
+            self.chosen = f"`{self.call.typed}`, from {command.origin}"
+        elif command != Command():
+            self.chosen = f"`{self.call.typed}`, by the look of the project"
+
+    @abstractmethod
+    def _fitted(self, command: Command, *, is_given: bool) -> Command:
+        """The command as it will run, with the user's arguments."""
+
+    @property
+    @abstractmethod
+    def collection(self) -> Collection:
+        """Which files the command takes for tests."""
+
+    def in_own_style(self, source: str) -> str | None:
+        """A test file in pytest's style, as this runner can run it. None if it can't."""
+        return source
+
+    def places(self) -> list[str]:
+        """The files, folders and tests that the user named, where the guest must pick them."""
+        return []
+
+    def notes(self) -> list[Note]:
+        return self._notes
 
     def nearest_tests(self, paths: Sequence[str]) -> list[str]:
-        return layout.nearest_tests(self.change, self.root, paths)
+        return layout.nearest_tests(self.change, self.root, paths, self.collection)
+
+    def new_test_path(self, near: str | None, name: str) -> str:
+        return layout.new_test_path(self.change, self.root, near, name, self.collection)
 
     def job(self, selection: Selection, edits: Edits) -> Job:
         return self.guest_job(selection, edits)
@@ -68,15 +117,18 @@ class GuestRunner(Runner):
     ) -> Job:
         """The runner with the guest modules, and with `plugin`, one of them or of `inputs`."""
         files = {file_of(test) for test in selection.tests}
-        written = any(path in edits and path not in self._paths for path in files)
+        written = sorted(path for path in files if path in edits and path not in self._paths)
         description = {
-            "up": relative("", self.root),
+            "runner": self.guest,
+            "program": self.call.program,
+            "places": self.places(),
+            "up": relative("", self.folder),
             "checkout": str(self.change.checkout),
             "mounts": [
-                str(m) for m in self._python.mounts if not self.change.checkout.is_relative_to(m)
+                str(m) for m in self.python.mounts if not self.change.checkout.is_relative_to(m)
             ],
             "modules": self._modules,
-            "arguments": self.arguments,
+            "arguments": self.call.arguments,
             "removed": [path for path, content in edits.items() if content is None],
             "tests": selection.tests,
             "written": written,
@@ -93,15 +145,16 @@ class GuestRunner(Runner):
             "job.json": json.dumps(description).encode(),
         }
         env = {
-            **self._python.env,
+            **self.call.env,
+            **self.python.env,
             # The repeats of a written test vary the seed, to expose one that pins a set's order.
             "PYTHONHASHSEED": REPEAT if written and not plugin else "0",
             # For the environment's console scripts.
-            "PATH": posixpath.dirname(self._python.path),
+            "PATH": posixpath.dirname(self.python.path),
         }
         return Job(
-            argv=(str(self._python.path), f"{SCRATCH}/guest/fencewalk_main.py"),
-            cwd=self.root,
+            argv=(str(self.python.path), *self.call.flags, f"{SCRATCH}/guest/fencewalk_main.py"),
+            cwd=self.folder,
             edits=edits,
             inputs={f"guest/{name}": content for name, content in modules.items()},
             env=env,
@@ -112,11 +165,11 @@ class GuestRunner(Runner):
         return read_report(result)
 
     def trace_job(self, selection: Selection, mutations: Sequence[Mutation]) -> Job:
-        edits = self._syntax.trace.edits
+        edits = self.syntax.trace.edits
         return self.guest_job(selection, edits, "fencewalk_trace", settings={"marked": list(edits)})
 
     def read_trace(self, result: JobResult, mutations: Sequence[Mutation]) -> dict[Mutation, Reach]:
-        return self._syntax.trace.read(result, mutations)
+        return self.syntax.trace.read(result, mutations)
 
     def can_warm(self, reach: Reach) -> bool:
         """Not code that also ran on import: swapping it afterwards would not be the mutant."""
@@ -179,3 +232,9 @@ def _describe(index: int, mutation: Mutation) -> dict[str, Any]:
 @functools.cache
 def _guest_modules() -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in sorted(_GUEST.glob("*.py"))}
+
+
+def with_the_rest(call: Command, selection: Selection) -> str:
+    """A command that names only the first tests of a selection."""
+    more = len(selection.tests) - MAX_NAMED
+    return f"{call.typed}  # and {more} more" if more > 0 else call.typed

@@ -1,44 +1,87 @@
-"""Runs tests with pytest, and spells the command that repeats a run by hand."""
+"""Fits a project's call of pytest to a review, and spells the command that repeats a run."""
 
-import shlex
+import functools
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from fencewalk.change.change import Change
 from fencewalk.languages.interface import Selection
-from fencewalk.languages.python.layout import collected_files
-from fencewalk.languages.python.runners.guest import GuestRunner
+from fencewalk.languages.python.layout import Collection, collected_files, pytest_settings
+from fencewalk.languages.python.runners.commands import Command
+from fencewalk.languages.python.runners.guest import MAX_NAMED, GuestRunner, with_the_rest
 from fencewalk.paths import is_under, join, relative
 from fencewalk.record.base import file_of
 
-MAX_NAMED = 20
 _FILTERS = ("-k", "-m", "--deselect")
 # Their value may look like a place to collect tests from.
 _TAKE_A_VALUE = (
     *_FILTERS,
     *("-c", "-p", "--config-file", "--rootdir", "--confcutdir", "--basetemp"),
     *("--ignore", "--ignore-glob", "--cov", "--cov-config", "--envfile"),
+    *("-o", "-W", "--ds", "--dc", "--import-mode"),
+)
+_CHOOSES_TESTS = re.compile(
+    r"-[kmcpoW]|--(deselect|ignore|doctest|pyargs|import-mode|rootdir|config-file|d[sc]\b|no-?migrations)"
 )
 
 
 class PytestRunner(GuestRunner):
+    guest = "pytest"
+
     @property
     def name(self) -> str:
-        return f"pytest {self._python.pytest_version}".strip()
+        return f"pytest {self.python.packages.get('pytest', '')}".strip()
+
+    @functools.cached_property
+    def collection(self) -> Collection:
+        return pytest_settings(self.change, self.root)
 
     def command(self, selection: Selection) -> str:
-        return shown_command(self.change, self.root, self.arguments, selection)
+        return shown_command(self.change, self.folder, self.call, selection)
+
+    def _fitted(self, command: Command, *, is_given: bool) -> Command:
+        if is_given:
+            return replace(command, arguments=(*command.arguments, *self.arguments))
+        if self.arguments:
+            self.folder = self.root
+            return replace(command, arguments=self.arguments, folder="")
+        return replace(command, arguments=tuple(self._telling(command.arguments)))
+
+    def _telling(self, arguments: Sequence[str]) -> Iterator[str]:
+        """Those that choose tests. The rest are for reports, often by plugins that only CI has."""
+        change = self.change
+        conftests = b"".join(
+            change.read(p) or b"" for p in change.paths if p.endswith("conftest.py")
+        )
+        for previous, word in zip(["", *arguments], arguments, strict=False):
+            option = previous if previous in (*_TAKE_A_VALUE, "--pyargs") else word
+            name = option.partition("=")[0]
+            is_own = name.startswith("--") and re.search(
+                rb"[\"']%b[\"']" % re.escape(name.encode()), conftests
+            )
+            if (
+                _CHOOSES_TESTS.match(option)
+                or is_own
+                or (
+                    not option.startswith("-")
+                    and _names_tests(
+                        change, self.folder, word, may_be_value=previous.startswith("-")
+                    )
+                )
+            ):
+                yield word
 
 
-def shown_command(change: Change, root: str, arguments: Sequence[str], selection: Selection) -> str:
+def shown_command(change: Change, folder: str, call: Command, selection: Selection) -> str:
     """As in the guest, named tests replace the user's paths, and no filter drops a written test."""
+    arguments = list(call.arguments)
     if selection.tests:
         written = any(not change.has_file(file_of(test)) for test in selection.tests)
-        named = [relative(test, root) for test in selection.tests[:MAX_NAMED]]
-        arguments = [*_options(change, root, arguments, filters=not written), *named]
+        named = [relative(test, folder) for test in selection.tests[:MAX_NAMED]]
+        arguments = [*_options(change, folder, arguments, filters=not written), *named]
     stop = ["-x"] if selection.stop_at_first_failure else []
-    command = shlex.join(["python", "-m", "pytest", *stop, *arguments])
-    more = len(selection.tests) - MAX_NAMED
-    return f"{command}  # and {more} more" if more > 0 else command
+    return with_the_rest(replace(call, arguments=(*stop, *arguments)), selection)
 
 
 def _options(

@@ -87,9 +87,9 @@ def _test_file(
         source = write_test(found.test, name, seed_file, {package, seed.partition("/")[0]})
     except (SyntaxError, ValueError):
         return None
-    return layout.new_test_path(
-        runner.change, runner.root, near, name.removeprefix("test_")
-    ), source
+    if fitted := runner.in_own_style(source):
+        return runner.new_test_path(near, name.removeprefix("test_")), fitted
+    return None
 
 
 def _differences(

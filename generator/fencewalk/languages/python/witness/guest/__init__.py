@@ -1,1 +1,1 @@
-"""The search itself. It runs in the project's interpreter: standard library only, Python 3.8+."""
+"""The search itself. It runs in the project's interpreter, from Python 3.8."""

@@ -1,4 +1,4 @@
-"""The pytest plugin: once the tests are collected, search instead of running them."""
+"""The plugin: once the tests are collected, search instead of running them."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ from typing import Any, Iterator
 
 import fencewalk_guest
 import fencewalk_swap
-import pytest
-from fencewalk_outcomes import id_of
+from fencewalk_session import Session
 
 from .execute import Executor
 from .forks import report_crash
@@ -22,7 +21,7 @@ from .lab import BASE, HEAD, Lab
 from .picks import pick_differences, pick_witnesses
 from .seeds import read_source
 from .sites import Site
-from .stage import ITEMS
+from .stage import ITEMS, use
 from .starts import choose_tests, disputed_code, scripts_from
 
 _STARTED = time.monotonic()
@@ -33,13 +32,10 @@ READING_SHARE = 0.4
 HUNTING_SHARE = 0.75
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtestloop(session: Any) -> bool:
+def take_over(session: Session) -> None:
     settings, root = fencewalk_guest.settings, fencewalk_guest.root
-    for item in session.items:
-        ITEMS[id_of(item)] = item
+    use(session)
     habits = _learn_habits()
-    session.config._tmp_path_factory.getbasetemp()
     tasks, sites = [], []
     for task in settings["tasks"]:
         with _on_its_own():
@@ -71,7 +67,6 @@ def pytest_runtestloop(session: Any) -> bool:
                 search.run((end - time.monotonic()) * share)
         searches = [search for search in searches if search.is_unfinished]
     lab.release([HEAD, BASE])
-    return True
 
 
 @contextmanager

@@ -33,6 +33,7 @@ from .syntax import (
 _SET_UP = {"setUp", "setup_method", "setup"}
 _NEEDS_CLASS = {
     "tearDown", "teardown_method", "teardown", "asyncSetUp", "setUpClass", "setup_class",
+    "setUpTestData",
 }  # fmt: skip
 _EXITS = (ast.Return, ast.Yield)
 # Decorators that arrange something for a test. Others, as a rule, check something after it.

@@ -5,10 +5,15 @@ from __future__ import annotations
 import asyncio
 import os
 import shutil
+import sys
 import unittest
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Callable
+
+import fencewalk_outcomes
+from fencewalk_session import Session
 
 from .forks import Serve
 from .script import Frame
@@ -19,15 +24,24 @@ ITEMS: dict[str, Any] = {}
 SET_UP_SECONDS = 15
 _RESTORED_BYTES = 100_000
 
+_sessions: list[Session] = []
 _values: dict[str, Any] = {}
 _files: dict[Path, bytes | None] = {}
 _folders: list[Path] = []
 
 
-def run_item(item: Any) -> None:
-    from _pytest.runner import runtestprotocol
+def use(session: Session) -> None:
+    _sessions[:] = [session]
+    ITEMS.update(zip(session.ids, session.items))
+    session.temporary_folder()  # Made once, for every fork.
+    # Scripts expect an exception in pytest's words, whichever runner the project has.
+    stand_in: Any = SimpleNamespace(raises=unittest.TestCase().assertRaises)
+    sys.modules.setdefault("pytest", stand_in)
 
-    runtestprotocol(item, log=False)
+
+def run_item(item: Any) -> None:
+    fencewalk_outcomes.recorder.emit = lambda event: None
+    _sessions[0].run(item, None)
 
 
 def hold(frame: Frame, serve: Serve) -> None:
@@ -35,25 +49,20 @@ def hold(frame: Frame, serve: Serve) -> None:
     if not frame.test:
         return serve()
     item = ITEMS[frame.test]
-    info = item._fixtureinfo
-    automatic = [name for name in info.initialnames if name not in info.argnames]
-    item.fixturenames = [*automatic, *frame.fixtures]
-    temporary = item.config._tmp_path_factory.getbasetemp()
+    temporary = Path(_sessions[0].temporary_folder())
     earlier = set(temporary.iterdir())
 
-    def body() -> None:
-        _values.update(vars(item.module), **{name: item.funcargs[name] for name in frame.fixtures})
+    def body(instance: object, fixtures: dict[str, Any]) -> None:
+        _values.update(vars(item.module), **fixtures)
         if frame.class_name:
-            is_case = issubclass(item.cls, unittest.TestCase)
-            _values["self"] = item.cls(item.name) if is_case else item.instance
+            _values["self"] = instance
         _folders.extend(
             path for path in set(temporary.iterdir()) - earlier if not path.is_symlink()
         )
         _files.update({path: _content(path) for folder in _folders for path in folder.rglob("*")})
         serve()
 
-    item.runtest = body
-    return run_item(item)
+    return _sessions[0].hold(item, frame.fixtures, body)
 
 
 def perform(frame: Frame, action: Callable[[dict[str, Any]], Any]) -> Any:

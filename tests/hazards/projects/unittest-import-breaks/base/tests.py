@@ -1,0 +1,8 @@
+import unittest
+
+import rates
+
+
+class Rates(unittest.TestCase):
+    def test_loads(self):
+        self.assertTrue(rates)

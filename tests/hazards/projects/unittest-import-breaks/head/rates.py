@@ -1,0 +1,3 @@
+import os
+
+FIRST = os.sep[0]
