@@ -313,8 +313,8 @@ class JoinedEditor(TestEditor):
     def inspect_test(self, path: str, source: str) -> Inspection:
         return self._editor(path).inspect_test(path, source)
 
-    def in_utf8(self, source: str) -> str:
-        return self._members[0].project.editor.in_utf8(source)
+    def fit_test(self, source: str) -> str:
+        return self._members[0].project.editor.fit_test(source)
 
     def issue_examples(self, issue: str) -> list[Example]:
         return self._members[0].project.editor.issue_examples(issue)
