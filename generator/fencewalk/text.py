@@ -3,10 +3,15 @@
 import re
 from pathlib import Path
 
+from unidiff.patch import PatchSet
+
 from fencewalk.errors import BadInput
 
 # Left to choose among all code pages, the library misreads a short text with one accent.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_AMBIGUOUS_HEADING = re.compile(
+    r"(?m)^diff --git (?>.*? b/){2}.*(\n(new|deleted|old|index|rename|copy|\w*similarity) .*)*"
+)
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -47,6 +52,11 @@ def read_input(path: Path, *, what: str, limit: int) -> bytes:
 def split_lines(text: str) -> list[str]:
     """Lines as git counts them, ends kept. `str.splitlines` would also split at a form feed."""
     return _LINE.findall(text)
+
+
+def read_diff(diff: str) -> PatchSet:
+    """Raises `UnidiffParseError`. It would split a heading wrongly at a folder such as `a b/`."""
+    return PatchSet(_AMBIGUOUS_HEADING.sub("diff", diff))
 
 
 def printable(text: str) -> str:

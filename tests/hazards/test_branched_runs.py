@@ -65,7 +65,7 @@ def always_branch(monkeypatch):
 
 
 def project(tmp_path, source, tests):
-    base = {"work.py": source.replace("n + 1  # new", "0")}
+    base = {"work.py": source.replace("n + 1  # new", "0").replace("1  # new", "2")}
     base["test_work.py"] = f"from work import *\nseen = []\n{tests}"
     return make_repo(tmp_path, base, {"work.py": source})
 
@@ -74,7 +74,10 @@ def project(tmp_path, source, tests):
 def test_no_false_miss(tmp_path, review, monkeypatch, row):
     # Confirming the headline would put a false miss right, and so hide it.
     monkeypatch.setattr(lens, "_confirm_worst", lambda *_: None)
-    record = review(project(tmp_path, *ROWS[row]), jobs=1)
+    source, tests = ROWS[row]
+    # On a line of its own, the number is the only thing to mutate.
+    source = source.replace("n + 1  # new", "n + (\n        1  # new\n    )")
+    record = review(project(tmp_path, source, tests), jobs=1)
     assert any(mutant.caught_by == ["test_work.py::test_later"] for mutant in record.mutants)
 
 

@@ -5,8 +5,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from unidiff.patch import PatchSet
-
 from fencewalk.change.change import CHANGED_FILE_LIMIT, DIFF_LIMIT, ChangedFile, file_note
 from fencewalk.change.diffs import AS_BINARY, is_text
 from fencewalk.change.filters import pointed_hash, stored_file
@@ -14,7 +12,7 @@ from fencewalk.change.git import SUBMODULE, PrivateRepository, Repository, split
 from fencewalk.errors import BadInput, CannotReview
 from fencewalk.files import Executable, Regular, Symlink
 from fencewalk.record.inputs import FileStatus, Note
-from fencewalk.text import printable
+from fencewalk.text import printable, read_diff
 
 _DIFF = ("diff-tree", "-r", "--find-renames")
 _STATUSES: dict[str, FileStatus] = {"A": "added", "D": "deleted", "R": "renamed"}
@@ -101,7 +99,9 @@ def _sections(diff: bytes) -> list[bytes]:
 
 
 def _added_lines(section: bytes) -> frozenset[int]:
-    lines = (line for file in PatchSet(section.decode("latin-1")) for hunk in file for line in hunk)
+    lines = (
+        line for file in read_diff(section.decode("latin-1")) for hunk in file for line in hunk
+    )
     return frozenset(line.target_line_no or 0 for line in lines if line.is_added)
 
 

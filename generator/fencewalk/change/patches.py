@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unidiff.errors import UnidiffParseError
-from unidiff.patch import PatchedFile, PatchSet
+from unidiff.patch import PatchedFile
 
 from fencewalk.change.change import Change, read_inside
 from fencewalk.change.diffs import is_text
@@ -18,7 +18,7 @@ from fencewalk.errors import BadInput
 from fencewalk.files import temporary_folder
 from fencewalk.paths import join
 from fencewalk.record.base import is_inside_repository
-from fencewalk.text import decode
+from fencewalk.text import decode, read_diff
 
 APPLY = ("apply", "--whitespace=nowarn", "--unidiff-zero")
 # Runs `git apply` with these options on a patch, and returns what it prints.
@@ -157,4 +157,4 @@ def _description(text: str) -> str:
 
 
 def _files_with_content(text: str) -> list[PatchedFile]:
-    return [file for file in PatchSet(text) if not _NO_CONTENT.search(str(file.patch_info))]
+    return [file for file in read_diff(text) if not _NO_CONTENT.search(str(file.patch_info))]

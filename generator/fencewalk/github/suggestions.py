@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from unidiff.errors import UnidiffParseError
-from unidiff.patch import PatchSet
 
 from fencewalk.languages.registry import language_of
 from fencewalk.record import Record
@@ -17,7 +16,7 @@ from fencewalk.record.gaps import Finding, OfferedTest
 from fencewalk.record.inputs import FileInfo
 from fencewalk.render.markdown import LIMIT, code, fence, prose
 from fencewalk.render.wording import grid_caption, pins_caption
-from fencewalk.text import printable, split_lines
+from fencewalk.text import printable, read_diff, split_lines
 
 CONTEXT_LINES = 3
 MAX_TESTS = 10
@@ -99,7 +98,7 @@ def _commentable(file: FileInfo, lines: list[str], patches: Mapping[str, str] | 
         near = range(-CONTEXT_LINES, CONTEXT_LINES + 1)
         return {line + step for line in set(file.lines[: len(lines)]) for step in near}
     try:
-        shown = PatchSet(f"--- a\n+++ b\n{patches.get(file.path, '')}")
+        shown = read_diff(f"--- a\n+++ b\n{patches.get(file.path, '')}")
     except UnidiffParseError:
         return set()
     # The suggestion repeats the line, so the record must be right about it.

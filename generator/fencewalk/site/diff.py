@@ -10,14 +10,14 @@ from typing import Literal
 
 from markupsafe import Markup
 from unidiff.errors import UnidiffParseError
-from unidiff.patch import Hunk, PatchSet
+from unidiff.patch import Hunk
 
 from fencewalk.record import Record
 from fencewalk.record.gaps import MutantInfo
 from fencewalk.record.inputs import FileInfo
 from fencewalk.site.code import highlight
 from fencewalk.site.fence import worst_first
-from fencewalk.text import printable, shorten
+from fencewalk.text import printable, read_diff, shorten
 
 _MAX_LINE = 1_000
 
@@ -62,7 +62,7 @@ def file_diffs(record: Record, limit: int) -> list[FileDiff]:
 def _hunks_by_path(diff: str) -> Iterator[tuple[str, list[tuple[int, list[str]]]]]:
     """A record may come from anyone, so a diff that can't be read is drawn as empty."""
     with suppress(UnidiffParseError):
-        for file in PatchSet(diff):
+        for file in read_diff(diff):
             name = file.source_file if file.is_removed_file else file.target_file
             path = _unquote(name[1:-1]) if name.startswith('"') else name
             yield path[2:], [(hunk.target_start, _signed_lines(hunk)) for hunk in file]

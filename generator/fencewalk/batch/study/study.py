@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from unidiff.errors import UnidiffParseError
-from unidiff.patch import PatchedFile, PatchSet
+from unidiff.patch import PatchedFile
 
 from fencewalk import __version__
 from fencewalk.batch.entry import Entry
@@ -22,6 +22,7 @@ from fencewalk.languages.registry import language_of
 from fencewalk.models.catalog import find_server
 from fencewalk.review.options import Options
 from fencewalk.review.store import folder_in
+from fencewalk.text import read_diff
 
 RESULT = "result.json"
 MAX_ID = 120
@@ -232,6 +233,6 @@ def _file(path: Path, data: bytes) -> Path:
 
 def _files_in(patch: str) -> list[PatchedFile]:
     try:
-        return list(PatchSet(patch if patch.endswith("\n") else f"{patch}\n"))
+        return list(read_diff(patch if patch.endswith("\n") else f"{patch}\n"))
     except UnidiffParseError as error:
         raise BadInput(f"The patch is cut off or damaged: {error}") from None

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from unidiff.patch import PatchSet
-
 from fencewalk.record.gaps import Finding
 from fencewalk.record.probes import Board, Probe
 from fencewalk.review.probes.board import run_on_base, sort_probes
@@ -11,7 +9,7 @@ from fencewalk.review.probes.fixes import Cause, audit_and_fix, must_stay_green
 from fencewalk.review.probes.proposer import Proposer
 from fencewalk.review.state import Review
 from fencewalk.review.suite import Suite, main_suite
-from fencewalk.text import count, split_lines, utf8
+from fencewalk.text import count, read_diff, split_lines, utf8
 
 
 def run_probes(review: Review) -> None:
@@ -71,7 +69,7 @@ def probe_findings(suite: Suite, causes: Sequence[Cause]) -> list[Finding]:
 
 def _place_of_fix(suite: Suite, probe: Probe) -> tuple[str, int] | None:
     """The first line that its fix touches."""
-    for file in PatchSet(probe.fix.patch if probe.fix else ""):
+    for file in read_diff(probe.fix.patch if probe.fix else ""):
         if file and (source := suite.change.read(file.path)) is not None:
             unchanged = next(n for n, line in enumerate(file[0]) if not line.is_context)
             last = max(1, len(split_lines(utf8(source))))
