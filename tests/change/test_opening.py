@@ -249,7 +249,7 @@ def test_of_collected_static_files_only_the_index_is_carried(tmp_path):
 
 def test_a_folder_whose_name_ends_like_a_diffs_prefix(tmp_path):
     repo = make_repo(
-        tmp_path, {"a b/old.py": "a = 1\n"}, {"a b/new.py": "b = 1\n", "a b/old.py": "\n\n"}
+        tmp_path, {"a b/old.py": "a = 1\n"}, {"a b/new.py": "b = 1\n", "a b/old.py": "x\ny\n"}
     )
     with open_change(repo) as change:
         assert [file.lines for file in change.files] == [{1}, {1, 2}]
