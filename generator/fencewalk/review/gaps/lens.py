@@ -1,6 +1,6 @@
 """The gaps lens: what would the tests let through?
 
-Its steps are mutate, measure, confirm, group, close and rank. The first three functions take them.
+Its steps are mutate, measure, settle, group, confirm, close and rank.
 """
 
 from collections.abc import Sequence
