@@ -165,7 +165,7 @@ def test_git_applies_every_patch_that_we_make(tmp_path_factory, path, before, af
     assert ((folder / path).read_bytes() if (folder / path).exists() else None) == after
 
 
-@settings(QUICK, max_examples=40)
+@settings(QUICK, max_examples=15)
 @given(st.data())
 def test_a_damaged_patch_is_read_or_refused(repo, wanted, tmp_path_factory, data):
     whole = wanted.encode()

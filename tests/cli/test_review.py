@@ -143,7 +143,7 @@ def test_edited_tests_take_few_lines(capsys):
     for test in record.claim.existing_tests:
         test.earlier = None
     print_summary(View(record))
-    assert "The change edits 5 tests.\n" in capsys.readouterr().out
+    assert "The change edits 5 other tests.\n" in capsys.readouterr().out
 
 
 def test_a_strangers_text_stays_text(capsys):

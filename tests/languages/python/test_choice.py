@@ -51,13 +51,23 @@ TOX_TOML = """
     [env_run_base]
     commands = [["pytest", "-v", {replace = "posargs", default = ["tests"], extend = true}]]
 """
+
+
+def made(*lines):
+    files = {"src/shop.py": "", "tests/make_data.py": "import os", **PLAIN}
+    return {"Makefile": "\n\t".join(["test:", *lines]), **files}
+
+
 ROWS = [
     (PLAIN, "python -m pytest"),
     (
         {"tox.ini": TOX},
-        "MODE=fast DB=sqlite PYTHONPATH=./lib python -Werror -m unittest discover -s tests",
+        "MODE=fast DB=sqlite PYTHONPATH=lib python -Werror -m unittest discover -s tests",
     ),
-    ({"Makefile": MAKEFILE}, "cd web && DJANGO_SETTINGS_MODULE=conf.ci python -m django test"),
+    (
+        {"Makefile": MAKEFILE, "web/a.py": ""},
+        "cd web && DJANGO_SETTINGS_MODULE=conf.ci python -m django test",
+    ),
     ({"Makefile": "test:\n\ttox -e py\n", "tox.toml": TOX_TOML, **PLAIN}, "python -m pytest tests"),
     ({"noxfile.py": NOX}, "A='b c' python -m pytest -m 'not slow'"),
     (
@@ -76,8 +86,22 @@ ROWS = [
     ({"Makefile": "test:\n\tpytest -m a\n\tpytest -m b\n"}, "python -m pytest"),
     ({"Makefile": "A = $(A)$(A)\ntest: test\n\t$(A) make test\n", **PLAIN}, "python -m pytest"),
     (MANAGE, "python manage.py test"),
-    ({**MANAGE, **PLAIN}, "python manage.py test"),
-    ({**MANAGE, **PLAIN, "pytest.ini": ""}, "python -m pytest"),
+    ({**MANAGE, "shop/test_a.py": CASE}, "python manage.py test"),
+    ({**MANAGE, "shop/test_a.py": CASE, "pytest.ini": ""}, "python -m pytest"),
+    ({**MANAGE, **PLAIN}, "python -m pytest"),
+    ({"manage.py": "import flask", "test_a.py": CASE}, "python -m pytest"),
+    (made("python -m unittest", "cd tests && pytest"), "python -m pytest"),
+    (made("python tests/make_data.py", "python -m mypy.stubtest a", "pytest"), "python -m pytest"),
+    (made("pytest --doctest-modules src tests"), "python -m pytest --doctest-modules src tests"),
+    (made("pytest --pyargs --cov=shop shop"), "python -m pytest --pyargs shop"),
+    (made("pytest --cov -m 'not slow'"), "python -m pytest -m 'not slow'"),
+    (made("pytest --doctest-glob *.md tests"), "python -m pytest --doctest-glob '*.md' tests"),
+    (made("mkdir t; cd t; pytest"), "python -m pytest"),
+    (made("cd tests; A=$(CURDIR)/src pytest"), "cd tests && A=../src python -m pytest"),
+    (
+        {"Makefile": "test: export A = 1\ntest:\n\tpytest -k a\ntest-%:\n\tpytest -k b\n"},
+        "A=1 python -m pytest -k a",
+    ),
     ({"runtests.py": "import unittest\n", "tests/test_a.py": CASE}, "python runtests.py"),
     ({"runtests.py": "import pytest\npytest.main()\n", **PLAIN}, "python -m pytest"),
     (
@@ -110,13 +134,26 @@ def test_however_the_file_was_saved(tmp_path, encoding):
     [
         ({"runner_args": ("shop.tests.Cart",)}, "python manage.py test shop.tests.Cart"),
         ({"runner_args": ("shop/tests.py::Cart",)}, "python manage.py test shop.tests.Cart"),
-        ({"runner_args": ("--tag", "quick")}, "python manage.py test --tag quick"),
+        ({"runner_args": ("--tag", "shop")}, "python manage.py test --tag=shop"),
+        ({"runner_args": (".",)}, "python manage.py test"),
         ({"test_command": "pytest --anything"}, "python -m pytest --anything"),
         ({"test_command": "A=1 python shop/tests.py"}, "A=1 python shop/tests.py"),
     ],
 )
 def test_what_the_user_says_holds(tmp_path, hints, command):
     assert runner_for(tmp_path, MANAGE, **hints).command(Selection()) == command
+
+
+def test_named_tests_replace_the_labels_and_keep_the_settings(tmp_path):
+    files = {**MANAGE, **made("python manage.py test bank --settings conf.ci")}
+    runner = runner_for(tmp_path, files, runner_args=("shop",))
+    assert runner.call.typed == "python manage.py test --settings=conf.ci"
+    assert runner.places() == ["shop"]
+
+
+def test_a_call_that_is_left_out_is_listed(tmp_path):
+    [note] = runner_for(tmp_path, made("python -m unittest a", "python -m unittest b")).notes()
+    assert note.topic == "scope" and "`python -m unittest b`" in note.text
 
 
 def test_a_command_that_runs_no_python_is_refused(tmp_path):
@@ -140,6 +177,8 @@ TEXT = st.lists(st.sampled_from([*PIECES.split(), " ", " ", " ", "\n", "\n\t"]),
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
 @given(TEXT, TEXT)
 def test_any_line_and_any_file_give_only_plain_commands(line, file):
-    for command in Shell(lambda path: file, trusting=True).commands(line):
+    for command in Shell(
+        lambda path: file, lambda folder: "\ufffd" not in folder, trusting=True
+    ).commands(line):
         assert "\ufffd" not in "".join([*command.arguments, *command.env.values(), command.folder])
         assert not command.folder.startswith(("/", ".."))

@@ -13,7 +13,7 @@ from fencewalk.record.inputs import UNPARSED, AddNote, Note
 from fencewalk.review.mutant import Mutant
 from fencewalk.review.options import Settings
 from fencewalk.review.suite import Suite
-from fencewalk.text import utf8
+from fencewalk.text import decode
 
 _IGNORE_MARK = re.compile(rb"(?:#|//|/\*)\s*fencewalk:\s*ignore\b")
 
@@ -97,7 +97,7 @@ def _describe(mutation: Mutation, source: bytes, suite: Suite, taken: set[str]) 
     if mutation.family == "undo":
         start, end, edited = _differing_lines(source, start, end, edited)
         last_byte = end - 1
-    before, after = (utf8(text).rstrip("\n") for text in (source[start:end], edited))
+    before, after = (decode(text).rstrip("\n") for text in (source[start:end], edited))
     return MutantInfo(
         id=lasting_id("m", [mutation.path, mutation.symbol, before, after], taken),
         path=mutation.path,

@@ -86,9 +86,9 @@ def _address(connection: Any) -> tuple[str, str]:
 
 
 def _is_disposable(connection: Any) -> bool:
-    """With no name, it connects to the server alone, to make the test database."""
+    """`__no_db__` connects to the server alone, to make the test database."""
     name = _address(connection)[0]
-    if not name or _is_in_memory(connection):
+    if connection.alias == "__no_db__" or _is_in_memory(connection):
         return True
     folders = (guest.root, tempfile.gettempdir())
     return connection.vendor == "sqlite" and any(

@@ -32,7 +32,8 @@ _PATTERNS = ("test*.py", "*_test.py", "*_tests.py", "*test*.py")
 
 def choose_runner(change: Change, root: str, hints: Hints) -> GuestRunner:
     read = _reader(change, root)
-    declared = _declared(read, hints.test_command)
+    recipes = _declared(_shell(change, root, hints), hints.test_command)
+    declared = list(map(_as_one, recipes))
     commands = [*declared, *([] if hints.test_command else _by_looks(change, root, declared))]
     needs = [_need(command, read) for command in commands]
     if hints.remote:
@@ -41,10 +42,14 @@ def choose_runner(change: Change, root: str, hints: Hints) -> GuestRunner:
         python = find_interpreter(change.checkout, root, hints.python, needs)
     command = next(one for one, need in zip(commands, needs, strict=True) if python.has(need))
     notes = []
-    earlier = _declared(_reader(change, root, on_base=True), None)
-    if not hints.test_command and earlier and earlier != declared:
-        text = f"The change edits the test command, which was `{earlier[0].typed}`."
+    earlier = _declared(_shell(change, root, Hints(), on_base=True), None)
+    if not hints.test_command and earlier and earlier != recipes:
+        text = f"The change edits the test command, which was `{earlier[0][0].typed}`."
         notes.append(Note(topic="settings", text=text))
+    if command in declared and command.program != PYTEST:
+        for other in recipes[declared.index(command)][1:]:
+            text = f"The project also runs `{other.typed}`. To review by it, give --test-command."
+            notes += [Note(topic="scope", text=text)] * (other.typed != command.typed)
     kind = PytestRunner if command.program == PYTEST else UnittestRunner
     syntax = PythonSyntax(change, python)
     return kind(change, root, python, syntax, command, hints, notes)
@@ -58,38 +63,49 @@ def _reader(change: Change, root: str, *, on_base: bool = False) -> Read:
     return read
 
 
-def _declared(read: Read, given: str | None) -> list[Command]:
+def _shell(change: Change, root: str, hints: Hints, *, on_base: bool = False) -> Shell:
+    def has_folder(folder: str) -> bool:
+        return any(is_under(path, join(root, folder)) for path in change.paths)
+
+    return Shell(
+        _reader(change, root, on_base=on_base), has_folder, trusting=bool(hints.test_command)
+    )
+
+
+def _declared(shell: Shell, given: str | None) -> list[list[Command]]:
+    """The calls that each of the project's ways to run its tests would make."""
     if given:
-        if found := Shell(read, trusting=True).commands(given, "--test-command"):
-            return [_as_one(found)]
+        if found := shell.commands(given, "--test-command"):
+            return [found]
         raise BadInput(
             f"--test-command `{given}` leads to no Python program of the project. Give the one "
             "that runs the tests, such as `python -m pytest`, `python -m unittest` or "
             "`python manage.py test`."
         )
-    return [_as_one(found) for line in _USUAL if (found := Shell(read).commands(line))]
+    return [found for line in _USUAL if (found := shell.commands(line))]
 
 
-def _as_one(commands: list[Command]) -> Command:
-    """Several calls of pytest each run a part of what it runs by itself."""
-    first = commands[0]
-    parts = {one.arguments for one in commands if one.program == PYTEST}
-    return replace(first, arguments=()) if first.program == PYTEST and len(parts) > 1 else first
+def _as_one(calls: list[Command]) -> Command:
+    """Where pytest is one of several calls, it finds all their tests by itself."""
+    first = next((call for call in calls if call.program == PYTEST), calls[0])
+    parts = {(call.program, call.folder, call.arguments) for call in calls}
+    is_whole = len(parts) == 1 or first.program != PYTEST
+    return first if is_whole else replace(first, arguments=(), folder="")
 
 
 def _by_looks(change: Change, root: str, declared: list[Command]) -> Iterator[Command]:
     tests = _test_files(change, root)
     needs_pytest = any(_NEEDS_PYTEST.search(source) for source in tests.values())
     is_set_up = layout.has_pytest_settings(change, root) or change.has_file(root, "conftest.py")
-    read = _reader(change, root)
+    shell = _shell(change, root, Hints())
     programs = [
         command
         for name in _PROGRAMS
-        for command in Shell(read).commands(f"{name} test" if "manage" in name else name)
+        for command in shell.commands(f"{name} test" if "manage" in name else name)
     ]
     if not programs and (module := _django_settings(change, root)):
         programs = [Command(DJANGO, ("test", f"--settings={module}"))]
-    if programs and not is_set_up:
+    if programs and not is_set_up and not needs_pytest:
         yield programs[0]
     has_cases = tests and not needs_pytest
     if declared or layout.collected_files(change, root) or not has_cases:

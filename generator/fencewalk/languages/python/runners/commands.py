@@ -3,17 +3,23 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fencewalk.languages.python.runners import recipes
-from fencewalk.languages.python.runners.recipes import UNKNOWN, Read, Recipe
-from fencewalk.paths import join
+from fencewalk.languages.python.runners.recipes import HERE, UNKNOWN, Read, Recipe
+from fencewalk.paths import join, relative
 
 PYTEST = ("-m", "pytest")
 UNITTEST = ("-m", "unittest")
 DJANGO = ("-m", "django")
 _MAX_STEPS = 200
+# The project's folder, until the command's own is known.
+_ROOT = "\ue001"
+_TEST_PROGRAM = re.compile(
+    r"(.*[./])?(pytest|nose2|(run_?)?(all_?)?(unit)?tests?(_?runner|_?suite|_\w+)?|\w+_tests"
+    r"|tests?[./](run|runner|__main__))"
+)
 _PYTHON = re.compile(r"(python|pypy)[\d.]*|py")
 _PROGRAMS = {"pytest": PYTEST, "py.test": PYTEST, "django-admin": DJANGO, "django-admin.py": DJANGO}
 _TOOLS = ("coverage", "make", "tox", "nox", "hatch", "poe", "task", "npm", "sh", "bash")
@@ -58,8 +64,11 @@ class Command:
 class Shell:
     """With `trusting`, any script or module counts as a test program, whatever its name."""
 
-    def __init__(self, read: Read, *, trusting: bool = False) -> None:
+    def __init__(
+        self, read: Read, has_folder: Callable[[str], bool], *, trusting: bool = False
+    ) -> None:
         self._read = read
+        self._has_folder = has_folder
         self._trusting = trusting
         self._steps = 0
 
@@ -70,21 +79,29 @@ class Shell:
     def _follow(self, recipe: Recipe, place: Command) -> Iterator[Command]:
         """`place` holds the folder and the variables so far."""
         self._steps += 1
-        place = _enter(_assign(place, recipe.env), recipe.folder)
+        here = f"{_ROOT}/{place.folder}"
+        env = {name: value.replace(HERE, here) for name, value in recipe.env.items()}
+        place = self._enter(_assign(place, env), recipe.folder.replace(HERE, here))
         place = replace(place, origin=place.origin or recipe.origin)
         outer: list[Command] = []
         for line in recipe.lines if self._steps < _MAX_STEPS else ():
-            for words in _simple_commands(line, place.env):
+            for words in _simple_commands(line.replace(HERE, here), place):
                 if words == ["("]:
                     outer.append(place)
                 elif words == [")"]:
                     place = outer.pop() if outer else place
                 elif words[0] == "cd":
-                    place = _enter(place, "".join(words[1:2]))
+                    place = self._enter(place, "".join(words[1:2]))
                 elif words[0] == "export" or all(map(_is_assignment, words)):
                     place = _assign(place, _assignments(words))
                 else:
                     yield from self._call(words, place)
+
+    def _enter(self, place: Command, folder: str) -> Command:
+        """A folder that the project lacks is one that the tool makes, to hide the sources."""
+        inner = join(place.folder, _from(place.folder, folder) or ".")
+        is_inside = not inner.startswith(("/", "..")) and self._has_folder(inner)
+        return replace(place, folder=inner) if is_inside else place
 
     def _call(self, words: list[str], place: Command) -> Iterator[Command]:
         start = next((n for n, word in enumerate(words) if not _is_assignment(word)), 0)
@@ -94,6 +111,7 @@ class Shell:
             known = (n for n in range(start, len(words)) if _is_program(words, n))
             start = next(known, start)
         place = _assign(place, _assignments(words[:start]))
+        words = [_from(place.folder, word) for word in words]
         first, *rest = words[start:]
         name = _name(first)
         if _PYTHON.fullmatch(name) or (name == "coverage" and rest[:1] == ["run"]):
@@ -128,10 +146,12 @@ class Shell:
     ) -> Iterator[Command]:
         script = self._read(join(place.folder, program[0])) if len(program) == 1 else ""
         if program == DJANGO or _name(program[0]) == "manage.py":
-            runs_tests = "test" in arguments
+            runs_tests = "test" in arguments and (program == DJANGO or "django" in script)
         else:
-            is_named = "test" in program[-1] and not re.search("doctest|setup", program[-1])
-            runs_tests = self._trusting or (is_named and "subprocess" not in script)
+            is_named = _TEST_PROGRAM.fullmatch(program[-1].removesuffix(".py"))
+            runs_tests = self._trusting or bool(is_named and "subprocess" not in script)
+        env = {name: _from(place.folder, value) for name, value in place.env.items()}
+        place = replace(place, env=env)
         if re.search(r"pytest\.(console_)?main\(", script):
             yield place
         elif runs_tests and (script or program[0] == "-m"):
@@ -161,12 +181,12 @@ class Shell:
         return Recipe(path, text.replace("\\\n", " ").split("\n") if is_shell else [])
 
 
-def _simple_commands(line: str, env: Mapping[str, str]) -> Iterator[list[str]]:
+def _simple_commands(line: str, place: Command) -> Iterator[list[str]]:
     """The words of each, without redirections. A bracket comes as a command of its own."""
 
     def value_of(found: re.Match[str]) -> str:
         name = found[1] or found[3] or found[0].strip("$()`").upper()
-        known = {"PWD": ".", "@": found[2] or "", "*": "", **env}
+        known = {"PWD": f"{_ROOT}/{place.folder}", "@": found[2] or "", "*": "", **place.env}
         return known.get(name, UNKNOWN if found[2] is None else found[2])
 
     lexer = shlex.shlex(
@@ -229,8 +249,6 @@ def _assign(place: Command, variables: Mapping[str, str]) -> Command:
     return replace(place, env={**place.env, **plain})
 
 
-def _enter(place: Command, folder: str) -> Command:
-    """A folder outside the project is one that the tool made, to hide the sources."""
-    inner = join(place.folder, folder or ".")
-    is_inside = UNKNOWN not in inner and not inner.startswith(("/", "..", "~"))
-    return replace(place, folder=inner) if is_inside else place
+def _from(folder: str, text: str) -> str:
+    """Spells each path that starts at the project's folder as it is seen from `folder`."""
+    return re.sub(f"{_ROOT}/*([^:]*)", lambda path: relative(join("", path[1]), folder), text)

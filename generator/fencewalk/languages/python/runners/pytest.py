@@ -21,6 +21,9 @@ _TAKE_A_VALUE = (
     *("--ignore", "--ignore-glob", "--cov", "--cov-config", "--envfile"),
     *("-o", "-W", "--ds", "--dc", "--import-mode"),
 )
+_TAKES_NO_VALUE = re.compile(
+    r".*=.*|-[vqsxl]|-\w\w+|--(doctest-modules|pyargs|verbose|strict.*|no.*)"
+)
 _CHOOSES_TESTS = re.compile(
     r"-[kmcpoW]|--(deselect|ignore|doctest|pyargs|import-mode|rootdir|config-file|d[sc]\b|no-?migrations)"
 )
@@ -54,23 +57,24 @@ class PytestRunner(GuestRunner):
         conftests = b"".join(
             change.read(p) or b"" for p in change.paths if p.endswith("conftest.py")
         )
-        for previous, word in zip(["", *arguments], arguments, strict=False):
-            option = previous if previous in (*_TAKE_A_VALUE, "--pyargs") else word
-            name = option.partition("=")[0]
-            is_own = name.startswith("--") and re.search(
-                rb"[\"']%b[\"']" % re.escape(name.encode()), conftests
-            )
-            if (
-                _CHOOSES_TESTS.match(option)
-                or is_own
-                or (
-                    not option.startswith("-")
-                    and _names_tests(
-                        change, self.folder, word, may_be_value=previous.startswith("-")
-                    )
-                )
-            ):
-                yield word
+        words = list(arguments)
+        while words:
+            word = words.pop(0)
+            name = word.partition("=")[0]
+            if not word.startswith("-"):
+                is_place = _names_tests(change, self.folder, word, may_be_value=False)
+                yield from [word] * (is_place or "--pyargs" in arguments)
+                continue
+            value = [words.pop(0)] if words and self._is_value(word, words[0]) else []
+            is_own = re.search(rb"[\"']%b[\"']" % re.escape(name.encode()), conftests)
+            if _CHOOSES_TESTS.match(word) or (is_own and name.startswith("--")):
+                yield from (word, *value)
+
+    def _is_value(self, option: str, word: str) -> bool:
+        if word.startswith("-") or _TAKES_NO_VALUE.fullmatch(option):
+            return False
+        names_tests = _names_tests(self.change, self.folder, word, may_be_value=True)
+        return option in _TAKE_A_VALUE or not names_tests
 
 
 def shown_command(change: Change, folder: str, call: Command, selection: Selection) -> str:

@@ -16,6 +16,8 @@ from typing import Any
 from fencewalk.languages.python.source import dotted_name, parse
 
 UNKNOWN = "\ufffd"
+# The folder in which the tool was started, wherever its lines go next.
+HERE = "\ue000"
 # The text of a file, by its path from the project's folder. Empty if there is none.
 Read = Callable[[str], str]
 _DEPTH = 8
@@ -25,7 +27,7 @@ _MAKE_VARIABLE = re.compile(r"\$\$|\$\(([^()]*)\)|\$\{([^{}]*)\}")
 _BRACES = re.compile(r"\{([^{}]*)\}")
 _TOX_FACTOR = re.compile(r"[\w{},.!-]+: +")
 _TOX_VALUES = {
-    **dict.fromkeys(["toxinidir", "tox_root", "root"], "."),
+    **dict.fromkeys(["toxinidir", "tox_root", "root"], HERE),
     **dict.fromkeys(["envpython", "env_python"], "python"),
     **dict.fromkeys(["envbindir", "env_bin_dir"], "bin"),
     "/": "/",
@@ -43,15 +45,17 @@ class Recipe:
 
 def make(read: Read, target: str) -> Recipe:
     name = next((name for name in ("GNUmakefile", "Makefile", "makefile") if read(name)), "")
-    variables = {"CURDIR": ".", "PWD": ".", "shell pwd": ".", "MAKE": "make"}
+    variables = {"CURDIR": HERE, "PWD": HERE, "shell pwd": HERE, "MAKE": "make"}
     exported: list[str] = []
     rules: dict[str, list[str]] = {}
     current: list[str] = []
+    # A variable may be set for one target alone.
+    own = re.compile(rf"^{re.escape(target)} *: +(?=.*=)")
     for line in read(name).replace("\\\n", " ").split("\n"):
         if line.startswith("\t"):
             for one in current:
                 rules[one].append(line.lstrip("\t @-+"))
-        elif found := _ASSIGNMENT.fullmatch(line.partition(" #")[0].strip()):
+        elif found := _ASSIGNMENT.fullmatch(own.sub("", line.partition(" #")[0].strip())):
             export, key, kind, value = found.groups()
             earlier = f"{variables.get(key, '')} " if kind == "+" else ""
             value = UNKNOWN if kind == "!" else earlier + value
@@ -63,6 +67,8 @@ def make(read: Read, target: str) -> Recipe:
             current = rule[1].split()
             for one in current:
                 rules.setdefault(one, []).extend(f"make {need}" for need in rule[2].split())
+        elif ":" in line.partition("#")[0]:
+            current = []
 
     def value_of(found: re.Match[str]) -> str:
         key = found[1] or found[2]
@@ -104,7 +110,9 @@ def _tox_ini(origin: str, sections: Mapping[str, Mapping[str, str]]) -> Recipe:
         return [line.strip() for line in text.split("\n") if line.strip()]
 
     # A line for some environments only is the best guess where no line is for all.
-    commands = sorted(lines("commands"), key=lambda line: bool(_TOX_FACTOR.match(line)))
+    commands = lines("commands")
+    if any("test" in line and not _TOX_FACTOR.match(line) for line in commands):
+        commands = [line for line in commands if not _TOX_FACTOR.match(line)]
     commands = [
         re.sub(rf"^({_TOX_FACTOR.pattern})?[-!] *|^{_TOX_FACTOR.pattern}", "", line)
         for line in commands

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from fencewalk.languages.interface import Selection
@@ -12,6 +13,14 @@ from fencewalk.languages.python.unittest_style import as_test_case
 from fencewalk.paths import is_under, join, relative
 from fencewalk.record.base import file_of
 
+_TAKE_A_VALUE = (
+    "--settings",
+    "--pythonpath",
+    "--testrunner",
+    "--tag",
+    "--exclude-tag",
+    "--pattern",
+)
 _USES_A_DATABASE = re.compile(
     rb"django\.test(\.testcases)? import [^)]*?\b(Transaction)?TestCase|rest_framework\.test import"
 )
@@ -57,25 +66,27 @@ class UnittestRunner(GuestRunner):
         return as_test_case(source, "django.test" if has_database else "unittest")
 
     def places(self) -> list[str]:
-        return [join(self.root, word) for word in self._named]
+        places = [join(self.root, word) for word in self._named]
+        return [] if "" in places else places
 
     def _fitted(self, command: Command, *, is_given: bool) -> Command:
-        rest = [word for word in self.arguments if word not in self._named]
-        # Labels replace those of the project's command, which would not take more.
-        has_labels = rest and not rest[0].startswith("-")
-        own = ("test",) if "test" in command.arguments else ()
-        if has_labels and not is_given and (own or command.program == UNITTEST):
-            return replace(
-                command, arguments=(*own, *filter(_is_setting, command.arguments), *rest)
-            )
-        return replace(command, arguments=(*command.arguments, *rest))
+        own = _with_values(command.arguments)
+        rest = [word for word in _with_values(self.arguments) if word not in self._named]
+        has_labels = bool(rest) and not rest[0].startswith("-")
+        # The user's choice replaces the project's. Discovery is needed to find named files.
+        if not is_given and "test" in own and (has_labels or self._named):
+            own = [word for word in own if word == "test" or word.startswith("--")]
+        elif not is_given and command.program == UNITTEST and has_labels:
+            own = []
+        return replace(command, arguments=(*own, *rest))
 
     @functools.cached_property
     def _named(self) -> list[str]:
         """The user's arguments that name a file, a folder or a test in one."""
+        words = _with_values(self.arguments)
         return [
             word
-            for previous, word in zip(["", *self.arguments], self.arguments, strict=False)
+            for previous, word in zip(["", *words], words, strict=False)
             if previous not in ("-s", "-t", "-k", "discover")
             and self._is_place(join(self.root, file_of(word)))
         ]
@@ -89,5 +100,9 @@ class UnittestRunner(GuestRunner):
         return any(is_under(path, place) for path in self.change.paths)
 
 
-def _is_setting(word: str) -> bool:
-    return word.startswith(("--settings=", "--pythonpath=", "--testrunner="))
+def _with_values(arguments: Sequence[str]) -> list[str]:
+    """`--settings x` as the one word `--settings=x`."""
+    words: list[str] = []
+    for word in arguments:
+        words.append(f"{words.pop()}={word}" if words and words[-1] in _TAKE_A_VALUE else word)
+    return words
