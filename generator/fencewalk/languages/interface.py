@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from fencewalk.change.change import Change, ChangedFile
 from fencewalk.paths import is_under
@@ -15,6 +15,9 @@ from fencewalk.record.gaps import Diagnosis, Difference, Witness
 from fencewalk.record.inputs import FileRole, Note
 from fencewalk.record.runs import Repeat, Report
 from fencewalk.sandbox.interface import Edits, Job, JobResult
+
+if TYPE_CHECKING:
+    from fencewalk.languages.variants import Varier
 
 # In a job's environment, this stands for the run's repeat number.
 REPEAT = "{repeat}"
@@ -378,6 +381,8 @@ class Project:
     syntax: Syntax
     runner: Runner
     editor: TestEditor
+    # None: this language has no search.
+    varier: "Varier | None" = None
     # The other folders of a workspace that it answers for.
     folders: frozenset[str] = frozenset()
 

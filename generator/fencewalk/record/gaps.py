@@ -102,6 +102,14 @@ class Triage(Part):
     model: str
 
 
+class Dismissal(Part):
+    """Somebody's written decision, in `.fencewalk-dismissed.toml`, to leave a finding as it is."""
+
+    reason: str
+    with_change: bool
+    """The change under review brings it, so the base has not agreed to it."""
+
+
 class Finding(Part):
     id: Id
     """Stable when lines move."""
@@ -116,6 +124,10 @@ class Finding(Part):
     """What the finding lacks, such as a witness, or why it is no headline."""
     harmless: str = ""
     """The evidence that it does no harm. Only that takes a finding out of the count."""
+    dismissal: Dismissal | None = None
+    """`harmless` then says so too."""
+    reached_by: list[str] = []
+    """The first few tests that run its line."""
     mutant: Id | None = None
     mutants: list[Id] = []
     """Every mutant with the same root cause, `mutant` included."""
