@@ -13,14 +13,21 @@ from fencewalk.languages.javascript import harmless
 from fencewalk.languages.javascript.harmless import TYPES, is_excluded, jumps_nowhere
 from fencewalk.languages.javascript.mutate import mutate, symbol_of
 from fencewalk.languages.javascript.source import (
+    CLASSES,
+    FIELDS,
     FUNCTIONS,
+    NAMES,
+    VARIABLES,
     ancestors,
+    bound_by,
     callee,
     child,
     count_errors,
+    declaration_in,
     marks_hole,
     parse,
     parts,
+    pattern_names,
     text,
     unwrap,
     walk,
@@ -37,11 +44,7 @@ from fencewalk.languages.survey import (
 )
 
 _BODIES = ("statement_block", "class_body")
-_CLASSES = ("class_declaration", "abstract_class_declaration", "class")
-_VARIABLES = ("lexical_declaration", "variable_declaration")
-_FIELDS = ("field_definition", "public_field_definition")
 _SPELLING = ("comment", ";", '"', "'", "accessibility_modifier", "readonly", "override_modifier")
-_NAMES = ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")
 # They compute nothing themselves: a mistake would be in what they hold or lead to.
 _STRUCTURE = (
     "try_statement", "statement_block", "labeled_statement", "for_in_statement", "export_statement",
@@ -65,13 +68,13 @@ class JavaScriptOutline(Outline):
         node = statement.node
         if node.has_error:
             return ""
-        inner = _declared(node)
+        inner = declaration_in(node)
         value = _value(inner)
         if statement.kind != "action" or inner.type in _STRUCTURE or jumps_nowhere(node):
             return DECLARATION
         if any(map(is_excluded, [node, *ancestors(node), *([value] if value else [])])):
             return QUIET
-        if inner.type in (*_VARIABLES, *_FIELDS, "return_statement"):
+        if inner.type in (*VARIABLES, *FIELDS, "return_statement"):
             return DECLARATION if text(value) in ("", "null", "undefined", "[]", "{}") else ""
         return DECLARATION if re.match(r"(module\.)?exports\b|super\(", text(node)) else ""
 
@@ -135,7 +138,7 @@ class JavaScriptOutline(Outline):
         found = {}
         for statement in self.statements:
             node = statement.node
-            for name in _bound_by(node):
+            for name in bound_by(node):
                 code = _import_of(name, node) if node.type == "import_statement" else text(node)
                 found[text(name)] = code.removeprefix("export ").encode(errors="surrogateescape")
         return found
@@ -150,10 +153,10 @@ def _read(node: Node) -> Statement:
     bodies = list(_bodies(node))
     blocks = [_read_block(body) for body in bodies]
     own = _essence(node, lambda inner: inner != node and inner in bodies)
-    inner = _declared(node)
+    inner = declaration_in(node)
     value = _value(inner)
-    defined = unwrap(value) if value and inner.type in (*_VARIABLES, *_FIELDS) else inner
-    holder = parts(inner)[0] if inner.type in _VARIABLES and len(parts(inner)) == 1 else inner
+    defined = unwrap(value) if value and inner.type in (*VARIABLES, *FIELDS) else inner
+    holder = parts(inner)[0] if inner.type in VARIABLES and len(parts(inner)) == 1 else inner
     label = child(holder, "name") or child(holder, "property")
     name = text(label) if label and label.type.endswith("identifier") else ""
     start, end = node.start_byte, node.end_byte
@@ -161,11 +164,11 @@ def _read(node: Node) -> Statement:
     is_reexport = node.type == "export_statement" and inner == node and not child(node, "value")
     if is_import or is_reexport or inner.type in (*TYPES, "empty_statement"):
         return Statement(start, end, own, own, "inert", node=node)
-    if defined.type in (*FUNCTIONS, *_CLASSES):
+    if defined.type in (*FUNCTIONS, *CLASSES):
         is_last = bodies == [child(defined, "body")] and bodies[0].end_byte >= end - 1
         header_end = bodies[0].start_byte if is_last else None
         code = _essence(node, renamed=_numbered_locals(defined))
-        is_class = defined.type in _CLASSES
+        is_class = defined.type in CLASSES
         return Statement(
             start, end, code, own, "definition", name, blocks, header_end, is_class, node
         )
@@ -184,14 +187,10 @@ def _bodies(statement: Node) -> Iterator[Node]:
             stack += reversed(node.named_children)
 
 
-def _declared(node: Node) -> Node:
-    return child(node, "declaration") or node
-
-
 def _value(node: Node) -> Node | None:
     if node.type == "return_statement":
         return next(iter(parts(node)), None)
-    return child(parts(node)[0] if node.type in _VARIABLES and parts(node) else node, "value")
+    return child(parts(node)[0] if node.type in VARIABLES and parts(node) else node, "value")
 
 
 def _essence(
@@ -230,26 +229,6 @@ def _numbered_locals(function: Node) -> dict[str, str]:
     return {name: f"#{number}" for number, name in enumerate(names)}
 
 
-def _bound_by(statement: Node) -> list[Node]:
-    """The names that a statement of a block declares."""
-    node = _declared(statement)
-    if node.type == "import_statement":
-        names = (one for one in walk(node) if one.type == "identifier")
-        return [one for one in names if child(one.parent, "alias") in (None, one)]
-    holders = parts(node) if node.type in _VARIABLES else [node]
-    is_declaration = node.type.endswith("_declaration") and node.type not in TYPES
-    return [n for one in holders if is_declaration for n in _pattern_names(child(one, "name"))]
-
-
-def _pattern_names(pattern: Node | None) -> list[Node]:
-    def is_no_default(node: Node) -> bool:
-        is_value = node in (child(node.parent, "right"), child(node.parent, "value"))
-        return not is_value or (node.parent is not None and node.parent.type == "pair_pattern")
-
-    nodes = walk(pattern, is_no_default) if pattern else ()
-    return [node for node in nodes if node.type in _NAMES or node == pattern]
-
-
 def _import_of(name: Node, statement: Node) -> str:
     holder = name.parent
     clause = text(holder if holder and holder.type != "import_clause" else name)
@@ -263,14 +242,14 @@ def _undefined(root: Node) -> set[str]:
     stack: list[tuple[Node, frozenset[str]]] = [(root, frozenset())]
     while stack:
         node, visible = stack.pop()
-        if node.type in _NAMES and text(node) not in visible:
+        if node.type in NAMES and text(node) not in visible:
             found.add(text(node))
         elif node.type not in (*TYPES, "import_statement") and node.named_children:
-            names = [name for one in parts(node) for name in _bound_by(one)]
+            names = [name for one in parts(node) for name in bound_by(one)]
             for field in ("parameters", "parameter"):
-                names += _pattern_names(child(node, field))
+                names += pattern_names(child(node, field))
             if node.type == "for_in_statement":
-                names += _pattern_names(child(node, "left"))
+                names += pattern_names(child(node, "left"))
             inside = visible | set(map(text, names)) if names else visible
             stack += [(one, inside) for one in node.named_children]
     return found
@@ -280,6 +259,6 @@ def _clashes(root: Node) -> int:
     """How often a block declares a name again, which the grammar lets through."""
     total = 0
     for block in (node for node in walk(root) if node.type in ("program", "statement_block")):
-        names = [text(name) for one in parts(block) for name in _bound_by(one)]
+        names = [text(name) for one in parts(block) for name in bound_by(one)]
         total += len(names) - len(set(names))
     return total

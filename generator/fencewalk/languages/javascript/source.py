@@ -16,6 +16,10 @@ FUNCTIONS = frozenset({
 })  # fmt: skip
 # Their children are lists of statements.
 BLOCKS = frozenset({"program", "statement_block", "switch_case", "switch_default"})
+CLASSES = ("class_declaration", "abstract_class_declaration", "class")
+VARIABLES = ("lexical_declaration", "variable_declaration")
+FIELDS = ("field_definition", "public_field_definition")
+NAMES = ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")
 _TYPES = ("interface_declaration", "type_alias_declaration")
 
 
@@ -77,6 +81,34 @@ def string_value(node: Node | None) -> str | None:
     return text(node)[1:-1] if node and is_plain and node.type.endswith("string") else None
 
 
+def declaration_in(statement: Node) -> Node:
+    """Without its `export`."""
+    return child(statement, "declaration") or statement
+
+
+def bound_by(statement: Node) -> list[Node]:
+    """The names that a statement of a block declares."""
+    node = declaration_in(statement)
+    if node.type == "import_statement":
+        names = (one for one in walk(node) if one.type == "identifier")
+        return [one for one in names if child(one.parent, "alias") in (None, one)]
+    holders = parts(node) if node.type in VARIABLES else [node]
+    is_declaration = node.type.endswith("_declaration") and node.type not in (
+        *_TYPES,
+        "ambient_declaration",
+    )
+    return [n for one in holders if is_declaration for n in pattern_names(child(one, "name"))]
+
+
+def pattern_names(pattern: Node | None) -> list[Node]:
+    def is_no_default(node: Node) -> bool:
+        is_value = node in (child(node.parent, "right"), child(node.parent, "value"))
+        return not is_value or (node.parent is not None and node.parent.type == "pair_pattern")
+
+    nodes = walk(pattern, is_no_default) if pattern else ()
+    return [node for node in nodes if node.type in NAMES or node == pattern]
+
+
 def count_errors(root: Node) -> int:
     return sum(node.is_error or node.is_missing for node in walk(root, lambda n: n.has_error))
 
@@ -108,16 +140,16 @@ def import_statements(path: str, source: bytes, test_folder: str) -> list[str]:
     own_name = re.sub(r"\W|^\d", "_", posixpath.basename(path).partition(".")[0])
     lines = []
     for statement in parts(parse(path, source)):
-        for name in _exported(statement):
+        for name in exported(statement):
             clause = own_name if name == "default" else f"{{ {name} }}"
             lines.append((name, f'import {clause} from "{module}";'))
-        for name in _assigned_to_exports(statement):
+        for name in assigned_to_exports(statement):
             target = own_name if name == "default" else f"{{ {name} }}"
             lines.append((name, f'const {target} = require("{module}");'))
     return list(dict.fromkeys(line for name, line in lines if not name.startswith("_")))
 
 
-def _exported(statement: Node) -> list[str]:
+def exported(statement: Node) -> list[str]:
     if statement.type != "export_statement":
         return []
     keywords = {one.type for one in statement.children}
@@ -136,7 +168,7 @@ def _exported(statement: Node) -> list[str]:
     return [text(child(one, "alias") or child(one, "name")) for one in values]
 
 
-def _assigned_to_exports(statement: Node) -> list[str]:
+def assigned_to_exports(statement: Node) -> list[str]:
     assignment = next(iter(parts(statement)), None)
     target, value = text(child(assignment, "left")), child(assignment, "right")
     if match := re.fullmatch(r"(?:module\.)?exports\.([\w$]+)", target):
