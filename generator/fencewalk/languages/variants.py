@@ -154,6 +154,8 @@ class Results:
     plain: dict[Script, Observation] = field(default_factory=dict)
     # Only those that differ from the plain run.
     mutated: dict[tuple[Script, Mutation], Observation] = field(default_factory=dict)
+    # A script of the batch, and the plainer one that stands for it in `plain` and `mutated`.
+    respelled: dict[Script, Script] = field(default_factory=dict)
     # Processor time of the whole job, and of its start-up alone.
     seconds: float = 0
     start_up: float = 0
