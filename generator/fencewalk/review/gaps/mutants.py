@@ -1,12 +1,12 @@
 """Turns a suite's changed lines into mutants with lasting ids."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 
 from fencewalk.change.change import ChangedFile
 from fencewalk.change.diffs import make_patch
 from fencewalk.languages.interface import Mutation, Survey
+from fencewalk.languages.statements import ignored_lines
 from fencewalk.languages.survey import DECLARATION, MAX_SOURCE_BYTES
 from fencewalk.record.gaps import MutantInfo
 from fencewalk.record.inputs import UNPARSED, AddNote, Note
@@ -14,8 +14,6 @@ from fencewalk.review.mutant import Mutant
 from fencewalk.review.options import Settings
 from fencewalk.review.suite import Suite
 from fencewalk.text import decode
-
-_IGNORE_MARK = re.compile(rb"(?:#|//|/\*)\s*fencewalk:\s*ignore\b")
 
 
 def rule_mutations(suite: Suite, settings: Settings, note: AddNote) -> list[Mutation]:
@@ -32,7 +30,7 @@ def rule_mutations(suite: Suite, settings: Settings, note: AddNote) -> list[Muta
 def make_mutants(suite: Suite, mutations: Sequence[Mutation], taken: set[str]) -> list[Mutant]:
     """But for those on a line that is marked to be ignored. `taken` are the ids in use."""
     files = {file.path: file for file in suite.sources}
-    marked = {path: _marked_lines(file) for path, file in files.items()}
+    marked = {path: ignored_lines(path, file.after or b"") for path, file in files.items()}
     mutants = []
     for mutation in mutations:
         info = _describe(mutation, files[mutation.path].after or b"", suite, taken)
@@ -51,11 +49,10 @@ def lasting_id(prefix: str, parts: Sequence[str], taken: set[str]) -> str:
 
 
 def _mutate(suite: Suite, file: ChangedFile, note: AddNote) -> list[Mutation]:
-    marked = _marked_lines(file) & file.lines
+    marked = ignored_lines(file.path, file.after or b"") & file.lines
     if marked:
-        numbers = ", ".join(map(str, sorted(marked)))
-        text = f"Marked `fencewalk: ignore`: line{'s' * (len(marked) > 1)} {numbers}."
-        note(Note(topic="ignored", text=text, path=file.path))
+        text = "Marked `fencewalk: ignore`."
+        note(Note(topic="ignored", text=text, path=file.path, lines=sorted(marked)))
     found = _survey(suite, file)
     for reason, lines in found.unmeasured.items():
         if lines - marked or not lines:
@@ -82,11 +79,6 @@ def _survey(suite: Suite, file: ChangedFile) -> Survey:
         return suite.project.syntax.survey(file)
     except SyntaxError as error:
         return Survey(unmeasured={f"{UNPARSED}: {error.msg}.": set(file.lines)})
-
-
-def _marked_lines(file: ChangedFile) -> set[int]:
-    source = file.after or b""
-    return {source.count(b"\n", 0, mark.start()) + 1 for mark in _IGNORE_MARK.finditer(source)}
 
 
 def _describe(mutation: Mutation, source: bytes, suite: Suite, taken: set[str]) -> MutantInfo:
