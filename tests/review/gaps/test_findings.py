@@ -21,6 +21,7 @@ SUITE = SimpleNamespace(
     info=INFO,
     change=SimpleNamespace(read=lambda path: b"x\n" * 99),
     sources=[ChangedFile("a.py", "added", lines=frozenset(range(99)))],
+    test_files=[],
     flaky=set(),
 )
 EVIDENCE = {

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
+from fencewalk.record.base import file_of, function_of
 from fencewalk.record.gaps import Finding, FindingKind, MutantInfo
 from fencewalk.render.wording import no_test
+from fencewalk.review.dismissals import mark_dismissed
 from fencewalk.review.gaps.mutants import lasting_id
 from fencewalk.review.mutant import Gap, Mutant
 from fencewalk.text import split_lines, utf8
@@ -29,6 +31,7 @@ UNCHECKED = {
 }
 # A mutant of a longer statement says little about each of its lines.
 MAX_SHARED_SPAN = 4
+NAMED_TESTS = 5
 _MISSED = ("missed", "missed_so_far")
 
 
@@ -38,7 +41,7 @@ def family_rank(info: MutantInfo) -> int:
 
 
 def group_gaps(mutants: Sequence[Mutant]) -> list[Gap]:
-    """One gap for each root cause, in the order of the source."""
+    """One gap for each root cause, in the order of the source. Dismissed ones are marked."""
     groups: list[list[Mutant]] = []
     ordered = sorted(mutants, key=lambda mutant: (mutant.info.path, mutant.info.line))
     for _, together in groupby(ordered, lambda mutant: (mutant.info.path, mutant.info.symbol)):
@@ -117,8 +120,17 @@ def _gap(mutants: list[Mutant], taken: set[str]) -> Gap:
         summary=_unreached(subject, unreached) if unreached else _missed(subject, ranked[0]),
         mutant=lead.id,
         mutants=[mutant.info.id for mutant in ranked],
+        reached_by=_reached_by(ranked[0]),
     )
+    mark_dismissed(ranked[0].suite.change, finding, [mutant.info for mutant in ranked])
     return Gap(finding, ranked)
+
+
+def _reached_by(mutant: Mutant) -> list[str]:
+    """The change's own tests first, and one case of each function."""
+    edited = {file.path for file in mutant.suite.test_files}
+    tests = dict.fromkeys(map(function_of, mutant.reach.tests if mutant.reach else ()))
+    return sorted(tests, key=lambda test: file_of(test) not in edited)[:NAMED_TESTS]
 
 
 def kind_of(missed: MutantInfo) -> FindingKind:
