@@ -82,11 +82,8 @@ class Oracle:
     def run(self, mutant: Json | None = None, test: Json | None = None) -> str:
         _git(self.copy, "checkout", "--quiet", "--", ".")
         _git(self.copy, "clean", "--quiet", "--force", "-dx", "--exclude=node_modules")
-        if mutant:
-            _git(self.copy, "apply", "--whitespace=nowarn", given=mutant["patch"])
-        if test:
-            (self.copy / test["path"]).parent.mkdir(parents=True, exist_ok=True)
-            (self.copy / test["path"]).write_text(test["source"])
+        for edit in filter(None, (mutant, test)):
+            _git(self.copy, "apply", "--whitespace=nowarn", given=edit["patch"])
         with self.log.open("wb") as output:
             process = subprocess.Popen(
                 self.command, shell=True, cwd=self.copy, stdin=subprocess.DEVNULL, stdout=output,

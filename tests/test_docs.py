@@ -139,4 +139,4 @@ def test_the_offline_commands_work_as_written(tmp_path):
     finding = sample.headlines[0]
     values |= {"RUN": sample.id, "FINDING": finding.id}
     run("models.md", "apply", cwd=repo)
-    assert (repo / finding.test.path).read_text(encoding="utf-8") == finding.test.source
+    assert (repo / finding.test.path).read_text(encoding="utf-8") == finding.test.code

@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 from fencewalk.record.inputs import FileInfo
 from fencewalk.text import split_lines
 from tests.support import records
+from tests.support.hosts import place
 
 HOST = "tests/test_shipping.py"
 OLD_TESTS = """\
@@ -30,7 +31,9 @@ def hunks(before, after):
     return "\n".join(rows[2:])
 
 
-def touching(after=NEW_TESTS, *, before=OLD_TESTS, offer=records.TEST, path=HOST, hub=None):
+def touching(
+    after=NEW_TESTS, *, before=OLD_TESTS, offer=records.TEST, path=HOST, beside="", hub=None
+):
     record = records.gap_record()
     matcher = difflib.SequenceMatcher(None, split_lines(before), split_lines(after))
     edits = [(start, end) for tag, _, _, start, end in matcher.get_opcodes() if tag != "equal"]
@@ -38,7 +41,8 @@ def touching(after=NEW_TESTS, *, before=OLD_TESTS, offer=records.TEST, path=HOST
     file = FileInfo(path=path, status="modified", role="test", lines=lines, head_text=after)
     record.change.files.append(file)
     test = record.findings[0].test
-    test.source, test.path = offer, path.replace("shipping", "boundary")
+    [placed] = place(f"{path}::{beside}", after, offer)
+    test.path, test.id, test.code, test.patch = path, placed.id, placed.code, placed.patch(None)
     if hub:
         hub.patches[path] = hunks(before, after)
     return record

@@ -146,7 +146,7 @@ def test_a_huge_record_stays_inside_every_limit(hub, post):
     record = many_findings(400)
     for finding in record.findings:
         finding.headline, finding.summary, finding.end_line = True, "😀<" * 2000, 10**30
-    record.findings[0].test.source += "# 😀\n" * 2000
+    record.findings[0].test.patch += "+# 😀\n" * 2000
     post(record)
     assert "left out for size" in hub.comments[0]["body"]
     assert "Not checked (1)" in hub.comments[0]["body"]

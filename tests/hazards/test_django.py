@@ -72,7 +72,7 @@ def test_mutants_share_a_test_database_and_a_gap_gets_a_test_case(tmp_path, pyth
     assert record.suites[0].chosen == "`python manage.py test`, by the look of the project"
     caught = [mutant for mutant in record.mutants if mutant.status == "caught"]
     assert caught and all(run.warm for one in caught for run in record.runs_with(one.runs))
-    assert "from django.test import TestCase" in record.headlines[0].test.source
+    assert "from django.test import TestCase" in record.headlines[0].test.code
 
 
 def test_the_real_database_is_never_opened(tmp_path, python):

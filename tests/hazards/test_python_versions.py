@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from fencewalk.languages.python import appender, compiler
+from fencewalk.languages.host import files_with
+from fencewalk.languages.python import compiler
 from fencewalk.languages.python.compiler import Compiler
 from fencewalk.languages.python.examples import issue_examples
+from fencewalk.languages.python.host import PythonHost
 from fencewalk.languages.python.mutate import mutate
 from fencewalk.languages.python.outline import PythonOutline
 from fencewalk.languages.python.source import Source, code_digest
@@ -104,13 +106,12 @@ def test_an_example_in_an_issue_may_use_new_syntax(newer):
     assert "show(t'a {1}')" in example.source
 
 
-def test_a_test_is_appended_to_a_file_in_new_syntax(program, monkeypatch):
-    monkeypatch.setenv("PATH", str(program.parent))
-    host = 'lazy import shop\n\n\ndef test_a():\n    assert shop.show(t"{1}")\n'
-    offer = 'import shop\n\n\ndef test_b():\n    assert shop.show(t"")\n'
-    assert appender.seams("test_shop.py", host) == {1, 5}
-    assert appender.addition("test_shop.py", host, offer) == offer[14:-1]
-    assert appender.addition("test_shop.py", host, offer.replace("_b", "_a")) is None
+def test_a_test_is_added_to_a_file_in_new_syntax(program):
+    text = 'lazy import shop\n\n\ndef test_a():\n    assert shop.show(t"{1}")\n'
+    offer = 'def test_b():\n    assert shop.show(t"")\n'
+    host = PythonHost("t.py::test_a", text.encode(), None, compiler.Compiler(program, "3.15"))
+    placed = host.place(host.laid_out(host.split(f"import shop\n{offer}")), [])
+    assert files_with([placed]) == {"t.py": f"{text}\n\n{offer}".encode()}
 
 
 def test_a_file_that_cannot_be_read_is_never_a_clean_review(tmp_path):
@@ -170,4 +171,4 @@ def test_a_review_on_a_newer_python_writes_the_missing_test(tmp_path, program, r
     assert "caught" in statuses.values()
     assert any(run.warm and run.result == "failed" for run in record.runs)
     [finding] = record.findings
-    assert "100" in finding.test.source
+    assert "100" in finding.test.code

@@ -40,7 +40,7 @@ def test_another_encoding_and_line_end_change_nothing(path, encoding):
         (lambda text: text[:500], "cut off"),
         (lambda text: "[" * 100_000, "cut off"),
         (lambda text: "[]", "not a fencewalk record"),
-        (lambda text: text.replace('"schema_version": 1', '"schema_version": 99'), "Upgrade"),
+        (lambda text: text.replace('"schema_version": 2', '"schema_version": 99'), "Upgrade"),
         (lambda text: text.replace('"id": "', '"id": "../', 1), "not a valid record: id"),
         (lambda text: text.replace('"path": "', '"path": "../', 1), "inside the repository"),
     ],

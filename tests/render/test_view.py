@@ -11,6 +11,7 @@ from fencewalk.cli import main
 from fencewalk.cli.records import FORMATS
 from fencewalk.cli.summary import print_summary
 from fencewalk.record import save
+from fencewalk.record.migrations import new_file_patch
 from fencewalk.record.runs import TestResult
 from fencewalk.render.markdown import report
 from fencewalk.render.view import View
@@ -116,7 +117,7 @@ def test_probes_with_one_cause_are_one_case():
 @pytest.mark.parametrize("source", ["a\n\nb\n", "no end"])
 def test_git_takes_the_patch_of_an_offered_test(tmp_path, path, source):
     record = records.gap_record()
-    record.findings[0].test.path, record.findings[0].test.source = path, source
+    record.findings[0].test.patch = new_file_patch(path, source)
     patch = re.search(r"(?s)```diff\n(diff --git.*?)```", report(View(record)))[1]
     subprocess.run(["git", "apply"], cwd=tmp_path, input=patch.encode(), check=True)
     assert (tmp_path / path).read_text() == source

@@ -4,9 +4,13 @@ from click.testing import CliRunner
 from fencewalk.change.diffs import make_patch
 from fencewalk.change.git import git
 from fencewalk.cli import main
+from fencewalk.errors import BadInput
 from fencewalk.record import Record, save
 from fencewalk.record.gaps import Finding, OfferedTest
+from fencewalk.record.migrations import new_file_patch
 from fencewalk.record.probes import Board, Fix, Probe
+from fencewalk.review.apply import apply_finding, apply_findings
+from tests.support.hosts import place
 
 SOURCE = "".join(f"step_{number} = {number}\n" for number in range(20))
 FIXED = SOURCE.replace("step_3 = 3", "step_3 = 33")
@@ -28,7 +32,9 @@ def repo(tmp_path):
 
 def record_with(path=TEST_PATH, fix=FIX):
     place = {"path": "shop.py", "line": 4, "end_line": 4, "summary": ""}
-    test = OfferedTest(path=path, source=TEST, pins="new", origin="model")
+    test = OfferedTest(
+        path=path, id=path, patch=new_file_patch(path, TEST), code=TEST, pins="new", origin="model"
+    )
     probe = Probe(
         id="p1",
         behaviour="",
@@ -74,6 +80,35 @@ def test_a_test_is_written_once(repo):
     (repo / TEST_PATH).write_text(TEST, newline="\r\n")
     assert apply(repo, "gap").stdout == "Already applied; nothing to do.\n"
     assert (repo / "shop.py").read_text() == SOURCE
+
+
+def test_tests_go_into_their_file_in_any_order_and_once(repo):
+    path, old = "tests/test_old.py", "import re\n\n\ndef test_old():\n    assert 1\n"
+    codes = [f"import os\ndef test_{name}():\n    assert os\n" for name in "ab"]
+    record = record_with()
+    for finding, placed in zip(
+        record.findings, place(f"{path}::test_old", old, *codes), strict=False
+    ):
+        finding.probe = None
+        finding.test = OfferedTest(
+            path=path, id=placed.id, patch=placed.patch(None), code="", pins="new", origin="model"
+        )
+    results = []
+    for first in ("gap", "probe"):
+        (repo / path).write_text(old, newline="\r\n")
+        assert apply_finding(record, first, repo).extended == [path]
+        assert apply_findings(record, ["gap", "probe"], repo).extended == [path]
+        assert apply_findings(record, ["gap", "probe"], repo).extended == []
+        results.append((repo / path).read_bytes())
+    assert results[0] == results[1] and results[0].count(b"def ") == 3
+    assert results[0].count(b"\r\n") == results[0].count(b"\n")
+
+    (repo / path).write_text("def test_other():\n    pass\n")
+    with pytest.raises(BadInput, match="does not fit"):
+        apply_finding(record, "gap", repo)
+    record.findings[0].test.patch = FIX
+    with pytest.raises(BadInput, match="more than add to"):
+        apply_finding(record, "gap", repo)
 
 
 def test_a_run_is_found_by_its_id_in_the_named_checkout(repo):

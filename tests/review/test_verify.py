@@ -2,6 +2,7 @@ import pytest
 
 from fencewalk.errors import BadInput
 from fencewalk.record import save
+from fencewalk.record.migrations import new_file_patch
 from fencewalk.review.options import Options
 from fencewalk.review.verify import verify
 from tests.support.claims import BUGGY, CLAIM_TEST, FIXED, review_change
@@ -39,7 +40,9 @@ def test_a_gap_holds_until_its_mutant_is_one_that_the_tests_catch(tmp_path):
 
     caught = next(mutant for mutant in record.mutants if mutant.status == "caught")
     record.findings[0].mutant = caught.id
-    record.findings[0].test.source = "def test_it():\n    assert True\n"
+    test = record.findings[0].test
+    test.path = test.id = "tests/test_idle.py"
+    test.patch = new_file_patch(test.path, "def test_it():\n    assert True\n")
     assert objections(record, tmp_path / "project") == [
         "`tests/test_words.py::test_title` notices it.",
         "It does not fail on the mutant.",

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from fencewalk.record import load
-from fencewalk.record.gaps import Difference
+from fencewalk.record.differences import Difference
 from fencewalk.record.inputs import ModelCall, Story
 from fencewalk.site import generate, write_page
 from tests.support import records

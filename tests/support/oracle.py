@@ -86,7 +86,10 @@ def check(record, repo, python, arguments=(), command=""):
                 verdict.mutants += 1
                 verdict.disagreements += oracle.check_mutant(mutant)
         for finding in record["findings"]:
-            if finding["test"] and finding["mutant"]:
+            if finding["test"] and finding["difference"]:
+                verdict.tests += 1
+                verdict.disagreements += oracle.check_difference(finding["test"])
+            elif finding["test"] and finding["mutant"]:
                 verdict.tests += 1
                 verdict.disagreements += oracle.check_test(
                     finding["test"], mutants[finding["mutant"]]
@@ -127,7 +130,7 @@ class Oracle:
             yield f"{where}: the record says {mutant['status']}, the oracle {seen}\n{run.output}"
 
     def check_test(self, test, mutant):
-        path = os.path.relpath(test["path"], self.root or ".")
+        path = self._selector(test)
         on_head, on_mutant = (self.run([path], edit, test) for edit in (None, mutant))
         if self.command:  # It runs every test, and must find the new one by itself.
             passes = len(on_head.passed) > len(self.baseline.passed)
@@ -138,6 +141,15 @@ class Oracle:
             yield f"{test['path']} does not pass on the head\n{on_head.output}"
         if not set(on_mutant.tests("failed")) - self.unreliable:
             yield f"{test['path']} does not fail on its mutant\n{on_mutant.output}"
+
+    def check_difference(self, test):
+        run = self.run([self._selector(test)], None, test)
+        if not set(run.tests("failed")) - self.unreliable:
+            yield f"{test['id']} does not fail on the head\n{run.output}"
+
+    def _selector(self, test):
+        path, separator, name = test["id"].partition("::")
+        return os.path.relpath(path, self.root or ".") + separator + name
 
     def _status(self, run):
         failed = set(run.tests("failed")) - self.unreliable
@@ -159,14 +171,11 @@ class Oracle:
         for name in ("home", "tmp", "plugin"):
             (work / name).mkdir()
         (work / "plugin/oracle_plugin.py").write_text(PLUGIN)
-        if mutant:
-            _git(copy, "apply", "--whitespace=nowarn", stdin=mutant["patch"])
-            file = copy / mutant["path"]
+        for edit in filter(None, (mutant, test)):
+            _git(copy, "apply", "--whitespace=nowarn", stdin=edit["patch"])
+            file = copy / edit["path"]
             for stale in file.parent.glob(f"__pycache__/{file.stem}.*"):
                 stale.unlink()
-        if test:
-            (copy / test["path"]).parent.mkdir(parents=True, exist_ok=True)
-            (copy / test["path"]).write_text(test["source"])
         return self._pytest(work, copy / self.root, tests, timeout or self.timeout)
 
     def _pytest(self, work, project, tests, timeout):

@@ -4,9 +4,9 @@ import difflib
 
 from fencewalk.record import Record, save
 from fencewalk.record.claim import Claim, ClaimTest, DocumentationSearch, ExistingTest
+from fencewalk.record.differences import Difference
 from fencewalk.record.gaps import (
     Diagnosis,
-    Difference,
     Finding,
     GridCell,
     MutantInfo,
@@ -16,6 +16,7 @@ from fencewalk.record.gaps import (
     Witness,
 )
 from fencewalk.record.inputs import ChangeInfo, FileInfo, ModelCall, Note, Setup, SuiteInfo
+from fencewalk.record.migrations import new_file_patch
 from fencewalk.record.probes import Board, Fix, Probe
 from fencewalk.record.red import FailingTest, Red
 from fencewalk.record.runs import RunInfo, TestResult
@@ -236,7 +237,9 @@ def gap_record(**fields):
         triage=triage("behaviour", "behaviour", "behaviour"),
         test=OfferedTest(
             path="tests/test_shipping_boundary.py",
-            source=TEST,
+            id="tests/test_shipping_boundary.py::test_an_order_of_exactly_50_ships_free",
+            patch=new_file_patch("tests/test_shipping_boundary.py", TEST),
+            code=TEST,
             pins="new",
             origin="search",
             grid=grid,

@@ -4,7 +4,7 @@ import contextlib
 import email
 import email.policy
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,8 +87,13 @@ def apply_saved(data: bytes, apply: Apply, read: ReadFile, folder: str = "") -> 
     raise errors[0]
 
 
-def apply_patch(target: Change | Path, patch: str) -> dict[str, bytes | None]:
-    """The edits that a patch makes to a head or a folder. Writes nothing; raises `BadInput`."""
+def apply_patch(
+    target: Change | Path, patch: str, pending: Mapping[str, bytes] | None = None
+) -> dict[str, bytes | None]:
+    """The edits that a patch makes to a head or a folder. Writes nothing; raises `BadInput`.
+
+    `pending` are files to take in place of those there.
+    """
     source = target.tree if isinstance(target, Change) else target
     paths: list[str] = []
     with temporary_folder() as folder:
@@ -100,7 +105,7 @@ def apply_patch(target: Change | Path, patch: str) -> dict[str, bytes | None]:
 
         def fetch(path: str) -> bytes | None:
             paths.append(path)
-            if (content := read_inside(source, path)) is not None:
+            if (content := (pending or {}).get(path) or read_inside(source, path)) is not None:
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 (folder / path).write_bytes(content)
             return content

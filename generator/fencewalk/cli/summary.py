@@ -77,7 +77,7 @@ def _print_mutant(mutant: MutantInfo) -> None:
 def _print_test(test: OfferedTest) -> None:
     author = f"written by {test.model}" if test.model else "found with no model"
     sentence(f"A verified test, {author}: {test.path}", colour="green")
-    code(test.source)
+    code(test.code)
     sentence(f"It {wording.grid_caption(test)}.")
     if test.pins == "new":
         sentence(wording.pins_caption(test), colour="yellow")

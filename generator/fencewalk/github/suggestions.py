@@ -1,27 +1,27 @@
-"""Where a verified test can go as a suggested change.
+"""A verified test as a suggested change: exactly its patch, where GitHub can take that.
 
-A suggestion replaces lines of the diff, so it cannot create a file. It repeats one line that ends
-a top-level block of a changed test file, and puts the new tests after it.
+A suggestion replaces a line that the pull request's diff shows. So it repeats the line beside the
+test's place, and it can neither create a file nor reach a part of one that is far from the change.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import PurePosixPath
+from dataclasses import dataclass, field
 
 from unidiff.errors import UnidiffParseError
 
-from fencewalk.languages.registry import language_of
 from fencewalk.record import Record
 from fencewalk.record.gaps import Finding, OfferedTest
 from fencewalk.record.inputs import FileInfo
+from fencewalk.render.edits import Edit, edits_of
 from fencewalk.render.markdown import LIMIT, code, fence, prose
 from fencewalk.render.wording import grid_caption, pins_caption
 from fencewalk.text import printable, read_diff, split_lines
 
 CONTEXT_LINES = 3
 MAX_TESTS = 10
-MAX_FILES = 20
 MAX_FILE_CHARACTERS = 300_000
+# Several tests may share one comment.
+_MAX_TEST_BYTES = LIMIT // (2 * MAX_TESTS)
 
 
 @dataclass(frozen=True)
@@ -32,63 +32,81 @@ class Suggestion:
     findings: tuple[str, ...]
 
 
+@dataclass
+class _Line:
+    """All the edits of one line make one suggestion: two on a line cannot both be accepted."""
+
+    text: list[str]
+    above: list[str] = field(default_factory=list)
+    below: list[str] = field(default_factory=list)
+    reasons: dict[str, str] = field(default_factory=dict)
+
+
 def suggest(record: Record, patches: Mapping[str, str] | None = None) -> list[Suggestion]:
     """`patches` is GitHub's own diff of each file; without it the record's lines stand in."""
-    # A test that fails on the change, as a probe's does, would turn the pull request red.
-    waiting = [
-        (finding, finding.test)
-        for finding in record.headlines[:MAX_TESTS]
-        if finding.test and finding.test.result_on("head") == "passed"
+    files = {file.path: file for file in record.change.files} if record.change else {}
+    edited: dict[tuple[str, int], _Line] = {}
+    for finding in record.headlines[:MAX_TESTS]:
+        # A test that fails on the change would turn the pull request red.
+        test = finding.test if not finding.harmless else None
+        if test and test.result_on("head") == "passed" and (file := files.get(test.path)):
+            _add(finding, test, file, patches, edited)
+    return [
+        Suggestion(path, number, _body(line), tuple(line.reasons))
+        for (path, number), line in edited.items()
     ]
-    files = record.change.files if record.change else []
-    hosts = [file for file in files if any(_are_neighbours(file, test) for _, test in waiting)]
-    suggestions = []
-    for file in list({file.path: file for file in hosts}.values())[:MAX_FILES]:
-        if suggestion := _place(file, waiting, patches):
-            suggestions.append(suggestion)
-            waiting = [pair for pair in waiting if pair[0].id not in suggestion.findings]
-    return suggestions
 
 
-def _are_neighbours(file: FileInfo, test: OfferedTest) -> bool:
-    """In another folder, relative imports, `conftest.py` files and the runner may all differ."""
-    host, offer = PurePosixPath(file.path), PurePosixPath(test.path)
-    is_test_file = file.role == "test" and file.status != "deleted"
-    return is_test_file and (host.parent, host.suffix) == (offer.parent, offer.suffix)
-
-
-def _place(
-    file: FileInfo, waiting: list[tuple[Finding, OfferedTest]], patches: Mapping[str, str] | None
-) -> Suggestion | None:
-    """All the tests for one file make one suggestion: two on one line cannot both be accepted."""
-    text = (file.head_text or "").removeprefix("\ufeff").replace("\r\n", "\n")
-    language = language_of(file.path)
-    if not language or len(text) > MAX_FILE_CHARACTERS or "\r" in text:
-        return None
-    appender = language.appender()
+def _add(
+    finding: Finding,
+    test: OfferedTest,
+    file: FileInfo,
+    patches: Mapping[str, str] | None,
+    edited: dict[tuple[str, int], _Line],
+) -> None:
+    """All of its edits, or none."""
+    text = (file.head_text or "").replace("\r\n", "\n")
+    is_small = (
+        len(text) <= MAX_FILE_CHARACTERS
+        and len(test.patch.encode(errors="replace")) <= _MAX_TEST_BYTES
+    )
+    if file.role != "test" or not is_small or not _survives_a_comment(file.path):
+        return
     lines = [line.removesuffix("\n") for line in split_lines(text)]
-    seams = appender.seams(file.path, text) & _commentable(file, lines, patches)
-    line = max((seam for seam in seams if _survives_a_comment(lines[seam - 1])), default=None)
-    if line is None or not _survives_a_comment(file.path):
-        return None
-    replacement = lines[line - 1]
-    placed: list[tuple[Finding, OfferedTest]] = []
-    for finding, test in waiting:
-        source = test.source.replace("\r\n", "\n")
-        if not _are_neighbours(file, test) or not _survives_a_comment(source):
-            continue
-        host = "\n".join([*lines[: line - 1], replacement, *lines[line:], ""])
-        if addition := appender.addition(file.path, host, source):
-            longer = replacement + appender.GAP + addition
-            if len(_body([*placed, (finding, test)], longer).encode()) <= LIMIT:
-                replacement = longer
-                placed.append((finding, test))
-    ids = tuple(finding.id for finding, _ in placed)
-    return Suggestion(file.path, line, _body(placed, replacement), ids) if placed else None
+    shown = _commentable(file, lines, patches)
+    edits = edits_of(test.patch)
+    numbers = [_line_for(edit, lines, shown) for edit in edits]
+    for edit, number in zip(edits, numbers, strict=True) if all(numbers) else ():
+        line = edited.setdefault((file.path, number), _Line([lines[number - 1]]))
+        if edit.removed:
+            line.text = edit.added
+        elif number == edit.start:
+            line.below += edit.added
+        else:
+            line.above += edit.added
+        reason = f"{code(f'{finding.path}:{finding.line}')} {prose(finding.summary)}\n"
+        if edit is edits[-1]:
+            reason += f"In this place, its test {grid_caption(test)}. {pins_caption(test)}"
+            reason += " Accept the suggestion for its imports too." * (len(edits) > 1)
+        else:
+            reason += "Its test, which is suggested further down, needs this import."
+        line.reasons[finding.id] = reason
+
+
+def _line_for(edit: Edit, lines: list[str], shown: set[int]) -> int:
+    """The line that can carry the edit, or 0."""
+    if not _survives_a_comment("\n".join(edit.added)):
+        return 0
+    if edit.removed:
+        numbers = [edit.start + 1] * (lines[edit.start : edit.start + 1] == edit.removed)
+    else:
+        numbers = [number for number in (edit.start, edit.start + 1) if 0 < number <= len(lines)]
+    return next((one for one in numbers if one in shown and _survives_a_comment(lines[one - 1])), 0)
 
 
 def _survives_a_comment(text: str) -> bool:
-    return len(text) <= LIMIT and printable(text) == text and "\ufffd" not in text
+    is_short = len(text) <= _MAX_TEST_BYTES
+    return is_short and printable(text) == text and not {"\ufffd", "\ufeff"} & set(text)
 
 
 def _commentable(file: FileInfo, lines: list[str], patches: Mapping[str, str] | None) -> set[int]:
@@ -110,10 +128,6 @@ def _commentable(file: FileInfo, lines: list[str], patches: Mapping[str, str] | 
     }
 
 
-def _body(placed: list[tuple[Finding, OfferedTest]], replacement: str) -> str:
-    reasons = [
-        f"{code(f'{finding.path}:{finding.line}')} {prose(finding.summary)}\n"
-        f"Run as a file of its own, its test {grid_caption(test)}. {pins_caption(test)}"
-        for finding, test in placed
-    ]
-    return "\n\n".join([*reasons, fence(replacement, "suggestion")])
+def _body(line: _Line) -> str:
+    replacement = "".join(f"{text}\n" for text in (*line.above, *line.text, *line.below))
+    return "\n\n".join([*line.reasons.values(), fence(replacement, "suggestion")])

@@ -6,12 +6,15 @@ Paths start at the git root.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from fencewalk.change.change import Change, ChangedFile
+from fencewalk.languages.host import Host, Misfit, Placement
 from fencewalk.paths import is_under
-from fencewalk.record.gaps import Diagnosis, Difference, Witness
+from fencewalk.record.differences import Difference
+from fencewalk.record.gaps import Diagnosis, Witness
 from fencewalk.record.inputs import FileRole, Note
 from fencewalk.record.runs import Repeat, Report
 from fencewalk.sandbox.interface import Edits, Job, JobResult
@@ -81,6 +84,8 @@ class Selection:
     # tests take longer than this; and start with the tests that mention one of these names.
     give_up_after: float | None = None
     prefer: tuple[str, ...] = ()
+    # It names a test that the edits add to a file, which the user's filters must not drop.
+    has_written_test: bool = False
 
 
 @dataclass(frozen=True)
@@ -302,8 +307,24 @@ class TestEditor(ABC):
         """Import statements for the public names that a source file defines."""
 
     @abstractmethod
-    def inspect_test(self, path: str, source: str) -> Inspection:
-        """Does it keep to the public API, read no source, and mock none of the changed code?"""
+    def inspect_test(self, path: str, source: str, beside: str = "") -> Inspection:
+        """Does it keep to the public API, read no source, and mock none of the changed code?
+
+        It may use the private names that the project's test `beside` uses.
+        """
+
+    def host(self, beside: str, data: bytes) -> Host:
+        """`data` is a version of the file of the test `beside`. Raises `Misfit`."""
+        raise Misfit("This project takes a test only as a new file.")
+
+    def format_job(self, path: str, code: str) -> Job | None:
+        """Reports `code` as the project's formatter would write it at `path`, if there is one."""
+        return None
+
+    @cached_property
+    def offered(self) -> list[Placement]:
+        """The tests that this review has offered so far. A new one must fit in with them."""
+        return []
 
     def fit_test(self, source: str) -> str:
         """A user's test, ready to be written as UTF-8 and to be run by this project's runner."""
@@ -319,18 +340,7 @@ class TestEditor(ABC):
 
 
 class Appender(Protocol):
-    """Adds a whole-file test to a file that is already there, without running either.
-
-    It refuses whenever the two could affect each other.
-    """
-
-    GAP: str
-
-    def seams(self, path: str, host: str) -> set[int]:
-        """The lines after which top-level code may go. Empty if the file can take no test."""
-
-    def addition(self, path: str, host: str, offer: str) -> str | None:
-        """The offer without the imports that the host has, or None if the two would clash."""
+    """Unused."""
 
 
 class Language(ABC):
@@ -362,9 +372,6 @@ class Language(ABC):
     @abstractmethod
     def test_settings(self, path: str, source: bytes) -> object:
         """The part of a harness file that can sway outcomes. A manifest also holds much else."""
-
-    @abstractmethod
-    def appender(self) -> Appender: ...
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -249,5 +249,5 @@ def _evidence(record: Record, finding: Finding) -> dict[str, str]:
             evidence["failing_test"] = probe.source
             evidence["result"] = probe.reason
     if finding.test:
-        evidence["offered_test"] = finding.test.source
+        evidence["offered_test"] = finding.test.code
     return evidence

@@ -3,12 +3,14 @@
 from typing import Literal
 
 from fencewalk.record.base import Id, Part, RepoPath
+from fencewalk.record.differences import Difference
+from fencewalk.record.probes import Fix
 from fencewalk.record.runs import RunResult, Tree
 
 MutantStatus = Literal[
     "caught", "timeout", "missed", "missed_so_far", "unreached", "invalid", "not_run"
 ]
-FindingKind = Literal["gap", "unreached", "undone", "probe", "regression", "failing"]
+FindingKind = Literal["gap", "unreached", "undone", "difference", "probe", "regression", "failing"]
 TriageLabel = Literal["false_alarm", "dead_code", "safety", "behaviour"]
 
 
@@ -51,17 +53,25 @@ class GridCell(Part):
 
 
 class OfferedTest(Part):
+    """A test that passed the gate in the place where `patch` puts it."""
+
     path: RepoPath
-    source: str
-    """A whole file: written to `path` on the head, it runs as it is."""
+    id: str
+    """`path::name`, as the runner selects it."""
+    patch: str
+    """A diff that `git apply` takes on the head, before or after those of the other tests."""
+    code: str
+    """The test and the imports that it adds, for showing. It is no whole file."""
+    beside: str = ""
+    """The id of the project's test that it was written beside. Empty in a new file."""
     pins: Literal["existing", "new"]
-    """`existing` if it also passes on the base."""
+    """`existing` if it passes on the base."""
     origin: Literal["search", "model"]
     model: str | None = None
     grid: list[GridCell] = []
     kills: list[Id] = []
     private_names: list[str] = []
-    """Private names that it uses, all of which the project's own tests import too."""
+    """Private names that it uses, all of which the project's own tests use too."""
 
     def result_on(self, tree: Tree) -> RunResult | None:
         return next((cell.result for cell in self.grid if cell.tree == tree), None)
@@ -132,17 +142,13 @@ class Finding(Part):
     mutants: list[Id] = []
     """Every mutant with the same root cause, `mutant` included."""
     probe: Id | None = None
+    difference: Difference | None = None
     test: OfferedTest | None = None
+    """It passes on the change and fails on the mutant. That of a `difference` passes on the base
+    and fails on the change."""
+    fix: Fix | None = None
+    """For a `difference`: an edit that makes its test pass."""
     witness: Witness | None = None
     diagnosis: Diagnosis | None = None
     triage: Triage | None = None
     runs: list[Id] = []
-
-
-class Difference(Part):
-    """A call that behaves differently now. Information, not a verdict."""
-
-    call: str
-    before: str
-    after: str
-    now_crashes: bool = False

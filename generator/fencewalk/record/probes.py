@@ -9,7 +9,7 @@ ProbeStatus = Literal["handled", "confirmed_gap", "broken_test"]
 
 
 class Fix(Part):
-    """An edit that turned the probe green and broke nothing."""
+    """An edit that turned a failing test green and broke nothing."""
 
     patch: str
     """A diff that `git apply` takes on the head."""

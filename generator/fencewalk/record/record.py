@@ -12,14 +12,16 @@ from fencewalk.errors import BadInput
 from fencewalk.files import write_atomically
 from fencewalk.record.base import Id, Part, Seconds
 from fencewalk.record.claim import Claim
-from fencewalk.record.gaps import Difference, Finding, MutantInfo
+from fencewalk.record.differences import Compared, Difference
+from fencewalk.record.gaps import Finding, MutantInfo
 from fencewalk.record.inputs import ChangeInfo, ModelCall, Note, Setup, Story, SuiteInfo
+from fencewalk.record.migrations import migrate
 from fencewalk.record.probes import Board
 from fencewalk.record.red import Red
 from fencewalk.record.runs import RunInfo
 from fencewalk.text import read_text
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 MAX_HEADLINES = 3
 MAX_RECORD_BYTES = 100_000_000
 
@@ -46,6 +48,9 @@ class Record(Part):
     claim: Claim | None = None
     board: Board | None = None
     differences: list[Difference] = []
+    """All of them, those of the findings included."""
+    compared: Compared | None = None
+    """Null if the review did not look for differences, or does not say how far."""
     not_checked: list[Note] = []
     mutants: list[MutantInfo] = []
     runs: list[RunInfo] = []
@@ -80,6 +85,13 @@ def load(path: Path) -> Record:
             f"{path} is cut off or is not JSON ({error}). Run the review again."
         ) from None
     _check_version(path, data)
+    try:
+        migrate(data)
+    except (LookupError, TypeError, AttributeError):
+        raise BadInput(
+            f"{path} is not a valid record of format {data['schema_version']}. "
+            "Run the review again."
+        ) from None
     try:
         return Record.model_validate(data)
     except ValidationError as error:

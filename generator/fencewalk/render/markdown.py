@@ -1,10 +1,10 @@
 """A record as Markdown: for the check, the comment, the job summary and other forges."""
 
-import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 
 from fencewalk.record.gaps import Finding, MutantInfo
+from fencewalk.record.migrations import new_file_patch
 from fencewalk.render import wording
 from fencewalk.render.view import FindingView, View
 from fencewalk.text import count, printable, shorten, split_lines
@@ -67,7 +67,7 @@ def _details(view: View, suggested: Collection[str]) -> Iterator[str]:
     claim = view.record.claim
     if claim and claim.verdict == "refuted":
         for test in claim.tests[:3]:
-            yield folded("The test of the claim", _patch(test.path, test.source))
+            yield folded("The test of the claim", _patch(new_file_patch(test.path, test.source)))
     for finding in view.leading[:MAX_LISTED]:
         yield from _finding(view.describe(finding), finding.id in suggested)
     failing = [
@@ -102,10 +102,10 @@ def _finding(shown: FindingView, is_suggested: bool) -> Iterator[str]:
         if is_suggested:
             yield "It is on this pull request as a suggested change."
         else:
-            yield _patch(test.path, test.source)
+            yield _patch(test.patch)
     if probe := shown.probe:
         if not finding.test:
-            yield folded("The test that fails", _patch(probe.path, probe.source))
+            yield folded("The test that fails", _patch(new_file_patch(probe.path, probe.source)))
         if probe.fix:
             yield folded("A fix that makes it pass", fence(probe.fix.patch, "diff"))
 
@@ -123,19 +123,16 @@ def _edit(mutant: MutantInfo) -> str:
     return "\n".join(lines)
 
 
-def _patch(path: str, source: str) -> str:
-    if len(source) > LIMIT // 2 or printable(path + source) != path + source:
+def _patch(patch: str) -> str:
+    if (
+        len(patch) > LIMIT // 2
+        or "\nGIT binary patch\n" in patch
+        or printable(patch) != patch.replace("\r\n", "\n")
+    ):
         return "The test cannot be shown here as it is. `fencewalk apply` takes it from the record."
-    return f"Copy this into `git apply`:\n\n{fence(_new_file(path, source), 'diff')}"
-
-
-def _new_file(path: str, source: str) -> str:
-    """The patch that adds a text file. For a printable path, JSON's quoting is also git's."""
-    old, new = (json.dumps(f"{side}/{path}", ensure_ascii=False) for side in "ab")
-    lines = split_lines(source)
-    header = f"diff --git {old} {new}\nnew file mode 100644\n--- /dev/null\n+++ {new}\n"
-    ending = "" if source.endswith("\n") else "\n\\ No newline at end of file\n"
-    return f"{header}@@ -0,0 +1,{len(lines)} @@\n{''.join(f'+{line}' for line in lines)}{ending}"
+    if "\r\n" in patch:  # A comment would lose the file's line ends.
+        return f"`fencewalk apply` adds it:\n\n{fence(patch, 'diff')}"
+    return f"Copy this into `git apply`:\n\n{fence(patch, 'diff')}"
 
 
 def _listed(title: str, lines: list[str], total: int) -> str:

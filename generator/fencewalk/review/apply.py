@@ -1,7 +1,8 @@
-"""Writes a finding's test, and a probe's fix, into a checkout: all of it or none of it."""
+"""Writes the tests of findings, and their fixes, into a checkout: all of it or none of it."""
 
 import shutil
 import tempfile
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -15,6 +16,9 @@ from fencewalk.record import Record
 from fencewalk.record.base import is_inside_repository
 from fencewalk.record.gaps import Finding
 from fencewalk.record.inputs import FileRole
+from fencewalk.record.migrations import new_file_patch
+from fencewalk.record.probes import Fix
+from fencewalk.render.edits import edits_of
 from fencewalk.text import printable, utf8
 
 _LISTED_FINDINGS = 10
@@ -22,36 +26,66 @@ _LISTED_FINDINGS = 10
 
 @dataclass(frozen=True)
 class Applied:
-    # Paths from the git root. Both are empty when everything was there already.
+    # Paths from the git root. All are empty when everything was there already.
     created: list[str]
+    # Test files that gained a test, and source files that a fix edited.
+    extended: list[str]
     edited: list[str]
     warning: str = ""
 
 
 def apply_finding(record: Record, finding_id: str, repo: Path) -> Applied:
-    """A record may come from anyone, so it can add a test file and edit source, and no more."""
-    finding = _find(record, finding_id)
+    return apply_findings(record, [finding_id], repo)
+
+
+def apply_findings(record: Record, finding_ids: Sequence[str], repo: Path) -> Applied:
+    """A record may come from anyone, so it can add to test files and edit source, and no more."""
+    findings = [_find(record, finding_id) for finding_id in finding_ids]
     root = _git_root(repo)
-    probes = record.board.probes if record.board else []
-    probe = next((probe for probe in probes if probe.id == finding.probe), None)
-    if not (test := finding.test or probe):
-        raise BadInput(f"Finding {finding.id} has no test or fix to apply. {_choices(record)}")
-    source = test.source.encode(errors="replace")
-    _check_target(root, test.path, source, "test")
-    if not any((root / path).exists() for path in (finding.path, PurePosixPath(test.path).parent)):
-        raise BadInput(
-            f"{root} has no {finding.path}, so it is not the change that was reviewed. "
-            "Check that change out, or name its folder with --repo."
+    # Made on the files as they are now, so that the user's other edits stay.
+    tests: dict[str, bytes] = {}
+    fixed: dict[str, bytes] = {}
+    warnings = []
+    for finding in findings:
+        path, patch, fix = _parts(record, finding)
+        _check_target(
+            root, path, read_inside(root, path) or _added(patch).encode(errors="replace"), "test"
         )
-    is_there = _is_there(root, test.path, source)
-    created = {} if is_there else {test.path: source}
-    edited = _fix_edits(root, probe.fix.patch, is_there) if probe and probe.fix else {}
-    _write_all(root, created, edited)
-    if probe and not probe.fix:
-        warning = "No fix was verified, so this test fails until the code is mended."
-    else:
-        warning = _drift(record, finding, root)
-    return Applied(list(created), list(edited), warning)
+        if not any((root / one).exists() for one in (finding.path, PurePosixPath(path).parent)):
+            raise BadInput(
+                f"{root} has no {finding.path}, so it is not the change that was reviewed. "
+                "Check that change out, or name its folder with --repo."
+            )
+        new = _with_test(root, path, patch, tests.get(path))
+        tests |= {path: new} if new is not None else {}
+        fixed |= _fix_edits(root, fix.patch, fixed, test_is_there=new is None) if fix else {}
+        warnings.append(_warning(record, finding, root, is_fixed=bool(fix)))
+    created = {path: data for path, data in tests.items() if not (root / path).exists()}
+    extended = {path: data for path, data in tests.items() if path not in created}
+    _write_all(root, created, extended | fixed)
+    warning = " ".join(dict.fromkeys(filter(None, warnings)))
+    return Applied(list(created), list(extended), list(fixed), warning)
+
+
+def _parts(record: Record, finding: Finding) -> tuple[str, str, Fix | None]:
+    """The path and the patch of its test, and its fix."""
+    if finding.test:
+        return finding.test.path, finding.test.patch, finding.fix
+    for probe in record.board.probes if record.board else []:
+        if probe.id == finding.probe:
+            return probe.path, new_file_patch(probe.path, probe.source), probe.fix
+    raise BadInput(f"Finding {finding.id} has no test or fix to apply. {_choices(record)}")
+
+
+def _warning(record: Record, finding: Finding, root: Path, *, is_fixed: bool) -> str:
+    if finding.difference and not is_fixed:
+        return (
+            "This test fails now: it holds what the code did before the change. "
+            "Mend the code, or if the new behaviour is meant, make the test expect that."
+        )
+    if finding.probe and not is_fixed:
+        return "No fix was verified, so this test fails until the code is mended."
+    return _drift(record, finding, root)
 
 
 def _find(record: Record, finding_id: str) -> Finding:
@@ -101,22 +135,43 @@ def _objection(root: Path, path: str, content: bytes, role: FileRole) -> str | N
     return None if language and language.role(path, content) == role else f"it is no {role} file"
 
 
-def _is_there(root: Path, path: str, source: bytes) -> bool:
+def _added(patch: str) -> str:
+    """The test itself, which comes after any import."""
+    edits = edits_of(patch)
+    return "\n".join(edits[-1].added).strip() if edits else ""
+
+
+def _with_test(root: Path, path: str, patch: str, pending: bytes | None) -> bytes | None:
+    """The file with the test in it. None if it has the test already."""
     file = root / path
-    if not file.exists():
-        return False
     try:
-        if file.is_file() and utf8(file.read_bytes()) == utf8(source):
-            return True
+        now = pending or (file.read_bytes() if file.is_file() else None)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}. Nothing was changed.") from None
-    raise BadInput(
-        f"{path} exists and holds other work. Nothing was changed. Move it away, then apply again."
-    )
+    if (added := _added(patch)) and f"{added}\n" in f"{utf8(now)}\n":
+        return None
+    try:
+        edits = apply_patch(root, patch, {path: now} if now else {})
+    except BadInput:
+        if not added and _applies(root, patch, "--reverse"):
+            return None
+        if "\nnew file mode" in patch and file.exists():
+            problem = f"{path} exists and holds other work"
+            way_out = "Move it away, then apply again."
+        else:
+            problem = f"The test does not fit {path} as it is now"
+            way_out = "Review the change again, or copy the test from the review's page."
+        raise BadInput(f"{problem}. Nothing was changed. {way_out}") from None
+    if set(edits) != {path} or not (content := edits[path]):
+        raise BadInput(
+            f"Will not apply a test that does more than add to {path}. Nothing was changed."
+        )
+    return content
 
 
-def _fix_edits(root: Path, patch: str, test_is_there: bool) -> dict[str, bytes]:
-    """Made on the files as they are now, so that the user's other edits stay."""
+def _fix_edits(
+    root: Path, patch: str, pending: dict[str, bytes], *, test_is_there: bool
+) -> dict[str, bytes]:
     forward, backward = (_applies(root, patch, *flags) for flags in ((), ("--reverse",)))
     # In repetitive code a patch can fit both ways. The test is only ever written with its fix.
     if backward and (test_is_there or not forward):
@@ -127,7 +182,7 @@ def _fix_edits(root: Path, patch: str, test_is_there: bool) -> dict[str, bytes]:
             "Check out the change that was reviewed, or review it again."
         )
     edits = {}
-    for path, content in apply_patch(root, patch).items():
+    for path, content in apply_patch(root, patch, pending).items():
         if content is None or not (root / path).is_file():
             raise BadInput(f"Will not add or delete {path}: a fix only edits. Nothing was changed.")
         _check_target(root, path, (root / path).read_bytes(), "source")

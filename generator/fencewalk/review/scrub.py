@@ -31,7 +31,18 @@ _ENCODED = re.compile(r"[A-Za-z0-9+/_-]{8,}={0,2}")
 _OUR_TEMPORARY = re.compile(r"fencewalk-|pytest-of-|tmp\w{8}$")
 # Fields that quote a file or a person. What looks like a path of this machine there is theirs.
 _QUOTING_FIELDS = frozenset(
-    {"diff", "head_text", "patch", "before", "after", "source", "description", "title", "reply"}
+    {
+        "diff",
+        "head_text",
+        "patch",
+        "before",
+        "after",
+        "source",
+        "code",
+        "description",
+        "title",
+        "reply",
+    }
 )
 
 

@@ -18,14 +18,17 @@ from fencewalk.record.gaps import Finding, MutantInfo, OfferedTest
 from fencewalk.record.inputs import ChangeInfo, SuiteInfo
 from fencewalk.record.probes import Probe
 from fencewalk.render.wording import PROBE_STATUSES, STATUSES, VERDICTS
-from fencewalk.review.bench import WrittenFile, reports
+from fencewalk.review import staging
+from fencewalk.review.bench import reports
 from fencewalk.review.claim.existing import check_existing_tests
 from fencewalk.review.claim.trials import run_before_and_after
 from fencewalk.review.gaps.confirm import confirm
+from fencewalk.review.gate import offer as gate
 from fencewalk.review.gate.claim import Ruling, judge_claim
-from fencewalk.review.gate.offer import REPEATS, passes, refusal
+from fencewalk.review.gate.offer import REPEATS, passes
 from fencewalk.review.gate.status import Evidence
 from fencewalk.review.mutant import Mutant
+from fencewalk.review.offer import recorded
 from fencewalk.review.options import Options
 from fencewalk.review.pipeline import open_baselines
 from fencewalk.review.probes.board import sort_probes
@@ -64,6 +67,8 @@ def verify(record: Record, options: Options) -> Iterator[Check]:
             info = record.mutant(finding.mutant)
             if info and info.status != "missed_so_far":
                 yield from _check_gap(review, finding, info)
+            elif finding.difference and finding.test:
+                yield from _check_difference(review, finding, finding.test)
         if record.board:
             yield from _check_probes(review, record)
 
@@ -193,19 +198,31 @@ def _notices(review: Review, info: MutantInfo, edits: Edits) -> str | None:
     return None if status.name == "missed" else f"It is {STATUSES[status.name]}. {status.reason}"
 
 
-def _refuses(review: Review, test: OfferedTest, edits: Edits) -> str | None:
-    file = WrittenFile(suite_that_runs(review.suites, test.path), "gate", test.path, test.source)
-    trials = [
-        *file.trials("mutant", edits),
-        *file.trials("base", review.change.to_base()),
-        *file.trials("head", {}, range(REPEATS)),
-    ]
-    on_mutant, on_base, *on_change = reports(review.bench.run(trials))
-    if reason := refusal(on_change, on_mutant):
-        return reason
+def _refuses(review: Review, test: OfferedTest, mutant: Edits | None) -> str | None:
+    """With no mutant, it is the test of a difference."""
+    bench = review.bench
+    try:
+        new = recorded(suite_that_runs(review.suites, test.path), test)
+    except BadInput:
+        return "Its patch does not apply to the change."
+    staged = staging.alone(new)
+    repeats = [replace(staged, repeat=number) for number in range(REPEATS)]
+    on_base, *on_change = reports(staging.run(bench, [*staging.on_base(bench, [new]), *repeats]))
+    if mutant is None:
+        refusal = gate.refusal_of_difference(on_change)
+    else:
+        [on_mutant] = reports(staging.run(bench, [staged.under(mutant, "mutant")]))
+        refusal = gate.refusal_on_change(on_change) or gate.refusal_on_mutant(on_mutant)
+    if refusal:
+        return refusal.reason
     if passes(on_base) != (test.pins == "existing"):
         return f"It {'passes' if passes(on_base) else 'fails'} before the change, unlike then."
     return None
+
+
+def _check_difference(review: Review, finding: Finding, test: OfferedTest) -> Iterator[Check]:
+    statement = f"{finding.id}: its test passes before the change and fails on it"
+    yield Check(statement, _refuses(review, test, None))
 
 
 def _check_probes(review: Review, record: Record) -> Iterator[Check]:

@@ -14,7 +14,7 @@ OPENING = "import os, pytest, sys\nfrom unittest import mock\nfrom shop import c
 @pytest.fixture
 def audit(tmp_path):
     change = change_of(tmp_path, FILES, {"shop/cart.py": [3]})
-    return lambda text: inspect_test(change, "tests/test_new.py", text)
+    return lambda text: inspect_test(change, text)
 
 
 def in_test(line):
@@ -115,5 +115,5 @@ BOX = """class Box:
 )
 def test_setting_a_property_of_an_instance_is_no_mock(tmp_path, line, mocks):
     change = change_of(tmp_path, {"box.py": BOX}, {"box.py": range(1, 9)})
-    found = inspect_test(change, "test_new.py", in_test(f"from box import Box; b = Box(); {line}"))
+    found = inspect_test(change, in_test(f"from box import Box; b = Box(); {line}"))
     assert ["mocks the code" in problem for problem in found.problems] == [True] * mocks

@@ -86,7 +86,9 @@ def test_what_the_change_is_for_comes_first():
 def test_a_test_raises_a_gap_and_a_search_that_found_nothing_removes_none():
     gaps = group_gaps([mutant(2, "so_far", "boundary"), mutant(4, "missed"), mutant(6, "missed")])
     gaps[1].finding.diagnosis = Diagnosis(kind="never_differed", inputs=900, text="")
-    gaps[2].finding.test = OfferedTest(path="t.py", source="", pins="new", origin="search")
+    gaps[2].finding.test = OfferedTest(
+        path="t.py", id="t.py", patch="", code="", pins="new", origin="search"
+    )
     assert order(gaps) == [6, 4, 2]
     assert not any(harmlessness(gap.finding) for gap in gaps)
 
@@ -105,7 +107,9 @@ def test_only_three_of_three_make_a_gap_harmless(verdict, has_test, is_harmless)
     [gap] = group_gaps([mutant(2, "missed")])
     gap.finding.triage = Triage(votes=[], verdict=verdict, explanation="", model="m")
     if has_test:
-        gap.finding.test = OfferedTest(path="t.py", source="", pins="new", origin="search")
+        gap.finding.test = OfferedTest(
+            path="t.py", id="t.py", patch="", code="", pins="new", origin="search"
+        )
     assert bool(harmlessness(gap.finding)) == is_harmless
 
 

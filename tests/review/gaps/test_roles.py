@@ -26,7 +26,7 @@ FALSE_ALARM = {"explanation": "I was told so.", "label": "false_alarm"}
 
 
 def written(check):
-    return {"plan": "p", "source": f"from shop import is_free\n\n\ndef test_it():\n    {check}\n"}
+    return {"plan": "p", "source": f"def test_it():\n    {check}\n"}
 
 
 GOOD = written("assert is_free(50, 50)")
@@ -72,8 +72,8 @@ def test_the_three_roles_close_a_gap(repo, server):
     [finding] = record.headlines
     assert (finding.triage.verdict, finding.triage.explanation) == ("real_gap", REAL["explanation"])
     assert sorted(request.repeat for request in server.asked("triage")) == [0, 1, 2]
-    assert (finding.test.source, finding.test.origin) == (GOOD["source"], "model")
-    assert finding.test.path.startswith("tests/test_")
+    assert (finding.test.code, finding.test.origin) == (GOOD["source"], "model")
+    assert finding.test.path in BASE | HEAD
     assert [cell.result for cell in finding.test.grid] == ["passed", "passed", "failed"]
     first, second, third = (request.prompt for request in server.asked("write"))
     assert all(part in first for part in ("def test_small", "total > limit", finding.test.path))
@@ -138,7 +138,7 @@ def test_two_copies_of_a_change_share_one_exchange(server, tmp_path):
             review(copies[0], exchange=folder)
         assert [request.role for request in answer_exchange(folder, server.reply_to)] == roles
     record = review(copies[1], exchange=folder)
-    assert record.headlines[0].test.source == GOOD["source"]
+    assert record.headlines[0].test.code == GOOD["source"]
     assert {call.via for call in record.model_calls} == {"exchange"}
     assert server.requests == []
 

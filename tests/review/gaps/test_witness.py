@@ -86,7 +86,7 @@ def test_the_best_test_is_verified_even_when_the_search_took_all_the_time(tmp_pa
         "from lib import double\n\ndef test_double():\n    assert double(4) is not None\n",
     )
 
-    assert "assert double(4) == 8" in record.headlines[0].test.source
+    assert "assert double(4) == 8" in record.headlines[0].test.code
 
 
 def test_gaps_that_one_test_closes_are_one_finding(tmp_path):
@@ -99,7 +99,7 @@ def test_gaps_that_one_test_closes_are_one_finding(tmp_path):
 
     [finding] = record.findings
     assert finding.test.pins == "new"
-    assert "assert cost(2) == 10" in finding.test.source
+    assert "assert cost(2) == 10" in finding.test.code
     assert {record.mutant(killed).line for killed in finding.test.kills} == {2, 3}
     assert record.differences == []
 

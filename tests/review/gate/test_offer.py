@@ -1,7 +1,14 @@
 import pytest
 
-from fencewalk.record.runs import Report, TestResult
-from fencewalk.review.gate.offer import cell_result, clash, refusal
+from fencewalk.review.gate.offer import (
+    cell_result,
+    clash,
+    only,
+    passes,
+    refusal_of_difference,
+    refusal_on_change,
+    refusal_on_mutant,
+)
 from tests.support.reports import report
 
 PASS, FAIL = report(a="passed"), report(a="failed")
@@ -26,8 +33,8 @@ PASS, FAIL = report(a="passed"), report(a="failed")
     ],
 )
 def test_which_tests_may_be_offered(on_change, on_mutant, reason):
-    found = refusal(on_change, on_mutant)
-    assert reason in found if reason else found is None
+    found = refusal_on_change(on_change) or refusal_on_mutant(on_mutant)
+    assert reason in found.reason if reason else found is None
 
 
 def test_a_skip_is_no_pass_in_the_grid():
@@ -36,19 +43,37 @@ def test_a_skip_is_no_pass_in_the_grid():
 
 
 @pytest.mark.parametrize(
-    ("own", "other", "without", "reason"),
+    ("on_change", "cause"),
     [
-        ("passed", "passed", "passed", None),
-        ("passed", "failed", "failed", None),
-        ("passed", "failed", "passed", "makes `t.py::a` fail"),
-        ("passed", "skipped", "passed", "makes `t.py::a` fail"),
-        ("failed", "passed", "passed", "passes alone"),
-        ("skipped", "failed", "failed", "passes alone"),
-        (None, "passed", "passed", "passes alone"),
+        ([FAIL, report(a="raised"), FAIL], None),
+        ([FAIL] * 2, "flaky"),
+        ([FAIL, PASS, FAIL], "flaky"),
+        ([PASS] * 3, "not_caught"),
+        ([report(a="error")] * 3, "outside_body"),
+        ([report(broken=["t.py"])] * 3, "outside_body"),
+        ([report(timed_out=True)] * 3, "outside_body"),
     ],
 )
-def test_a_test_must_live_among_the_others(own, other, without, reason):
-    mine = {"new.py::a": TestResult(id="new.py::a", outcome=own)} if own else {}
-    together = Report(tests={**report(a=other).tests, **mine}, finished=True)
-    found = clash("new.py", together, report(a=without))
-    assert reason in found if reason else found is None
+def test_which_tests_show_a_difference(on_change, cause):
+    found = refusal_of_difference(on_change)
+    assert (found and found.cause) == cause
+
+
+def test_a_report_of_a_whole_file_is_narrowed_to_one_test():
+    whole = report(a_1="passed", a_2="passed", b="failed", broken=["other.py"])
+    assert passes(only(whole, "t.py::a")) and not passes(only(whole, "t.py::b"))
+    assert only(whole, "other.py::a").result == "broken"
+    assert not passes(only(PASS, "t.py::absent"))
+
+
+@pytest.mark.parametrize(
+    ("other", "without", "clashes"),
+    [
+        ("passed", "passed", False),
+        ("failed", "failed", False),
+        ("failed", "passed", True),
+        ("skipped", "passed", True),
+    ],
+)
+def test_a_test_must_live_among_the_others(other, without, clashes):
+    assert bool(clash(report(a=other), report(a=without))) == clashes

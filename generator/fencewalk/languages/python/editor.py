@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from fencewalk.change.change import Change
+from fencewalk.languages.formatters import configured_width, format_job, settings_around
+from fencewalk.languages.host import Host
 from fencewalk.languages.interface import (
     Example,
     Inspection,
@@ -16,12 +18,25 @@ from fencewalk.languages.interface import (
     TestEditor,
 )
 from fencewalk.languages.python.compiler import Compiler, unparse
+from fencewalk.languages.python.host import PythonHost
 from fencewalk.languages.python.inspection import inspect_test
 from fencewalk.languages.python.layout import import_name
 from fencewalk.languages.python.runners.guest import GuestRunner
 from fencewalk.languages.python.source import parse
+from fencewalk.paths import relative
+from fencewalk.record.base import file_of
+from fencewalk.sandbox.interface import Job
 
 _CODING_LINE = re.compile(r"\A((?:#.*\n)?#.*?coding[:=][ \t]*)[-\w.]+")
+_SETTINGS = (
+    "pyproject.toml", "ruff.toml", ".ruff.toml", "setup.cfg", ".flake8", "tox.ini", "noxfile.py",
+    "Makefile", "justfile", ".pre-commit-config.yaml",
+)  # fmt: skip
+# Many projects have ruff only lint, so its settings alone are no sign.
+_FORMATTERS = {
+    "ruff": (re.compile(r"""ruff["', .-]+format|(?m:^\[format\])"""), ("format", "--no-cache")),
+    "black": (re.compile(r"""\[tool\.black|id: black|(?m:^\s+(-m )?black )"""), ()),
+}
 
 
 class PythonEditor(TestEditor):
@@ -37,9 +52,24 @@ class PythonEditor(TestEditor):
         with self._compiler.in_use():
             return importable_names(self._change, path, source)
 
-    def inspect_test(self, path: str, source: str) -> Inspection:
+    def inspect_test(self, path: str, source: str, beside: str = "") -> Inspection:
         with self._compiler.in_use():
-            return inspect_test(self._change, path, source)
+            return inspect_test(self._change, source, beside)
+
+    def host(self, beside: str, data: bytes) -> Host:
+        width = configured_width(settings_around(self._change, file_of(beside), _SETTINGS))
+        return PythonHost(beside, data, width, self._compiler)
+
+    def format_job(self, path: str, code: str) -> Job | None:
+        settings, python = settings_around(self._change, path, _SETTINGS), self._runner.python
+        texts = "\n".join([*settings, *settings.values()])
+        for package, (sign, arguments) in _FORMATTERS.items():
+            if python.has(package) and sign.search(texts):
+                folder = self._runner.root
+                name = f"--stdin-filename={relative(path, folder)}"
+                argv = (str(python.path), "-m", package, *arguments, "--quiet", name, "-")
+                return format_job(argv, folder, code, python.env)
+        return None
 
     def fit_test(self, source: str) -> str:
         source = _CODING_LINE.sub(r"\1utf-8", source)

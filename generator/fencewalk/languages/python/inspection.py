@@ -11,6 +11,7 @@ from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.layout import import_name
 from fencewalk.languages.python.roles import changed_sources, role_in
 from fencewalk.languages.python.source import Source, dotted_name, last_name, parse
+from fencewalk.record.base import file_of, function_of
 
 _READS_CODE = re.compile(
     r"inspect\.(get(source\w*|file|absfile|comments|closurevars)|findsource)|(dis|linecache)\..*"
@@ -22,6 +23,7 @@ _SKIPS = re.compile(
     r"pytest\.(mark\.)?(skip|skipif|xfail|importorskip)|.*\.skipTest"
     r"|unittest\.(case\.)?(skip\w*|SkipTest|expectedFailure)"
 )
+_CONDITION = re.compile(r"skipif|skipIf|skipUnless|importorskip")
 _TAMPERS = re.compile(
     r"pytest\.(exit|main|hookimpl)|os\._exit|sys\.set(trace|profile)|sys\.monitoring.*"
     r"|(_pytest|pluggy|_?fencewalk\w*)(\..*)?|.*\.(pluginmanager|add_marker|applymarker)"
@@ -37,14 +39,21 @@ _NAMED_TUPLE = frozenset({"_replace", "_asdict", "_fields", "_make", "_field_def
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign
 
 
-def inspect_test(change: Change, path: str, source: str) -> Inspection:
+def inspect_test(change: Change, source: str, beside: str = "") -> Inspection:
     try:
         test = _Test(change, Source(source.encode(errors="replace")).tree)
         problems = [*test.emptiness(), *test.forbidden_names(), *test.mocks(), *test.file_reads()]
         private = sorted(test.private_names())
     except (SyntaxError, RecursionError) as error:
         return Inspection((f"It is not valid Python: {error}.",))
-    allowed = _imported_by_own_tests(change, private, path)
+    allowed = _imported_by_own_tests(change, private)
+    if beside and (problems or set(private) - allowed):
+        neighbour = _Test(change, _with_its_imports(change, beside))
+        host = _Test(change, parse(change.read(file_of(beside))))
+        allowed |= set(private) & (neighbour.private_names() | host.own_names())
+        # A condition that it shares with its neighbour says where both of them apply.
+        shared = {problem for problem in neighbour.forbidden_names() if _CONDITION.search(problem)}
+        problems = [problem for problem in problems if problem not in shared]
     problems += [
         f"It uses the private name `{name}`; use the public API."
         for name in private
@@ -164,16 +173,19 @@ class _Test:
                 return True
         return False
 
-    def private_names(self) -> set[str]:
-        """Names that start with an underscore, other than those that the test itself defines."""
+    def own_names(self) -> set[str]:
         own = {getattr(node, "name", "") for node in self.nodes if not isinstance(node, ast.alias)}
-        attributes = [node for node in self.nodes if isinstance(node, ast.Attribute)]
-        own |= {
+        return own | {
             node.attr
-            for node in attributes
+            for node in self.nodes
+            if isinstance(node, ast.Attribute)
             if isinstance(node.ctx, ast.Store) and dotted_name(node.value) in ("self", "cls")
         }
-        names = {node.attr for node in attributes} - own
+
+    def private_names(self) -> set[str]:
+        """Names that start with an underscore, other than those that the test itself defines."""
+        attributes = [node for node in self.nodes if isinstance(node, ast.Attribute)]
+        names = {node.attr for node in attributes} - self.own_names()
         names |= {part for name in self.imports.values() for part in name.split(".")}
         for node in self.nodes:
             if isinstance(node, ast.Subscript) and _is_namespace(node.value):
@@ -196,12 +208,26 @@ def _is_private(name: str) -> bool:
     return bool(re.fullmatch(r"_+[^\W_]\w*", name)) and not is_special and name not in _NAMED_TUPLE
 
 
-def _imported_by_own_tests(change: Change, names: list[str], written: str) -> set[str]:
+def _with_its_imports(change: Change, test: str) -> ast.Module:
+    """A test of the project. One that its class inherits may be written in another file."""
+    name = function_of(test).rpartition("::")[2]
+    mark = f"def {name}(".encode()
+    for path in (file_of(test), *(path for path in change.paths if path.endswith(".py"))):
+        if mark in (source := change.read(path) or b""):
+            tree = parse(source)
+            kinds = ast.FunctionDef | ast.AsyncFunctionDef
+            found = [one for one in ast.walk(tree) if isinstance(one, kinds) and one.name == name]
+            imports = [one for one in tree.body if isinstance(one, ast.Import | ast.ImportFrom)]
+            return ast.Module([*imports, *found], [])
+    return ast.Module([], [])
+
+
+def _imported_by_own_tests(change: Change, names: list[str]) -> set[str]:
     wanted, found = set(names), set[str]()
     for path in change.paths:
         if wanted == found:
             break
-        if path == written or not path.endswith(".py"):
+        if not path.endswith(".py"):
             continue
         source = change.read(path) or b""
         mentioned = any(name.encode() in source for name in wanted - found)

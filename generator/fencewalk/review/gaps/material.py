@@ -33,6 +33,8 @@ class Material:
     reached_by: list[str]
     test_path: str | None
     test_code: str
+    # The test in that file beside which a new one belongs.
+    beside: str | None
     witness: Witness | None
     diagnosis: Diagnosis | None
 
@@ -43,7 +45,9 @@ def gather(gap: Gap, scrubber: Scrubber) -> Material:
     test_path = _nearby_test(mutant, reached_by)
     test_source = (change.read(test_path) if test_path else None) or b""
     names = [name_of(test) for test in reached_by if test.startswith(f"{test_path}::")]
-    focus = _lines_naming(test_source, [*names[:_LISTED_TESTS], info.symbol])
+    beside = _neighbour(mutant, test_path, reached_by) if test_path else None
+    named = [name_of(beside or ""), *names[:_LISTED_TESTS], info.symbol]
+    focus = _lines_naming(test_source, named)
     return Material(
         language=info.language,
         mutant=info,
@@ -54,6 +58,7 @@ def gather(gap: Gap, scrubber: Scrubber) -> Material:
         else "a part of the test suite",
         reached_by=[scrubber.clean(test) for test in reached_by[:_LISTED_TESTS]],
         test_path=test_path,
+        beside=beside,
         test_code=excerpt(test_source, focus, TEST_CHARACTERS, numbered=False),
         witness=gap.finding.witness,
         diagnosis=gap.finding.diagnosis,
@@ -114,9 +119,29 @@ def _nearby_test(mutant: Mutant, reached_by: list[str]) -> str | None:
     return next(iter(nearest), None)
 
 
+def _neighbour(mutant: Mutant, path: str, reached_by: list[str]) -> str | None:
+    """One that runs the code. A suggestion can only stand near a line that the change edits."""
+    change = mutant.suite.change
+    tests = [test for test in mutant.suite.baseline.passed if file_of(test) == path]
+    changed = {line for file in change.files if file.path == path for line in file.lines}
+    source = change.read(path) or b""
+    lines = split_lines(source.decode(errors="replace"))
+    edited = "".join(line for number, line in enumerate(lines, 1) if number in changed)
+    reaching, symbol = set(reached_by), _last_part(mutant.info.symbol).lower()
+
+    def fit(test: str) -> tuple[bool, bool, bool]:
+        return test in reaching, _last_part(name_of(test)) in edited, symbol in test.lower()
+
+    return max(reversed(tests), key=fit, default=None)
+
+
+def _last_part(name: str) -> str:
+    """Of a test's name or a dotted symbol: what the source spells."""
+    return re.split(r"::|\.| > ", name.partition("[")[0])[-1]
+
+
 def _lines_naming(source: bytes, names: list[str]) -> list[int]:
-    """Each name is a test's, or a dotted symbol; its last part is what the source spells."""
-    parts = {re.split(r"::|\.| > ", name.partition("[")[0])[-1] for name in names} - {""}
+    parts = set(map(_last_part, names)) - {""}
     lines = split_lines(source.decode(errors="replace"))
     found = [number for number, line in enumerate(lines, 1) if any(part in line for part in parts)]
     # A test's body follows its name.

@@ -1,14 +1,18 @@
 """A model writes the missing test for a gap, and the gate decides whether it is offered."""
 
 import re
+import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from pydantic import BaseModel, Field
 
+from fencewalk.languages.host import Misfit
 from fencewalk.models import Models, Question
 from fencewalk.models.prompts import render
+from fencewalk.record.base import file_of, function_of, name_of
 from fencewalk.record.inputs import AddNote, Note
 from fencewalk.review.bench import Bench
 from fencewalk.review.gaps.material import Material, gather
@@ -31,7 +35,7 @@ class WrittenTest(BaseModel):
         description="One or two sentences: the input, and how the result differs on the mutant."
     )
     source: str = Field(
-        description="The whole test file. Empty if no test worth keeping can tell the two apart.",
+        description="Imports and the test. Empty if no test worth keeping tells the two apart.",
     )
 
 
@@ -46,21 +50,19 @@ class _Refusal:
 class _Task:
     gap: Gap
     material: Material
-    path: str
+    # A test's id, or the path of a new file.
+    beside: str
     refusals: list[_Refusal] = field(default_factory=list)
 
 
-def write_tests(
-    bench: Bench, models: Models, gaps: Sequence[Gap], taken: set[str], note: AddNote
-) -> None:
-    """`taken` are the paths of the tests that other gaps have."""
-    tasks = _tasks(gaps, taken, bench.scrubber)
+def write_tests(bench: Bench, models: Models, gaps: Sequence[Gap], note: AddNote) -> None:
+    tasks = [_task(gap, bench.scrubber) for gap in gaps]
     for _ in range(TRIES):
         answers = models.ask([_question(task) for task in tasks])
         drafted = []
         for task, answer in zip(tasks, answers, strict=True):
-            if answer.value and (source := _as_file(answer.value.source)):
-                draft = Draft(task.gap.lead, task.path, source, "model", answer.model)
+            if answer.value and (source := _as_code(answer.value.source)):
+                draft = Draft(task.gap.lead, source, task.beside, "model", answer.model)
                 drafted.append((task, draft))
             elif answer.value:
                 note(_no_test(task, f"the model declined: {shorten(answer.value.plan, 300)}"))
@@ -69,10 +71,10 @@ def write_tests(
         for (task, draft), judged in zip(drafted, judgements, strict=True):
             if judged.test:
                 task.gap.finding.test = judged.test
-            elif judged.evidence and judged.evidence.result.cut_short:
+            elif judged.cause == "budget":
                 note(_no_test(task, "the budget ran out before the model's test was checked."))
             else:
-                task.refusals.append(_Refusal(draft.source, judged.refusal, _output(judged)))
+                task.refusals.append(_Refusal(draft.code, judged.refusal, _output(judged)))
                 tasks.append(task)
         if not tasks:
             return
@@ -81,20 +83,18 @@ def write_tests(
         note(_no_test(task, f"the gate refused {tries}. The last: {task.refusals[-1].reason}"))
 
 
-def _tasks(gaps: Sequence[Gap], taken: set[str], scrubber: Scrubber) -> list[_Task]:
-    """Each gets a path of its own, so that all of a review's tests can be applied together."""
-    tasks = []
-    for gap in gaps:
-        material, project = gather(gap, scrubber), gap.lead.suite.project
-        subject = material.mutant.symbol or PurePosixPath(material.mutant.path).stem
-        words = re.findall(r"[a-z0-9]+", subject.lower())[-4:]
-        digest = re.sub(r"\W", "", gap.finding.id)[-4:]
-        name = "_".join([*words, digest])
-        while (path := project.editor.new_test_path(material.test_path, name)) in taken:
-            name += "_more"
-        taken.add(path)
-        tasks.append(_Task(gap, material, path))
-    return tasks
+def _task(gap: Gap, scrubber: Scrubber) -> _Task:
+    """A new file only where no test of the project can have a neighbour."""
+    material, suite = gather(gap, scrubber), gap.lead.suite
+    if material.beside and (data := suite.change.read(file_of(material.beside))) is not None:
+        with suppress(Misfit):
+            if suite.project.editor.host(material.beside, data).group:
+                return _Task(gap, material, material.beside)
+    subject = material.mutant.symbol or PurePosixPath(material.mutant.path).stem
+    words = re.findall(r"[a-z0-9]+", subject.lower())[-4:]
+    # A path of its own, so that all of a review's tests can be applied together.
+    name = "_".join([*words, re.sub(r"\W", "", gap.finding.id)[-4:]])
+    return _Task(gap, material, suite.project.editor.new_test_path(material.test_path, name))
 
 
 def _question(task: _Task) -> Question[WrittenTest]:
@@ -105,7 +105,8 @@ def _question(task: _Task) -> Question[WrittenTest]:
     prompt = render(
         "write",
         gap=task.material,
-        path=task.path,
+        path=file_of(task.beside),
+        beside=name_of(function_of(task.beside)),
         runner=project.runner.name,
         runtime=project.runtime,
         imports="\n".join(imports[:_LISTED_IMPORTS]),
@@ -114,10 +115,11 @@ def _question(task: _Task) -> Question[WrittenTest]:
     return Question("write", prompt, WrittenTest)
 
 
-def _as_file(source: str) -> str:
+def _as_code(source: str) -> str:
     if fenced := _FENCED.fullmatch(source):
         source = fenced[1]
-    return source.strip() and source.replace("\r\n", "\n").strip() + "\n"
+    code = textwrap.dedent(source) if source.lstrip("\r\n")[:1].isspace() else source
+    return code.strip() and code.replace("\r\n", "\n").strip() + "\n"
 
 
 def _output(judged: Decision) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from fencewalk.languages.interface import Candidate, Reach, Search, SearchRequest, Target
-from fencewalk.record.gaps import Diagnosis, Difference, OfferedTest
+from fencewalk.record.differences import Difference
+from fencewalk.record.gaps import Diagnosis, OfferedTest
 from fencewalk.record.inputs import AddNote, Note, SuiteInfo
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.render.wording import no_test
@@ -14,7 +15,7 @@ from fencewalk.review.gaps.confirm import confirm
 from fencewalk.review.gaps.findings import kind_of, undone
 from fencewalk.review.gate.offer import MACHINES, REPEATS
 from fencewalk.review.mutant import Gap, Mutant
-from fencewalk.review.offer import Draft, also_killed, judge_drafts
+from fencewalk.review.offer import Draft, judge_drafts
 from fencewalk.review.suite import Suite
 
 # The whole step takes at most this long, or this many plain runs of the scope if that is more.
@@ -138,16 +139,18 @@ class _Step:
             gap, mutant = self._places[candidate.target]
             if len(self.closed) == MAX_TESTS or not self._may_judge():
                 return
-            offered = {other.finding.test.source for other in self.closed if other.finding.test}
+            offered = {other.finding.test.code for other in self.closed if other.finding.test}
             if gap not in self._open() or candidate.source in offered:
                 continue
             path = self._free_path(candidate.path)
-            [judged] = judge_drafts(self._bench, [Draft(mutant, path, candidate.source, "search")])
+            rivals = self._rivals(gap, candidate, candidates)
+            draft = Draft(mutant, candidate.source, path, "search", also=rivals)
+            [judged] = judge_drafts(self._bench, [draft])
             if judged.test and not self._is_missed(mutant):
                 continue
             if judged.test:
                 self._close(gap, mutant, candidate, judged.test)
-                self._merge(gap, judged.test, candidates)
+                self._merge(gap, [one for one in rivals if one.info.id in judged.test.kills])
             else:
                 self._refusals[gap.finding.id] = judged.refusal
 
@@ -183,8 +186,9 @@ class _Step:
             )
         self.closed.append(gap)
 
-    def _merge(self, gap: Gap, test: OfferedTest, candidates: Sequence[Candidate]) -> None:
-        """Nearby gaps that this test closes too had one cause: that it was missing."""
+    def _rivals(
+        self, gap: Gap, test: Candidate, candidates: Sequence[Candidate]
+    ) -> tuple[Mutant, ...]:
         place = (gap.lead.info.path, gap.lead.info.symbol)
         witnessed = [self._places[candidate.target] for candidate in candidates]
         same_test = {one.target for one in candidates if one.source == test.source}
@@ -192,12 +196,15 @@ class _Step:
             other.finding.id: mutant
             for other, mutant in reversed(witnessed)
             if other in self._open()
+            and other is not gap
             and ((mutant.info.path, mutant.info.symbol) == place or mutant.info.id in same_test)
         }
         rounds = math.ceil(len(rivals) / self._bench.slots)
-        if not rivals or not self._has_time(rounds * self._start_up):
-            return
-        for mutant in also_killed(self._bench, test, list(rivals.values())):
+        return tuple(rivals.values()) if self._has_time(rounds * self._start_up) else ()
+
+    def _merge(self, gap: Gap, killed: Sequence[Mutant]) -> None:
+        """Nearby gaps that this test closes too had one cause: that it was missing."""
+        for mutant in killed:
             other = self._places[mutant.info.id][0]
             gap.mutants += other.mutants
             gap.finding.mutants += other.finding.mutants

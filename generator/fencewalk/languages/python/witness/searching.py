@@ -19,7 +19,8 @@ from fencewalk.languages.python.witness.found import Event, Found, read_events
 from fencewalk.languages.python.witness.jobs import BASE, plan_jobs
 from fencewalk.languages.python.witness.writing import write_test
 from fencewalk.record.base import file_of
-from fencewalk.record.gaps import Difference, Witness
+from fencewalk.record.differences import Difference
+from fencewalk.record.gaps import Witness
 
 DIFFERENCES = 6
 
