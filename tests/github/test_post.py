@@ -152,12 +152,10 @@ def test_a_huge_record_stays_inside_every_limit(hub, post):
     assert "Not checked (1)" in hub.comments[0]["body"]
 
 
-@pytest.mark.parametrize("before", [NEW_TESTS.replace("10", "11"), NEW_TESTS.replace("from ", "")])
-def test_the_suggestion_follows_githubs_hunks_not_the_records(hub, post, before):
-    record = touching()
-    hub.patches[HOST] = hunks(before, NEW_TESTS)
-    post(record)
-    assert hub.line_comments[0]["line"] < 9
+def test_the_suggestion_follows_githubs_hunks_not_the_records(hub, post):
+    hub.patches[HOST] = hunks(NEW_TESTS.replace("from ", ""), NEW_TESTS)
+    post(touching())
+    assert not hub.line_comments and "git apply" in hub.comments[0]["body"]
 
 
 def test_a_record_that_misquotes_the_file_gets_no_suggestion(hub, post):

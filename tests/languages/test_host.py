@@ -64,7 +64,9 @@ describe('cart', () => {
 \t}
 
 \tdescribe(total.name, () => {
-\t\tit('is deep', () => {})
+\t\tit('is deep', () => {
+\t\t\ttotal()
+\t\t})
 \t})
 })
 """
@@ -145,7 +147,7 @@ def test_long_lines_are_broken_and_keep_their_meaning():
     [
         ("cart > adds", "toBe(1)\n\t})\n", "cart", "\t"),
         ("cart > holds 2", "\t\t})\n\t}\n", "cart", "\t"),
-        ("cart > total > is deep", "() => {})\n", "cart > total", "\t\t"),
+        ("cart > total > is deep", "total()\n\t\t})\n", "cart > total", "\t\t"),
     ],
 )
 def test_a_javascript_test_goes_into_its_neighbours_group(beside, after, group, margin):

@@ -161,9 +161,15 @@ def _red_clauses(facts: Facts) -> list[str]:
 
 def _found(facts: Facts) -> tuple[Tone, str]:
     clauses = []
+    if suspects := facts.of_kind("difference"):
+        alters = "alters" if _is_sure(suspects) else "may alter"
+        what = count(len(suspects), "behaviour")
+        clauses.append(f"this change {alters} {what} that it may not mean to")
     if probes := facts.of_kind("probe"):
         gets = "gets" if _is_sure(probes) else "may get"
-        clauses.append(f"this change {gets} {count(len(probes), 'case')} wrong")
+        clauses.append(
+            f"{'it' if clauses else 'this change'} {gets} {count(len(probes), 'case')} wrong"
+        )
     if gaps := [one for one in facts.counted if KINDS[one.kind].is_gap]:
         leave = "leave" if _is_sure(gaps) else "may leave"
         clauses.append(f"the tests {leave} {count(len(gaps), 'gap')} in the changed code")

@@ -46,6 +46,11 @@ KINDS: dict[FindingKind, Kind] = {
         "Add a test that fails without it.",
         is_gap=True,
     ),
+    "difference": Kind(
+        "Behaves differently",
+        "A call does something else than before the change, and that looks like a mistake.",
+        "If it was not meant, mend the code and add the test.",
+    ),
     "probe": Kind(
         "Wrong behaviour",
         "A test of a behaviour that should hold fails on the change.",
