@@ -25,7 +25,7 @@ def report(
     """Prints one row of figures and each disagreement, and returns how many there are."""
     record = json.loads(record_path.read_bytes())
     if python:
-        verdict = check(record, repo, os.path.abspath(python))
+        verdict = check(record, repo, os.path.abspath(python), command=command)
     else:
         verdict = command_oracle.check(record, repo, command, sample)
     statuses = Counter(mutant["status"] for mutant in record["mutants"])

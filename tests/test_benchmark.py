@@ -1,0 +1,63 @@
+import shutil
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from benchmarks import pairs
+from benchmarks.replay import replay
+from tests.support.projects import commit, git, lean_python, write_files
+
+TESTS = """
+import unittest
+import shop
+
+class Prices(unittest.TestCase):
+    def test_old(self):
+        self.fail()
+"""
+
+
+def test_no_package_is_in_both_halves_and_every_requirement_is_pinned():
+    rows = [*pairs.load("open"), *pairs.load("held")]
+    assert len({row.name for row in rows}) == len(rows)
+    for row in rows:
+        assert all("==" in requirement for requirement in row.requirements)
+        assert bool(row.repro) == bool(row.fixed_in) == (not row.next)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A package under `src`, which only its editable install finds."""
+    repo = tmp_path / "repo"
+    repo.mkdir()
+    git(repo, "init", "-q", "-b", "pr")
+    commit(repo, {"src/shop.py": "PRICE = 1\n", "tests/test_shop.py": TESTS})
+    git(repo, "checkout", "-q", "-b", "fixed")
+    commit(repo, {"src/shop.py": "PRICE = 2\n", "tests/test_shop.py": None})
+    git(repo, "checkout", "-q", "pr")
+    shutil.copytree(Path(lean_python()).parents[1], tmp_path / "venv", symlinks=True)
+    [packages] = tmp_path.glob("venv/lib/*/site-packages")
+    (packages / "shop.pth").write_text(str(repo / "src"))
+    return tmp_path
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs bubblewrap")
+@pytest.mark.parametrize("command", [["-m", "pytest"], ["-m", "unittest", "discover"]])
+@pytest.mark.parametrize(
+    ("body", "branch", "result"),
+    [
+        ("self.assertEqual(shop.PRICE, 2)", "fixed", "passed"),
+        ("self.assertEqual(shop.PRICE, 2)", "pr", "failed"),
+        ("self.skipTest('not here')", "fixed", "skipped"),
+    ],
+)
+def test_an_offered_test_runs_alone_on_the_code_of_a_branch(folder, command, body, branch, result):
+    repo, path = folder / "repo", "tests/test_shop.py"
+    write_files(repo, {path: f"{TESTS}\n    def test_new(self):\n        {body}\n"})
+    patch = git(repo, "diff") + "\n"
+    git(repo, "checkout", "-q", ".")
+    test = SimpleNamespace(path=path, id=f"{path}::Prices::test_new", patch=patch)
+    pair = pairs.Pair("shop", "1", "2", "unittest", requirements=[], own_command=command)
+    assert replay(pair, folder, test, branch) == result
