@@ -1,6 +1,7 @@
 """Finding the project, its runner and its tests. Nothing runs here."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from fencewalk.errors import CannotReview
 from fencewalk.languages.interface import Hints, Selection
 from fencewalk.languages.javascript.discovery import script_notes
+from fencewalk.languages.javascript.installed import environment_of, find_node
 from fencewalk.languages.javascript.packages import package_tested_by, read_package, read_packages
 from fencewalk.languages.javascript.report import shadowed
 from fencewalk.languages.javascript.roles import role_of
@@ -407,3 +409,19 @@ def test_nearest_tests_new_paths_and_importable_names(tmp_path):
 def test_importing_the_project_loads_no_parser():
     code = "import sys, fencewalk.languages.registry; print('tree_sitter' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]) == b"False\n"
+
+
+@pytest.mark.parametrize("ci", ["", "true"])
+def test_only_in_ci_is_the_same_install_made_again_the_same(tmp_path, monkeypatch, ci):
+    monkeypatch.setenv("CI", ci)
+    (tmp_path / "node_modules" / "left-pad").mkdir(parents=True)
+
+    def install(version, time):
+        receipt = tmp_path / "node_modules" / ".modules.yaml"
+        receipt.write_text(f"left-pad: {version}\nprunedAt: {time}\n")
+        for entry in receipt.parent.iterdir():
+            os.utime(entry, (time, time))
+        return environment_of(tmp_path, (), find_node(), ()).fingerprint
+
+    first, again, newer = install(1, 100), install(1, 200), install(2, 300)
+    assert (first == again, first == newer) == (bool(ci), False)

@@ -32,6 +32,11 @@ class Case:
     anchor: Node
 
     @property
+    def maker(self) -> str:
+        """`it` or `test`, without what focuses or skips."""
+        return head_of(self.call).lstrip("fx")
+
+    @property
     def is_plain(self) -> bool:
         return self.call.parent == self.anchor and not has_table(self.call)
 

@@ -94,12 +94,19 @@ def environment_of(
     for place in installed:
         for entry in sorted([*place.iterdir(), *(place / name for name in _RECEIPTS)]):
             if entry.name not in _CACHES and entry.exists() and not entry.is_symlink():
-                digest.update(os.fsencode(f"{entry} {entry.stat().st_mtime_ns}"))
+                digest.update(os.fsencode(entry) + _version_of(entry, place))
     return Environment(
         mounts=(*_node_folders(node), *installed),
         caches=tuple(place / name for place in installed for name in caches),
         fingerprint=digest.hexdigest(),
     )
+
+
+def _version_of(entry: Path, place: Path) -> bytes:
+    """CI installs afresh for each run, and nobody edits the result, so there the receipts tell."""
+    if not os.environ.get("CI") or not any((place / name).is_file() for name in _RECEIPTS):
+        return b" %d" % entry.stat().st_mtime_ns
+    return re.sub(rb".*prunedAt.*", b"", entry.read_bytes()) if entry.is_file() else b""
 
 
 def _is_installed(checkout: Path, place: Path) -> bool:

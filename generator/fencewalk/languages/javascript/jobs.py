@@ -58,7 +58,7 @@ def make_job(
     return Job(
         argv=("sh", "-c", script),
         edits=edits,
-        inputs={**_guest(), "guest/plan.json": json.dumps(plan).encode()},
+        inputs={**guest_files(__package__), "guest/plan.json": json.dumps(plan).encode()},
         env=env | ({"PATH": node_folder} if node_folder else {}),
         keep=tuple(dict.fromkeys(name for one in commands for name in one.driver.keep)),
     )
@@ -119,8 +119,8 @@ def _assignments(env: Mapping[str, str]) -> list[str]:
 
 
 @functools.cache
-def _guest() -> dict[str, bytes]:
-    scripts = resources.files(__package__).joinpath("guest").iterdir()
+def guest_files(package: str) -> dict[str, bytes]:
+    scripts = resources.files(package).joinpath("guest").iterdir()
     return {f"guest/{one.name}": one.read_bytes() for one in scripts if one.name.endswith("js")}
 
 

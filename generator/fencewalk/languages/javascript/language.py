@@ -47,6 +47,8 @@ class JavaScript(Language):
         packages: dict[str, Package],
         hints: Hints,
     ) -> Project:
+        from fencewalk.languages.javascript.variants.varier import JavaScriptVarier
+
         node = None if hints.remote else find_node()
         runner = JavaScriptRunner(change, root, tested, packages, node, hints.runner_args)
         environment = Environment()
@@ -62,4 +64,5 @@ class JavaScript(Language):
             syntax=JavaScriptSyntax(change),
             runner=runner,
             editor=JavaScriptEditor(runner),
+            varier=JavaScriptVarier(runner, root),
         )

@@ -115,6 +115,10 @@ class JavaScriptRunner(Runner):
         runs = read_rounds(read_events(result.report), set(work.baseline.passed))
         return {mutations[index]: run for index, run in runs.items() if index in mutations}
 
+    def script_job(self, files: Sequence[str], edits: Edits) -> Job:
+        """Runs test files that hold the search's scripts, and prints no outcomes."""
+        return self._job(self.commands(edits), Selection(tuple(files)), edits, {"scripts": True})
+
     def commands(self, edits: Edits) -> list[Command]:
         """Edits can bring back the base's package.json, and with it the base's test script."""
 

@@ -17,7 +17,7 @@ from fencewalk.languages.javascript.source import BLOCKS, ancestors, child, pars
 _MARKER = b"globalThis.process.__fencewalk.reach(%d)"
 _HOISTED = ("function_declaration", "generator_function_declaration", "import_statement")
 _DECLARES = re.compile(rb"\b(var|let|const|function|class|import|export)\b")
-_PREAMBLE = re.compile(rb"(\xef\xbb\xbf)?(#![^\n]*\n)?")
+_PREAMBLE = re.compile(rb"(\xef\xbb\xbf)?(#![^\n]*\n)?(\s*/\*.*?\*/)?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -73,30 +73,35 @@ def _anchor(root: Node, source: bytes, mutation: Mutation) -> Node | None:
     declares = _DECLARES.findall(mutation.replacement)
     if not node or len(declares) > len(_DECLARES.findall(old)):
         return None
-    return next((one for one in (node, *ancestors(node)) if _wrapping(one)), None)
+    return next((one for one in (node, *ancestors(node)) if wrapping(one)), None)
 
 
-def _wrapping(node: Node) -> tuple[bytes, bytes] | None:
+def wrapping(node: Node, marker: bytes = _MARKER) -> tuple[bytes, bytes] | None:
     """What goes before and after the node, if a marker can stand there."""
     parent = node.parent
     if not parent or node.has_error or node.type in (*_HOISTED, "statement_block"):
         return None
     if parent.type == "arrow_function" and node == child(parent, "body"):
-        return b"(" + _MARKER + b", ", b")"
+        return b"(" + marker + b", ", b")"
     if not node.type.endswith(("_statement", "_declaration")):
         return None
     if parent.type in BLOCKS:
-        return b";" + _MARKER + b"; ", b""
+        return b";" + marker + b"; ", b""
     is_branch = parent.type == "else_clause" or node == child(parent, "consequence")
-    return (b"{" + _MARKER + b"; ", b"}") if is_branch else None
+    return (b"{" + marker + b"; ", b"}") if is_branch else None
+
+
+def unchecked_at(source: bytes) -> int:
+    """Where `// @ts-nocheck` may go: before all code, and after what must come first."""
+    preamble = _PREAMBLE.match(source)
+    return preamble.end() if preamble else 0
 
 
 def _instrument(source: bytes, anchors: dict[Node, int]) -> bytes:
     # At one offset: what closes comes first, inner before outer; then what opens, outer first.
-    preamble = _PREAMBLE.match(source)
-    inserts = [(preamble.end() if preamble else 0, -1, 0, b"// @ts-nocheck\n")]
+    inserts = [(unchecked_at(source), -1, 0, b"// @ts-nocheck\n")]
     for node, number in anchors.items():
-        before, after = _wrapping(node) or (b"%d", b"")
+        before, after = wrapping(node) or (b"%d", b"")
         depth = sum(1 for _ in ancestors(node))
         inserts += [(node.start_byte, 1, depth, before % number), (node.end_byte, 0, -depth, after)]
     pieces, done = [], 0

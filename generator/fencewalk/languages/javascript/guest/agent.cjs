@@ -18,15 +18,16 @@ function createAgent() {
   let file = null;
   let name = null;
   let luck = 0;
+  let lab = null;
   // Tests of one name must not draw the same values, which they may use as unique keys.
   const turns = new Map();
 
   const emit = (event) => writeSync(report, JSON.stringify(event) + "\n");
   const relative = (absolute) => path.relative(settings.root, absolute);
+  const reseed = (key) => (luck = createHash("sha256").update(key).digest().readInt32LE());
   const seed = () => {
     turns.set(name, (turns.get(name) ?? 0) + 1);
-    const test = `${settings.seed} ${file} ${name} ${turns.get(name)}`;
-    luck = createHash("sha256").update(test).digest().readInt32LE();
+    reseed(`${settings.seed} ${file} ${name} ${turns.get(name)}`);
   };
   return {
     // Stands in for Math.random, so that a test gets the same values in every run (mulberry32).
@@ -36,6 +37,7 @@ function createAgent() {
       mixed = (mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed)) ^ mixed;
       return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
     },
+    reseed,
     emit,
     relative,
     // For code that a runner loads through a module system of its own.
@@ -54,7 +56,11 @@ function createAgent() {
       if (name === null) return;
       emit({ event: "start", file, name });
       seed();
+      lab?.enter(name);
     },
+    // While scripts run, lab.cjs hears of each test, and has the runner skip the slots left over.
+    follow: (follower) => (lab = follower),
+    isSpare: (testName) => lab?.isSpare(testName) ?? false,
     // A subtest has ended, and the test around it goes on.
     resumeTest(testName) {
       name = testName;

@@ -15,7 +15,7 @@ const CHECK_MESSAGE = new RegExp(
 );
 // mocha cuts the working folder off its paths.
 const FRAME =
-  /^\s+at (?:.*? \(|async )?((?:file:\/\/)?\/.*?|[^:()\n]+\.[cm]?[jt]sx?)(?:\?.*)?:\d+:\d+\)?$/gm;
+  /^\s+at (?:.*? \(|async )?((?:file:\/\/)?\/.*?|[^:()\n]+\.[cm]?[jt]sx?)(?:\?.*)?:(\d+):\d+\)?$/gm;
 
 function isCheck(error, message) {
   for (let type = error; type; type = Object.getPrototypeOf(type)) {
@@ -26,11 +26,14 @@ function isCheck(error, message) {
   return marked || CHECK_MESSAGE.test(message);
 }
 
-function framesOf(stack) {
-  const files = [...stack.matchAll(FRAME)].map(([, file]) =>
+// The repository's own, innermost first: a file and a line.
+function framesOf(error) {
+  const stack = stripVTControlCharacters(`${error?.stack ?? ""}`);
+  const frames = [...stack.matchAll(FRAME)].map(([, file, line]) => [
     agent.relative(file.startsWith("file:") ? fileURLToPath(file) : file),
-  );
-  return [...new Set(files)].filter((file) => !/^\.\.\/|(^|\/)node_modules\//.test(file));
+    Number(line),
+  ]);
+  return frames.filter(([file]) => !/^\.\.\/|(^|\/)node_modules\//.test(file));
 }
 
 function describeError(thrown) {
@@ -41,8 +44,8 @@ function describeError(thrown) {
     type: `${error.name ?? ""}`,
     message: message.slice(0, MESSAGE_CHARACTERS),
     check: isCheck(error, message),
-    frames: framesOf(stripVTControlCharacters(`${error.stack ?? ""}`)),
+    frames: [...new Set(framesOf(error).map(([file]) => file))],
   };
 }
 
-module.exports = { describeError };
+module.exports = { describeError, framesOf };

@@ -47,7 +47,7 @@ function listen(testPath, nameOf, results, global) {
       // With retries a failure is not final, so it stops nothing before the file ends.
       const failed = previous?.errors.length > 0 && !global[Symbol.for("RETRY_TIMES")];
       state.stopped ||= failed && agent.stopsRun(testPath, nameOf(previous));
-      if (state.stopped) test.mode = "skip";
+      if (state.stopped || agent.isSpare(testName)) test.mode = "skip";
       else agent.enterTest(testName);
       previous = test;
     } else if (name === "test_done" || name === "test_skip" || name === "test_todo") {

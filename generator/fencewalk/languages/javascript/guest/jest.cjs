@@ -52,7 +52,7 @@ async function open({ program, args }, plan) {
   const { runCLI } = requireFrom("jest")("./");
   const configuration = requireFrom("jest", "jest-cli", "jest-config");
   state.circus = configuration.resolve("jest-circus/runner");
-  const reporters = [plan.mutants ? require.resolve("./jest-silent.cjs") : "default"];
+  const reporters = [plan.mutants || plan.scripts ? require.resolve("./jest-silent.cjs") : "default"];
   const argv = { ...parse(args), ...OVERRIDES, reporters };
 
   async function run(files) {

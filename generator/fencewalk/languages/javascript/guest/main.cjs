@@ -41,6 +41,7 @@ async function main() {
   }
   const { stopped } = await runner.run(settings.files);
   await runner.close?.();
+  if (plan.scripts) require("./lab.cjs").reportTime();
   agent.emit({ event: "end", stopped });
   return stopped;
 }

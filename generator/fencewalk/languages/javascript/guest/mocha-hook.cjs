@@ -95,7 +95,11 @@ function listen(runner) {
     if (fileOf(test) !== file) agent.enterFile((file = fileOf(test)));
     agent.enterTest(nameOf(test));
   });
-  runner.on("test end", () => agent.enterTest(null));
+  runner.on("test end", (test) => {
+    agent.enterTest(null);
+    if (test.pending || !agent.isSpare(test.title)) return;
+    for (const one of test.parent.tests) one.pending ||= !one.state && agent.isSpare(one.title);
+  });
   runner.on("pass", (test) => report(test, "pass"));
   runner.on("pending", (test) => test.type === "test" && report(test, "skip"));
   runner.on("fail", reportFailure);

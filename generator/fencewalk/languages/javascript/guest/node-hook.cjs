@@ -77,7 +77,8 @@ function hook(prototype) {
     if (isTest(this) && !this.filtered) {
       hasTests = true;
       starts.set(this, clock());
-      agent.enterTest(nameOf(this));
+      if (agent.isSpare(this.name)) this.skip();
+      else agent.enterTest(nameOf(this));
     }
     return run.apply(this, rest);
   };

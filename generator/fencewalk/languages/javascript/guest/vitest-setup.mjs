@@ -22,5 +22,10 @@ beforeEach(({ task }) => {
   }
   previous = task;
   agent.enterTest(nameOf(task));
-  return () => agent.enterTest(null);
+  return () => {
+    agent.enterTest(null);
+    if (!agent.isSpare(nameOf(task))) return;
+    const { tasks } = task.suite ?? task.file;
+    for (const one of tasks) if (!one.tasks && agent.isSpare(nameOf(one))) skipUnstarted(one);
+  };
 });

@@ -114,7 +114,7 @@ async function open({ program, args }, plan) {
     ...((plan.mutants || plan.files) && { typecheck: { enabled: false } }),
     ...(filter.some((one) => one.includes(":")) && { includeTaskLocation: true }),
     ...(exclude && { cliExclude: [exclude].flat() }),
-    reporters: plan.mutants ? [{ onTaskUpdate }] : ["default", { onTaskUpdate }],
+    reporters: plan.mutants || plan.scripts ? [{ onTaskUpdate }] : ["default", { onTaskUpdate }],
   });
   vitest.config.snapshotOptions.updateSnapshot = "none";
   vitest.projects.forEach(prepare);

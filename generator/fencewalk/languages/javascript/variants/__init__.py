@@ -1,0 +1,1 @@
+"""Varies the tests of a JavaScript or TypeScript project, for the search."""

@@ -1,0 +1,133 @@
+"""The functions that a change edits in one file."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from fencewalk.change.change import ChangedFile
+from fencewalk.languages.interface import Mutation
+from fencewalk.languages.javascript.harmless import TYPES, is_excluded
+from fencewalk.languages.javascript.mutate import symbol_of
+from fencewalk.languages.javascript.source import (
+    FIELDS,
+    FUNCTIONS,
+    VARIABLES,
+    ancestors,
+    child,
+    declaration_in,
+    parse,
+    parts,
+    text,
+    walk,
+)
+from fencewalk.languages.javascript.variants.literals import constants_in
+from fencewalk.languages.javascript.variants.snippets import body_of, parameter_names
+from fencewalk.languages.variants import Function, Value
+
+_CONSTANTS_PER_FUNCTION = 80
+
+
+def edited_functions(file: ChangedFile) -> list[Function]:
+    head = _Version(file.path, file.after or b"")
+    base = _Version(file.path, file.before or b"")
+    found = []
+    for node, name in head.functions.items():
+        earlier = base.by_name[name]
+        used = head.constants_used(node)
+        depends_on = frozenset(line for one in used for line in lines_of(one))
+        is_same = head.own_code(node) in map(base.own_code, earlier)
+        if (is_same and not depends_on & file.lines) or not (first := _first_step(node)):
+            continue
+        place = (file.path, first.start_byte, first.end_byte)
+        old = [part for one in earlier[:1] for part in (one, *base.constants_used(one))]
+        old_names = {one for function in earlier for one in parameter_names(function)}
+        found.append(
+            Function(
+                path=file.path,
+                name=name,
+                lines=lines_of(node),
+                entrance=Mutation(*place, first.text or b"", "entrance", "nothing changed", name),
+                depends_on=depends_on,
+                constants=_constants([node, *used, *old]),
+                new_parameters=tuple(
+                    one for one in parameter_names(node) if earlier and one not in old_names
+                ),
+                is_new=not earlier,
+            )
+        )
+    return found
+
+
+def lines_of(node: Node) -> range:
+    return range(node.start_point.row + 1, node.end_point.row + 2)
+
+
+def named_functions(root: Node) -> dict[Node, str]:
+    """A function with no name is a part of the one around it."""
+    found = {}
+    for node in walk(root):
+        if node.type in FUNCTIONS and node.is_named and (body := child(node, "body")):
+            is_outermost = not any(one.type in FUNCTIONS for one in ancestors(node))
+            if (name := symbol_of(body)) != symbol_of(node) or is_outermost:
+                found[node] = name
+    return found
+
+
+class _Version:
+    def __init__(self, path: str, source: bytes) -> None:
+        root = parse(path, source)
+        self.functions = named_functions(root)
+        self.by_name: dict[str, list[Node]] = defaultdict(list)
+        for node, name in self.functions.items():
+            self.by_name[name].append(node)
+        variables = [declaration_in(one) for one in parts(root)]
+        holders = [one for node in variables if node.type in VARIABLES for one in parts(node)]
+        holders += [one for one in walk(root) if one.type in FIELDS]
+        self._constants = {
+            text(child(one, "name") or child(one, "property")): one
+            for one in holders
+            if (value := child(one, "value")) and value.type not in FUNCTIONS
+        }
+
+    def own_code(self, function: Node) -> list[bytes | None]:
+        return [one.text for one in self._own(function) if not one.children]
+
+    def constants_used(self, function: Node) -> list[Node]:
+        """Also by way of another constant."""
+        found = [function]
+        for holder in found:
+            names = (text(one) for one in self._own(holder) if one.type.endswith("identifier"))
+            used = [
+                self._constants[name] for name in dict.fromkeys(names) if name in self._constants
+            ]
+            found += [one for one in used if one not in found]
+        return found[1:]
+
+    def _own(self, holder: Node) -> Iterator[Node]:
+        def is_own(node: Node) -> bool:
+            is_spelling = node.type in ("comment", ";", ",", '"', "'", *TYPES)
+            return not is_spelling and (node == holder or node not in self.functions)
+
+        return walk(holder, is_own)
+
+
+def _first_step(function: Node) -> Node | None:
+    """The first statement that runs: not a directive, and not a function that is only declared."""
+    for node in body_of(function):
+        is_directive = node.type == "expression_statement" and parts(node)[0].type == "string"
+        if not is_directive and node.type not in ("function_declaration", *TYPES):
+            return node
+    return None
+
+
+def _constants(nodes: list[Node]) -> tuple[Value, ...]:
+    leaves = ("string", "template_string", "number", "regex", "unary_expression")
+    found = (
+        value
+        for node in nodes
+        for one in walk(node, lambda inner: not is_excluded(inner))
+        if one.type in leaves
+        for value in constants_in(one)
+    )
+    return tuple(dict.fromkeys(found))[:_CONSTANTS_PER_FUNCTION]

@@ -1,0 +1,197 @@
+"""Edits of a script that are more than a new value, and the cuts that make it shorter."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from tree_sitter import Node
+
+from fencewalk.languages.javascript.source import FUNCTIONS, child, parts, text, walk
+from fencewalk.languages.javascript.variants.calls import Calls
+from fencewalk.languages.javascript.variants.hosts import Host
+from fencewalk.languages.javascript.variants.knobs import Knobs
+from fencewalk.languages.javascript.variants.literals import is_literal
+from fencewalk.languages.javascript.variants.shapes import Shapes
+from fencewalk.languages.javascript.variants.snippets import (
+    CALLS,
+    arguments_of,
+    as_statement,
+    called_name,
+    declared,
+    expression_of,
+    key_of,
+    mentioned,
+    put,
+    spliced,
+    subject_of,
+    tight,
+    unawaited,
+    uses,
+    without,
+)
+from fencewalk.languages.variants import IT, Function, Rewrite
+
+_MEMBERS_PER_ENUM = 6
+
+
+class Rewriter:
+    def __init__(self, shapes: Shapes, knobs: Knobs, calls: Calls) -> None:
+        self._shapes, self._knobs, self._calls = shapes, knobs, calls
+
+    def rewrites(
+        self, host: Host, root: Node, function: Function, owners: Collection[tuple[str, str]]
+    ) -> Iterator[Rewrite]:
+        """`owners` pairs a look with the name of a method that its value has."""
+        yield from self._entering(host, root, function, owners)
+        yield from _reordered(root)
+        for node in walk(root):
+            if node.type in CALLS:
+                yield from self._fewer_arguments(root, node)
+            if node.parent and node.parent.type in ("arguments", "pair"):
+                yield from self._other_values(host, root, node, function)
+            for at, slot, template in self._knobs.left_out(node):
+                for code in self._beyond_literals(host, self._shapes.of(slot).names):
+                    edited = spliced(root, [(at, at, template.replace("{}", code, 1))])
+                    yield Rewrite(edited, "an optional argument", words(slot.name), 2)
+
+    def _entering(
+        self, host: Host, root: Node, function: Function, owners: Collection[tuple[str, str]]
+    ) -> Iterator[Rewrite]:
+        made = {called_name(one) for one in walk(root) if one.type in CALLS}
+        subject = subject_of(root)
+        for step, (node, name) in enumerate(self._calls.ways_in(function)):
+            short = name.rpartition(".")[2]
+            if short in made or (short == "constructor" and name.partition(".")[0] in made):
+                continue
+            wait = "await " * any(one.type == "async" for one in node.children)
+            holders = [look for look, method in owners if method == short]
+            for look in holders:
+                for ending in self._calls.endings(host, node):
+                    if look == IT and subject:
+                        code = spliced(
+                            root, [put(subject, f"{wait}{tight(subject)}.{short}{ending}")]
+                        )
+                    else:
+                        code = f"{_as_steps(root)}{wait}{look}.{short}{ending}"
+                    yield Rewrite(code, "a borrowed call", "", 1.5 + step / 2)
+            for code in self._calls.alone(host, function.path, node, name) if not holders else ():
+                yield Rewrite(wait + code, "a call made from the signature", "", 2.5 + step / 2)
+
+    def _fewer_arguments(self, root: Node, call: Node) -> Iterator[Rewrite]:
+        arguments = arguments_of(call)
+        if arguments and self._is_optional(arguments[-1]):
+            name = words(self._knobs.slot_of(arguments[-1]).name)
+            code = spliced(root, [without(arguments[-1])])
+            yield Rewrite(code, "an optional argument", f"no {name}", 1)
+        for options in (one for one in arguments if one.type == "object" and not is_literal(one)):
+            for member in parts(options):
+                code = spliced(root, [without(member)])
+                yield Rewrite(code, "an optional argument", f"no {words(key_of(member))[:30]}", 1.5)
+
+    def _other_values(
+        self, host: Host, root: Node, node: Node, function: Function
+    ) -> Iterator[Rewrite]:
+        if not node.is_named or node == child(node.parent, "key") or node.type == "comment":
+            return
+        slot = self._knobs.slot_of(node)
+        shape, name = self._shapes.of(slot), words(slot.name)
+        owner = text(child(node, "object")) if node.type == "member_expression" else ""
+        enums = [owner] if re.fullmatch(r"[A-Z]\w+", owner) else []
+        for code in self._beyond_literals(host, enums):
+            if code != text(node):
+                choice = words(code.rpartition(".")[2])
+                yield Rewrite(spliced(root, [put(node, code)]), "a flipped literal", choice, 1)
+        if "null" in shape.kinds and node.type != "null":
+            yield Rewrite(spliced(root, [put(node, "null")]), "other data", f"null {name}", 1.5)
+        # The knobs can't touch these, as they are not all literal.
+        if node.type == "array" and parts(node) and not is_literal(node):
+            first, last = parts(node)[0], parts(node)[-1]
+            for splice, said in (
+                (put(node, "[]"), "empty"),
+                (without(first), "shorter"),
+                (put(last, f"{text(last)}, {text(first)}"), "longer"),
+            ):
+                yield Rewrite(spliced(root, [splice]), "other data", f"{said} {name}", 1.5)
+
+    def _beyond_literals(self, host: Host, names: Collection[str]) -> list[str]:
+        return [code for name in names for code in self._calls.named(host, name)][
+            :_MEMBERS_PER_ENUM
+        ]
+
+    def shortened(self, root: Node) -> Iterator[str]:
+        statements = parts(root)
+        for start in range(len(statements) - 1):
+            for size in dict.fromkeys([len(statements) - 1 - start, 1]):
+                kept = [*statements[:start], *statements[start + size :]]
+                needed = {name for one in kept for name in mentioned(one)}
+                if not needed.intersection(declared(statements[start : start + size])):
+                    yield "\n".join(map(text, kept))
+        if inlined := _inlined(root):
+            yield inlined
+        for node in walk(root):
+            arguments = arguments_of(node) if node.type in CALLS else []
+            if arguments and self._is_optional(arguments[-1]):
+                yield spliced(root, [without(arguments[-1])])
+            is_body = node.parent is not None and node.parent.type in FUNCTIONS
+            if node.type in ("object", "array") and not is_literal(node):
+                yield from (spliced(root, [without(one)]) for one in parts(node))
+            elif node.type == "statement_block" and is_body and len(parts(node)) > 1:
+                yield from (spliced(root, [without(one)]) for one in parts(node)[:-1])
+
+    def _is_optional(self, argument: Node) -> bool:
+        slot = self._knobs.slot_of(argument)
+        # In plain JavaScript, a function shows that it can do without a value by testing it.
+        word = re.escape(slot.name)
+        tested = rf"\b{word} (\|\||\?\?|[!=]==? (undefined|null))|!{word}\b|typeof {word}\b"
+        return slot.is_optional or (not slot.type and bool(re.search(tested, text(slot.function))))
+
+
+def words(name: str) -> str:
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+
+
+def _as_steps(root: Node) -> str:
+    """The script with its subject as one more step, or without it if that does nothing."""
+    statements, subject = parts(root), subject_of(root)
+    is_idle = subject is not None and not any(one.type in CALLS for one in walk(subject))
+    lines = [text(one) for one in statements[:-1]] + [as_statement(text(statements[-1]))] * (
+        not is_idle
+    )
+    return "".join(line + "\n" for line in lines)
+
+
+def _reordered(root: Node) -> Iterator[Rewrite]:
+    statements = parts(root)
+    for statement in statements:
+        action = expression_of(statement)
+        if not action or unawaited(action).type != "call_expression":
+            continue
+        name, again = words(called_name(unawaited(action))), as_statement(text(statement))
+        start = statement.start_byte
+        if len(statements) > 1 or child(child(unawaited(action), "function"), "object"):
+            code = spliced(root, [(start, start, again + "\n")])
+            yield Rewrite(code, "a repeated call", f"{name} twice", 1.5)
+        if statement != statements[-1]:
+            rest = [text(one) for one in statements if one != statement]
+            yield Rewrite("\n".join(rest), "a dropped call", f"no {name}", 1.5)
+
+
+def _inlined(root: Node) -> str | None:
+    """`f(1)` for `const result = f(1); result`, and likewise for a literal that is used once."""
+    statements = parts(root)
+    for statement in reversed(statements[:-1]):
+        holder = parts(statement)[0] if len(parts(statement)) == 1 else statement
+        name, value = child(holder, "name"), child(holder, "value")
+        if holder.type != "variable_declarator" or not value or child(holder, "type"):
+            continue
+        found = [one for one in uses(root) if text(one) == text(name) and one != name]
+        if len(found) != 1 or found[0].type != "identifier":
+            continue
+        is_subject = statement == statements[-2] and found[0] == subject_of(root)
+        is_passed = found[0].parent is not None and found[0].parent.type == "arguments"
+        if is_subject or (is_passed and is_literal(value) and len(text(value)) < 30):
+            code = f"({text(value)})" if is_subject and value.type == "object" else text(value)
+            following = statement.next_named_sibling or statement
+            return spliced(
+                root, [(statement.start_byte, following.start_byte, ""), put(found[0], code)]
+            )
+    return None

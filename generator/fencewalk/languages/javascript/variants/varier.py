@@ -1,0 +1,250 @@
+"""What the search asks of a JavaScript project."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from tree_sitter import Node
+
+from fencewalk.change.change import ChangedFile
+from fencewalk.languages.interface import Mutation
+from fencewalk.languages.javascript.cases import Case
+from fencewalk.languages.javascript.jobs import guest_files
+from fencewalk.languages.javascript.runner import JavaScriptRunner
+from fencewalk.languages.javascript.source import child, parts, text, walk
+from fencewalk.languages.javascript.variants import literals
+from fencewalk.languages.javascript.variants.batches import Watched, seed_plan, times
+from fencewalk.languages.javascript.variants.calls import Calls
+from fencewalk.languages.javascript.variants.cutting import cut
+from fencewalk.languages.javascript.variants.declarations import Declarations
+from fencewalk.languages.javascript.variants.functions import edited_functions
+from fencewalk.languages.javascript.variants.hosts import Host
+from fencewalk.languages.javascript.variants.knobs import Knobs, named_values
+from fencewalk.languages.javascript.variants.reading import Ran, Time, read_lab
+from fencewalk.languages.javascript.variants.rewrites import Rewriter
+from fencewalk.languages.javascript.variants.rows import filled, holes_in
+from fencewalk.languages.javascript.variants.schemata import Schema
+from fencewalk.languages.javascript.variants.shapes import Shapes
+from fencewalk.languages.javascript.variants.snippets import (
+    CALLS,
+    called_name,
+    declared,
+    put,
+    spliced,
+    subject_of,
+    tight,
+    tree,
+)
+from fencewalk.languages.javascript.variants.staging import Seed, staged
+from fencewalk.languages.javascript.variants.writing import Failure, Writer, idiom_of, with_look
+from fencewalk.languages.variants import (
+    IT,
+    Batch,
+    Check,
+    Function,
+    Knob,
+    Observation,
+    Results,
+    Rewrite,
+    Script,
+    Value,
+    Varier,
+)
+from fencewalk.record.base import file_of
+from fencewalk.sandbox.interface import Job, JobResult
+
+_GLOBAL_ERRORS = ("TypeError", "RangeError", "SyntaxError", "URIError", "AggregateError")
+_START_UP_LIMIT = 40
+
+
+class JavaScriptVarier(Varier):
+    def __init__(self, runner: JavaScriptRunner, root: str) -> None:
+        self._runner, self._change = runner, runner.change
+        self._declarations = Declarations(runner.change, root, runner.packages.values())
+        self._shapes = Shapes(self._declarations)
+        self._knobs = Knobs(self._shapes)
+        self._calls = Calls(self._declarations, self._shapes)
+        self._rewriter = Rewriter(self._shapes, self._knobs, self._calls)
+        self._hosts: dict[str, Host] = {}
+        self._schemas: dict[str, Schema] = {}
+        # Names that real tests call against every signature found, so those are of something else.
+        self._mistaken: set[str] = set()
+        # What runs have taught: the methods of a script's values, and all that it may throw.
+        self._owners: dict[Script, list[tuple[str, str]]] = {}
+        self._throws: dict[str, set[str]] = defaultdict(set)
+
+    def functions(self, file: ChangedFile) -> list[Function]:
+        return edited_functions(file)
+
+    def scripts(self, test: str) -> list[Script]:
+        host = self._host(test)
+        case = host.case(test)
+        scripts = [Script(test, code) for code in cut(host, case)] if case else []
+        for script in scripts:
+            self._mistaken |= self._refused(self._tree(script))
+        return scripts
+
+    def values(self, path: str) -> Iterable[tuple[str, Value]]:
+        return named_values(self._host(path).root)
+
+    def knobs(self, script: Script) -> list[Knob]:
+        host, case = self._place(script)
+        return self._knobs.of(self._tree(script), host.scope(case.anchor))
+
+    def rewrites(self, script: Script, function: Function) -> list[Rewrite]:
+        host, owners = self._host(script.test), self._owners.get(script, ())
+        found = self._rewriter.rewrites(host, self._tree(script), function, owners)
+        return [one for one in found if self._can_run(Script(script.test, one.code))]
+
+    def shortened(self, script: Script) -> list[str]:
+        found = dict.fromkeys(self._rewriter.shortened(self._tree(script)))
+        return sorted((one for one in found if self._can_run(Script(script.test, one))), key=len)
+
+    def spell(self, value: Value) -> str | None:
+        return literals.spell(value)
+
+    def can_switch(self, mutation: Mutation) -> bool:
+        return self._schema(mutation.path).can_switch(mutation)
+
+    def job(self, batch: Batch) -> Job:
+        by_test: dict[str, list[int]] = defaultdict(list)
+        for number, script in enumerate(batch.scripts):
+            if self._can_run(script):
+                by_test[script.test].append(number)
+        seeds: dict[Host, list[Seed]] = defaultdict(list)
+        for number, ids in enumerate(by_test.values()):
+            host, case = self._place(batch.scripts[ids[0]])
+            seeds[host].append(Seed(number, case, [self._tree(batch.scripts[one]) for one in ids]))
+        watched = self._watched(batch)
+        edits = {**batch.edits, **{path: one.source for path, one in watched.files.items()}}
+        edits |= {host.path: staged(host, own) for host, own in seeds.items()}
+        ways = (name for one in batch.functions for _, name in self._calls.ways_in(one))
+        plan = {
+            "seeds": [seed_plan(test, ids, batch) for test, ids in by_test.items()],
+            "places": watched.marker_ids(),
+            "methods": sorted({name.rpartition(".")[2] for name in ways}),
+            "hidden": self._declarations.hidden,
+            "strict": any(
+                idiom_of(host, own[0].case).dialect != "expect" for host, own in seeds.items()
+            ),
+            "number": batch.number,
+        }
+        job = self._runner.script_job([host.path for host in seeds], edits)
+        if not seeds:
+            return replace(job, argv=("true",))
+        inputs = {
+            **job.inputs,
+            **guest_files(__package__),
+            "guest/lab.json": json.dumps(plan).encode(),
+        }
+        return replace(job, inputs=inputs, timeout=_START_UP_LIMIT + 5 * batch.seconds)
+
+    def read(self, result: JobResult, batch: Batch) -> Results:
+        events, watched = read_lab(result.report), self._watched(batch)
+        seconds, start_up = times([one for one in events if isinstance(one, Time)])
+        results = Results(seconds=seconds or result.duration, start_up=start_up)
+        scripts, mutations = dict(enumerate(batch.scripts)), dict(enumerate(batch.mutations))
+        for ran in (one for one in events if isinstance(one, Ran) and one.id in scripts):
+            script = self._respelled(scripts[ran.id], ran) if batch.functions else scripts[ran.id]
+            if not script:
+                continue
+            if script != scripts[ran.id]:
+                results.respelled[scripts[ran.id]] = script
+            root = self._tree(script)
+            plain = results.plain[script] = watched.observation(ran, root)
+            if ran.owners:
+                self._owners[script] = ran.owners
+            for change in (one for one in ran.changes if one.mutation in mutations):
+                seen = {**(plain.seen if change.is_alike else {}), **dict(change.seen)}
+                thrown = watched.thrown(change.thrown, root)
+                results.mutated[script, mutations[change.mutation]] = Observation(seen, thrown)
+            throws = [ran.thrown, *(one.thrown for one in ran.changes)]
+            self._throws[script.code] |= {one.name for one in throws if one}
+        return results
+
+    def call(self, script: Script, look: str) -> str:
+        root = self._tree(script)
+        lines, code = with_look(root, look or IT) if look or subject_of(root) else ([], script.code)
+        return literals.requoted(
+            tree(self._host(script.test).path, "\n".join([*lines, code])),
+            self._host(script.test).quote,
+        )
+
+    def write(self, script: Script, check: Check, name: Sequence[str], why: str) -> str | None:
+        host, case = self._place(script)
+        root = self._tree(script)
+        failure = self._failure(script, check) if check.kind == "throws" else Failure()
+        if not failure or holes_in(case, root):
+            return None
+        code = Writer(host, case, root).write(check, failure, name, why)
+        return code if code and not tree(host.path, code).has_error else None
+
+    def _failure(self, script: Script, check: Check) -> Failure | None:
+        if check.look:
+            path = check.look.removeprefix(IT)
+            return Failure(path=path, value=check.value) if re.fullmatch(r"\.\w+", path) else None
+        host, case = self._place(script)
+        if check.thrown in (*_GLOBAL_ERRORS, *host.scope(case.anchor)):
+            return Failure(check.thrown)
+        for path, _ in self._declarations.find(check.thrown)[:1]:
+            if named := self._declarations.reach(host, path, check.thrown):
+                return Failure(named)
+        # Every error is an `Error`, so only its name tells it from a crash.
+        if self._throws[script.code] - {check.thrown} and check.thrown == "Error":
+            return Failure(path=".name", value='"Error"')
+        return Failure()
+
+    def _respelled(self, script: Script, ran: Ran) -> Script | None:
+        """With its row's values, and with `await` if it was waited for."""
+        host, case = self._place(script)
+        if holes := holes_in(case, root := self._tree(script)):
+            spelled = {code: value for code, value in ran.holes.items() if value}
+            if any(text(one) not in spelled for one in holes):
+                return None
+            root = tree(host.path, filled(root, holes, spelled))
+        if ran.is_promise and (subject := subject_of(root)):
+            root = tree(host.path, spliced(root, [put(subject, f"await {tight(subject)}")]))
+        self._mistaken |= self._refused(root) if holes else set()
+        return None if root.has_error else Script(script.test, text(root))
+
+    def _can_run(self, script: Script) -> bool:
+        """One script that does not compile would stop its whole file."""
+        root = self._tree(script)
+        if root.has_error or not parts(root) or not self._host(script.test).case(script.test):
+            return False
+        names = declared(parts(root))
+        fixed = declared(one for one in parts(root) if text(one).startswith("const "))
+        assigned = {text(child(one, "left")) for one in walk(root) if "assignment_e" in one.type}
+        compiles = len(names) == len(set(names)) and not assigned.intersection(fixed)
+        return compiles and self._refused(root) <= self._mistaken
+
+    def _refused(self, root: Node) -> set[str]:
+        """The names that it calls with arguments that their types forbid."""
+        calls = (one for one in walk(root) if one.type in CALLS)
+        return {called_name(one) for one in calls if not self._shapes.allows(one)}
+
+    def _watched(self, batch: Batch) -> Watched:
+        paths = [*(one.path for one in batch.functions), *(one.path for one in batch.mutations)]
+        return Watched(self._change, batch, {path: self._schema(path) for path in paths})
+
+    def _place(self, script: Script) -> tuple[Host, Case]:
+        host = self._host(script.test)
+        case = host.case(script.test)
+        assert case, "Scripts come only from tests that were found."
+        return host, case
+
+    def _tree(self, script: Script) -> Node:
+        return tree(file_of(script.test), script.code)
+
+    def _host(self, test: str) -> Host:
+        path = file_of(test)
+        if path not in self._hosts:
+            self._hosts[path] = Host(path, self._change.read(path) or b"")
+        return self._hosts[path]
+
+    def _schema(self, path: str) -> Schema:
+        if path not in self._schemas:
+            self._schemas[path] = Schema(path, self._change.read(path) or b"")
+        return self._schemas[path]

@@ -1,0 +1,86 @@
+"""Scripts as each real runner runs them: with hooks, rows, mutants, throws and hangs."""
+
+import pytest
+
+from fencewalk.languages.variants import IT, Batch, Script
+from tests.support.javascript import open_lab, project_files
+
+SOURCE = """const RATE = 2;
+let made = 0;
+class Cart {
+  constructor() { this.items = []; this.id = ++made; this._secret = 1; }
+  add(price) {
+    if (price < 0) throw new RangeError("negative");
+    const cost = price * RATE
+    this.items.push(cost)
+    return this
+  }
+  async later() { return this.items.length }
+}
+function count(to) {
+  let n = 0;
+  while (n !== to) n += 1;
+  return n;
+}
+module.exports = { Cart, count };
+"""
+TEST = """const { Cart, count } = require("./cart");
+describe("cart", () => {
+  let cart;
+  beforeEach(() => { cart = new Cart().add(1); });
+  test("adds", () => { expect(cart.add(3).items).toBeDefined(); });
+  test("not run", () => { throw new Error("ran"); });
+});
+for (const [what, to] of [[count, 2], [count, 3]]) {
+  test(`counts to ${to}`, () => { expect(what(to)).toBe(to); });
+}
+"""
+MISSED = ("`*` changed to `/`", "`2` changed to `3`", "`<` changed to `<=`", "`+=` changed to `-=`")
+ADDS = "cart.test.js::cart > adds"
+
+
+@pytest.mark.parametrize("runner", ["vitest", "jest", "mocha", "node"])
+def test_a_batch(tmp_path, runner):
+    files = project_files(runner) | {"cart.js": SOURCE, "cart.test.js": TEST}
+    with open_lab(tmp_path, files) as lab:
+        varier = lab.project.varier
+        (file,) = [one for one in lab.project.change.files if one.path == "cart.js"]
+        mutations = [one for one in lab.mutations("cart.js") if one.description in MISSED]
+        (row,) = varier.scripts("cart.test.js::counts to 3")
+        (own,) = varier.scripts(ADDS)
+        codes = ("cart.add(-1);\ncart", "count(-1)", "cart.later()", "cart.no()", "cart.add(0)")
+        refused, endless, promised, misused, zero = (Script(ADDS, code) for code in codes)
+        scripts = [own, refused, endless, promised, misused, zero, row]
+        batch = Batch(scripts, 30, functions=varier.functions(file), mutations=mutations)
+        (result,) = lab.run([varier.job(batch)])
+        print(result.output.decode())
+        results = varier.read(result, batch)
+
+    def changes(script, look):
+        return {
+            mutation.description: other.thrown.name if other.thrown else other.seen[look].spelled
+            for (one, mutation), other in results.mutated.items()
+            if one == script
+        }
+
+    assert b"not run" not in result.report and 0 < results.start_up < results.seconds
+    seen = results.plain[own].seen
+    assert (seen[IT].spelled, seen[IT + ".length"].spelled) == ("[2, 6]", "2")
+    assert "cart.id" not in seen and "cart._secret" not in seen
+    # The hook ran with the mutant too.
+    assert changes(own, IT)["`*` changed to `/`"] == "[0.5, 1.5]"
+    assert changes(own, IT)["`2` changed to `3`"] == "[3, 9]"
+    assert "`<` changed to `<=`" not in changes(own, IT)
+    assert changes(zero, IT + ".items")["`<` changed to `<=`"] == "RangeError"
+    assert (3, 0) in results.plain[own].compared and ("cart.js", 8) in results.plain[own].lines
+
+    thrown = results.plain[refused].thrown
+    assert (thrown.is_deliberate, thrown.place, thrown.code) == (
+        True,
+        ("cart.js", 6),
+        "cart.add(-1)",
+    )
+    assert results.plain[misused].thrown.is_misuse and endless not in results.plain
+    plainer = {old: new.code for old, new in results.respelled.items()}
+    assert plainer == {row: "count(3)", promised: "await cart.later()"}
+    assert results.plain[results.respelled[promised]].seen[IT].spelled == "1"
