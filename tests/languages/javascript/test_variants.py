@@ -42,9 +42,15 @@ CUTS = {
     "return f(1).then((r) => expect(r).toBe(1))": ["await f(1)"],
     "on(() => { expect(1 + x).toBe(2) })": ["on(() => { (1 + x) })"],
     "f(1)": ["f(1)"],
+    "ok(1); equal(f(1), 2)": ["ok(1);\nf(1)"],
+    "const a = g(); a.add(1); expect(a.n()).toBe(1); const b = g(); expect(b.n()).toBe(0)": [
+        "const a = g();\na.add(1);\na.n()",
+        "const b = g();\nb.n()",
+    ],
     "vi.mock('./a'); expect(f()).toBe(1)": [],
 }
 PRELUDE = """import { f, Q } from './f';
+import { equal } from "node:assert";
 const ROWS = [{ a: 1 }, { a: 2 }];
 function check(input, expected, flag = true) { expect(f(input, flag)).toBe(expected) }
 """

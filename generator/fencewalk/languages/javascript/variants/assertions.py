@@ -1,6 +1,7 @@
 """Recognises assertions, in the dialects of jest, vitest, chai, should and `node:assert`."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,12 +12,9 @@ from fencewalk.languages.javascript.variants.literals import is_literal
 from fencewalk.languages.javascript.variants.snippets import arguments_of, unawaited
 
 # What a whole assertion stands in.
-HOLDERS = ("expression_statement", "return_statement", "arrow_function")
+_HOLDERS = ("expression_statement", "return_statement", "arrow_function")
 _EXPECT = re.compile(r"(\w+\.)?expect(\.soft)?")
-_ASSERT = re.compile(
-    r"(?P<owner>(\w+\.)?assert(\.strict)?)(\.\w+)?"
-    r"|(not)?([dD]eep)?([sS]trict)?[eE]qual|ok|throws|rejects|doesNot(Throw|Reject)"
-)
+_ASSERT = re.compile(r"(?P<owner>(\w+\.)?assert(\.strict)?)(\.\w+)?")
 # They say something about the test, or about types, and nothing about a value.
 _INERT = re.compile(
     r"expect\.(assertions|hasAssertions|unreachable|fail)|(assert\.)?fail|expectType\w*|assertType"
@@ -37,22 +35,26 @@ class Assertion:
     fails: bool = False
 
 
-def read_assertion(expression: Node) -> Assertion | None:
-    node, words = unawaited(expression), list[str]()
-    while node.type in ("call_expression", "member_expression"):
-        if found := _read_link(node, " ".join(words)):
-            return found
-        words.append(text(child(node, "property")))
-        node = child(node, "function") or child(node, "object") or node
-    return None
+class Assertions:
+    def __init__(self, bare: Collection[str]) -> None:
+        """`bare` are the names that a file imports from `node:assert`."""
+        self._bare = bare
+
+    def read(self, expression: Node) -> Assertion | None:
+        node, words = unawaited(expression), list[str]()
+        while node.type in ("call_expression", "member_expression"):
+            if found := _read_link(node, " ".join(words), self._bare):
+                return found
+            words.append(text(child(node, "property")))
+            node = child(node, "function") or child(node, "object") or node
+        return None
+
+    def within(self, node: Node) -> dict[Node, Assertion]:
+        held = (one for one in walk(node) if one.parent and one.parent.type in _HOLDERS)
+        return {one: found for one in held if (found := self.read(one))}
 
 
-def assertions_in(node: Node) -> list[Assertion]:
-    held = (one for one in walk(node) if one.parent and one.parent.type in HOLDERS)
-    return [found for one in held if (found := read_assertion(one))]
-
-
-def _read_link(node: Node, after: str) -> Assertion | None:
+def _read_link(node: Node, after: str, bare: Collection[str]) -> Assertion | None:
     """`after` holds the names that the chain goes on with."""
     name, arguments = callee(node), arguments_of(node)
     throws = bool(re.search(r"\b(toThrow\w*|throws?)\b", after))
@@ -73,13 +75,13 @@ def _read_link(node: Node, after: str) -> Assertion | None:
             name.removesuffix(".soft"),
             fails,
         )
-    if match := _ASSERT.fullmatch(name):
+    if (match := _ASSERT.fullmatch(name)) or name.partition(".")[0] in bare:
         method = name.rpartition(".")[2].lower()
         is_reversed = len(arguments) > 1 and "equal" in method and is_literal(arguments[0])
         return Assertion(
             arguments[is_reversed],
             "await" if "reject" in method else "call" if "throw" in method else "look",
-            owner=match["owner"] or "",
+            owner=match["owner"] if match else name.rpartition(".")[0],
             fails=method in ("throws", "rejects"),
         )
     return None

@@ -15,12 +15,7 @@ from fencewalk.languages.javascript.source import (
     unwrap,
     walk,
 )
-from fencewalk.languages.javascript.variants.assertions import (
-    HOLDERS,
-    Assertion,
-    assertions_in,
-    read_assertion,
-)
+from fencewalk.languages.javascript.variants.assertions import Assertion
 from fencewalk.languages.javascript.variants.hosts import Host, definitions
 from fencewalk.languages.javascript.variants.literals import is_literal
 from fencewalk.languages.javascript.variants.rows import set_up_of
@@ -40,6 +35,7 @@ from fencewalk.languages.javascript.variants.snippets import (
     named_as,
     parameter_names,
     parameters_of,
+    put,
     root_of,
     spliced,
     statement_text,
@@ -71,12 +67,12 @@ def cut(host: Host, case: Case) -> list[str]:
     return [code for code in dict.fromkeys(scripts) if code][:SCRIPTS_PER_TEST]
 
 
-def tidying(case: Case, root: Node) -> list[str]:
+def tidying(host: Host, case: Case, root: Node) -> list[str]:
     """What the test does last, to undo its own set-up, as far as a script has that set-up."""
     statements = body_of(case.callback)
     last: list[Node] = []
     for statement in statements:
-        if assertions_in(statement):
+        if host.assertions.within(statement):
             last = body_of(closing) if (closing := child(statement, "finalizer")) else []
         elif action := expression_of(statement):
             is_reset = action.type == "assignment_expression"
@@ -92,7 +88,7 @@ def tidying(case: Case, root: Node) -> list[str]:
 class _Cutter:
     def __init__(self, host: Host, case: Case) -> None:
         self._path = host.path
-        self._imported = host.imported
+        self._imported, self._assertions = host.imported, host.assertions
         self.outer = host.scope(case.anchor)
 
     def cut(
@@ -102,7 +98,7 @@ class _Cutter:
         scope = {**scope, **dict(definitions(list(statements)))}
         for statement in statements:
             action = _action(statement)
-            if action and (assertion := read_assertion(action)):
+            if action and (assertion := self._assertions.read(action)):
                 if own := self._subject(assertion, lines, scope):
                     checks = True
                     yield [*lines, *own]
@@ -115,7 +111,7 @@ class _Cutter:
                 checks = True
                 for block in blocks:
                     yield from self.cut(block, lines, scope, depth + 1)
-            elif assertions_in(statement):
+            elif self._assertions.within(statement):
                 checks = True
                 lines.append(self._quieted(statement))
                 yield list(lines)
@@ -125,16 +121,22 @@ class _Cutter:
             yield lines
 
     def joined(self, lines: list[str]) -> str:
-        """Without the values that only the assertions used."""
-        kept: list[str] = []
-        needed: set[str] = set()
-        for line in reversed(lines):
-            root = tree(self._path, line)
-            if root.has_error:
-                return ""
-            names = declared(parts(root))
-            acts = "spyOn" in line or self._may_change_state(line, self._local(lines))
-            if not kept or not names or needed.intersection(names) or acts:
+        """Without the values that only assertions used, and the scenes that are over."""
+        roots = [tree(self._path, line) for line in lines]
+        if not roots or any(root.has_error for root in roots):
+            return ""
+        scope = self._local(lines)
+        own = set(declared(one for root in roots for one in parts(root)))
+        held = [{name for name in mentioned(root) if self._is_state(name, scope)} for root in roots]
+        linked = set(held[-1])
+        for names in held * len(held):
+            linked |= names if names & linked else set()
+        kept, needed = lines[-1:], mentioned(roots[-1])
+        for line, root, names in reversed([*zip(lines, roots, held, strict=True)][:-1]):
+            is_over = bool(names and linked & own and names <= own - linked)
+            defines = declared(parts(root))
+            acts = not defines or self._may_change_state(line, scope)
+            if needed.intersection(defines) or "spyOn" in line or (acts and not is_over):
                 kept.append(line)
                 needed |= mentioned(root)
         return "\n".join(reversed(kept)).removesuffix(";")
@@ -162,29 +164,29 @@ class _Cutter:
             own[-1] = wait * (not own[-1].startswith("await ")) + own[-1]
         return own
 
-    def _may_change_state(self, code: str, scope: _Scope) -> bool:
-        def holds_state(node: Node) -> bool:
-            name = text(root_of(node))
-            value = scope.get(name)
-            if value is None:
-                return name in scope and name not in self._imported
-            return value.type in (*CALLS, "await_expression", "array", "object")
+    def _is_state(self, name: str, scope: _Scope) -> bool:
+        value = scope.get(name)
+        if value is None:
+            return name in scope and name not in self._imported
+        return value.type in (*CALLS, *ACCESSES, "await_expression", "array", "object")
 
-        for call in walk(tree(self._path, code)):
-            if call.type in CALLS and not _READS_ONLY.fullmatch(called_name(call)):
-                target = child(call, "function")
-                if any(map(holds_state, [*([target] if target else []), *arguments_of(call)])):
-                    return True
-        return False
+    def _may_change_state(self, code: str, scope: _Scope) -> bool:
+        calls = (one for one in walk(tree(self._path, code)) if one.type in CALLS)
+        return any(
+            self._is_state(text(root_of(one)), scope)
+            for call in calls
+            if not _READS_ONLY.fullmatch(called_name(call))
+            for one in (child(call, "function") or call, *arguments_of(call))
+        )
 
     def _unfolded(self, statement: Node, scope: _Scope) -> list[list[Node]]:
         """The blocks that it stands for, if they hold assertions: rows, a helper, a `try`."""
         action = _action(statement)
         call = unawaited(action) if action else statement
         helper = scope.get(callee(call))
-        if helper and helper.type in FUNCTIONS and assertions_in(helper):
+        if helper and helper.type in FUNCTIONS and self._assertions.within(helper):
             return self._bound(body_of(helper), parameters_of(helper), [arguments_of(call)])
-        if not assertions_in(statement):
+        if not self._assertions.within(statement):
             return []
         if statement.type == "statement_block":
             return [parts(statement)]
@@ -242,13 +244,13 @@ class _Cutter:
     def _quieted(self, statement: Node) -> str:
         """With each assertion inside it replaced by its subject."""
         root = tree(self._path, as_statement(_lines_of(statement)[0]))
-        splices = []
-        for node in walk(root):
-            is_top = node.parent is not None and node.parent.type in HOLDERS
-            if is_top and (found := read_assertion(node)):
-                is_value = found.subject is not None and found.action == "look"
-                code = tight(found.subject) if found.subject and is_value else "undefined"
-                splices.append((node.start_byte, node.end_byte, code))
+        splices = [
+            put(
+                node,
+                tight(found.subject) if found.subject and found.action == "look" else "undefined",
+            )
+            for node, found in self._assertions.within(root).items()
+        ]
         return spliced(root, splices)
 
 

@@ -20,6 +20,7 @@ from fencewalk.languages.javascript.source import (
     unwrap,
     walk,
 )
+from fencewalk.languages.javascript.variants.assertions import Assertions
 from fencewalk.languages.javascript.variants.snippets import declared, parameters_of
 
 _TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
@@ -63,6 +64,11 @@ class Host:
             if source:
                 found |= dict.fromkeys(declared([statement]), text(source)[1:-1])
         return found
+
+    @cached_property
+    def assertions(self) -> Assertions:
+        is_assert = re.compile(r"(node:)?assert(/strict)?").fullmatch
+        return Assertions([name for name, module in self.imported.items() if is_assert(module)])
 
     @cached_property
     def quote(self) -> str:

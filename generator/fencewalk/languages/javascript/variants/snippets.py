@@ -149,7 +149,7 @@ def called_name(call: Node) -> str:
 def tight(node: Node) -> str:
     """Its text, fit to have a property put after it."""
     is_tight = node.type in _TIGHT or node.type == "parenthesized_expression"
-    return text(node) if is_tight else f"({text(node)})"
+    return flush_left(node) if is_tight else f"({flush_left(node)})"
 
 
 def uses(node: Node) -> list[Node]:

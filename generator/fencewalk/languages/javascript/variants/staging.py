@@ -110,7 +110,7 @@ def _script(host: Host, case: Case, root: Node) -> str:
     scope, used = host.scope(case.anchor), mentioned(root)
     outer = [name for name in scope if name in used and name not in host.imported]
     variables = _getters(list(dict.fromkeys([*declared(statements), *outer])))
-    lines = [f"__s.afterwards(async () => {{ {' '.join(tidying(case, root))} }});"]
+    lines = [f"__s.afterwards(async () => {{ {' '.join(tidying(host, case, root))} }});"]
     for step, statement in enumerate(statements):
         is_subject = subject is not None and statement == statements[-1]
         code = (

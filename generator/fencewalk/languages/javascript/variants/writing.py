@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from fencewalk.languages.javascript.cases import Case
 from fencewalk.languages.javascript.source import FUNCTIONS, parts, text, walk
-from fencewalk.languages.javascript.variants.assertions import Assertion, assertions_in
+from fencewalk.languages.javascript.variants.assertions import Assertion
 from fencewalk.languages.javascript.variants.cutting import tidying
 from fencewalk.languages.javascript.variants.hosts import Host, fixtures_of
 from fencewalk.languages.javascript.variants.literals import quoted, requoted
@@ -81,7 +81,7 @@ class Writer:
             lines, last = self._comparison(check)
             lines.append(last)
         remark = [f"// {' '.join(why.split())}"] * bool(why)
-        body = "\n".join([*remark, *lines, *tidying(self._case, self._root)])
+        body = "\n".join([*remark, *lines, *tidying(host, self._case, self._root)])
         used = set(WORD.findall(body))
         imports = [
             line for key, line in host.additions.items() if key in mentioned(tree(host.path, body))
@@ -195,7 +195,7 @@ class Writer:
 def idiom_of(host: Host, case: Case) -> Assertion:
     """An assertion of that test, or else of its file, that others can be made like."""
     for place in (case.callback, host.root):
-        own = [one for one in assertions_in(place) if one.owner]
+        own = [one for one in host.assertions.within(place).values() if one.owner]
         if own := [one for one in own if place == case.callback or not one.owner.startswith("t.")]:
             return own[-1]
     return Assertion(None)
