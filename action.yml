@@ -95,6 +95,33 @@ runs:
         fi
         works || echo "bubblewrap does not work on this runner, so the review takes Landlock."
 
+    # A fork's job may have been edited to keep anything, so it neither gets results nor leaves any.
+    - id: results
+      name: Find the place of earlier results
+      if: inputs.record == ''
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        SOURCE: ${{ github.event.pull_request.head.repo.full_name }}
+      run: |
+        root=$(git rev-parse --show-toplevel) || exit 0
+        if [ -L "$root/.fencewalk" ] || [ -n "$(git -C "$root" ls-files -- ':(icase).fencewalk')" ]; then
+          exit 0
+        fi
+        rm -rf -- "$root/.fencewalk/cache"
+        if [ "$SOURCE" = "$GITHUB_REPOSITORY" ]; then
+          echo "folder=$root/.fencewalk/cache" >> "$GITHUB_OUTPUT"
+        fi
+
+    - id: restore
+      if: steps.results.outputs.folder != ''
+      uses: actions/cache/restore@v5
+      continue-on-error: true
+      with:
+        path: ${{ steps.results.outputs.folder }}
+        key: fencewalk:${{ inputs.name }}:${{ github.event.pull_request.number }}:${{ github.run_id }}:${{ github.run_attempt }}
+        restore-keys: "fencewalk:${{ inputs.name }}:${{ github.event.pull_request.number }}:"
+
     - id: review
       name: Review
       if: inputs.record == ''
@@ -132,6 +159,15 @@ runs:
         printf '\n::%s::\n' "$pause"
         echo "status=$status" >> "$GITHUB_OUTPUT"
         [ -f "$OUT/record.json" ] || exit "$status"
+
+    # Also after a cancelled review, which the next push then resumes.
+    - id: save
+      if: always() && steps.results.outputs.folder != ''
+      uses: actions/cache/save@v5
+      continue-on-error: true
+      with:
+        path: ${{ steps.results.outputs.folder }}
+        key: fencewalk:${{ inputs.name }}:${{ github.event.pull_request.number }}:${{ github.run_id }}:${{ github.run_attempt }}
 
     - id: page
       name: Write the page and the job summary

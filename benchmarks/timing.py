@@ -1,9 +1,11 @@
-"""Times commands, and one review from cold."""
+"""Times commands, and reviews."""
 
 import contextlib
 import ctypes
 import json
+import math
 import os
+import re
 import resource
 import shutil
 import signal
@@ -18,9 +20,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-# The real command, which then tells its own peak memory: `wait4` would count its children's too.
+# The real command. It tells when it said what is red, and its own peak memory, as `wait4` would
+# count its children's too.
 _FENCEWALK = """
-import atexit, runpy
+import atexit, runpy, time
+from fencewalk.cli.terminal import TerminalProgress
+def say(self, text, usual=TerminalProgress.say):
+    usual(self, text)
+    if text.startswith("Red "):
+        print("Red at", time.time())
+TerminalProgress.say = say
 atexit.register(lambda: print(open("/proc/self/status").read()))
 runpy.run_module("fencewalk", run_name="__main__")
 """
@@ -64,6 +73,8 @@ class Timed:
 class Review:
     seconds: float
     wall: float
+    # Infinite if it never could tell.
+    seconds_to_red: float
     megabytes: float
     record: dict[str, Any]
 
@@ -107,25 +118,33 @@ def timed(
     return Timed(seconds, wall, exit_code if wall < cap else None, text)
 
 
-def plain_run(repo: Path, python: Path) -> float:
+def plain_run(repo: Path, python: Path, arguments: Sequence[str] = ("-m", "pytest", "-q")) -> float:
     """The middle of three, so with its bytecode in place."""
-    runs = [timed([python, "-m", "pytest", "-q"], repo) for _ in range(3)]
-    if " passed" not in runs[0].output:
+    runs = [timed([python, *arguments], repo) for _ in range(3)]
+    if not re.search(r"\d passed|Ran \d+ tests", runs[0].output):
         sys.exit(runs[0].output)
     return sorted(run.seconds for run in runs)[1]
 
 
-def cold_review(repo: Path, python: Path, jobs: int) -> Review:
-    """The gaps lens without the witness search, from the command's start to its written page."""
-    shutil.rmtree(repo / ".fencewalk", ignore_errors=True)
-    options = f"--base main --offline --skip witness --skip claim --jobs {jobs} --budget 3000"
-    command = [sys.executable, "-c", _FENCEWALK, "review", "--python", str(python)]
-    run = timed([*command, *options.split()], repo)
-    if run.exit_code != 0:
-        sys.exit(run.output)
-    [record] = repo.glob(".fencewalk/runs/*.json")
+def review(repo: Path, python: Path, *options: str) -> Review:
+    """From the command's start to its written page."""
+    with tempfile.TemporaryDirectory(prefix="speed-") as folder:
+        out, started = Path(folder, "record.json"), time.time()
+        usual = ["--python", str(python), "--base", "main", "--offline", "--out", str(out)]
+        run = timed([sys.executable, "-Pc", _FENCEWALK, "review", *usual, *options], repo)
+        if not out.exists():
+            sys.exit(run.output)
+        record = json.loads(out.read_bytes())
+    red = re.search(r"Red at ([\d.]+)", run.output)
     kilobytes = int(run.output.rpartition("VmHWM:")[2].split()[0])
-    return Review(run.seconds, run.wall, kilobytes / 1024, json.loads(record.read_bytes()))
+    to_red = float(red[1]) - started if red else math.inf
+    return Review(run.seconds, run.wall, to_red, kilobytes / 1024, record)
+
+
+def cold_review(repo: Path, python: Path, jobs: int) -> Review:
+    """The gaps lens without the search."""
+    shutil.rmtree(repo / ".fencewalk", ignore_errors=True)
+    return review(repo, python, *f"--skip witness --skip claim --jobs {jobs} --budget 3000".split())
 
 
 def print_row(*cells: object) -> None:

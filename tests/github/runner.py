@@ -12,8 +12,8 @@ import yaml
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 ARTIFACT_URL = "https://github.com/acme/shop/actions/runs/1/artifacts/2"
-_WORD = re.compile(r"'[^']*'|&&|\|\||!cancelled\(\)|[a-z][\w.-]*")
-_PYTHON_FOR = {"&&": " and ", "||": " or ", "!cancelled()": "True"}
+_WORD = re.compile(r"'[^']*'|&&|\|\||!cancelled\(\)|always\(\)|[a-z][\w.-]*")
+_PYTHON_FOR = {"&&": " and ", "||": " or ", "!cancelled()": "True", "always()": "True"}
 
 
 class Job:
@@ -36,6 +36,8 @@ class Job:
                 "fencewalk": str(Path(sys.executable).with_name("fencewalk")),
                 "out": str(folder / "out"),
             },
+            "restore": {},
+            "save": {},
             "upload": {"artifact-url": ARTIFACT_URL},
         }
         self.env = {k: v for k, v in os.environ.items() if k != "GITHUB_TOKEN"} | {
@@ -91,7 +93,7 @@ class Job:
 
     def _step(self, step):
         condition = step.get("if", "'always'")
-        if (self.status and "cancelled()" not in condition) or not self._evaluate(condition):
+        if (self.status and "()" not in condition) or not self._evaluate(condition):
             return {"outcome": "skipped"}
         if step["id"] in self.broken:
             self.status = self.status or self.expand(step.get("continue-on-error", "")) != "True"

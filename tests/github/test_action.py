@@ -60,6 +60,24 @@ def test_workflows_use_real_inputs_and_keep_forks_apart_from_write_access(path):
         assert "secrets." not in path.read_text()
 
 
+@pytest.mark.parametrize(
+    ("source", "is_tracked", "is_kept"),
+    [("acme/shop", False, True), ("stranger/shop", False, False), ("acme/shop", True, False)],
+)
+def test_results_are_kept_only_for_the_repositorys_own_branches(
+    hub, tmp_path, source, is_tracked, is_kept
+):
+    clone = clone_with_pull(tmp_path, hub)
+    (left := clone / ".fencewalk/cache/runs").mkdir(parents=True)
+    (left / "forged").touch()
+    if is_tracked:
+        git(clone, "add", "--force", ".fencewalk")
+    job = Job(tmp_path / "job", clone, "pull_request", pull_event(hub, source), token="t")
+    job.run("results")
+    assert {job.outcome("restore"), job.outcome("save")} == {"success" if is_kept else "skipped"}
+    assert left.exists() == is_tracked
+
+
 def test_no_value_is_pasted_into_a_script():
     assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])
 

@@ -27,6 +27,24 @@ def test_ids_last_when_lines_move_and_a_second_review_is_served_from_the_cache(r
     assert len(first.headlines) == 1
 
 
+@pytest.mark.parametrize(
+    ("check", "is_reused"),
+    [
+        ("open('data.txt').read()", True),
+        ("open('README').read()", False),
+        ("__import__('os').system('cat README') == 0", False),
+        ("__import__('os').path.getsize('README')", False),
+    ],
+)
+def test_a_result_is_reused_until_a_file_that_was_read_changes(tmp_path, check, is_reused):
+    base = {"README": "old", "data.txt": "1", "test_a.py": f"def test_a(): assert {check}\n"}
+    repo = make_repo(tmp_path, base, {"grades.py": GRADE})
+    options = {"skip": ("gaps", "claim")}
+    first = review_repo(repo, **options)
+    commit(repo, {"README": "newer"})
+    assert (review_repo(repo, **options).runs == first.runs) == is_reused
+
+
 def test_a_cache_that_came_with_the_change_is_never_read(repo):
     first = review_repo(repo, head="change", skip=("gaps", "claim"))
     git(repo, "add", "-f", ".fencewalk/cache")

@@ -7,13 +7,17 @@ import shutil
 import signal
 import sys
 import textwrap
+import time
 
 import click
 
-from fencewalk.review.progress import Progress
+from fencewalk.review.progress import Progress, about
 from fencewalk.text import printable, split_lines
 
 MAX_WIDTH = 100
+BAR_WIDTH = 20
+# A log can't redraw a line, so it gets a new one this often.
+LOG_SECONDS = 20
 
 
 def echo(text: str = "", *, err: bool = False, nl: bool = True) -> None:
@@ -60,21 +64,36 @@ class TerminalProgress(Progress):
     def __init__(self) -> None:
         self._is_live = sys.stderr and sys.stderr.isatty()
         self._step = ""
-        self._logged = ""
+        self._logged_at: float | None = None
+        # Where the pace is measured from: a moment, and the count then.
+        self._origin = (0.0, 0)
+        self._count = (0, 0)
 
     def say(self, text: str) -> None:
         self.clear()
         echo(paint(" ".join(text.split("\n")), dim=True), err=True)
 
     def step(self, text: str) -> None:
-        self._step = text
+        self._step, self._logged_at, self._count = text, None, (0, 0)
         self._show(f"{text} …")
 
     def advance(self, done: int, total: int) -> None:
-        if not self._is_live and done < total and self._logged != self._step:
-            self._logged = self._step
-            self.say(f"{self._step} …")
-        self._show(f"{self._step} … {done}/{total}")
+        now = time.monotonic()
+        if total != self._count[1] or done < self._count[0]:
+            self._origin = now, done
+        self._count = done, total
+        seconds, gained = now - self._origin[0], done - self._origin[1]
+        state = f"{done}/{total}"
+        if gained and done < total:
+            state += f", {about(seconds / gained * (total - done))} left"
+        elif seconds >= 2 and done < total:
+            state += f", {seconds:.0f} s so far"
+        if self._is_live:
+            filled = BAR_WIDTH * done // max(1, total)
+            self._show(f"{'█' * filled}{'░' * (BAR_WIDTH - filled)} {state}  {self._step}")
+        elif done < total and (self._logged_at is None or now - self._logged_at >= LOG_SECONDS):
+            self.say(f"{self._step} …" + ("" if self._logged_at is None else f" {state}"))
+            self._logged_at = now
 
     def clear(self) -> None:
         self._show("")

@@ -18,6 +18,8 @@ MANIFEST = re.compile(
 # A compiler's cache beside the source, and the setting that keeps it from being written.
 BYTECODE_FOLDER = "__pycache__"
 NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "1"}
+# Code that may learn a file's size without reading the file.
+ASKS_FOR_SIZE = re.compile(rb"st_size|ST_SIZE|getsize\b|statSync\b|\b(fs\w*\.|await )l?stat\(")
 # Where installed packages and tools' caches lie, and the files that mark an environment.
 PACKAGES_FOLDER = "node_modules"
 TOOL_FOLDERS = frozenset(

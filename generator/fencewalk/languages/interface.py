@@ -115,8 +115,9 @@ class Reach:
     elsewhere: bool = False
     # Where the runner loads each test file afresh: the only files that the mutation can sway.
     swayed_files: tuple[str, ...] = ()
-    # Until the first of `tests` starts, a run with the mutation is a run without it.
-    dormant_before: bool = False
+    # The tests in which its value may have differed from the original's, and outside which it
+    # never did. None if that is not known.
+    differing: tuple[str, ...] | None = None
 
     @property
     def reached(self) -> bool:
@@ -132,6 +133,8 @@ class Work:
     baseline: Report
     # How long the scope takes in a fresh process.
     scope_seconds: float
+    # Those whose first test caught them in an earlier review.
+    were_caught: frozenset[Mutation] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -286,12 +289,8 @@ class Runner(ABC):
         """One worker that tries each mutation on its tests, in the order given."""
         return None
 
-    def branched_job(self, work: Work) -> Job | None:
-        """One run of the scope, which branches for each mutation just before its first test."""
-        return None
-
     def read_worker(self, result: JobResult, work: Work) -> dict[Mutation, WarmRun]:
-        """For either kind of worker. Leaves out the mutations that it did not get through."""
+        """Leaves out the mutations that the worker did not get through."""
         return {}
 
 

@@ -1,17 +1,17 @@
 """Where every lens runs its tests: cached, within the budget, and entered in the table of runs."""
 
-import hashlib
-import json
+import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from fencewalk.cache import Cache, key_of
+from fencewalk.cache import Cache
 from fencewalk.languages.interface import REPEAT, RunJobs, Selection
 from fencewalk.record.runs import Purpose, Report, RunInfo, TestResult, Tree
 from fencewalk.review.progress import Progress
+from fencewalk.review.results import Results, identity_of
 from fencewalk.review.scrub import Scrubber
 from fencewalk.review.suite import Suite
 from fencewalk.sandbox.interface import Edits, Job, JobResult, Sandbox
@@ -20,6 +20,9 @@ LISTED_TESTS = 12
 OUTPUT_CHARACTERS = 3000
 # A written test may do far more than the suite does, so the suite's limit is too tight for it.
 WRITTEN_TEST_SECONDS = 60
+
+# How many parts the job of that index has done, by its report so far; and how many all have.
+Parts = tuple[Callable[[int, bytes], int], int]
 
 
 @dataclass(frozen=True)
@@ -81,26 +84,26 @@ class Bench:
     def __init__(
         self,
         sandbox: Sandbox,
-        cache: Cache,
+        results: Results,
         scrubber: Scrubber,
         runs: list[RunInfo],
         *,
         budget: float,
-        conditions: str,
+        hints: Cache,
         progress: Progress,
     ) -> None:
-        """`conditions` names all that a run depends on, beside its job."""
+        """`hints` outlast the review. They may order its work, and never decide a result."""
+        self.hints = hints
         self.progress = progress
         self.slots = sandbox.slots
         self.scrubber = scrubber
         self.ran_out = False
         self._sandbox = sandbox
-        self._cache = cache
+        self._results = results
         self._runs = runs
-        self._conditions = conditions
-        self._new_keys: list[str] = []
         self._remaining = budget
         self._held_back = 0.0
+        self._count: tuple[int, int, int] | None = None
         # Not their reports, which in a large suite take megabytes each.
         self._seen: dict[tuple[str, float], RunInfo] = {}
         self._slot_ends = [0.0] * sandbox.slots
@@ -115,6 +118,9 @@ class Bench:
         """The end of the recorded timeline so far."""
         return max(self._slot_ends)
 
+    def has_time_for(self, runs: int, seconds_each: float) -> bool:
+        return math.ceil(runs / self.slots) * seconds_each <= self.remaining
+
     @contextmanager
     def holding_back(self, seconds: float) -> Iterator[None]:
         """Keep part of the budget for later steps."""
@@ -124,26 +130,64 @@ class Bench:
         finally:
             self._held_back -= seconds
 
+    @contextmanager
+    def counting(self, done: int, at_hand: int, total: int) -> Iterator[None]:
+        """For a step of many rounds: the runs inside it stand for `at_hand` of its `total`."""
+        self._count = done, at_hand, total
+        try:
+            yield
+        finally:
+            self._count = None
+
     def run(self, trials: Sequence[Trial]) -> list[Run]:
         """One result for each trial. Out of budget, its report is unfinished."""
         jobs = [_job_of(trial) for trial in trials]
-        keys = [self._key(job) for job in jobs]
-        results = self._execute(dict(zip(keys, jobs, strict=True)))
+        results = self.run_jobs(jobs)
         self.start_round()
-        return [
-            self._enter(trial, results[key], key) for trial, key in zip(trials, keys, strict=True)
-        ]
+        return [self._enter(*each) for each in zip(trials, jobs, results, strict=True)]
 
     def run_groups(self, groups: Sequence[Sequence[Trial]]) -> list[list[Run]]:
         """All side by side, and the results group by group."""
         ran = iter(self.run([trial for group in groups for trial in group]))
         return [[next(ran) for _ in group] for group in groups]
 
-    def run_jobs(self, jobs: Sequence[Job]) -> list[JobResult]:
-        """For a caller that enters the runs itself, with `add_run`."""
-        keys = [self._key(job) for job in jobs]
-        results = self._execute(dict(zip(keys, jobs, strict=True)))
-        return [results[key] for key in keys]
+    def run_jobs(
+        self, jobs: Sequence[Job], *, known_as: Sequence[Job] = (), parts: Parts | None = None
+    ) -> list[JobResult]:
+        """For a caller that enters the runs itself, with `add_run`.
+
+        `known_as` are jobs with the same results, under which those are kept.
+        """
+        names = known_as or jobs
+        keys = [identity_of(job) for job in names]
+        firsts = [keys.index(key) for key in dict.fromkeys(keys)]
+        results = {index: result for index in firsts if (result := self._results.get(names[index]))}
+        waiting = [index for index in firsts if index not in results]
+        count, total = parts or (lambda index, report: 0, len(firsts))
+        done = {index: count(index, one.report) if parts else 1 for index, one in results.items()}
+
+        def on_report(number: int, report: bytes) -> None:
+            done[waiting[number]] = count(waiting[number], report)
+            self._advance(sum(done.values()), total)
+
+        def on_result(number: int, result: JobResult) -> None:
+            results[index := waiting[number]] = result
+            self._results.put(names[index], result)
+            self.ran_out |= result.cut_short
+            done[index] = count(index, result.report) if parts else 1
+            self._advance(sum(done.values()), total)
+
+        if waiting:
+            started = time.monotonic()
+            self._advance(sum(done.values()), total)
+            self._sandbox.run(
+                [jobs[index] for index in waiting],
+                deadline=started + self.remaining,
+                on_result=on_result,
+                on_report=on_report,
+            )
+            self._remaining -= time.monotonic() - started
+        return [results[keys.index(key)] for key in keys]
 
     def runner(self, suite: Suite, purpose: Purpose, command: str) -> RunJobs:
         """Runs a language's own jobs, and enters each under `command`."""
@@ -160,8 +204,7 @@ class Bench:
 
     def forget_new_runs(self) -> None:
         """A review that could not start must start afresh once its cause is mended."""
-        for key in self._new_keys:
-            self._cache.drop(key)
+        self._results.forget_new()
 
     def start_round(self) -> None:
         self._slot_ends = [self.clock] * self.slots
@@ -193,7 +236,11 @@ class Bench:
         self._runs.append(run)
         return run
 
-    def _enter(self, trial: Trial, result: JobResult, key: str) -> Run:
+    def _advance(self, done: int, total: int) -> None:
+        before, share, whole = self._count or (0, total, total)
+        self.progress.advance(before + share * done // total, whole)
+
+    def _enter(self, trial: Trial, job: Job, result: JobResult) -> Run:
         if result.cut_short and not result.duration:
             return Run(Report(), None, result)
         report = trial.suite.runner.read_report(result)
@@ -207,7 +254,9 @@ class Bench:
         if report.finished and report.tests:
             outside = result.duration - sum(test.duration for test in report.tests.values())
             trial.suite.start_up = min(trial.suite.start_up, outside)
-        execution = key, result.duration
+        if report.finished and len(report.tests) == len(trial.suite.baseline.tests):
+            trial.suite.latest_duration = result.duration
+        execution = identity_of(job), result.duration
         if execution not in self._seen:
             self._seen[execution] = self.add_run(trial, report, result)
         return Run(report, self._seen[execution], result)
@@ -216,52 +265,6 @@ class Bench:
         if not test.message:
             return test
         return test.model_copy(update={"message": self.scrubber.clean(test.message)})
-
-    def _execute(self, jobs: Mapping[str, Job]) -> dict[str, JobResult]:
-        """Both by their keys in the cache."""
-        cached = {key: self._cached(key, job.timeout) for key, job in jobs.items()}
-        results = {key: result for key, result in cached.items() if result}
-        waiting = [key for key in jobs if key not in results]
-
-        def on_result(number: int, result: JobResult) -> None:
-            results[waiting[number]] = result
-            self._keep(waiting[number], result)
-            self.ran_out |= result.cut_short
-            self.progress.advance(len(results), len(jobs))
-
-        started = time.monotonic()
-        self.progress.advance(len(results), len(jobs))
-        self._sandbox.run(
-            [jobs[key] for key in waiting], deadline=started + self.remaining, on_result=on_result
-        )
-        self._remaining -= time.monotonic() - started
-        return results
-
-    def _key(self, job: Job) -> str:
-        files = [
-            {path: _digest(data) for path, data in one.items()} for one in (job.edits, job.inputs)
-        ]
-        return key_of("runs", self._conditions, job.argv, job.cwd, dict(job.env), job.repeat, files)
-
-    def _cached(self, key: str, timeout: float) -> JobResult | None:
-        if not (data := self._cache.get(key)):
-            return None
-        head, _, body = data.partition(b"\n")
-        exit_code, timed_out, duration, size = json.loads(head)
-        if timed_out and duration < timeout:
-            return None
-        return JobResult(exit_code, timed_out, body[:size], body[size:], duration)
-
-    def _keep(self, key: str, result: JobResult) -> None:
-        if not result.cut_short:
-            head = [result.exit_code, result.timed_out, result.duration, len(result.output)]
-            self._cache.put(key, f"{json.dumps(head)}\n".encode() + result.output + result.report)
-            self._new_keys.append(key)
-
-
-def _digest(data: bytes | None) -> str | None:
-    """The type of the bytes carries the file's mode."""
-    return None if data is None else f"{type(data).__name__} {hashlib.sha256(data).hexdigest()}"
 
 
 def _job_of(trial: Trial) -> Job:

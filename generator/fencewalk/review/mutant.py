@@ -26,6 +26,12 @@ class Mutant:
         return status_of(self.evidence, self.suite.flaky)
 
     @property
+    def own_tests(self) -> tuple[str, ...]:
+        """Those that it can upset directly. Any other, only by what these leave behind."""
+        reach = self.reach or Reach()
+        return reach.tests if reach.differing is None else reach.differing
+
+    @property
     def edits(self) -> Edits:
         source = self.suite.change.read(self.mutation.path) or b""
         return {self.mutation.path: self.mutation.apply(source)}

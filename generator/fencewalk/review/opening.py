@@ -23,6 +23,7 @@ from fencewalk.record.inputs import ChangeInfo, FileInfo, Note, Setup
 from fencewalk.review.bench import Bench
 from fencewalk.review.options import Options, load_settings
 from fencewalk.review.progress import Progress
+from fencewalk.review.results import Results
 from fencewalk.review.scrub import Scrubber
 from fencewalk.review.state import Review
 from fencewalk.review.store import cache_folder
@@ -99,13 +100,14 @@ def open_review(options: Options, progress: Progress) -> Iterator[Review]:
         record.not_checked += notes + _isolation_notes(options, sandbox)
         # A service's state is in no hash. Only an exchange, which must resume, trusts such runs.
         is_cached = options.exchange or not options.allow_network
+        conditions = _conditions(options, change, found.projects, sandbox, checkpoint)
         bench = Bench(
             sandbox,
-            cache if is_cached else Cache(),
+            Results(cache if is_cached else Cache(), change, conditions),
             scrubber,
             record.runs,
             budget=record.setup.budget,
-            conditions=_conditions(options, change, found.projects, sandbox, checkpoint),
+            hints=cache,
             progress=progress,
         )
         try:
@@ -220,9 +222,9 @@ def _conditions(
     sandbox: Sandbox,
     checkpoint: Checkpoint,
 ) -> str:
-    """All that a run depends on, beside its job."""
+    """All that a run depends on, beside its job and the change's files."""
     parts = [
-        [__version__, change.tree_hash, str(change.checkout)],
+        [__version__, str(change.checkout)],
         [project.environment.fingerprint for project in projects],
         [sandbox.name, options.image, options.setup, checkpoint.network, checkpoint.passed_env],
     ]

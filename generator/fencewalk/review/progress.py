@@ -11,4 +11,10 @@ class Progress:
         """A step is starting."""
 
     def advance(self, done: int, total: int) -> None:
-        """Some of the step's runs have ended."""
+        """So many of the step's runs or mutants are done. It is also called while none ends."""
+
+
+def about(seconds: float) -> str:
+    if seconds >= 100:
+        return f"about {round(seconds / 60)} min"
+    return f"about {max(1, round(seconds) if seconds < 20 else 5 * round(seconds / 5))} s"

@@ -62,6 +62,8 @@ def find_red(review: Review) -> None:
         is_blind = bool(causes) and not suite.trusted and not causes & set(_WORDS)
         settled &= is_complete(suite.baseline) and "unsettled" not in causes and not is_blind
     red.settled = settled
+    if settled and review.suites and not any(test.cause in _WORDS for test in red.tests):
+        review.bench.progress.say("Red      none: the change makes no test fail")
 
 
 def _explain(bench: Bench, suite: Suite, options: Options) -> Iterator[_Explained]:

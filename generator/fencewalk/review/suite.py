@@ -66,6 +66,8 @@ class Suite:
     baseline_exit_code: int | None = None
     # How long the baseline took.
     duration: float = 0
+    # How long the latest run of the whole scope took.
+    latest_duration: float = 0
     # The least that a run has spent outside its tests. The baseline compiles every file too.
     start_up: float = math.inf
     # Set where the baseline got stuck and the base does not.
@@ -85,6 +87,11 @@ class Suite:
     @property
     def timeout(self) -> float:
         return TIMEOUT_FLOOR + TIMEOUT_FACTOR * self.duration
+
+    @property
+    def pace(self) -> float:
+        """How long the next run of the scope should take."""
+        return self.latest_duration or self.duration
 
     @property
     def trusted(self) -> set[str]:

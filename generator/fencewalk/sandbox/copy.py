@@ -1,5 +1,6 @@
 """One slot's disposable files. Between jobs only what a job touched is put back."""
 
+import contextlib
 import itertools
 import os
 import shutil
@@ -15,6 +16,8 @@ from fencewalk.sandbox.interface import Job
 # Every file of the checkpoint has this time and every edit a later one of its own, so that
 # no cache that goes by a file's time and size can mistake one version for another.
 CHECKPOINT_TIME = 1_577_836_800
+# The access time of a file that nothing has read.
+UNREAD_TIME = CHECKPOINT_TIME - 2
 REPORT_BYTES = 64 << 20
 
 
@@ -89,6 +92,9 @@ class Copy:
         self._keep: Sequence[str] = ()
         self._edit_times = itertools.count(CHECKPOINT_TIME + 2, 2)
         root.mkdir()
+        self._read: set[str] | None = set() if _notes_reads(root) else None
+        # The files of the tree as they were put there, until a job reads them.
+        self._unread: dict[str, _Stamp] = {}
 
     def prepare(self, job: Job) -> None:
         self._restore()
@@ -100,17 +106,35 @@ class Copy:
             if isinstance(content, Symlink):
                 target = Path(os.path.realpath(self.tree / path))
                 if target.is_relative_to(self.tree) and os.path.isfile(target):
-                    self._give_own_time(target)
+                    self._set_time(target, next(self._edit_times))
         for path, content in job.inputs.items():
             self._write(f"scratch/{path}", content)
 
     def read_report(self) -> bytes:
-        """A job could leave a link or a pipe in the report's place."""
-        report = self.scratch / "report"
-        if self.scratch.is_symlink() or report.is_symlink() or not report.is_file():
-            return b""
-        with report.open("rb") as file:
-            return file.read(REPORT_BYTES)
+        """A job could put a link or a pipe in the report's place, even while we look."""
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+            stack.callback(os.close, folder := os.open(self.scratch, flags | os.O_DIRECTORY))
+            stack.callback(os.close, report := os.open("report", flags, dir_fd=folder))
+            if stat.S_ISREG(os.fstat(report).st_mode):
+                return stack.enter_context(open(report, "rb", closefd=False)).read(REPORT_BYTES)
+        return b""
+
+    def files_read(self) -> frozenset[str] | None:
+        """By any job so far, as a later one may read only a compiler's cache of them.
+
+        The kernel's access times tell, whichever process read. A touched file counts as read.
+        """
+        if self._read is None:
+            return None
+        for path, stamp in list(self._unread.items()):
+            with contextlib.suppress(OSError):
+                status = os.lstat(f"{self.root}/{path}")
+                if _stamp(status) == stamp and status.st_atime == UNREAD_TIME:
+                    continue
+            del self._unread[path]
+            self._read.add(path.removeprefix("tree/"))
+        return frozenset(self._read)
 
     def _restore(self) -> None:
         present: set[str] = set()
@@ -125,7 +149,7 @@ class Copy:
                 target.symlink_to(source.target)
             else:
                 shutil.copy(source, target)
-                os.utime(target, (CHECKPOINT_TIME, CHECKPOINT_TIME))
+                self._set_time(target, CHECKPOINT_TIME)
             self._stamps[path] = _stamp(target.lstat())
 
     def _sweep(self, folder: str, prefix: str, present: set[str]) -> bool:
@@ -177,6 +201,7 @@ class Copy:
             target.mkdir(exist_ok=True)
         target /= name
         mode = mode_of(content, target)
+        self._unread.pop(path, None)
         if target.is_dir() and not target.is_symlink():
             shutil.rmtree(target)
         else:
@@ -188,11 +213,12 @@ class Copy:
         else:
             target.write_bytes(content)
             target.chmod(mode)
-            self._give_own_time(target)
+            self._set_time(target, next(self._edit_times))
 
-    def _give_own_time(self, file: Path) -> None:
-        moment = next(self._edit_times)
-        os.utime(file, (moment, moment))
+    def _set_time(self, file: Path, moment: int) -> None:
+        os.utime(file, (UNREAD_TIME, moment))
+        if (path := str(file).removeprefix(f"{self.root}/")).startswith("tree/"):
+            self._unread[path] = _stamp(file.lstat())
 
     def _prune(self, folder: Path) -> None:
         """As git does. An empty folder could still be imported as a package."""
@@ -208,6 +234,15 @@ def mode_of(content: bytes | None, replaced: Path) -> int:
     if isinstance(content, Regular | Executable):
         return 0o755 if isinstance(content, Executable) else 0o644
     return 0o755 if os.path.isfile(replaced) and os.access(replaced, os.X_OK) else 0o644
+
+
+def _notes_reads(folder: Path) -> bool:
+    """A file system may be mounted without access times."""
+    file = folder / "trial"
+    file.write_bytes(b".")
+    os.utime(file, (UNREAD_TIME, CHECKPOINT_TIME))
+    file.read_bytes()
+    return file.stat().st_atime != UNREAD_TIME
 
 
 def _stamp(status: os.stat_result) -> _Stamp:

@@ -63,6 +63,8 @@ class JobResult:
     duration: float = 0
     # Stopped or never started because the review's time ran out. That is evidence of nothing.
     cut_short: bool = False
+    # From the git root: at least the files whose content it read. None if that is not known.
+    read: frozenset[str] | None = None
 
 
 class Sandbox(ABC):
@@ -78,11 +80,13 @@ class Sandbox(ABC):
         *,
         deadline: float,
         on_result: Callable[[int, JobResult], None],
+        on_report: Callable[[int, bytes], None] | None = None,
     ) -> None:
         """Run each job in a clean copy, in order, and hand over its index and result.
 
         `deadline` is a `time.monotonic()` value; every job gets a result, even after it.
-        `on_result` is called in the caller's thread.
+        `on_report` may be told a running job's report so far, now and then. Both are called in the
+        caller's thread.
         """
 
     @abstractmethod

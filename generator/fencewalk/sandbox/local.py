@@ -18,6 +18,9 @@ from fencewalk.sandbox.interface import Checkpoint, Job, JobResult, Sandbox
 from fencewalk.sandbox.process import Launch, job_environment, run_process
 
 MAX_LOCAL_SLOTS = 8
+# Between two looks at the running jobs. A long job's report is long, so it gets fewer.
+LOOK_SECONDS = 0.5
+LOOK_SHARE = 0.02
 
 
 class LocalSandbox(Sandbox):
@@ -75,31 +78,44 @@ class LocalSandbox(Sandbox):
         *,
         deadline: float,
         on_result: Callable[[int, JobResult], None],
+        on_report: Callable[[int, bytes], None] | None = None,
     ) -> None:
         stop = threading.Event()
-        run_side_by_side(
-            lambda job: self._run_one(job, deadline, stop), jobs, self.slots, stop, on_result
-        )
+        running: dict[Copy, Job] = {}
+
+        def look() -> None:
+            for copy, job in list(running.items()):
+                report = copy.read_report()
+                if on_report and running.get(copy) is job:
+                    on_report(next(n for n, one in enumerate(jobs) if one is job), report)
+
+        def run_one(job: Job) -> JobResult:
+            return self._run_one(job, deadline, stop, running)
+
+        run_side_by_side(run_one, jobs, self.slots, stop, on_result, look)
 
     def close(self) -> None:
         self.resources.close()
 
-    def _run_one(self, job: Job, deadline: float, stop: threading.Event) -> JobResult:
+    def _run_one(
+        self, job: Job, deadline: float, stop: threading.Event, running: dict[Copy, Job]
+    ) -> JobResult:
         if stop.is_set() or time.monotonic() >= deadline:
             return JobResult(cut_short=True)
         copy = self._idle.get()
         try:
             copy.prepare(job)
             (cwd := copy.tree / job.cwd).mkdir(parents=True, exist_ok=True)
-            launch = self.launch(job, copy)
+            launch, running[copy] = self.launch(job, copy), job
             result = run_process(launch, cwd=cwd, timeout=job.timeout, deadline=deadline, stop=stop)
-            return self.finish(result, copy)
+            return replace(self.finish(result, copy), read=copy.files_read())
         except OSError as error:
             raise CannotReview(
                 f"A sandbox could not be prepared: {error}. Check that the temporary folder "
                 "has room, or point TMPDIR at one that has."
             ) from None
         finally:
+            running.pop(copy, None)
             self._idle.put(copy)
 
 
@@ -119,6 +135,7 @@ def run_side_by_side(
     slots: int,
     stop: threading.Event,
     on_result: Callable[[int, JobResult], None],
+    look: Callable[[], None] = lambda: None,
 ) -> None:
     """Sets `stop` on the way out, and waits for `run_one` to heed it."""
     finished: queue.Queue[Future[JobResult]] = queue.Queue()
@@ -130,7 +147,11 @@ def run_side_by_side(
             begin.set()
             for future in waiting:
                 future.add_done_callback(finished.put)
+            started = looked = time.monotonic()
             while waiting:
+                if (now := time.monotonic()) - looked > LOOK_SECONDS + LOOK_SHARE * (now - started):
+                    looked = now
+                    look()
                 try:
                     # A wait with no timeout can sleep through a Ctrl-C that just preceded it.
                     future = finished.get(timeout=0.2)

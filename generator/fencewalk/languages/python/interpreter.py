@@ -1,6 +1,7 @@
 """Finds the interpreter that a project's tests run in, without running any installed code."""
 
 import base64
+import contextlib
 import hashlib
 import json
 import os
@@ -29,6 +30,7 @@ folders = site.getsitepackages([sys.base_prefix, sys.base_exec_prefix])
 print(json.dumps([sys.version_info[:3], sys.executable, sys.base_prefix, folders]))
 """
 _QUERY_TIMEOUT = 30
+_HASHED_BYTES = 5_000_000
 _EDITABLE_TARGET = re.compile(r"""['"](/[^'"\n]+)['"]""")
 
 
@@ -70,7 +72,7 @@ class Installation:
         return found
 
     def fingerprint(self, checkout: Path) -> str:
-        """Installing, removing or upgrading a package changes a name or a time stamp."""
+        """Installing, removing or upgrading a package changes it."""
         digest = hashlib.sha256(repr((self.version, str(self.path))).encode())
         files = [folder / name for folder in self.site_folders for name in _names(folder)]
         for folder in self.linked_folders:
@@ -78,10 +80,7 @@ class Installation:
                 files += _editable_files(folder)
         for file in files:
             if file.name != "__pycache__":
-                # A package's folder gets a new time when Python first writes bytecode there.
-                is_package = os.path.isdir(file) and not file.name.endswith("-info")
-                stamp = 0 if is_package else file.lstat().st_mtime_ns
-                digest.update(b"%b %d\n" % (bytes(file), stamp))
+                digest.update(b"%b %b\n" % (bytes(file), _version_of(file)))
         return digest.hexdigest()
 
 
@@ -104,6 +103,19 @@ class Interpreter:
     @property
     def environment(self) -> Environment:
         return Environment(self.mounts, fingerprint=self.fingerprint)
+
+
+def _version_of(file: Path) -> bytes:
+    """Its time; but its content in CI, which installs the same packages anew for each push."""
+    # A package's folder gets a new time when Python first writes bytecode there.
+    if os.path.isdir(file) and not file.name.endswith("-info"):
+        return b""
+    listing = file / "RECORD" if os.path.isdir(file) else file
+    with contextlib.suppress(OSError):
+        if os.environ.get("CI") and listing.is_file() and listing.stat().st_size <= _HASHED_BYTES:
+            # uv's own notes hold the time.
+            return re.sub(rb".*-info/uv_.*", b"", listing.read_bytes())
+    return b"%d" % file.lstat().st_mtime_ns
 
 
 def remote_interpreter(given: str | None) -> Interpreter:

@@ -212,6 +212,9 @@ class JoinedRunner(Runner):
             known = [trace[mutation] for trace in traces if mutation in trace]
             tests = tuple(test for reach in known for test in reach.tests)
             reach = Reach(tests, any(reach.elsewhere for reach in known))
+            if len(known) == len(traces) and all(one.differing is not None for one in known):
+                differing = tuple(test for one in known for test in one.differing or ())
+                reach = replace(reach, differing=differing)
             if reach.reached or 0 < len(known) == len(traces):
                 found[mutation] = reach
         return found

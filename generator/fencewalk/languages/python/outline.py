@@ -3,8 +3,10 @@
 import ast
 import builtins
 import copy
+import re
 import textwrap
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from importlib.util import decode_source
 from typing import Self
@@ -43,6 +45,7 @@ _STRUCTURE = (
 )  # fmt: skip
 # Never mutated by a rule, yet a change to one can be undone.
 _UNDONE_FIELDS = ("bases", "pattern")
+_GLOBAL = re.compile(rb"\bglobal\b")
 
 
 class PythonOutline(Outline):
@@ -188,11 +191,33 @@ class PythonOutline(Outline):
 
     def _left_undefined(self, mutation: Mutation, base: Self) -> set[str] | None:
         """None if it does not compile."""
-        mutated = mutation.apply(self.data)
+        mutated, done = [], 0
+        for one in sorted([mutation, *self._beside(mutation)], key=lambda one: one.start):
+            mutated += [self.data[done : one.start], one.replacement]
+            done = one.end
         try:
-            return _undefined(decode_source(mutated)) - self._undefined - base._undefined
+            text = decode_source(b"".join([*mutated, self.data[done:]]))
+            return _undefined(text) - self._undefined - base._undefined
         except (SyntaxError, ValueError):
             return None
+
+    def _beside(self, mutation: Mutation) -> list[Mutation]:
+        """Empties the functions that an edit inside another can't affect, to compile less."""
+        others = [one for one in self._bodies if one[1] < mutation.start or mutation.end < one[0]]
+        is_inside = any(a <= mutation.start and mutation.end <= b for a, b in self._bodies)
+        emptied = [replace(mutation, start=a, end=b, replacement=b"pass") for a, b in others]
+        return emptied if is_inside else []
+
+    @cached_property
+    def _bodies(self) -> list[tuple[int, int]]:
+        """Those of the outermost functions, if they bind no global name."""
+        spans, statements = [], list(self.statements)
+        for one in statements:
+            if one.kind != "definition" or one.is_class:
+                statements += [inner for block in one.blocks for inner in block]
+            elif one.blocks and not _GLOBAL.search(self.data, one.start, one.end):
+                spans.append((one.blocks[0][0].start, one.end))
+        return spans
 
     @cached_property
     def _top_imports(self) -> dict[str, ast.stmt]:

@@ -1,7 +1,7 @@
 """Reads the events that the guest streamed. An exit code alone proves nothing."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -83,44 +83,24 @@ def _last_words(result: JobResult) -> str:
     return (errors or lines)[-1].strip()[:600] or f"exit status {result.exit_code}"
 
 
-def read_warm_runs(result: JobResult, baseline: Report) -> Iterator[tuple[int, WarmRun]]:
-    """Each with the index of its mutant in the worker's list."""
-    order: list[str] = []
-    for event in read_events(result.report):
-        if event.get("event") == "order":
-            order = event["ids"]
-        elif event.get("event") == "warm":
-            yield event["index"], _warm_run(event)
-        elif event.get("event") == "branched":
-            yield event["index"], _branched_run(event, order, baseline)
-
-
-def _warm_run(event: Event) -> WarmRun:
-    report = Report(
-        tests=read_tests(event["events"]),
-        finished=event["events"][-1:] == [{"event": "end"}],
-        timed_out=event["spun"],
-    )
-    repeat = Repeat(
-        event["suspect"],
-        fails_with=(event["fails_again"],),
-        holds_without=(event["holds_without"],),
-        fresh=False,
-        never_ends=event["spun"],
-    )
-    return WarmRun(report, event["duration"], _failure_lines(report), (repeat,) * bool(repeat.test))
-
-
-def _branched_run(event: Event, order: list[str], baseline: Report) -> WarmRun:
-    passed = {order[place]: _passed(order[place], baseline) for place in event["passed"]}
-    report = Report(tests=passed | read_tests(event["events"]), finished=event["finished"])
-    return WarmRun(report, event["duration"], _failure_lines(report))
-
-
-def _passed(test: str, baseline: Report) -> TestResult:
-    """The baseline's own result where it is the same, as there is one for each test and mutant."""
-    known = baseline.tests.get(test)
-    return known if known and known.outcome == "passed" else TestResult(id=test, outcome="passed")
+def read_warm_runs(result: JobResult, tests: Sequence[TestResult]) -> Iterator[tuple[int, WarmRun]]:
+    """Each with the index of its mutant. A test that passed is told by its index in `tests`."""
+    for event in _of(read_events(result.report), "warm"):
+        passed = {tests[number].id: tests[number] for number in event["passed"]}
+        report = Report(
+            tests=passed | read_tests(event["events"]),
+            finished=event["finished"],
+            timed_out=event["never_ends"],
+        )
+        repeat = Repeat(
+            event["suspect"],
+            fails_with=(event["fails_again"],),
+            holds_without=(event["holds_without"],),
+            fresh=False,
+            never_ends=event["never_ends"],
+        )
+        repeats = (repeat,) if repeat.test else ()
+        yield event["index"], WarmRun(report, event["duration"], _failure_lines(report), repeats)
 
 
 def _failure_lines(report: Report) -> bytes:

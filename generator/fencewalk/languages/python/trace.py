@@ -2,13 +2,13 @@
 
 import ast
 import itertools
-import re
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from fencewalk.languages.interface import Mutation, Reach
+from fencewalk.languages.python.beside import Pair, acts_unreached, contrast_of
 from fencewalk.languages.python.report import read_events
 from fencewalk.languages.python.source import Source
 from fencewalk.sandbox.interface import JobResult
@@ -20,8 +20,6 @@ _PRELUDE = (
     b'{"__name__": "fencewalk_child", "__file__": FENCEWALK_MARKER_PATH})\n'
 )
 _MARKERS_PER_FILE = 1_000_000
-# These words act on their whole function, whether or not their line runs.
-_ACTS_UNREACHED = re.compile(rb"\b(?:yield|global|nonlocal)\b")
 
 
 @dataclass(frozen=True)
@@ -33,19 +31,24 @@ class _Statement:
     number: int | None
     # Its own part, such as a default value, runs on import; the marker is in its body.
     is_definition: bool = False
+    # Where it has a literal default value, which does nothing until the function is called.
+    defaults: tuple[tuple[int, int], ...] = ()
 
 
 class Trace:
     def __init__(self) -> None:
         self.edits: dict[str, bytes] = {}
-        self._sources: dict[str, bytes] = {}
+        self._sources: dict[str, Source] = {}
+        self._insertions: dict[str, list[tuple[int, bytes]]] = {}
         self._places: dict[str, list[_Statement]] = {}
         self._numbers = itertools.count()
+        # The marker that counts only where a mutation's value differs.
+        self._contrasted: dict[Mutation, int] = {}
 
     def add(self, path: str, data: bytes, lines: Collection[int]) -> None:
         source = Source(data)
         # The members of a workspace agree on a file's numbers, whatever else each can compile.
-        self._numbers = itertools.count(zlib.crc32(ascii(path).encode()) * _MARKERS_PER_FILE)
+        self._numbers = itertools.count(_first_number(path))
         insertions: list[tuple[int, bytes]] = []
         numbers: dict[ast.stmt, int | None] = {}
         places = self._places[path] = []
@@ -56,7 +59,8 @@ class Trace:
                 numbers[marked] = self._marker(source, marked, insertions)
             start = source.start_of(statement)
             number = numbers[marked] if marked else None
-            places.append(_Statement(start, source.span(statement)[1], number, is_definition))
+            end, defaults = source.span(statement)[1], tuple(map(source.span, _literals(statement)))
+            places.append(_Statement(start, end, number, is_definition, defaults))
             # What an `except` names is evaluated only once an exception arrives.
             for caught in filter(None, (one.type for one in getattr(statement, "handlers", ()))):
                 places.append(
@@ -64,8 +68,29 @@ class Trace:
                 )
         if first := _first_action(source.tree):
             insertions.insert(0, (source.start_of(first), _PRELUDE))
-        self._sources[path] = data
+        self._sources[path], self._insertions[path] = source, insertions
         self.edits[path] = _insert(data, insertions)
+
+    def with_contrasts(
+        self, mutations: Sequence[Mutation]
+    ) -> tuple[dict[str, bytes], list[tuple[int, tuple[Pair, ...]]]]:
+        """`edits` with a marker on each mutated expression too, and what each is to compare."""
+        contrasts = []
+        markers: dict[str, dict[tuple[int, int], bytes]] = {path: {} for path in self._sources}
+        for index, mutation in enumerate(mutations, 1):
+            source = self._sources.get(mutation.path)
+            if source and (contrast := contrast_of(source, mutation)):
+                self._contrasted[mutation] = number = _first_number(mutation.path) - index
+                contrasts += [(number, contrast.pairs)] if contrast.pairs else []
+                own, span = markers[mutation.path], (contrast.start, contrast.end)
+                own[span] = own.get(span, b"") + b"__fencewalk__(%d) or " % number
+        edits = {}
+        for path, own in markers.items():
+            insertions = list(self._insertions[path])
+            for (start, end), calls in own.items():
+                insertions += [(start, b"(%b(" % calls), (end, b"))")]
+            edits[path] = _insert(self._sources[path].data, insertions)
+        return edits, contrasts
 
     def read(self, result: JobResult, mutations: Sequence[Mutation]) -> dict[Mutation, Reach]:
         hits: dict[int, dict[str | None, None]] = defaultdict(dict)
@@ -77,12 +102,15 @@ class Trace:
         for mutation in mutations:
             place = self._place_of(mutation)
             if place and place.number is not None:
-                elsewhere = None in hits.get(place.number, ()) or place.is_definition
-                old = self._sources[mutation.path][mutation.start : mutation.end]
-                acts = bool(_ACTS_UNREACHED.search(old + b" " + mutation.replacement))
+                by = hits.get(place.number, {})
                 own = tests.get(place.number, ())
-                found = Reach(own, elsewhere, dormant_before=bool(own) and not (elsewhere or acts))
-                if found.reached or not acts:
+                differing = None
+                if number := self._contrasted.get(mutation):
+                    differing = None if None in hits.get(number, ()) else tests.get(number, ())
+                elif (mutation.start, mutation.end) in place.defaults and None not in by:
+                    differing = own or None
+                found = Reach(own, None in by or place.is_definition, differing=differing)
+                if found.reached or not acts_unreached(self._sources[mutation.path].data, mutation):
                     reach[mutation] = found
         return reach
 
@@ -97,7 +125,7 @@ class Trace:
             # Several blocks may end at one offset, so it does not tell which is meant.
             if mutation.start == mutation.end:
                 return None
-        old = self._sources.get(mutation.path, b"")[mutation.start : mutation.end]
+        old = self._sources[mutation.path].data[mutation.start : mutation.end] if places else b""
         start = mutation.start + len(old) - len(old.lstrip())
         end = start + len(old.strip())
         around = [place for place in places if place.start <= start and end <= place.end]
@@ -118,6 +146,19 @@ class Trace:
         number, (start, end) = next(self._numbers), source.span(value)
         insertions += [(start, b"(__fencewalk__(%d) or (" % number), (end, b"))")]
         return number
+
+
+def _first_number(path: str) -> int:
+    """A file's statements count up from it, and its expressions down."""
+    return zlib.crc32(ascii(path).encode()) * _MARKERS_PER_FILE + _MARKERS_PER_FILE // 2
+
+
+def _literals(statement: ast.stmt) -> list[ast.expr]:
+    """A function's literal default values."""
+    if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
+        return []
+    defaults = [*statement.args.defaults, *statement.args.kw_defaults]
+    return [value for value in defaults if isinstance(value, ast.Constant)]
 
 
 def _statements_over(node: ast.AST, lines: Collection[int]) -> Iterator[ast.stmt]:

@@ -1,21 +1,21 @@
-"""Runs the whole scope with each mutant that is still open: branched, or in a fresh process."""
+"""Runs the whole scope with each mutant that is still open: in groups, or by itself."""
 
 from collections import deque
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
-from fencewalk.languages.interface import Reach, Selection
+from fencewalk.languages.interface import Selection
 from fencewalk.record.runs import Repeat
 from fencewalk.review.bench import Bench, Run, Trial, run_ids
-from fencewalk.review.gaps.measure import enter_warm_run, read, try_warm
-from fencewalk.review.gaps.workers import run_branched
+from fencewalk.review.gaps.forecast import announce_standing
+from fencewalk.review.gaps.measure import read
+from fencewalk.review.gaps.together import clear_together
 from fencewalk.review.gate.status import (
     MAX_FLAKY_FAILURES,
     Observation,
     fails,
     holds,
     is_kill,
-    read_run,
 )
 from fencewalk.review.mutant import Mutant
 from fencewalk.review.suite import Suite
@@ -23,16 +23,22 @@ from fencewalk.text import count
 
 # Yields the trials that it needs next, and is sent their results.
 Steps = Generator[list[Trial], list[Run], None]
+# In one round, a slot gets as many mutants as fit these seconds, but one at least and six at most.
+ROUND_SECONDS = 20
 MUTANTS_PER_SLOT = 6
 
 
 def settle(bench: Bench, suite: Suite, mutants: Sequence[Mutant]) -> None:
     """Runs the scope until every status is final. A test found flaky reopens its kills."""
     survivors = [mutant for mutant in mutants if not mutant.status.final]
+    if survivors:
+        announce_standing(bench, suite, mutants)
     bench.progress.step(f"Running every test with {count(len(survivors), 'mutant')}")
-    _try_branched(bench, suite, survivors)
+    clear_together(bench, suite, survivors)
     for _ in range(MAX_FLAKY_FAILURES):
         _run_fresh(bench, [one for one in mutants if not one.status.final], confirming=False)
+    if all(mutant.status.final for mutant in mutants):
+        announce_standing(bench, suite, mutants)
 
 
 def confirm(bench: Bench, mutants: Sequence[Mutant]) -> None:
@@ -40,21 +46,6 @@ def confirm(bench: Bench, mutants: Sequence[Mutant]) -> None:
     _run_fresh(bench, mutants, confirming=True)
     for _ in range(MAX_FLAKY_FAILURES):
         _run_fresh(bench, [mutant for mutant in mutants if _was_disturbed(mutant)], confirming=True)
-
-
-def _try_branched(bench: Bench, suite: Suite, mutants: Sequence[Mutant]) -> None:
-    """A test that fails in a branched run is tried again in a warm worker."""
-    runs = run_branched(bench, suite, {one.mutation: one.reach for one in mutants if one.reach})
-    bench.start_round()
-    suspects = {}
-    for mutant in mutants:
-        if (warm := runs.get(mutant.mutation)) and (warm.report.finished or warm.output):
-            enter_warm_run(bench, mutant, suite.whole_scope, warm)
-            reading = read_run(warm.report, suite.baseline, suite.unreliable, exit_failed=False)
-            mutant.evidence.observations.append(Observation(reading, "scope", fresh=False))
-            if reading.kind == "suspect":
-                suspects[mutant] = Reach((reading.test,))
-    try_warm(bench, suite, suspects)
 
 
 def _was_disturbed(mutant: Mutant) -> bool:
@@ -67,9 +58,9 @@ def _was_disturbed(mutant: Mutant) -> bool:
 def _run_fresh(bench: Bench, mutants: Sequence[Mutant], *, confirming: bool) -> None:
     """A mutant that overran gets the machine to itself."""
     overran = [mutant for mutant in mutants if _overruns(mutant)]
-    _drive(bench, [_steps(mutant, confirming) for mutant in mutants if not _overruns(mutant)])
+    _drive(bench, [mutant for mutant in mutants if not _overruns(mutant)], confirming)
     for mutant in overran:
-        _drive(bench, [_steps(mutant, confirming)])
+        _drive(bench, [mutant], confirming)
 
 
 def _overruns(mutant: Mutant) -> int:
@@ -78,15 +69,18 @@ def _overruns(mutant: Mutant) -> int:
     )
 
 
-def _drive(bench: Bench, settlings: Sequence[Steps]) -> None:
+def _drive(bench: Bench, mutants: Sequence[Mutant], confirming: bool) -> None:
     """A few at a time, so that each is settled before the budget ends."""
-    waiting = deque(settlings)
+    waiting = deque(_steps(mutant, confirming) for mutant in mutants)
+    seconds = max([1, *(mutant.suite.pace for mutant in mutants)])
+    at_once = bench.slots * max(1, min(MUTANTS_PER_SLOT, int(ROUND_SECONDS / seconds)))
     active: list[tuple[Steps, list[Trial]]] = []
     while waiting or active:
-        while waiting and len(active) < MUTANTS_PER_SLOT * bench.slots:
+        while waiting and len(active) < at_once:
             steps = waiting.popleft()
             active.append((steps, next(steps)))
-        results = bench.run_groups([trials for _, trials in active])
+        with bench.counting(len(mutants) - len(waiting) - len(active), len(active), len(mutants)):
+            results = bench.run_groups([trials for _, trials in active])
         answered, active = active, []
         for (steps, _), ran in zip(answered, results, strict=True):
             try:

@@ -3,9 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from fencewalk.languages.interface import Reach, Selection, WarmRun
+from fencewalk.languages.interface import Reach, Selection
+from fencewalk.record.base import file_of
 from fencewalk.record.red import Red
 from fencewalk.review.bench import Bench, Run, Trial, run_ids
+from fencewalk.review.gaps.forecast import announce_start
+from fencewalk.review.gaps.ranking import most_telling_first
 from fencewalk.review.gaps.sidelined import mark_sidelined
 from fencewalk.review.gaps.workers import run_warm
 from fencewalk.review.gate.status import Harness, Observation, Reading, is_kill, read_run
@@ -22,8 +25,14 @@ def measure(
         _read_trace(bench, suite, mutants, traced)
     only_here = {t.id for t in (red.tests if red else ()) if t.cause not in ("already", "flaky")}
     mark_sidelined(suite, mutants, only_here)
-    bench.progress.step(f"Trying {count(len(mutants), 'mutant')} on the tests that reach them")
-    try_warm(bench, suite, {mutant: mutant.reach for mutant in mutants if mutant.reach})
+    announce_start(bench, suite, mutants)
+    tests = {
+        mutant: replace(mutant.reach, tests=mutant.own_tests)
+        for mutant in most_telling_first(mutants)
+        if mutant.reach and mutant.own_tests
+    }
+    bench.progress.step(f"Trying {count(len(tests), 'mutant')} on the tests that reach them")
+    try_warm(bench, suite, tests)
     bench.progress.step("Checking that a broken file is noticed")
     _check_harness(bench, suite, mutants)
 
@@ -54,35 +63,33 @@ def _read_trace(bench: Bench, suite: Suite, mutants: Sequence[Mutant], traced: R
         if where and is_sound:
             mutant.reach = where
             mutant.evidence.reached = where.elsewhere or not unreliable.issuperset(where.tests)
-            if not mutant.evidence.reached:
+            mutant.evidence.differed = None if where.differing is None else bool(where.differing)
+            if not mutant.evidence.reached or mutant.evidence.differed is False:
                 mutant.info.runs += run_ids([traced])
         elif where and where.reached:
-            mutant.reach = replace(where, swayed_files=(), dormant_before=False)
+            mutant.reach = replace(where, swayed_files=(), differing=None)
 
 
 def try_warm(bench: Bench, suite: Suite, tests: Mapping[Mutant, Reach]) -> None:
     """Runs each mutant on the given tests, in workers that have already loaded them."""
     with bench.holding_back(bench.remaining / 2):
-        runs = run_warm(bench, suite, {mutant.mutation: reach for mutant, reach in tests.items()})
+        runs = run_warm(bench, suite, tests)
     bench.start_round()
     trusted = suite.trusted
     for mutant in tests:
-        if not (warm := runs.get(mutant.mutation)):
+        if not (warm := runs.get(mutant)):
             continue
         killers = tuple(repeat.test for repeat in warm.repeats if is_kill(repeat))
         selection = Selection(killers or tuple(warm.report.tests), stop_at_first_failure=True)
-        enter_warm_run(bench, mutant, selection, warm)
+        trial = Trial(suite, "mutant", selection, tree="mutant", subject=mutant.info.id)
+        result = JobResult(output=warm.output, duration=warm.duration)
+        run = bench.add_run(trial, warm.report, result)
+        run.warm = True
+        mutant.info.runs.append(run.id)
         mutant.evidence.repeats += warm.repeats
-        reaching = trusted.intersection(mutant.reach.tests if mutant.reach else ())
+        reaching = trusted.intersection(mutant.own_tests)
         if warm.report.result == "passed" and reaching and reaching <= set(warm.report.passed):
             mutant.evidence.observations.append(Observation(Reading("clean"), "reaching", False))
-
-
-def enter_warm_run(bench: Bench, mutant: Mutant, selection: Selection, warm: WarmRun) -> None:
-    trial = Trial(mutant.suite, "mutant", selection, tree="mutant", subject=mutant.info.id)
-    run = bench.add_run(trial, warm.report, JobResult(output=warm.output, duration=warm.duration))
-    run.warm = True
-    mutant.info.runs.append(run.id)
 
 
 def _check_harness(bench: Bench, suite: Suite, mutants: Sequence[Mutant]) -> None:
@@ -102,6 +109,9 @@ def _check_harness(bench: Bench, suite: Suite, mutants: Sequence[Mutant]) -> Non
         else:
             broken = {path: suite.project.syntax.canary(suite.change.read(path) or b"")}
             trials[path] = Trial(suite, "canary", suite.whole_scope, broken, subject=path)
+    for path in _noticed_nearby(bench, suite, trials, by_file):
+        found[path] = "sound"
+        del trials[path]
     for path, ran in zip(trials, bench.run(list(trials.values())), strict=True):
         if ran.result.cut_short:
             found[path] = "unchecked"
@@ -115,3 +125,20 @@ def _check_harness(bench: Bench, suite: Suite, mutants: Sequence[Mutant]) -> Non
                 mutant.info.runs += run_ids([ran])
     for mutant in mutants:
         mutant.evidence.harness = found[mutant.info.path]
+
+
+def _noticed_nearby(
+    bench: Bench, suite: Suite, trials: Mapping[str, Trial], by_file: Mapping[str, list[Mutant]]
+) -> list[str]:
+    """One test file that runs the broken file is usually enough, and far quicker than the scope."""
+    trusted, quick = suite.trusted, {}
+    for path, trial in trials.items():
+        reaching = (test for one in by_file[path] if one.reach for test in one.reach.tests)
+        if test := next(filter(trusted.__contains__, reaching), None):
+            selection = replace(trial.selection, tests=(file_of(test),))
+            quick[path] = replace(trial, selection=selection)
+    return [
+        path
+        for path, ran in zip(quick, bench.run(list(quick.values())), strict=True)
+        if ran.report.load_errors and read(suite, ran).kind == "invalid"
+    ]

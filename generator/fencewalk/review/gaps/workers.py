@@ -1,80 +1,94 @@
-"""Deals mutations out to workers, which pay for a runner's start-up once for many of them."""
+"""Deals mutants out to workers, which pay for a runner's start-up once for many of them."""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate
 
+from fencewalk.cache import key_of
 from fencewalk.languages.interface import Mutation, Reach, WarmRun, Work
-from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.review.bench import Bench
+from fencewalk.review.gate.status import is_kill
+from fencewalk.review.mutant import Mutant
 from fencewalk.review.suite import Suite
+from fencewalk.sandbox.interface import JobResult
 
 # A worker that hangs or dies is replaced; after this many waves the rest go to fresh processes.
 WAVES = 6
 # A worker's start-up must pay, and its results are cached whole, so it gets this much to do.
 MIN_PER_WORKER = 4
 MAX_PER_WORKER = 400
-WORKER_SECONDS = 60
 
 
-def run_warm(
-    bench: Bench, suite: Suite, reach: Mapping[Mutation, Reach]
-) -> dict[Mutation, WarmRun]:
-    """Each mutation on the tests that reach it, the likeliest killer first."""
+def run_warm(bench: Bench, suite: Suite, reach: Mapping[Mutant, Reach]) -> dict[Mutant, WarmRun]:
+    """Each mutant on the given tests, the likeliest killer first."""
     durations = {test: suite.baseline.tests[test].duration for test in suite.trusted}
     ordered = {
-        mutation: replace(where, tests=tuple(_likeliest_first(mutation, where, durations)))
-        for mutation, where in reach.items()
+        mutant: replace(where, tests=tuple(_likeliest_first(mutant.mutation, where, durations)))
+        for mutant, where in reach.items()
     }
-    waiting = [mutation for mutation, where in ordered.items() if suite.runner.can_warm(where)]
-    found: dict[Mutation, WarmRun] = {}
+    waiting = [mutant for mutant, where in ordered.items() if suite.runner.can_warm(where)]
+    found: dict[Mutant, WarmRun] = {}
     for _ in range(WAVES):
-        few = min(bench.slots, math.ceil(len(waiting) / MIN_PER_WORKER))
-        shares = _deal(suite, waiting, ordered, max(few, len(waiting) // MAX_PER_WORKER))
-        jobs = [job for work in shares if (job := suite.runner.warm_job(work))]
-        waiting = []
-        for work, result in zip(shares, bench.run_jobs(jobs), strict=False):
-            runs = suite.runner.read_worker(result, work)
-            found |= runs
-            if runs and not result.cut_short:
-                waiting += [mutation for mutation in work.reach if mutation not in runs]
+        if waiting:
+            waiting = _run_wave(bench, suite, {one: ordered[one] for one in waiting}, found)
+    for mutant, run in found.items():
+        for repeat in filter(is_kill, run.repeats):
+            bench.hints.put(_hint_key(mutant), repeat.test.encode(errors="replace"))
     return found
 
 
-def run_branched(
-    bench: Bench, suite: Suite, reach: Mapping[Mutation, Reach]
-) -> dict[Mutation, WarmRun]:
-    """The whole scope with each mutation, sharing the start-up and the tests before its line."""
-    durations = {test.id: test.duration for test in suite.baseline.tests.values()}
-    before = dict(zip(durations, accumulate(durations.values(), initial=0), strict=False))
-    total = sum(durations.values())
-    starts = {
-        mutation: before[where.tests[0]]
-        for mutation, where in reach.items()
-        if where.dormant_before and where.tests[0] in before
-    }
-    rests = [total - start for start in starts.values()]
-    # The baseline compiled every file too, which later runs are spared.
-    if not _pays(rests, total + max(0, suite.duration - total) / 2, bench.slots):
-        return {}
-    wanted = bench.slots * math.ceil(sum(rests) / bench.slots / WORKER_SECONDS or 1)
-    workers = min(wanted, math.ceil(len(starts) / MIN_PER_WORKER))
-    shares = _deal(suite, sorted(starts, key=starts.__getitem__), reach, workers)
-    jobs = [job for work in shares if (job := suite.runner.branched_job(work))]
-    return {
-        mutation: run
-        for work, result in zip(shares, bench.run_jobs(jobs), strict=False)
-        for mutation, run in suite.runner.read_worker(result, work).items()
-    }
+def _run_wave(
+    bench: Bench, suite: Suite, reach: Mapping[Mutant, Reach], found: dict[Mutant, WarmRun]
+) -> list[Mutant]:
+    """Adds to `found`, and returns those that another worker should try."""
+    shares = _deal(list(reach), bench.slots)
+    scope = suite.whole_scope, suite.baseline, suite.duration
+    plain = [Work({one.mutation: reach[one] for one in share}, *scope) for share in shares]
+    works = [_with_hints(bench, *pair) for pair in zip(plain, shares, strict=True)]
+    jobs = [job for work in works if (job := suite.runner.warm_job(work))]
+    # Hints change only the order of tests, so a second review finds the first one's result.
+    known_as = [job for work in plain if (job := suite.runner.warm_job(work))]
+
+    def count_done(index: int, report: bytes) -> int:
+        return len(suite.runner.read_worker(JobResult(report=report), works[index]))
+
+    results = bench.run_jobs(jobs, known_as=known_as, parts=(count_done, len(reach)))
+    left = []
+    for share, work, result in zip(shares, works, results, strict=False):
+        runs = suite.runner.read_worker(result, work)
+        found |= {one: runs[one.mutation] for one in share if one.mutation in runs}
+        if runs and not result.cut_short:
+            left += [one for one in share if one.mutation not in runs]
+    return left
 
 
-def _deal(
-    suite: Suite, mutations: Sequence[Mutation], reach: Mapping[Mutation, Reach], workers: int
-) -> list[Work]:
-    shares = [{one: reach[one] for one in mutations[start::workers]} for start in range(workers)]
-    return [Work(share, suite.whole_scope, suite.baseline, suite.duration) for share in shares]
+def _deal(mutants: Sequence[Mutant], slots: int) -> list[list[Mutant]]:
+    """The mutants of a line stay together, as one test often catches them all."""
+    few = min(slots, math.ceil(len(mutants) / MIN_PER_WORKER))
+    workers = max(few, len(mutants) // MAX_PER_WORKER)
+    shares: list[list[Mutant]] = [[] for _ in range(workers)]
+    turns: dict[tuple[str, int], int] = {}
+    for mutant in mutants:
+        turn = turns.setdefault((mutant.info.path, mutant.info.line), len(turns))
+        shares[turn % workers].append(mutant)
+    return list(filter(None, shares))
+
+
+def _with_hints(bench: Bench, work: Work, mutants: Sequence[Mutant]) -> Work:
+    """The test that caught a mutant in an earlier review goes first. It must catch it again."""
+    hinted = {}
+    for mutant in mutants:
+        reach = work.reach[mutant.mutation]
+        killer = (bench.hints.get(_hint_key(mutant)) or b"").decode(errors="replace")
+        if killer in reach.tests:
+            tests = tuple(dict.fromkeys([killer, *reach.tests]))
+            hinted[mutant.mutation] = replace(reach, tests=tests)
+    return replace(work, reach={**work.reach, **hinted}, were_caught=frozenset(hinted))
+
+
+def _hint_key(mutant: Mutant) -> str:
+    return key_of("killers", mutant.info.id)
 
 
 def _likeliest_first(mutation: Mutation, reach: Reach, durations: Mapping[str, float]) -> list[str]:
@@ -89,13 +103,3 @@ def _likeliest_first(mutation: Mutation, reach: Reach, durations: Mapping[str, f
         turns[function] = turns.get(function, 0) + 1
         keys[test] = (-sum(word in function.lower() for word in words), turns[function])
     return sorted(keys, key=keys.__getitem__)
-
-
-def _pays(rests: list[float], whole: float, slots: int) -> bool:
-    """Against a fresh process each. `rests`: for each mutant, the time from its first test on."""
-    if not rests:
-        return False
-    shared = whole - min(rests)
-    # The headlines still need a fresh process each.
-    forked = shared + max(sum(rests) / slots, max(rests)) + math.ceil(MAX_HEADLINES / slots) * whole
-    return forked < math.ceil(len(rests) / slots) * whole

@@ -18,6 +18,9 @@ HARNESS_FAULTS: dict[Harness, str] = {
     "blind": "The tests load this file, yet pass when it is broken on purpose.",
 }
 MAX_FLAKY_FAILURES = 5
+# One mutant can hide another. So each is in this many groups, and no two share more than one.
+GROUPS_NEEDED = 2
+NEVER_DIFFERED = "Wherever the tests ran it, it gave the same value as the original."
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,13 @@ class Evidence:
 
     # Does a passing test or an import run its line? None without a trace that can be trusted.
     reached: bool | None = None
+    # Did its value ever differ from the original's? None if the trace can't tell.
+    differed: bool | None = None
     harness: Harness = "unchecked"
     observations: list[Observation] = field(default_factory=list)
     repeats: list[Repeat] = field(default_factory=list)
+    # How many clean runs of the scope it has had together with other survivors.
+    clean_groups: int = 0
     # A test for this code that does not pass here, and whether it may well pass for its authors.
     sidelined: str = ""
     sidelined_only_here: bool = False
@@ -78,13 +85,16 @@ def status_of(evidence: Evidence, flaky: Collection[str]) -> Status:
     best = max(reversed(valid), key=_weight, default=None)
     if best and best.reading.kind != "clean":
         return _of_unclean_run(best, evidence)
+    confirmed = best is not None and _weight(best) == (True, 2)
     if evidence.reached is False or evidence.harness == "unloaded":
-        return _of_unreached(evidence, confirmed=best is not None and _weight(best) == (True, 2))
-    if best and best.extent != "reaching":
+        return _of_unreached(evidence, confirmed=confirmed)
+    is_cleared = best and (best.extent != "reaching" or evidence.clean_groups >= GROUPS_NEEDED)
+    if is_cleared or evidence.differed is False:
         if evidence.sidelined_only_here:
             reason = f"{evidence.sidelined} does not pass here, and might catch it."
             return Status("missed_so_far", reason)
-        return Status("missed", confirmed=_weight(best) == (True, 2))
+        reason = NEVER_DIFFERED if evidence.differed is False else ""
+        return Status("missed", reason, confirmed=confirmed)
     void = [seen.reading.test for seen in evidence.observations if _is_void(seen, flaky)]
     final = len(void) >= MAX_FLAKY_FAILURES
     if best:

@@ -61,6 +61,7 @@ class NebiusSandbox(Sandbox):
         *,
         deadline: float,
         on_result: Callable[[int, JobResult], None],
+        on_report: Callable[[int, bytes], None] | None = None,
     ) -> None:
         until = Until(deadline)
         run_side_by_side(

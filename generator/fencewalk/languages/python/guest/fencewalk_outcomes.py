@@ -43,7 +43,7 @@ def describe(error: BaseException, test_file: str, stack: Any = None) -> dict[st
         "check": _is_check(error),
         "exception": type(error).__name__,
         "message": message[:MESSAGE_CHARACTERS],
-        "raised_in": "project" if own and not _is_test_code(own[-1], test_file) else "test",
+        "raised_in": "project" if own and not is_test_code(own[-1], test_file) else "test",
         "missing_name": missing.group(1) if missing and is_lookup else "",
         "importing": any(
             path in guest.job["modules"] and _is_import(frame) for path, frame in zip(paths, frames)
@@ -59,7 +59,7 @@ def _is_check(error: BaseException) -> bool:
     return isinstance(group, tuple) and bool(group) and all(map(_is_check, group))
 
 
-def _is_test_code(path: str, test_file: str) -> bool:
+def is_test_code(path: str, test_file: str) -> bool:
     *folders, name = path.split("/")
     if path in guest.job["modules"]:
         return False

@@ -15,7 +15,7 @@ import fencewalk_pytest_options
 import pytest
 from fencewalk_outcomes import MESSAGE_CHARACTERS, describe, recorder
 from fencewalk_seeds import seeded, steady_hypothesis
-from fencewalk_session import Pace, Session, around, count_descriptors, is_unrelated, selected
+from fencewalk_session import Pace, Session, around, is_unrelated, selected
 
 _files: dict[str, str] = {}
 
@@ -53,7 +53,6 @@ class Hooks:
         self._plugin = plugin
         self._pace = Pace()
         self._gave_up = False
-        self._descriptors = 0
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_load_initial_conftests(self) -> Iterator[None]:
@@ -62,10 +61,6 @@ class Hooks:
             error = outcome.excinfo[1]
             path = guest.repository_path(str(getattr(error, "path", ""))) or "conftest.py"
             recorder.load_error(path, describe(error, path))
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_sessionstart(self) -> None:
-        self._descriptors = count_descriptors()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Iterator[None]:
@@ -96,7 +91,7 @@ class Hooks:
     def pytest_runtestloop(self, session: Any) -> bool | None:
         if not hasattr(self._plugin, "take_over"):
             return None
-        self._plugin.take_over(PytestSession(session, self._descriptors))
+        self._plugin.take_over(PytestSession(session))
         return True
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -141,8 +136,8 @@ class Hooks:
 
 
 class PytestSession(Session):
-    def __init__(self, session: Any, descriptors: int) -> None:
-        super().__init__(session.items, [id_of(item) for item in session.items], descriptors)
+    def __init__(self, session: Any) -> None:
+        super().__init__(session.items, [id_of(item) for item in session.items])
         self._session = session
 
     def run(self, item: Any, following: Any) -> None:

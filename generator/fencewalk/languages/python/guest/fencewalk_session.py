@@ -8,7 +8,6 @@ then runs in place of the tests.
 from __future__ import annotations
 
 import contextlib
-import os
 import tempfile
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -20,10 +19,8 @@ from fencewalk_outcomes import recorder
 class Session:
     """The collected tests. Running one streams its outcome to the recorder."""
 
-    def __init__(self, items: Sequence[Any], ids: Sequence[str], descriptors: int) -> None:
+    def __init__(self, items: Sequence[Any], ids: Sequence[str]) -> None:
         self.items, self.ids = list(items), list(ids)
-        # How many files the runner itself holds open.
-        self.descriptors = descriptors
 
     def run(self, item: Any, following: Any) -> None:
         """Fixtures that `following` shares stay set up."""
@@ -52,13 +49,6 @@ class Session:
 
 def around(plugin: Any, name: str, *arguments: str) -> Any:
     return getattr(plugin, name)(*arguments) if hasattr(plugin, name) else contextlib.nullcontext()
-
-
-def count_descriptors() -> int:
-    try:
-        return len(os.listdir("/dev/fd"))
-    except OSError:
-        return 0
 
 
 def selected(ids: Sequence[str]) -> list[bool]:

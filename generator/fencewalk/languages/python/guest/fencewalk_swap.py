@@ -8,15 +8,17 @@ import base64
 import gc
 import os
 import re
+import sys
 import warnings
 from importlib.util import decode_source
-from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
+from types import CodeType, FunctionType
 from typing import Any
 
 import fencewalk_guest as guest
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_FRAMES = {GeneratorType: "gi_frame", CoroutineType: "cr_frame", AsyncGeneratorType: "ag_frame"}
+_ACCESSES = ("object.__getattr__", "object.__setattr__")
+_DEFAULTS = ("__defaults__", "__kwdefaults__")
 
 
 class _File:
@@ -30,14 +32,6 @@ class _File:
             if type(found) is FunctionType and self._owns(found.__code__)
         ]
 
-    def is_as_written(self) -> bool:
-        """No import hook or decorator rewrote its code, and no generator is halfway through it."""
-        codes = set(_all_code(self.tree, self._path))
-        frames = [getattr(o, _FRAMES[type(o)]) for o in gc.get_objects() if type(o) in _FRAMES]
-        return all(function.__code__ in codes for function in self.functions) and not any(
-            frame and self._owns(frame.f_code) for frame in frames
-        )
-
     def _owns(self, code: CodeType) -> bool:
         file = code.co_filename
         return file.endswith(self._name) and guest.repository_path(file) == self._path
@@ -45,6 +39,20 @@ class _File:
 
 _files: dict[str, _File] = {}
 _sources: dict[str, bytes] = {}
+# The functions whose default values something has read or set. None if nobody watches.
+_inspected: set[object] | None = None
+
+
+def watch_defaults() -> None:
+    """Lets `swap` change a default value too, unless an import has already copied it."""
+    global _inspected
+    _inspected = inspected = set()
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _ACCESSES and arguments[1] in _DEFAULTS:
+            inspected.add(arguments[0])
+
+    sys.addaudithook(hear)
 
 
 def prepare(path: str) -> _File:
@@ -59,11 +67,8 @@ def versions(mutant: dict[str, Any]) -> tuple[bytes, bytes]:
     return original, original[: mutant["start"]] + replacement + original[mutant["end"] :]
 
 
-def swap(path: str, new_source: bytes, *, exact: bool = False) -> bool:
-    """False when the edit is not inside the body of one live function. Writes nothing.
-
-    `exact`: false too if a closure that already exists would not get just its own new code.
-    """
+def swap(path: str, new_source: bytes) -> bool:
+    """False when the edit is not inside the body of one live function. Writes nothing."""
     if path not in _files:
         prepare(path)
     file = _files[path]
@@ -83,14 +88,14 @@ def swap(path: str, new_source: bytes, *, exact: bool = False) -> bool:
     ]
     outer = [f.__code__ for f in live if f.__code__.co_firstlineno == start]
     outer = [code for code in outer if code.co_name == old.name]
-    if new is None or not outer or _header(new) != _header(old):
+    if new is None or not outer:
         return False
+    if _header(new) != _header(old):
+        return _swap_default(old, new, [f for f in live if f.__code__ in outer])
     # The header is as it was, and so are the functions that evaluate its annotations.
     body = _first_line(old.body[0])
     live = [f for f in live if f.__code__ in outer or f.__code__.co_firstlineno >= body]
     replacements = dict(_pairs(outer[0], _compile(new, classes, outer[0])))
-    if exact and not all(_fits(function.__code__, replacements) for function in live):
-        return False
     try:
         for function in live:
             function.__code__ = replacements.get(id(function.__code__), function.__code__)
@@ -108,8 +113,33 @@ def _source(path: str) -> bytes:
     return _sources[path]
 
 
-def _fits(code: CodeType, replacements: dict[int, CodeType]) -> bool:
-    return id(code) in replacements and replacements[id(code)].co_freevars == code.co_freevars
+def _swap_default(old: Any, new: Any, functions: list[FunctionType]) -> bool:
+    """For an edit that only puts one literal default value in place of another."""
+    before, after = _defaults(old), _defaults(new)
+    if _inspected is None or _inspected.intersection(functions) or list(before) != list(after):
+        return False
+    edited = [key for key in before if ast.dump(before[key]) != ast.dump(after[key])]
+    if len(edited) != 1:
+        return False
+    [key] = edited
+    if not (isinstance(before[key], ast.Constant) and isinstance(after[key], ast.Constant)):
+        return False
+    value, after[key].value = after[key].value, before[key].value
+    if ast.dump(new) != ast.dump(old):
+        return False
+    for function in functions:
+        if isinstance(key, str):
+            function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), key: value}
+        else:
+            values = function.__defaults__ or ()
+            function.__defaults__ = (*values[:key], value, *values[key + 1 :])
+    return True
+
+
+def _defaults(function: Any) -> dict[Any, Any]:
+    """By position, or by name for a parameter that only a keyword gives."""
+    named = zip((one.arg for one in function.args.kwonlyargs), function.args.kw_defaults)
+    return {**dict(enumerate(function.args.defaults)), **{k: v for k, v in named if v}}
 
 
 def _parse(text: str) -> ast.Module:

@@ -6,6 +6,7 @@ import contextlib
 import os
 from collections.abc import Iterator
 
+import fencewalk_beside
 import fencewalk_guest as guest
 import fencewalk_marker
 
@@ -16,6 +17,8 @@ def start() -> None:
     marker_path = os.path.join(guest.folder, "fencewalk_marker.py")
     for path in guest.settings["marked"]:
         _fill_in(os.path.join(guest.root, path), marker_path)
+    for number, pairs in guest.settings["contrasts"]:
+        _marker.comparers[number] = fencewalk_beside.comparer(pairs)
 
 
 @contextlib.contextmanager

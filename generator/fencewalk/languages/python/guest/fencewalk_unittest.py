@@ -23,7 +23,7 @@ import fencewalk_django
 import fencewalk_guest as guest
 from fencewalk_outcomes import MESSAGE_CHARACTERS, describe, recorder
 from fencewalk_seeds import seeded, steady_hypothesis
-from fencewalk_session import Pace, Session, around, count_descriptors, is_unrelated, selected
+from fencewalk_session import Pace, Session, around, is_unrelated, selected
 
 _run_suite = unittest.TestSuite.run
 _loader: Any = unittest.loader
@@ -131,7 +131,6 @@ class Driver:
         self.has_started = False
         self._plugin = plugin
         self._pace = Pace()
-        self._descriptors = count_descriptors()
         self._is_running = self._has_its_answer = self._gave_up = False
         self._total = 0
         # Written files that the program did not find, and that were loaded for it.
@@ -143,7 +142,7 @@ class Driver:
         self._is_running = True
         try:
             items = self._collect(suite)
-            with UnittestSession(items, self._descriptors, result, self._plugin) as session:
+            with UnittestSession(items, result, self._plugin) as session:
                 getattr(self._plugin, "take_over", self._run_all)(session)
             recorder.end(stopped=self._has_its_answer and not self._gave_up)
         finally:
@@ -213,8 +212,8 @@ def _load(path: str, items: Sequence[Item]) -> Any:
 
 
 class UnittestSession(Session):
-    def __init__(self, items: list[Item], descriptors: int, result: Any, plugin: Any) -> None:
-        super().__init__(items, [item.id for item in items], descriptors)
+    def __init__(self, items: list[Item], result: Any, plugin: Any) -> None:
+        super().__init__(items, [item.id for item in items])
         self._result, self._plugin = result, plugin
         self._path = ""
         # How a class or module failed to be set up. unittest then passes over its tests in silence.

@@ -30,13 +30,15 @@ from fencewalk.languages.python.syntax import PythonSyntax
 from fencewalk.paths import join, relative
 from fencewalk.record.base import file_of
 from fencewalk.record.inputs import Note
-from fencewalk.record.runs import Report
+from fencewalk.record.runs import Report, TestResult
 from fencewalk.sandbox.interface import SCRATCH, Edits, Job, JobResult
 
 _GUEST = Path(__file__).parent.with_name("guest")
-# A survivor runs the whole scope again anyway, so a worker gives each mutant only a share of it.
-SHARE_OF_SCOPE = 0.3
-MIN_SECONDS = 0.25
+# Of the tests' time, for each mutant's first try.
+FIRST_SHARE = 0.05
+MIN_FIRST_SECONDS = 0.05
+# Of a fresh run's time. Where a mutant's own tests take longer, it may as well get that run.
+MOST_SHARE = 0.7
 # Each fork of a worker has limits of its own, and the review has its budget.
 WORKER_TIMEOUT = 3600
 MAX_NAMED = 20
@@ -165,46 +167,43 @@ class GuestRunner(Runner):
         return read_report(result)
 
     def trace_job(self, selection: Selection, mutations: Sequence[Mutation]) -> Job:
-        edits = self.syntax.trace.edits
-        return self.guest_job(selection, edits, "fencewalk_trace", settings={"marked": list(edits)})
+        edits, contrasts = self.syntax.trace.with_contrasts(mutations)
+        settings = {"marked": list(edits), "contrasts": contrasts}
+        return self.guest_job(selection, edits, "fencewalk_trace", settings=settings)
 
     def read_trace(self, result: JobResult, mutations: Sequence[Mutation]) -> dict[Mutation, Reach]:
         return self.syntax.trace.read(result, mutations)
 
     def can_warm(self, reach: Reach) -> bool:
-        """Not code that also ran on import: swapping it afterwards would not be the mutant."""
-        return bool(reach.tests) and not reach.elsewhere
+        """Not code that also had its effect on import: swapping it would come too late."""
+        return bool(reach.tests) and (not reach.elsewhere or reach.differing is not None)
 
     def warm_job(self, work: Work) -> Job:
-        durations = {test: work.baseline.tests[test].duration for test in work.baseline.passed}
-        tests = {test for reach in work.reach.values() for test in reach.tests}
-        numbers = {test: number for number, test in enumerate(sorted(tests))}
+        tests = _tests_of(work)
+        numbers = {test.id: number for number, test in enumerate(tests)}
+        mutants = [
+            {
+                **describe_mutation(index, mutation),
+                "tests": [numbers[test] for test in reach.tests],
+                "on_import": reach.elsewhere,
+                "was_caught": mutation in work.were_caught,
+            }
+            for index, (mutation, reach) in enumerate(work.reach.items())
+        ]
+        seconds = sum(test.duration for test in work.baseline.tests.values())
         settings = {
-            "mutants": [
-                {**_describe(index, mutation), "tests": [numbers[test] for test in reach.tests]}
-                for index, (mutation, reach) in enumerate(work.reach.items())
-            ],
-            "durations": {test: durations[test] for test in numbers},
-            "seconds": max(MIN_SECONDS, SHARE_OF_SCOPE * sum(durations.values())),
+            "mutants": mutants,
+            "durations": {test.id: test.duration for test in tests},
+            "first_seconds": max(MIN_FIRST_SECONDS, FIRST_SHARE * seconds),
+            "most_seconds": MOST_SHARE * work.scope_seconds,
         }
-        files = tuple(dict.fromkeys(file_of(test) for test in durations if test in tests))
+        files = tuple(dict.fromkeys(file_of(test.id) for test in tests))
         job = self.guest_job(Selection(files), {}, "fencewalk_warm", settings=settings)
-        return replace(job, timeout=WORKER_TIMEOUT)
-
-    def branched_job(self, work: Work) -> Job:
-        settings = {
-            "mutants": [
-                {**_describe(index, mutation), "first": reach.tests[0]}
-                for index, (mutation, reach) in enumerate(work.reach.items())
-            ],
-            "durations": {test.id: test.duration for test in work.baseline.tests.values()},
-        }
-        job = self.guest_job(work.scope, {}, "fencewalk_branched", settings=settings)
         return replace(job, timeout=WORKER_TIMEOUT)
 
     def read_worker(self, result: JobResult, work: Work) -> dict[Mutation, WarmRun]:
         mutations = list(work.reach)
-        return {mutations[index]: run for index, run in read_warm_runs(result, work.baseline)}
+        return {mutations[index]: run for index, run in read_warm_runs(result, _tests_of(work))}
 
     @functools.cached_property
     def _paths(self) -> frozenset[str]:
@@ -219,7 +218,13 @@ class GuestRunner(Runner):
         }
 
 
-def _describe(index: int, mutation: Mutation) -> dict[str, Any]:
+def _tests_of(work: Work) -> list[TestResult]:
+    """In the suite's order."""
+    wanted = {test for reach in work.reach.values() for test in reach.tests}
+    return [test for test in work.baseline.tests.values() if test.id in wanted]
+
+
+def describe_mutation(index: int, mutation: Mutation) -> dict[str, Any]:
     return {
         "index": index,
         "path": mutation.path,
