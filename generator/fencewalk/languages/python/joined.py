@@ -12,6 +12,7 @@ from pathlib import Path
 
 from fencewalk.change.change import Change, ChangedFile
 from fencewalk.errors import BadInput, CannotReview
+from fencewalk.languages.host import Host
 from fencewalk.languages.interface import (
     Environment,
     Example,
@@ -313,8 +314,14 @@ class JoinedEditor(TestEditor):
     def importable_names(self, path: str, source: bytes) -> list[str]:
         return self._editor(path).importable_names(path, source)
 
-    def inspect_test(self, path: str, source: str) -> Inspection:
-        return self._editor(path).inspect_test(path, source)
+    def inspect_test(self, path: str, source: str, beside: str = "") -> Inspection:
+        return self._editor(path).inspect_test(path, source, beside)
+
+    def host(self, beside: str, data: bytes) -> Host:
+        return self._editor(file_of(beside)).host(beside, data)
+
+    def format_job(self, path: str, code: str) -> Job | None:
+        return self._editor(path).format_job(path, code)
 
     def fit_test(self, source: str) -> str:
         return self._members[0].project.editor.fit_test(source)

@@ -119,7 +119,8 @@ class GuestRunner(Runner):
     ) -> Job:
         """The runner with the guest modules, and with `plugin`, one of them or of `inputs`."""
         files = {file_of(test) for test in selection.tests}
-        written = sorted(path for path in files if path in edits and path not in self._paths)
+        edited = files.intersection(edits)
+        written = sorted(edited if selection.has_written_test else edited - self._paths)
         description = {
             "runner": self.guest,
             "program": self.call.program,

@@ -81,7 +81,8 @@ def shown_command(change: Change, folder: str, call: Command, selection: Selecti
     """As in the guest, named tests replace the user's paths, and no filter drops a written test."""
     arguments = list(call.arguments)
     if selection.tests:
-        written = any(not change.has_file(file_of(test)) for test in selection.tests)
+        is_new = any(not change.has_file(file_of(test)) for test in selection.tests)
+        written = selection.has_written_test or is_new
         named = [relative(test, folder) for test in selection.tests[:MAX_NAMED]]
         arguments = [*_options(change, folder, arguments, filters=not written), *named]
     stop = ["-x"] if selection.stop_at_first_failure else []
