@@ -14,6 +14,11 @@ from fencewalk.sandbox.interface import Edits, Job, JobResult
 
 # In a look, this stands for the value of the script's last expression.
 IT = "__it__"
+# The look at what one of the project's own assertion helpers compared with its expected value.
+# Only all of it can be checked.
+EXPECTED = "__expected__"
+# The technique of a rewrite that calls the function outright.
+NEW_CALL = "a new call"
 
 Value: TypeAlias = (
     "str | bytes | int | float | bool | list[Value] | tuple[Value, ...] | dict[Value, Value] | None"

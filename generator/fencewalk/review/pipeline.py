@@ -20,6 +20,7 @@ from fencewalk.review.options import Options
 from fencewalk.review.probes.lens import run_probes
 from fencewalk.review.progress import Progress
 from fencewalk.review.red import find_red
+from fencewalk.review.search import changed_functions
 from fencewalk.review.state import Review
 from fencewalk.review.suite import Suite
 from fencewalk.text import count
@@ -93,7 +94,9 @@ def _run_lenses(review: Review) -> None:
                 say(f"Command  {project.runner.chosen}")
             # The mutants come first, so that their trace can run beside the baseline.
             mutants = [] if "gaps" in skipped else mutate(review, suite)
-            _run_baseline(review, suite, [mutant.mutation for mutant in mutants])
+            review.functions[suite] = changed_functions(suite) if _searches(review) else []
+            entrances = [function.entrance for function in review.functions[suite]]
+            _run_baseline(review, suite, [*(mutant.mutation for mutant in mutants), *entrances])
             _announce_estimate(review.bench, suite, len(mutants))
     with span("red"):
         find_red(review)
@@ -110,6 +113,11 @@ def _run_lenses(review: Review) -> None:
     if waiting:
         raise waiting
     _require_usable_tests(review)
+
+
+def _searches(review: Review) -> bool:
+    options = review.options
+    return options.may_invent_inputs and not {"gaps", "witness"} & set(options.skip)
 
 
 def _run_baseline(review: Review, suite: Suite, mutations: Sequence[Mutation] = ()) -> None:
@@ -142,8 +150,8 @@ def _require_usable_tests(review: Review) -> None:
 
 def _close(review: Review) -> None:
     record = review.record
-    kinds = {"regression": 0, "failing": 1, "probe": 2}
-    record.findings.sort(key=lambda finding: (not finding.headline, kinds.get(finding.kind, 3)))
+    kinds = {"regression": 0, "failing": 1, "difference": 2, "probe": 3}
+    record.findings.sort(key=lambda finding: (not finding.headline, kinds.get(finding.kind, 4)))
     for finding in record.headlines[MAX_HEADLINES:]:
         finding.headline = False
     if skipped := ", ".join(_STEPS[step] for step in review.options.skip):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from fencewalk.cache import Cache
 from fencewalk.change.change import Change
+from fencewalk.languages.variants import Function
 from fencewalk.models import Models
 from fencewalk.record import Record
 from fencewalk.review.bench import Bench, Run
@@ -33,6 +34,7 @@ class Review:
     cache: Cache
     # Each suite's traced run, which goes beside its baseline.
     traces: dict[Suite, Run] = field(default_factory=dict)
+    functions: dict[Suite, list[Function]] = field(default_factory=dict)
     mutants: list[Mutant] = field(default_factory=list)
     # None until the mutants are grouped.
     gaps: list[Gap] | None = None

@@ -17,7 +17,7 @@ from fencewalk.models.questions import parse_reply
 from fencewalk.record import Record
 from fencewalk.record.claim import Verdict
 from fencewalk.record.gaps import OfferedTest
-from fencewalk.review.gaps.search import time_limit
+from fencewalk.review.search import allowance
 
 Interval = tuple[float, float]
 _Z = statistics.NormalDist().inv_cdf(0.975)
@@ -106,7 +106,7 @@ class Reviewed:
     def search_in_time(self) -> bool:
         if self.record.status == "failed":
             return False
-        return self.search_seconds <= time_limit(self.record.suites)
+        return self.search_seconds <= allowance(self.record.suites)
 
     @property
     def verdict(self) -> str:

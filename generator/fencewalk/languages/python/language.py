@@ -9,6 +9,7 @@ from fencewalk.languages.python import roles, workspace
 from fencewalk.languages.python.editor import PythonEditor
 from fencewalk.languages.python.joined import project_of
 from fencewalk.languages.python.runners.choice import choose_runner
+from fencewalk.languages.python.variants.varier import PythonVarier
 from fencewalk.record.base import file_of
 from fencewalk.record.inputs import FileRole
 
@@ -62,6 +63,7 @@ class Python(Language):
             syntax=runner.syntax,
             runner=runner,
             editor=PythonEditor(runner, runner.syntax.compiler),
+            varier=PythonVarier(runner),
         )
 
 

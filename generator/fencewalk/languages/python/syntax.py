@@ -12,9 +12,13 @@ from fencewalk.languages.python.interpreter import Interpreter
 from fencewalk.languages.python.mutate import mutate
 from fencewalk.languages.python.outline import PythonOutline
 from fencewalk.languages.python.roles import changed_sources
-from fencewalk.languages.python.source import canary, code_digest
+from fencewalk.languages.python.source import Source, canary, code_digest
 from fencewalk.languages.python.trace import Trace
+from fencewalk.languages.python.variants.functions import Definition, changed_functions
 from fencewalk.languages.survey import MAX_SOURCE_BYTES, survey
+from fencewalk.languages.variants import Function
+
+MAX_SEARCHED_BYTES = 1_000_000
 
 
 class PythonSyntax(Syntax):
@@ -22,6 +26,7 @@ class PythonSyntax(Syntax):
         self._change = change
         self.compiler = Compiler(python.path, python.version)
         self._surveys: dict[ChangedFile, Survey] = {}
+        self._functions: dict[ChangedFile, dict[Function, Definition]] = {}
 
     def survey(self, file: ChangedFile) -> Survey:
         if file not in self._surveys:
@@ -46,6 +51,15 @@ class PythonSyntax(Syntax):
         with self.compiler.in_use():
             return canary(source)
 
+    def functions(self, file: ChangedFile) -> dict[Function, Definition]:
+        """Those that the search varies tests for."""
+        if file not in self._functions:
+            self._functions[file] = {}
+            if file.after and len(file.after) <= MAX_SEARCHED_BYTES:
+                with contextlib.suppress(SyntaxError, RecursionError), self.compiler.in_use():
+                    self._functions[file] = changed_functions(file, Source(file.after))
+        return self._functions[file]
+
     @functools.cached_property
     def trace(self) -> Trace:
         """The changed files, with a marker before each changed statement."""
@@ -55,7 +69,10 @@ class PythonSyntax(Syntax):
                 with contextlib.suppress(SyntaxError), self.compiler.in_use():
                     # An undone hunk may start on a line that did not change.
                     undone = [m.start for m in self.survey(file).mutations if m.family == "undo"]
-                    starts = {file.after.count(b"\n", 0, start) + 1 for start in undone}
+                    entrances = [one.entrance.start for one in self.functions(file)]
+                    starts = {
+                        file.after.count(b"\n", 0, start) + 1 for start in (*undone, *entrances)
+                    }
                     if lines := file.lines | starts:
                         trace.add(file.path, file.after, lines)
         return trace

@@ -3,12 +3,13 @@
 Its steps are mutate, measure, settle, group, confirm, close and rank.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from fencewalk.languages.interface import Mutation
 from fencewalk.record.inputs import Note
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.review.bench import Bench
+from fencewalk.review.differences import enter_differences
 from fencewalk.review.gaps.confirm import confirm, settle
 from fencewalk.review.gaps.findings import group_gaps
 from fencewalk.review.gaps.measure import measure
@@ -16,11 +17,12 @@ from fencewalk.review.gaps.model_mutants import propose_mutations
 from fencewalk.review.gaps.model_tests import write_tests
 from fencewalk.review.gaps.mutants import make_mutants, rule_mutations
 from fencewalk.review.gaps.ranking import Purpose, most_telling_first, rank
-from fencewalk.review.gaps.search import find_witnesses
+from fencewalk.review.gaps.search import close_gaps
 from fencewalk.review.gaps.triage import MAX_TRIAGED, triage_gaps
 from fencewalk.review.gate.status import HARNESS_FAULTS
 from fencewalk.review.mutant import Gap, Mutant
 from fencewalk.review.offer import grade_on_reference
+from fencewalk.review.search import run_search
 from fencewalk.review.state import Review
 from fencewalk.review.suite import Suite
 from fencewalk.text import count
@@ -51,7 +53,8 @@ def find_gaps(review: Review) -> None:
             measure(bench, suite, mutants, review.traces.get(suite), review.record.red)
             settle(bench, suite, most_telling_first(mutants))
     purpose = Purpose.of(review.change, review.issue)
-    _confirm_worst(bench, review.mutants, purpose, MAX_TRIAGED if models else MAX_HEADLINES)
+    wanted = MAX_TRIAGED if models else MAX_HEADLINES
+    _confirm_leads(bench, lambda: rank(group_gaps(review.mutants), purpose), wanted)
     review.gaps = rank(group_gaps(review.mutants), purpose)
     _close(review, review.gaps, purpose)
 
@@ -81,12 +84,12 @@ def _add(review: Review, suite: Suite, mutations: Sequence[Mutation]) -> list[Mu
     return mutants
 
 
-def _confirm_worst(bench: Bench, mutants: Sequence[Mutant], purpose: Purpose, wanted: int) -> None:
+def _confirm_leads(bench: Bench, ranked: Callable[[], list[Gap]], wanted: int) -> None:
     """Those that may become headlines run on disk, in a fresh process."""
     tried: set[Mutant] = set()
     while leads := [
         gap.lead
-        for gap in rank(group_gaps(mutants), purpose)[:wanted]
+        for gap in ranked()[:wanted]
         if not (gap.lead.status.confirmed or gap.lead.evidence.sidelined_only_here)
         if gap.lead not in tried
     ]:
@@ -95,14 +98,27 @@ def _confirm_worst(bench: Bench, mutants: Sequence[Mutant], purpose: Purpose, wa
         confirm(bench, leads)
 
 
+def _search(review: Review, suite: Suite, gaps: Sequence[Gap], purpose: Purpose) -> list[Gap]:
+    """Enters its differences and tests. Returns the gaps that became part of another."""
+    if not (suite.is_usable and suite.sources and suite.project.varier):
+        return []
+    bench, functions = review.bench, review.functions[suite]
+    own = [g for g in gaps if g.lead.suite is suite and g.lead.status.name != "missed_so_far"]
+    search, goals = run_search(bench, suite, functions, review.traces.get(suite), own, purpose)
+    enter_differences(bench, suite, search, functions, review.record)
+    return close_gaps(bench, search, goals)
+
+
 def _close(review: Review, gaps: list[Gap], purpose: Purpose) -> None:
     """Finds tests for the gaps: by search, and then from a model."""
     bench, models, record = review.bench, review.models, review.record
     may_invent = review.options.may_invent_inputs
+    gaps = [gap for gap in gaps if not gap.finding.dismissal]
     if may_invent and "witness" not in review.options.skip:
-        record.differences += find_witnesses(
-            bench, review.suites, gaps, review.mutants, record.note
-        )
+        merged = [gap for suite in review.suites for gap in _search(review, suite, gaps, purpose)]
+        gaps = [gap for gap in gaps if gap not in merged]
+        review.gaps = [gap for gap in review.gaps or () if gap not in merged]
+        _confirm_leads(bench, lambda: rank(gaps, purpose), MAX_HEADLINES)
     certain = [gap for gap in rank(gaps, purpose) if gap.lead.status.confirmed]
     if models and certain:
         bench.progress.step("Asking a model about the gaps")

@@ -34,6 +34,7 @@ class Purpose:
     new: frozenset[str]
     # It is small, and does not call itself a refactoring.
     is_one_edit: bool = False
+    is_tidying: bool = False
 
     @classmethod
     def of(cls, change: Change, issue: str) -> Self:
@@ -52,8 +53,10 @@ class Purpose:
                 tested |= added
             elif role == "other":
                 told |= added
-        is_one_edit = size <= SMALL_CHANGE_LINES and not _TIDYING.search(change.description)
-        return cls(frozenset(told), frozenset(tested), frozenset(after - before), is_one_edit)
+        is_tidying = bool(_TIDYING.search(change.description))
+        is_one_edit = size <= SMALL_CHANGE_LINES and not is_tidying
+        new = frozenset(after - before)
+        return cls(frozenset(told), frozenset(tested), new, is_one_edit, is_tidying)
 
     def nearness(self, gap: Gap) -> int:
         """2 if the change's words name this code, 1 if only its tests do, else 0."""

@@ -1,0 +1,324 @@
+"""Cuts a test into scripts that assert nothing, and a script into shorter ones."""
+
+import ast
+import copy
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fencewalk.languages.python.source import dotted_name, last_name
+from fencewalk.languages.python.variants.code import (
+    EXPECT,
+    Block,
+    bound,
+    literal,
+    read,
+    used,
+    write,
+)
+from fencewalk.languages.python.variants.functions import parameters
+from fencewalk.languages.python.variants.seeds import Seed
+
+MAX_SCRIPTS = 24
+MAX_TURNS = 6
+_EXPECTS_ERROR = re.compile(r"raises|assert_?[rR]aises\w*|failUnlessRaises")
+_ONLY_CHECKS = re.compile(r"warns|deprecated_call|assert\w+|subTest|test")
+_COMPARES = re.compile(
+    r"assert_?(Not|not_)?_?(Almost|Count|Dict|List|Tuple|Set|Sequence|MultiLine|Query[Ss]et|HTML"
+    r"|JSON|array_|frame_|series_|almost_)?([eE]quals?|[iI]s|IsNot|Greater\w*|Less\w*|allclose)"
+    r"|eq_|ne_|is_"
+)
+_CHECKS_FIRST = re.compile(
+    r"assert_?(True|False|true|false|Is(Not)?None|(Not)?IsInstance|(Not)?Regex\w*|(Not)?Contains"
+    r"|Redirects|Template\w+|FormError|)|ok_"
+)
+_HELPER = re.compile(r"_*(assert|check|verify|expect)\w*")
+_EXPECTED = re.compile(r"expect|want|result|output|answer", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Step:
+    """A statement, or the header of a block around the deeper steps after it."""
+
+    node: ast.stmt
+    depth: int
+    # It was the subject of an assertion, and is kept only for what it may change.
+    was_checked: bool = False
+
+
+def cut(seed: Seed) -> list[str]:
+    cutter = _Cutter(seed)
+    steps = cutter.walk(seed.node.body, [], 0)
+    if steps and not cutter.found:
+        cutter.found.append(steps)
+    local = bound(ast.Module(seed.node.body, [])) | set(seed.arguments)
+    codes = list(dict.fromkeys(write(_nested(_needed(one, local))) for one in cutter.found))
+    codes = codes[:: -(-len(codes) // MAX_SCRIPTS) or 1]
+    return [*codes, *(own for code in codes[:2] for own in _with_own_set_up(seed, code))]
+
+
+class _Cutter:
+    def __init__(self, seed: Seed) -> None:
+        self._seed = seed
+        self._assigned = bound(ast.Module(seed.node.body, []))
+        self.found: list[list[_Step]] = []
+
+    def walk(self, body: Sequence[ast.stmt], steps: list[_Step], depth: int) -> list[_Step]:
+        """Adds to `found`, and returns the steps that later statements come after."""
+        for node in body:
+            if len(self.found) > 4 * MAX_SCRIPTS:
+                break
+            if (subjects := self._subjects(node)) is not None:
+                for subject in subjects:
+                    self.found.append([*steps, _Step(ast.Expr(self._whole(subject)), depth)])
+                kept = [one for one in subjects if self._may_change_state(one)]
+                steps = [*steps, *(_Step(ast.Expr(one), depth, True) for one in kept)]
+            elif isinstance(node, Block):
+                steps = self._block(node, steps, depth)
+            elif self._checks_within(node):
+                for branch in _branches(node):
+                    self.walk(branch, steps, depth)
+            elif not _is_idle(node):
+                steps = [*steps, _Step(node, depth)]
+        return steps
+
+    def _block(self, node: Block, steps: list[_Step], depth: int) -> list[_Step]:
+        called = [last_name(getattr(item.context_expr, "func", None)) for item in node.items]
+        header = copy.copy(node)
+        header.items = [
+            item
+            for item, name in zip(node.items, called, strict=True)
+            if not (_EXPECTS_ERROR.fullmatch(name) or _ONLY_CHECKS.fullmatch(name))
+        ]
+        opened = [*steps, _Step(header, depth)] if header.items else steps
+        inside = self.walk(node.body, opened, depth + bool(header.items))
+        if len(inside) == len(opened):
+            return steps
+        if len(header.items) < len(node.items):
+            self.found.append(inside)
+        return steps if any(map(_EXPECTS_ERROR.fullmatch, called)) else inside
+
+    def _checks_within(self, node: ast.stmt) -> bool:
+        return isinstance(node, ast.If | ast.For | ast.Try | ast.While) and any(
+            isinstance(one, ast.Return | Block) or self._subjects(one) is not None
+            for one in ast.walk(node)
+            if isinstance(one, ast.stmt)
+        )
+
+    def _subjects(self, node: ast.stmt) -> list[ast.expr] | None:
+        """What an assertion is about. None for any other statement."""
+        match node:
+            case ast.Assert(test):
+                return _actual(test)
+            case ast.Expr(ast.Call(func, arguments, keywords) as call):
+                name = last_name(func)
+            case _:
+                return None
+        if _EXPECTS_ERROR.fullmatch(name):
+            rest = arguments[2 if re.search("Regex|Message", name) else 1 :]
+            return [ast.Call(rest[0], rest[1:], keywords)] if rest else []
+        if _COMPARES.fullmatch(name):
+            return _sides(arguments[:2])
+        if _CHECKS_FIRST.fullmatch(name):
+            return _actual(arguments[0]) if arguments else []
+        if re.fullmatch(r"assert_?(Not)?In", name):
+            return arguments[1:2]
+        if re.match(r"assert_(called|not_called|has_calls|any_call|awaited)", name):
+            return [func.value] if isinstance(func, ast.Attribute) else []
+        if name == "fail":
+            return []
+        is_own = isinstance(func, ast.Name) or dotted_name(func) == f"self.{name}"
+        if is_own and (name in self._seed.file.checkers or _is_helper(func)):
+            return [self._expecting(call)]
+        return None
+
+    def _expecting(self, call: ast.Call) -> ast.Call:
+        """A helper's call, with its expected value marked: by name, or else the last of several."""
+        call = copy.deepcopy(call)
+        helper = [one for one in ast.walk(self._seed.file.tree) if isinstance(one, ast.FunctionDef)]
+        helper = [one for one in helper if one.name == last_name(call.func)]
+        names = [one.arg for node in helper[:1] for one in parameters(node) if one.arg != "self"]
+        named = [at for at, name in enumerate(names[: len(call.args)]) if _EXPECTED.search(name)]
+        for keyword in call.keywords:
+            if re.fullmatch("expected|want|result|output", keyword.arg or ""):
+                keyword.value = ast.Call(ast.Name(EXPECT), [keyword.value], [])
+                return call
+        for at in named[:1] or [len(call.args) - 1] * (len(call.args) > 1):
+            call.args[at] = ast.Call(ast.Name(EXPECT), [call.args[at]], [])
+        return call
+
+    def _whole(self, subject: ast.expr) -> ast.expr:
+        """A variable in place of one of its parts: every part is looked at."""
+        root = subject
+        while isinstance(root, ast.Attribute | ast.Subscript):
+            root = root.value
+        return root if isinstance(root, ast.Name) and root.id in self._assigned else subject
+
+    def _may_change_state(self, subject: ast.expr) -> bool:
+        match subject:
+            case ast.Call(ast.Attribute(ast.Name(owner))) | ast.Call(
+                ast.Name("next"), [ast.Name(owner)]
+            ):
+                return owner in self._assigned
+        return False
+
+
+def _is_helper(func: ast.expr) -> bool:
+    name = last_name(func)
+    is_method = isinstance(func, ast.Attribute)
+    return bool(_HELPER.fullmatch(name)) and (is_method or name.startswith("assert"))
+
+
+def _is_idle(node: ast.stmt) -> bool:
+    match node:
+        case ast.Pass() | ast.Return() | ast.Continue() | ast.Break() | ast.Raise():
+            return True
+        case ast.Expr(ast.Constant() | ast.Call(ast.Name("print"))):
+            return True
+    return False
+
+
+def _branches(node: ast.stmt) -> Iterator[list[ast.stmt]]:
+    """Each way through a statement that asserts; for a loop, each of its first turns."""
+    if not isinstance(node, ast.For):
+        yield from filter(None, (getattr(node, "body", []), getattr(node, "orelse", [])))
+        return
+    turns = getattr(node.iter, "elts", None) or [
+        ast.parse(f"list({ast.unparse(node.iter)})[{turn}]", mode="eval").body for turn in range(3)
+    ]
+    for value in turns[:MAX_TURNS]:
+        pairs = [(node.target, value)]
+        if len(getattr(node.target, "elts", ())) == len(getattr(value, "elts", "?")):
+            pairs = list(zip(node.target.elts, value.elts, strict=True))  # type: ignore[attr-defined]
+        yield [*(ast.Assign([target], one) for target, one in pairs), *node.body]
+
+
+def _actual(test: ast.expr) -> list[ast.expr]:
+    match test:
+        case ast.Compare(_, [ast.In() | ast.NotIn()], [container]) if not literal(container):
+            return [container]
+        case ast.Compare(left, _, rights):
+            return _sides([left, *rights])
+        case ast.BoolOp(_, parts):
+            return [one for part in parts for one in _actual(part)]
+        case ast.UnaryOp(ast.Not(), inner) | ast.Call(ast.Name("isinstance"), [inner, _]):
+            return _actual(inner)
+        case ast.Call(ast.Attribute(inner, "startswith" | "endswith")):
+            return [inner]
+    return [test]
+
+
+def _sides(sides: Sequence[ast.expr]) -> list[ast.expr]:
+    """Those that are not plainly the expected value."""
+    open_sides = [one for one in sides if not literal(one)]
+    return [one for one in open_sides if not re.search(r"expect|approx\(", ast.unparse(one))]
+
+
+def _needed(steps: Sequence[_Step], local: set[str]) -> list[_Step]:
+    """Drops what the last step can't depend on, by the names in each."""
+    kept, wanted = [steps[-1]], used(steps[-1].node)
+    for step in reversed(steps[:-1]):
+        node = step.node
+        if isinstance(node, Block):
+            is_needed = kept[-1].depth > step.depth
+            parts: Sequence[ast.AST] = node.items
+        else:
+            touched, assigned = used(node) & local, bound(node)
+            acts = any(isinstance(one, ast.Call) for one in ast.walk(node)) or not assigned
+            is_shared = bool(touched & (wanted | {"self"})) or not (assigned or step.was_checked)
+            is_needed = (
+                bool(assigned & wanted) or (acts and is_shared) or isinstance(node, ast.ClassDef)
+            )
+            is_needed |= bool(getattr(node, "decorator_list", None))
+            parts = [node]
+            if is_needed and isinstance(node, ast.Assign):
+                wanted -= assigned
+        if is_needed:
+            kept.append(step)
+            wanted |= {name for part in parts for name in used(part)}
+    return kept[::-1]
+
+
+def _nested(steps: Sequence[_Step]) -> list[ast.stmt]:
+    blocks: list[list[ast.stmt]] = [[]]
+    for step in steps:
+        del blocks[step.depth + 1 :]
+        node = copy.copy(step.node)
+        blocks[-1].append(node)
+        if isinstance(node, Block):
+            node.body = []
+            blocks.append(node.body)
+    return blocks[0]
+
+
+def _flat(body: Sequence[ast.stmt], depth: int = 0) -> Iterator[_Step]:
+    for node in body:
+        yield _Step(node, depth)
+        if isinstance(node, Block):
+            yield from _flat(node.body, depth + 1)
+
+
+def _with_own_set_up(seed: Seed, code: str) -> Iterator[str]:
+    """The script making for itself what a short fixture or `setUp` gave it, so that it can vary."""
+    for name in sorted(used(read(code).tree) & set(seed.arguments) & set(seed.file.fixtures)):
+        fixture = seed.file.fixtures[name]
+        *before, last = [one for one in fixture.body if not isinstance(one, ast.Pass)] or [None]
+        needs = {one.arg for one in parameters(fixture)} - set(seed.arguments)
+        if isinstance(last, ast.Return) and last.value and len(before) < 5 and not needs:
+            made = [one for one in before if one and not _is_idle(one)]
+            if dotted_name(last.value) != name:
+                made.append(ast.Assign([ast.Name(name)], last.value))
+            yield f"{write(made)}\n{code}"
+    set_up = [one for one in seed.methods if one.name in ("setUp", "setup_method")]
+    for node in set_up[0].body if set_up else ():
+        match node:
+            case ast.Assign([ast.Attribute(ast.Name("self"), name)], ast.Call() as value):
+                own = re.sub(rf"\bself\.{name}\b", name, code)
+                if own != code and name not in used(read(code).tree):
+                    yield f"{name} = {ast.unparse(value)}\n{own}"
+
+
+def shortened(code: str) -> list[str]:
+    steps = list(_flat(read(code).tree.body))
+    plain = [at for at, step in enumerate(steps[:-1]) if not isinstance(step.node, Block)]
+    actions = [at for at in plain if not bound(steps[at].node)]
+    cuts = [set(actions), *(set(actions[:end]) for end in range(len(actions) - 1, 1, -2))]
+    cuts += [{at} for at in plain]
+    found = [
+        write(_nested(_fed([one for at, one in enumerate(steps) if at not in cut], steps)))
+        for cut in cuts
+    ]
+    for at, header in enumerate(steps):
+        if isinstance(header.node, Block):
+            end = next(
+                (n for n in range(at + 1, len(steps)) if steps[n].depth <= header.depth), None
+            )
+            inside = [_Step(one.node, one.depth - 1) for one in steps[at + 1 : end]]
+            found.append(write(_nested([*steps[:at], *inside, *steps[end or len(steps) :]])))
+    found += without_arguments(code)
+    return [one for one in dict.fromkeys(found) if one != code]
+
+
+def _fed(kept: Sequence[_Step], before: Sequence[_Step]) -> list[_Step]:
+    """Without the definitions that only fed what was cut, and without empty blocks."""
+    once_used = {name for step in before for name in used(step.node)}
+    found, wanted = [kept[-1]], used(kept[-1].node)
+    for step in reversed(kept[:-1]):
+        if isinstance(step.node, Block):
+            if found[-1].depth > step.depth:
+                found.append(step)
+                wanted |= {name for item in step.node.items for name in used(item)}
+        elif not (names := bound(step.node)) or names & wanted or not names & once_used:
+            found.append(step)
+            wanted |= used(step.node)
+    return found[::-1]
+
+
+def without_arguments(code: str) -> Iterator[str]:
+    """Each call without one of its keyword arguments."""
+    parsed = read(code)
+    for call in parsed.inputs():
+        for keyword in call.keywords if isinstance(call, ast.Call) else ():
+            assert isinstance(call, ast.Call)
+            rest = [one for one in call.keywords if one is not keyword]
+            yield parsed.replaced(call, ast.unparse(ast.Call(call.func, call.args, rest)))

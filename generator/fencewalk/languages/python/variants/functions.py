@@ -1,0 +1,184 @@
+"""Finds the functions that a change edits, and says what to watch in them as a script runs."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fencewalk.change.change import ChangedFile
+from fencewalk.languages.interface import Mutation
+from fencewalk.languages.python.essence import essence
+from fencewalk.languages.python.source import Source, dotted_name, last_name, parse
+from fencewalk.languages.variants import Function, Pattern, Value
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef
+_PURE_CALLS = re.compile(
+    r"len|isinstance|issubclass|hasattr|callable|type|min|max|abs|int|float|str|bool|round"
+    r"|lower|upper|[lr]?strip|(starts|ends)with|get|is[a-z]+|r?find|r?split|r?partition|replace"
+)
+_IMPURE = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Lambda, ast.comprehension)
+_REGEX_CALLS = {"compile", "match", "search", "fullmatch", "sub", "subn", "findall", "finditer"}
+
+
+def definitions(node: ast.AST, within: str = "") -> Iterator[tuple[str, Definition]]:
+    """The outermost functions, by their dotted names."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, Definition):
+            yield within + child.name, child
+        elif isinstance(child, ast.ClassDef):
+            yield from definitions(child, f"{within}{child.name}.")
+        elif not isinstance(child, ast.expr):
+            yield from definitions(child, within)
+
+
+def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Definition]:
+    before: dict[str, list[Definition]] = {}
+    for name, node in definitions(parse(file.before)):
+        before.setdefault(name, []).append(node)
+    settings = list(_settings(source.tree))
+    found = {}
+    for name, node in definitions(source.tree):
+        used = _used_settings(node, settings)
+        edited = {line for one in used for line in lines_of(one)} & file.lines
+        old = before.get(name, [])
+        is_same = any(
+            ast.dump(one) == ast.dump(node) or essence(one) == essence(node) for one in old
+        )
+        first = next((one for one in node.body if not _is_docstring(one)), None)
+        if first is None or (is_same and not edited):
+            continue
+        start, end = source.span(first)
+        known = {one.arg for other in old for one in parameters(other)}
+        function = Function(
+            file.path,
+            name,
+            lines_of(node),
+            Mutation(file.path, start, end, source.data[start:end], "entrance", "", name),
+            frozenset(edited),
+            tuple(one for part in (node, *used, *old) for one in _constants(part)),
+            tuple(one.arg for one in parameters(node) if old and one.arg not in known),
+            is_new=not old,
+        )
+        found[function] = node
+    return found
+
+
+def parameters(node: Definition) -> list[ast.arg]:
+    return [*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs]
+
+
+def lines_of(node: ast.stmt) -> range:
+    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+    return range(first, (node.end_lineno or first) + 1)
+
+
+def _is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _settings(node: ast.AST) -> Iterator[tuple[str, ast.stmt]]:
+    """The assignments outside functions, by the name that they set."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Assign | ast.AnnAssign) and child.value:
+            yield (
+                last_name(child.targets[0] if isinstance(child, ast.Assign) else child.target),
+                child,
+            )
+        elif not isinstance(child, Definition | ast.expr):
+            yield from _settings(child)
+
+
+def _used_settings(node: ast.AST, settings: list[tuple[str, ast.stmt]]) -> list[ast.stmt]:
+    """Those that it names, and those that they name."""
+    names = _names(node)
+    names |= {more for name, one in settings if name in names for more in _names(one)}
+    return [one for name, one in settings if name in names]
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {last_name(one) for one in ast.walk(node) if isinstance(one, ast.Name | ast.Attribute)}
+
+
+def _constants(node: ast.AST) -> Iterator[Value]:
+    """Not those of messages and annotations."""
+    if isinstance(node, ast.Raise | ast.arg | ast.JoinedStr) or _is_docstring(node):
+        return
+    match node:
+        case ast.Call(ast.Attribute(ast.Name("re"), call), [ast.Constant(str(text)), *_]) if (
+            call in _REGEX_CALLS
+        ):
+            yield Pattern(text)
+        case ast.Call(func) if re.search(r"log|warn", dotted_name(func), re.IGNORECASE):
+            return
+        case ast.Constant(str() | bytes() | int() | float() | None as value):
+            yield value
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from _constants(child)
+
+
+def comparisons(node: Definition) -> list[tuple[int, str]]:
+    """By line: a pair of the two sides, for each comparison that can safely be evaluated again."""
+    found = []
+    for one in ast.walk(node):
+        match one:
+            case ast.Compare(left, [ast.Is() | ast.IsNot()]):
+                continue
+            case ast.Compare(left, _, rights):
+                pairs = list(zip([left, *rights], rights, strict=False))
+            case ast.Call(ast.Attribute(left, "startswith" | "endswith" | "get"), [right, *_]):
+                pairs = [(left, right)]
+            case _:
+                continue
+        found += [
+            (one.lineno, ast.unparse(ast.Tuple(list(pair))))
+            for pair in pairs
+            if all(map(_is_pure, pair))
+        ]
+    return found
+
+
+def infection(source: Source, node: Definition, mutation: Mutation) -> dict[str, Any]:
+    """The lines at which a mutation acts and, if they are pure, the two values that tell."""
+    line = source.line_at(mutation.start)
+    statements = [
+        one
+        for one in ast.walk(node)
+        if isinstance(one, ast.stmt) and one is not node
+        if source.span(one)[0] <= mutation.start and mutation.end <= source.span(one)[1]
+    ]
+    if not statements or mutation.family == "undo":
+        return {"lines": (min(line, node.end_lineno or line) - 1, source.line_at(mutation.end) + 2)}
+    statement = min(statements, key=lambda one: source.span(one)[1] - source.span(one)[0])
+    head = getattr(statement, "test", None) or getattr(statement, "iter", None)
+    if head and mutation.end > source.span(head)[1] + 1:
+        return {"lines": (line, source.line_at(mutation.end) + 1)}
+    last = (head or statement).end_lineno or line
+    return {"lines": (statement.lineno, last + 1), "values": _values(source, statement, mutation)}
+
+
+def _values(source: Source, statement: ast.stmt, mutation: Mutation) -> list[str]:
+    """The widest pure expression around the mutation, without it and with it."""
+    for one in ast.walk(statement):
+        if not isinstance(one, ast.expr) or isinstance(getattr(one, "ctx", None), ast.Store):
+            continue
+        start, end = source.span(one)
+        if start <= mutation.start and mutation.end <= end and _is_pure(one):
+            data = source.data
+            edited = data[start : mutation.start] + mutation.replacement + data[mutation.end : end]
+            try:
+                mutated = ast.parse(f"({edited.decode(source.encoding)}\n)", mode="eval").body
+            except SyntaxError:
+                return []
+            shape = "bool({})" if one is getattr(statement, "test", None) else "({})"
+            both = [shape.format(ast.unparse(side)) for side in (one, mutated)]
+            return both if _is_pure(mutated) else []
+    return []
+
+
+def _is_pure(node: ast.AST) -> bool:
+    return not any(
+        isinstance(one, _IMPURE)
+        or (isinstance(one, ast.Call) and not _PURE_CALLS.fullmatch(last_name(one.func)))
+        for one in ast.walk(node)
+    )

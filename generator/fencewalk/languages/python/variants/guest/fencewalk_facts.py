@@ -1,0 +1,81 @@
+"""Learns, as a script runs, what reading it can't tell: signatures, values and classes."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import inspect
+from typing import Any
+
+import fencewalk_guest as guest
+from fencewalk_spelling import Speller
+
+MAX_MEMBERS = 6
+_WORDS = frozenset(guest.settings["words"])
+
+
+class Facts:
+    """Each table is keyed by an expression as the script writes it."""
+
+    def __init__(self, speller: Speller) -> None:
+        self._speller = speller
+        self.found: dict[str, dict[str, Any]] = {
+            "signatures": {},
+            "values": {},
+            "others": {},
+            "classes": {},
+            "attributes": {},
+        }
+
+    def callee(self, text: str, function: Any) -> Any:
+        self.found["signatures"][text] = None
+        with contextlib.suppress(Exception):
+            if self._speller.is_ours(function):
+                parameters = inspect.signature(function).parameters.values()
+                self.found["signatures"][text] = [self._parameter(one) for one in parameters]
+        return function
+
+    def value(self, text: str, value: Any) -> Any:
+        self.found["values"].setdefault(text, self._speller.spell(value))
+        if isinstance(value, enum.Enum):
+            self.found["others"][text] = self._members(type(value))
+        return value
+
+    def note_arguments(self, arguments: dict[str, Any]) -> None:
+        for name, value in dict(arguments).items():
+            self.value(name, value)
+
+    def note_objects(self, variables: dict[str, Any], roots: list[str]) -> None:
+        for root in roots:
+            with contextlib.suppress(Exception):
+                value = eval(root, self._speller.names, variables)
+                self.value(root, value)
+                if self._speller.is_ours(type(value)):
+                    self.found["classes"][root] = [kind.__name__ for kind in type(value).__mro__]
+                    self.found["attributes"][root] = self._settable(value)
+
+    def _settable(self, value: Any) -> dict[str, str | None]:
+        """Public attributes that the changed code names."""
+        found = {}
+        for name in sorted(_WORDS):
+            has_setter = getattr(inspect.getattr_static(type(value), name, None), "fset", None)
+            if name[0] != "_" and (has_setter or name in getattr(value, "__dict__", ())):
+                with contextlib.suppress(Exception):
+                    found[name] = self._speller.spell(getattr(value, name))
+        return found
+
+    def _parameter(self, parameter: inspect.Parameter) -> dict[str, Any]:
+        default, annotation = parameter.default, parameter.annotation
+        kinds = [type(default), annotation, *getattr(annotation, "__args__", ())]
+        enums = [kind for kind in kinds if isinstance(kind, enum.EnumMeta)]
+        return {
+            "name": parameter.name,
+            "kind": parameter.kind.name,
+            "is_optional": default is not parameter.empty,
+            "default": self._speller.spell(default),
+            "annotation": "" if annotation is parameter.empty else str(annotation),
+            "members": self._members(enums[0]) if enums else [],
+        }
+
+    def _members(self, kind: Any) -> list[str]:
+        return list(filter(None, map(self._speller.spell, list(kind)[:MAX_MEMBERS])))

@@ -1,0 +1,182 @@
+"""Looks at what a script left behind, in the ways that a test could, the most natural first."""
+
+from __future__ import annotations
+
+import functools
+import heapq
+import inspect
+import io
+import itertools
+import pathlib
+import re
+from collections.abc import Iterator, Mapping, Sized
+from contextlib import suppress
+from typing import Any, Sequence
+
+import fencewalk_guest as guest
+from fencewalk_spelling import Speller
+
+IT = "__it__"
+MAX_LOOKS = 60
+FURTHEST = 4.0
+ITEMS = 4
+# A value with a longer spelling is taken apart too.
+SHORT = 60
+_GETTER = re.compile(r"(get|is|has|to|as)(_|$)")
+# Wording is free to change.
+_MESSAGES = {"message", "msg", "args", "doc", "help", "logger", "log", "description"}
+# What the project's tests look at, as ".status" or ".json()"; and the names in the changed code.
+_HABITS = frozenset(guest.settings["habits"])
+_WORDS = frozenset(guest.settings["words"])
+
+
+class Observer:
+    def __init__(self, speller: Speller) -> None:
+        self._speller = speller
+        # Each is a parent look, a template with `{}` for it, and a cost.
+        self.looks: list[tuple[str, str, float]] = []
+        # By look: its spelling, or "!" and what it threw; and its cost.
+        self.seen: dict[str, list[Any]] = {}
+        self._values: dict[str, Any] = {}
+        self._variables: dict[str, Any] = {}
+
+    def look(self, variables: dict[str, Any], roots: Sequence[Any], looks: Any = None) -> None:
+        """With `looks` it takes just those, so that two versions answer the same questions."""
+        self._variables = {**variables, "_list": _short_list}
+        if looks is not None:
+            for look in looks:
+                self._take(*look)
+            return
+        order = itertools.count()
+        waiting = [(cost, next(order), "", root) for root, cost in roots]
+        heapq.heapify(waiting)
+        visited = set()
+        while waiting and len(self.looks) < MAX_LOOKS:
+            cost, _, parent, template = heapq.heappop(waiting)
+            code = self._take(parent, template, cost)
+            if code not in self._values:
+                self.seen.pop(code, None)
+                continue
+            self.looks.append((parent, template, cost))
+            value = self._values[code]
+            if id(value) in visited or (code in self.seen and len(self.seen[code][0]) <= SHORT):
+                continue
+            visited.add(id(value))
+            with suppress(Exception):
+                for step, way in self._ways(value):
+                    if cost + step <= FURTHEST:
+                        heapq.heappush(waiting, (cost + step, next(order), code, way))
+
+    def _take(self, parent: str, template: str, cost: float) -> str:
+        code = template.replace("{}", parent, 1)
+        try:
+            self._variables["_parent"] = self._values[parent] if parent else None
+            value = eval(_compiled(template), self._speller.names, self._variables)
+        except Exception as error:
+            self.seen[code] = ["!" + type(error).__name__, cost]
+            return code
+        self._values[code] = value
+        spelled = self._speller.spell(value)
+        if spelled is not None:
+            self.seen[code] = [spelled, cost]
+        elif cost < 1:
+            self.seen[f"type({code}).__name__"] = [repr(type(value).__name__), cost + 3]
+        return code
+
+    def _ways(self, value: Any) -> Iterator[tuple[float, str]]:
+        kind = type(value)
+        if inspect.isroutine(value) or inspect.ismodule(value) or isinstance(value, (str, bytes)):
+            return
+        if inspect.isclass(value):
+            if hasattr(value, "_default_manager"):
+                yield 0.5, "{}.objects.count()"
+        elif isinstance(value, BaseException):
+            yield from (way for way in self._members(value) if self._speller.is_ours(kind))
+        elif isinstance(value, pathlib.Path):
+            yield from ((1, "{}.read_text()"), (1.5, "{}.exists()"), (2, "{}.name"))
+        elif kind.__module__ in ("unittest.mock", "mock.mock"):
+            yield 1, "{}.call_count"
+            yield from ((1.5, "{}.call_args.args"), (1.5, "{}.call_args.kwargs"))
+        elif isinstance(value, (io.StringIO, io.BytesIO)):
+            yield 0.5, "{}.getvalue()"
+        elif isinstance(value, Iterator) and not self._speller.is_ours(kind):
+            yield 0, "list({})"
+        else:
+            yield from self._contents(value)
+            yield from self._members(value)
+
+    def _contents(self, value: Any) -> Iterator[tuple[float, str]]:
+        kind = type(value)
+        if hasattr(kind, "tolist"):
+            yield 0.3, "{}.tolist()"
+        elif isinstance(value, Mapping) or hasattr(kind, "columns"):
+            for key in itertools.islice(value, 15):
+                if type(key) in (str, int) and key not in _MESSAGES and "{}" not in str(key):
+                    yield 0.7, f"{{}}[{key!r}]"
+            yield 1.5, "sorted({})"
+        elif isinstance(value, (list, tuple)):
+            for index in range(min(len(value), ITEMS)):
+                yield 1 + index / 4, f"{{}}[{index}]"
+            if len(value) > ITEMS:
+                yield 1.5, "{}[-1]"
+            if value and _has_own_text(type(value[0])):
+                yield 0.9, "[str(item) for item in {}]"
+        elif hasattr(kind, "__iter__") and not hasattr(kind, "__next__"):
+            yield 0.7, "list({})"
+        if isinstance(value, Sized):
+            yield 1.4, "len({})"
+
+    def _members(self, value: Any) -> Iterator[tuple[float, str]]:
+        kind, is_ours = type(value), self._speller.is_ours(type(value))
+        if kind.__module__ == "builtins":
+            return
+        for name in sorted(getattr(value, "__dict__", ())):
+            if _is_public(name) and (is_ours or f".{name}" in _HABITS):
+                yield _cost(name, f".{name}"), "{}." + name
+        yield from _class_members(kind, is_ours)
+        if is_ours and _has_own_text(kind) and not isinstance(value, BaseException):
+            yield 1.6, "str({})"
+
+
+@functools.lru_cache(maxsize=None)
+def _class_members(kind: type, is_ours: bool) -> list[tuple[float, str]]:
+    """Properties, and methods that need no argument and seem to be there for their answer."""
+    ways = []
+    for name in filter(_is_public, dir(kind)):
+        member = inspect.getattr_static(kind, name, None)
+        if inspect.isfunction(member):
+            is_query = f".{name}()" in _HABITS or (is_ours and _GETTER.match(name))
+            code = inspect.unwrap(member).__code__
+            is_plain = not inspect.iscoroutinefunction(member)
+            if is_query and is_plain and code.co_argcount - len(member.__defaults__ or ()) <= 1:
+                ways.append((_cost(name, f".{name}()") + 0.3, f"{{}}.{name}()"))
+        elif f".{name}" in _HABITS or (is_ours and hasattr(member, "__set__")):
+            ways.append((_cost(name, f".{name}"), "{}." + name))
+    return ways
+
+
+def _cost(name: str, habit: str) -> float:
+    return 0.8 if habit in _HABITS else 1.2 if name in _WORDS else 1.8
+
+
+def _is_public(name: object) -> bool:
+    return (
+        isinstance(name, str) and name.isidentifier() and name[0] != "_" and name not in _MESSAGES
+    )
+
+
+def _has_own_text(kind: type) -> bool:
+    return inspect.isfunction(kind.__str__)
+
+
+@functools.lru_cache(maxsize=None)
+def _compiled(template: str) -> Any:
+    code = template.replace("list({})", "_list({})").replace("{}", "_parent", 1)
+    return compile(code, "<look>", "eval")
+
+
+def _short_list(values: Any) -> list[Any]:
+    items = list(itertools.islice(values, 500))
+    if len(items) == 500:
+        raise OverflowError
+    return items

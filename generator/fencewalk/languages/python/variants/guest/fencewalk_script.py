@@ -1,0 +1,171 @@
+"""Puts a script in place of a test's body. Its decorators, fixtures and set-up stay as they are."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import dis
+import inspect
+import signal
+import sys
+from collections.abc import Iterator
+from types import CodeType, TracebackType
+from typing import Any
+
+import fencewalk_guest as guest
+from fencewalk_facts import Facts
+from fencewalk_looks import IT, Observer
+from fencewalk_outcomes import MESSAGE_CHARACTERS, is_test_code
+from fencewalk_spelling import Speller
+from fencewalk_watch import Watch
+
+FILE = "<script>"
+EXPECTED = "__expected__"
+# How long a script may wait, beyond the processor time that it may use.
+WAIT_SECONDS = 2
+_RAISE = dis.opmap["RAISE_VARARGS"]
+
+
+class Hang(BaseException):
+    """The script has used up its time."""
+
+
+class Script:
+    def __init__(self, item: Any, settings: dict[str, Any]) -> None:
+        self.item, self._settings = item, settings
+        self._function: Any = None
+        self._code: CodeType | None = None
+
+    def compile(self) -> bool:
+        """False where the test has no plain function of its own, as under Hypothesis."""
+        outer = getattr(self.item, "function", None)
+        function = inspect.unwrap(getattr(outer, "__func__", outer)) if outer else None
+        code = getattr(function, "__code__", None)
+        if not code or code.co_name != self._settings["function"] or code.co_freevars:
+            return False
+        arguments = ", ".join(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+        arguments += ", *_given" * bool(code.co_flags & inspect.CO_VARARGS)
+        arguments += ", **_named" * bool(code.co_flags & inspect.CO_VARKEYWORDS)
+        keyword = "async def" if code.co_flags & inspect.CO_COROUTINE else "def"
+        module: Any = ast.parse(
+            f"{keyword} {code.co_name}({arguments.lstrip(', ')}):\n with __fencewalk_run__: pass"
+        )
+        try:
+            module.body[0].body[0].body = _observed(ast.parse(self._settings["code"]).body)
+            constants = compile(ast.fix_missing_locations(module), FILE, "exec").co_consts
+        except (SyntaxError, ValueError):
+            return False
+        self._function = function
+        self._code = next(one for one in constants if isinstance(one, CodeType))
+        return True
+
+    @contextlib.contextmanager
+    def in_place(self, watch: Watch | None, looks: Any) -> Iterator[dict[str, Any]]:
+        """Gives what the script leaves behind: nothing if it hangs, or if its set-up fails."""
+        function, run = self._function, _Run(self._settings, self._function.__globals__, looks)
+        function.__globals__.update(__fencewalk_run__=run, __expect__=run.expect)
+        own, function.__code__ = function.__code__, self._code
+        try:
+            with watch or contextlib.nullcontext():
+                yield run.event
+        finally:
+            function.__code__ = own
+
+
+def _observed(body: list[Any]) -> list[Any]:
+    """Looks while the last statement's blocks are still open."""
+    *before, last = body
+    if isinstance(last, (ast.With, ast.AsyncWith)):
+        last.body = _observed(last.body)
+        return body
+    if isinstance(last, ast.Expr):
+        last = ast.copy_location(ast.Assign([ast.Name(IT, ast.Store())], last.value), last)
+    look = ast.parse("__fencewalk_run__.look()").body[0]
+    return [*before, last, ast.increment_lineno(look, last.lineno - 1)]
+
+
+class _Run:
+    """The context in which a script runs. It keeps whatever is thrown from the runner."""
+
+    def __init__(self, settings: dict[str, Any], names: dict[str, Any], looks: Any) -> None:
+        self.event: dict[str, Any] = {}
+        self._settings, self._looks = settings, looks
+        self._speller = Speller(names)
+        self._observer = Observer(self._speller)
+        self.facts = Facts(self._speller)
+        self._found: list[Any] = []
+
+    def __enter__(self) -> None:
+        if self._settings["learn"]:
+            self.facts.note_arguments(sys._getframe(1).f_locals)
+        seconds = self._settings["limit"]
+        signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
+        signal.setitimer(signal.ITIMER_REAL, seconds + WAIT_SECONDS, seconds)
+
+    def __exit__(self, kind: Any, error: BaseException | None, stack: Any) -> bool:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        if isinstance(error, Hang):
+            return True
+        if error is not None:
+            self._observer = Observer(self._speller)
+            self._observer.look({IT: error}, [(IT, 0)], self._looks)
+        self.event.update(
+            seen=self._observer.seen,
+            looks=self._observer.looks,
+            thrown=None if error is None else self._thrown(error, stack),
+            imports=self._speller.imports,
+            facts=self.facts.found if self._settings["learn"] else None,
+        )
+        return True
+
+    def look(self) -> None:
+        variables = dict(sys._getframe(1).f_locals)
+        roots = self._settings["roots"]
+        if self._found:
+            variables[EXPECTED], roots = self._found[0], [(EXPECTED, 0)]
+        self._observer.look(variables, roots, self._looks)
+        if self._settings["learn"]:
+            self.facts.note_objects(variables, [root for root, _ in roots])
+
+    def expect(self, value: Any) -> Any:
+        """Stands in for a helper's expected value: it equals anything, and notes what that was."""
+        kind = type(value) if type(value) in (str, bytes, list, tuple, dict, int, float) else None
+
+        def equals(_: Any, other: Any) -> bool:
+            self._found.append(other)
+            return True
+
+        members = {"__eq__": equals, "__ne__": lambda *both: not equals(*both), "__hash__": id}
+        return type("Spy", (kind,), members)(value) if kind else type("Spy", (), members)()
+
+    def _thrown(self, error: BaseException, stack: TracebackType) -> dict[str, Any]:
+        steps = list(_steps(stack))
+        test = self._settings["test"].partition("::")[0]
+        paths = [guest.repository_path(step.tb_frame.f_code.co_filename) for step in steps[1:]]
+        own = [
+            (path, step)
+            for path, step in zip(paths, steps[1:])
+            if path and path.endswith(".py") and not is_test_code(path, test)
+        ]
+        last = steps[-1]
+        is_raised = bool(own) and own[-1][1] is last
+        is_raised = is_raised and last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE
+        is_check = isinstance(error, AssertionError)
+        message = ""
+        with contextlib.suppress(Exception):
+            message = str(error)[:MESSAGE_CHARACTERS]
+        return {
+            "name": self._speller.name_of(type(error)) or type(error).__name__,
+            "message": message,
+            "is_deliberate": not is_check and (is_raised or self._speller.is_ours(type(error))),
+            "is_misuse": not own and not is_check,
+            "place": (own[-1][0], own[-1][1].tb_lineno) if own else None,
+            "line": stack.tb_lineno,
+        }
+
+
+def _steps(stack: TracebackType | None) -> Iterator[TracebackType]:
+    while stack:
+        yield stack
+        stack = stack.tb_next

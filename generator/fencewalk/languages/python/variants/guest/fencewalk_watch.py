@@ -1,0 +1,136 @@
+"""Watches the changed functions: their lines, their comparisons, and where a mutant would differ."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections import defaultdict
+from types import CodeType, FrameType
+from typing import Any
+
+import fencewalk_guest as guest
+
+# In one script: how often a mutant is evaluated beside the original, and a comparison is read.
+MAX_EVALUATIONS = 60
+MAX_READINGS = 3
+MAX_COMPARED = 30
+
+
+class Watch:
+    def __init__(self, functions: list[dict[str, Any]], mutants: list[dict[str, Any]]) -> None:
+        self._ranges: dict[str, list[range]] = defaultdict(list)
+        self._comparisons: dict[tuple[str, int], list[CodeType]] = defaultdict(list)
+        self._mutants: dict[tuple[str, int], list[tuple[int, list[CodeType]]]] = defaultdict(list)
+        for function in functions:
+            self._ranges[function["path"]].append(range(*function["lines"]))
+            for line, sides in function["comparisons"]:
+                self._comparisons[function["path"], line].append(_compiled(sides))
+        for mutant in mutants:
+            both = [_compiled(text) for text in mutant.get("values", ())]
+            for line in range(*mutant["lines"]):
+                self._mutants[mutant["path"], line].append((mutant["index"], both))
+        self._names = tuple(os.path.basename(path) for path in self._ranges)
+        self._paths: dict[CodeType, str | None] = {}
+        self._reset()
+
+    def __enter__(self) -> None:
+        if self._ranges:
+            threading.settrace(self._on_call)
+            sys.settrace(self._on_call)
+
+    def __exit__(self, *_: object) -> None:
+        sys.settrace(None)
+        threading.settrace(None)
+
+    def take(self) -> dict[str, Any]:
+        """What it has seen since it was last asked."""
+        found = {
+            "arcs": {path: sorted(arcs) for path, arcs in self._arcs.items()},
+            "compared": list(self._compared),
+            "infected": sorted(self._infected),
+        }
+        self._reset()
+        return found
+
+    def _reset(self) -> None:
+        self._arcs: dict[str, set[tuple[int, int]]] = defaultdict(set)
+        self._compared: dict[tuple[Any, Any], None] = {}
+        self._infected: set[int] = set()
+        self._visits: dict[tuple[str, int], int] = defaultdict(int)
+
+    def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        code = frame.f_code
+        if not code.co_filename.endswith(self._names):
+            return None
+        if code not in self._paths:
+            own = guest.repository_path(code.co_filename) or ""
+            is_watched = any(code.co_firstlineno in lines for lines in self._ranges.get(own, ()))
+            self._paths[code] = own if is_watched else None
+        path, previous = self._paths[code], 0
+        if path is None:
+            return None
+
+        def on_line(frame: FrameType, event: str, argument: Any) -> Any:
+            nonlocal previous
+            if event == "line":
+                place = path, frame.f_lineno or 0
+                self._arcs[path].add((previous, place[1]))
+                previous = place[1]
+                if place in self._mutants or place in self._comparisons:
+                    self._visit(place, frame)
+            return on_line
+
+        return on_line
+
+    def _visit(self, place: tuple[str, int], frame: FrameType) -> None:
+        self._visits[place] += 1
+        visits = self._visits[place]
+        for index, both in self._mutants.get(place, ()):
+            is_open = index not in self._infected
+            if is_open and (not both or visits > MAX_EVALUATIONS or _differ(both, frame)):
+                self._infected.add(index)
+        if visits <= MAX_READINGS and len(self._compared) < MAX_COMPARED:
+            for sides in self._comparisons.get(place, ()):
+                pair = _evaluate(sides, frame)
+                if isinstance(pair, tuple):
+                    left, right = map(_plain, pair)
+                    self._compared.update(dict.fromkeys((a, b) for a in left for b in right))
+
+
+def _compiled(text: str) -> CodeType:
+    """A piece that is no expression by itself, such as `*rest`, reads as an unknown name."""
+    try:
+        return compile(text, "<watch>", "eval")
+    except SyntaxError:
+        return compile("__unknown__", "<watch>", "eval")
+
+
+def _evaluate(code: CodeType, frame: FrameType) -> Any:
+    try:
+        return eval(code, frame.f_globals, frame.f_locals)
+    except Exception as error:
+        return error
+
+
+def _differ(both: list[CodeType], frame: FrameType) -> bool:
+    """When in doubt, yes."""
+    one, other = (_evaluate(code, frame) for code in both)
+    if type(one) is not type(other) or isinstance(one, NameError):
+        return True
+    try:
+        return not (isinstance(one, Exception) or one is other or one == other)
+    except Exception:
+        return True
+
+
+def _plain(value: Any) -> list[Any]:
+    """A short string or a number; or a few of them, from the right side of `in`."""
+    values = [value]
+    if type(value) in (list, tuple, set, frozenset, dict):
+        values = sorted(value, key=str)[:6] if len(value) < 50 else []
+    return [
+        one
+        for one in values
+        if (type(one) is str and len(one) < 80) or (type(one) in (int, float) and abs(one) < 1e15)
+    ]

@@ -1,0 +1,292 @@
+"""The `Varier` for a Python project."""
+
+import ast
+import contextlib
+import functools
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from fencewalk.change.change import ChangedFile
+from fencewalk.languages.interface import Mutation, Selection
+from fencewalk.languages.python.editor import importable_names
+from fencewalk.languages.python.report import read_events
+from fencewalk.languages.python.runners.guest import GuestRunner, describe_mutation
+from fencewalk.languages.python.source import Source, dotted_name
+from fencewalk.languages.python.variants import cutting, knobs, rewrites, writing
+from fencewalk.languages.python.variants.code import bound, literal, read, up_to, used
+from fencewalk.languages.python.variants.facts import Facts, teaching
+from fencewalk.languages.python.variants.functions import Definition, comparisons, infection
+from fencewalk.languages.python.variants.seeds import Seed, TestFile
+from fencewalk.languages.variants import (
+    EXPECTED,
+    IT,
+    Batch,
+    Check,
+    Function,
+    Knob,
+    Observation,
+    Results,
+    Rewrite,
+    Script,
+    Sight,
+    Thrown,
+    Value,
+    Varier,
+)
+from fencewalk.paths import is_under
+from fencewalk.record.base import file_of
+from fencewalk.sandbox.interface import Job, JobResult
+
+_GUEST = Path(__file__).with_name("guest")
+# A script may use this much processor time, and a multiple of what its test's first script took.
+SPIN_SECONDS = 0.25
+SLOWDOWN = 10
+FIRST_RUN_SECONDS = 3
+# Scripts are run in order of worth, but so many at a time by class, which shares its fixtures.
+SORTED_TOGETHER = 150
+
+
+class PythonVarier(Varier):
+    def __init__(self, runner: GuestRunner) -> None:
+        self._runner, self._change, self._syntax = runner, runner.change, runner.syntax
+        self._files: dict[str, TestFile] = {}
+        self._seeds: dict[str, Seed | None] = {}
+        self._nodes: dict[Function, Definition] = {}
+        self._facts: dict[str, Facts] = defaultdict(Facts)
+        self._seconds: dict[str, float] = {}
+        # By test file and name: the statement that imports it.
+        self._imports: dict[str, dict[str, str]] = defaultdict(dict)
+        self._known: dict[str, list[Value]] = defaultdict(list)
+
+    def functions(self, file: ChangedFile) -> list[Function]:
+        found = self._syntax.functions(file)
+        self._nodes |= found
+        return list(found)
+
+    def scripts(self, test: str) -> list[Script]:
+        seed = self._find(test) if is_under(file_of(test), self._runner.root) else None
+        # Syntax that is too new for our own Python is passed over.
+        with contextlib.suppress(SyntaxError, AttributeError, RecursionError):
+            return [Script(test, code) for code in cutting.cut(seed)] if seed else []
+        return []
+
+    def values(self, path: str) -> Iterable[tuple[str, Value]]:
+        nothing = Facts()
+        for node in ast.walk(self._file(path).tree):
+            for named in knobs.named_values(node, nothing):
+                for name, part in knobs.with_parts(*named):
+                    for value in literal(part):
+                        self._known[name].append(value)
+                        yield name, value
+
+    def knobs(self, script: Script) -> list[Knob]:
+        return knobs.knobs(read(script.code), self._facts[script.test])
+
+    def rewrites(self, script: Script, function: Function) -> list[Rewrite]:
+        code, facts, path = read(script.code), self._facts[script.test], file_of(script.test)
+        owner = function.name.partition(".")[0]
+        statement = self._import_statements(function.path).get(owner, "")
+        callee = rewrites.Callee(function, self._nodes[function], statement, self._known)
+        return [
+            *rewrites.rewrites(code, facts, functools.partial(self._imported, path)),
+            *rewrites.passing_on(code, facts, callee),
+            *rewrites.calls_to(code, facts, callee, self._file(path).names),
+        ]
+
+    def shortened(self, script: Script) -> list[str]:
+        return cutting.shortened(script.code)
+
+    def spell(self, value: Value) -> str | None:
+        is_finite = not isinstance(value, float) or math.isfinite(value)
+        if isinstance(value, str) and len(value) > 20 and len(set(value)) == 1:
+            return f"{value[0]!r} * {len(value)}"
+        return repr(value) if is_finite else None
+
+    def can_switch(self, mutation: Mutation) -> bool:
+        return self._around(mutation) is not None and not mutation.appendix
+
+    def job(self, batch: Batch) -> Job:
+        tests = tuple(dict.fromkeys(script.test for script in batch.scripts))
+        code = " ".join(ast.unparse(node) for node in self._nodes.values())
+        words = set(re.findall(r"(?<=\.)\w+", code))
+        settings = {
+            "scripts": [self._describe(script) for script in _in_running_order(batch)],
+            "functions": [
+                {
+                    "path": function.path,
+                    "lines": (function.lines.start, function.lines.stop),
+                    "comparisons": comparisons(self._nodes[function]),
+                }
+                for function in batch.functions
+            ],
+            "mutants": [
+                {**describe_mutation(index, one), **infection(self._source(one.path), node, one)}
+                for index, one in enumerate(batch.mutations)
+                if (node := self._around(one))
+            ],
+            "habits": sorted({habit for file in self._files.values() for habit in file.habits}),
+            "words": sorted(words | {word.lstrip("_") for word in words}),
+            "seconds": batch.seconds,
+            "number": batch.number,
+        }
+        modules = {path.name: path.read_bytes() for path in sorted(_GUEST.glob("*.py"))}
+        # Whole files: an id that the base lacks would stop its runner.
+        selection = Selection(tuple(dict.fromkeys(map(file_of, tests))))
+        job = self._runner.guest_job(
+            selection, batch.edits, "fencewalk_variants", modules, settings
+        )
+        return replace(job, env={**job.env, "PYTHONHASHSEED": str(batch.number)})
+
+    def read(self, result: JobResult, batch: Batch) -> Results:
+        results, scripts = Results(seconds=result.duration), _in_running_order(batch)
+        for event in read_events(result.report):
+            if event.get("event") == "started":
+                results.start_up = event["seconds"]
+            elif event.get("event") == "spent":
+                results.seconds = event["seconds"]
+            elif event.get("event") == "script":
+                script = scripts[event["script"]]
+                self._imports[file_of(script.test)] |= event["imports"]
+                observation = _observation(event, script, batch)
+                if "mutant" in event:
+                    results.mutated[script, batch.mutations[event["mutant"]]] = observation
+                    continue
+                if not batch.edits.keys() & {function.path for function in self._nodes}:
+                    self._facts[script.test].add(event["facts"] or {})
+                    self._seconds.setdefault(script.test, observation.seconds)
+                if self._can_write(script):
+                    results.plain[script] = observation
+        return results
+
+    def call(self, script: Script, look: str) -> str:
+        seed, facts = self._seed(script), self._facts[script.test]
+        return writing.call_of(writing.body_of(script.code, seed, facts, "..."), look)
+
+    def write(self, script: Script, check: Check, name: Sequence[str], why: str) -> str | None:
+        seed, facts = self._seed(script), self._facts[script.test]
+        expected = check.value if check.look == EXPECTED else None
+        body = writing.body_of(script.code, seed, facts, expected)
+        return writing.write_test(seed, body, check, name, why, self._imports[file_of(script.test)])
+
+    def _describe(self, script: Script) -> dict[str, Any]:
+        seed, code, facts = self._seed(script), read(script.code), self._facts[script.test]
+        callees = {ast.unparse(one.func) for one in code.inputs() if isinstance(one, ast.Call)}
+        learns = script.test not in self._seconds or not callees <= facts.signatures.keys()
+        seconds = self._seconds.get(script.test)
+        return {
+            "test": script.test,
+            "function": seed.node.name,
+            "code": teaching(script.code) if learns else script.code,
+            "learn": learns,
+            "roots": list(_roots(script.code, seed)),
+            "limit": FIRST_RUN_SECONDS if seconds is None else SPIN_SECONDS + SLOWDOWN * seconds,
+        }
+
+    def _can_write(self, script: Script) -> bool:
+        seed, values = self._seed(script), self._facts[script.test].values
+        if all(values.get(name) for name in seed.columns):
+            return True
+        return all(values.get(name) for name in seed.columns & writing.given(script.code, seed))
+
+    def _imported(self, path: str, code: str) -> str:
+        tree = ast.parse(code)
+        missing = sorted((used(tree) - bound(tree)) & self._imports[path].keys())
+        return "\n".join([*(self._imports[path][name] for name in missing), code])
+
+    def _around(self, mutation: Mutation) -> Definition | None:
+        """The function whose body holds it."""
+        source = self._source(mutation.path)
+        for function, node in self._nodes.items():
+            if function.path == mutation.path:
+                start = source.line_span(source.line_at(source.start_of(node.body[0])))[0]
+                end = source.line_span(source.line_at(source.span(node)[1] - 1))[1]
+                if start <= mutation.start and mutation.end <= end:
+                    return node
+        return None
+
+    @functools.cache  # noqa: B019 (one varier lives as long as its review)
+    def _source(self, path: str) -> Source:
+        with self._syntax.compiler.in_use():
+            return Source(self._change.read(path) or b"")
+
+    @functools.cache  # noqa: B019
+    def _import_statements(self, path: str) -> dict[str, str]:
+        statements = importable_names(self._change, path, self._change.read(path) or b"")
+        return {statement.rpartition(" ")[2]: statement for statement in statements}
+
+    def _file(self, path: str) -> TestFile:
+        if path not in self._files:
+            folders = reversed(PurePosixPath(path).parents)
+            conftests = [self._change.read(str(folder / "conftest.py")) for folder in folders]
+            self._files[path] = TestFile(self._change.read(path), list(filter(None, conftests)))
+        return self._files[path]
+
+    def _find(self, test: str) -> Seed | None:
+        if test not in self._seeds:
+            self._seeds[test] = self._file(file_of(test)).seed(test)
+        return self._seeds[test]
+
+    def _seed(self, script: Script) -> Seed:
+        seed = self._find(script.test)
+        assert seed
+        return seed
+
+
+def _in_running_order(batch: Batch) -> list[Script]:
+    places = {script: place // SORTED_TOGETHER for place, script in enumerate(batch.scripts)}
+    return sorted(places, key=lambda script: (places[script], script.test.split("::")[:-1]))
+
+
+def _roots(text: str, seed: Seed) -> Iterator[tuple[str, float]]:
+    """Where looking starts: the subject, then what the script made, was given or may have saved."""
+    code = read(text)
+    if code.subject:
+        yield IT, 0
+    just_made = bound(code.last)
+    made = {
+        name
+        for node in code.inputs()
+        if isinstance(node, ast.Assign | ast.AnnAssign | ast.withitem)
+        for name in bound(node)
+    }
+    yield from ((name, 0 if name in just_made else 1) for name in sorted(made))
+    given = used(code.tree) & set(seed.arguments) - seed.columns - made - {"self"}
+    yield from ((name, 1.2) for name in sorted(given))
+    chains = {dotted_name(node) for node in code.inputs() if isinstance(node, ast.Attribute)}
+    yield from ((one, 1.2) for one in sorted(chains) if re.fullmatch(r"self\.[a-z]\w*", one))
+    yield from (
+        (one[: -len(".objects")], 1.5) for one in sorted(chains) if one.endswith(".objects")
+    )
+    if "mail.outbox" in seed.file.text:
+        yield "mail.outbox", 1.5
+    if "capsys" in seed.arguments:
+        yield "capsys.readouterr().out", 1
+
+
+def _observation(event: dict[str, Any], script: Script, batch: Batch) -> Observation:
+    thrown, arcs = None, event.get("arcs", {})
+    if details := event["thrown"]:
+        line, place = details.pop("line"), details.pop("place")
+        code = up_to(script.code, line) if line < read(script.code).last.lineno else None
+        thrown = Thrown(**details, place=place and tuple(place), code=code)
+    return Observation(
+        seen={look: _sight(*found) for look, found in event["seen"].items()},
+        thrown=thrown,
+        seconds=event["seconds"],
+        lines=frozenset((path, line) for path in arcs for _, line in arcs[path]),
+        branches=frozenset(hash((len(path), *arc)) for path in arcs for arc in arcs[path]),
+        compared=tuple(map(tuple, event.get("compared", ()))),
+        infected=frozenset(batch.mutations[index] for index in event.get("infected", ())),
+    )
+
+
+@functools.lru_cache(maxsize=4096)
+def _sight(spelled: str, cost: float) -> Sight:
+    if spelled[0] == "!":
+        return Sight(spelled, math.inf)
+    return Sight(spelled, cost, ast.literal_eval(spelled) if spelled[0] in "'\"" else None)

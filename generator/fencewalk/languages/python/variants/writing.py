@@ -1,0 +1,197 @@
+"""Writes a script and its one check as a test in the style of the test that it came from."""
+
+import ast
+import copy
+import io
+import re
+import textwrap
+import tokenize
+from collections.abc import Mapping, Sequence
+
+from fencewalk.languages.python.source import last_name
+from fencewalk.languages.python.variants.code import (
+    EXPECT,
+    bound,
+    last_block,
+    literal,
+    used,
+    write,
+)
+from fencewalk.languages.python.variants.facts import Facts
+from fencewalk.languages.python.variants.seeds import Seed, is_table
+from fencewalk.languages.variants import EXPECTED, IT, Check
+
+# A subject with a longer check gets a line of its own.
+MAX_LINE = 76
+# These only give a test something to use, so one that does not use them can do without.
+_PASSIVE = re.compile(
+    r"tmp_?(path|dir)(_factory)?|monkeypatch|mocker|cap(sys|fd|log)|recwarn|request"
+)
+_METHODS = {
+    "equals": "self.assertEqual({look}, {value})",
+    "contains": "self.assertIn({value}, {look})",
+    "lacks": "self.assertNotIn({value}, {look})",
+    "True": "self.assertTrue({look})",
+    "False": "self.assertFalse({look})",
+    "None": "self.assertIsNone({look})",
+    "near": "self.assertAlmostEqual({look}, {value}, places=4)",
+    "throws": "self.assertRaises({})",
+    "thrown": "caught.exception",
+}
+_STATEMENTS = {
+    "equals": "assert {look} == {value}",
+    "contains": "assert {value} in {look}",
+    "lacks": "assert {value} not in {look}",
+    "True": "assert {look} is True",
+    "False": "assert {look} is False",
+    "None": "assert {look} is None",
+    "near": "assert {look} == pytest.approx({value})",
+    "throws": "pytest.raises({})",
+    "thrown": "caught.value",
+}
+
+
+class _Replacing(ast.NodeTransformer):
+    """Puts expressions in place of names, and the expected value in place of its mark."""
+
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self._texts = texts
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        is_read = node.id in self._texts and not isinstance(node.ctx, ast.Store)
+        return ast.parse(self._texts[node.id], mode="eval").body if is_read else node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if last_name(node.func) == EXPECT:
+            return self.visit(
+                ast.Name(EXPECTED, ast.Load()) if EXPECTED in self._texts else node.args[0]
+            )  # type: ignore[no-any-return]
+        return self.generic_visit(node)
+
+
+def given(code: str, seed: Seed) -> set[str]:
+    """The test's arguments that a script reads before it sets them."""
+    found, assigned = set[str](), set[str]()
+    for node in _Replacing({EXPECTED: "None"}).visit(ast.parse(code)).body:
+        found |= used(node) - assigned
+        assigned |= bound(node)
+    return found & set(seed.arguments)
+
+
+def body_of(code: str, seed: Seed, facts: Facts, expected: str | None = None) -> list[ast.stmt]:
+    """The script by itself: the values of its test's row are written into it."""
+    tree = ast.parse(code)
+    texts = {EXPECTED: expected} if expected else {}
+    reads = [one.id for one in ast.walk(tree) if isinstance(one, ast.Name)]
+    opening: list[ast.stmt] = []
+    for name in sorted(seed.columns & used(tree)):
+        if not (value := facts.values.get(name)):
+            continue
+        if reads.count(name) == 1 or (len(value) < 12 and name not in bound(tree)):
+            texts[name] = value
+        elif name in given(code, seed):
+            opening += ast.parse(f"{name} = {value}").body
+    body = [*opening, *_Replacing(texts).visit(tree).body]
+    return [node for node in ast.parse(write(body)).body if not isinstance(node, ast.Pass)]
+
+
+def call_of(body: list[ast.stmt], look: str) -> str:
+    """The last statements on one line."""
+    *before, last = [one for one in last_block(body) if not isinstance(one, ast.ImportFrom)]
+    texts = [ast.unparse(one).partition("\n")[0] for one in before[-2:]]
+    if isinstance(last, ast.Expr) and IT in look:
+        return "; ".join([*texts, ast.unparse(_looking(look, ast.unparse(last.value)))])
+    return "; ".join([*texts, ast.unparse(last), *[look] * (look not in ("", EXPECTED))])
+
+
+def _looking(look: str, subject: str) -> ast.AST:
+    return _Replacing({IT: subject}).visit(ast.parse(look, mode="eval"))  # type: ignore[no-any-return]
+
+
+def write_test(
+    seed: Seed,
+    body: list[ast.stmt],
+    check: Check,
+    name: Sequence[str],
+    why: str,
+    imports: Mapping[str, str],
+) -> str:
+    """`imports` has the statements for names that the test's file may lack."""
+    forms = _METHODS if seed.uses_assert_methods else _STATEMENTS
+    block = last_block(body)
+    block[-1:] = ast.parse(_ending(block[-1], check, forms, used(ast.Module(body, [])))).body
+    heads = [ast.unparse(one) for one in body if isinstance(one, ast.Import | ast.ImportFrom)]
+    body = [one for one in body if not isinstance(one, ast.Import | ast.ImportFrom)]
+    code = write(body)
+    needs = used(ast.parse(code)) - seed.file.names - bound(ast.parse("\n".join([*heads, code])))
+    known = {**imports, "pytest": "import pytest"}
+    heads += [known[one] for one in sorted(needs) if one in known]
+    header = _header(seed, code, _test_name(seed, name))
+    test = f"{header}\n    # {why}\n{textwrap.indent(code, '    ')}\n"
+    return _requoted("\n".join([*heads, test]), seed.file.quote)
+
+
+def _ending(last: ast.stmt, check: Check, forms: Mapping[str, str], taken: set[str]) -> str:
+    statement = ast.unparse(last)
+    if check.kind == "runs" or check.look == EXPECTED:
+        return statement
+    if check.kind == "throws":
+        if isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
+            statement = ast.unparse(last.value)
+        header = f"with {forms['throws'].format(check.thrown)}{' as caught' * bool(check.look)}:"
+        detail = _assertion(check, forms["thrown"], forms) if check.look else ""
+        return f"{header}\n{textwrap.indent(statement, '    ')}\n{detail}"
+    if not isinstance(last, ast.Expr):
+        return f"{statement}\n{_assertion(check, '', forms)}"
+    is_idle = isinstance(last.value, ast.Name | ast.Attribute)
+    if IT not in check.look:
+        return f"{statement * (not is_idle)}\n{_assertion(check, '', forms)}"
+    whole = _assertion(check, statement, forms)
+    if len(whole) <= MAX_LINE or is_idle:
+        return whole
+    result = "outcome" if "result" in taken else "result"
+    return f"{result} = {statement}\n{_assertion(check, result, forms)}"
+
+
+def _assertion(check: Check, subject: str, forms: Mapping[str, str]) -> str:
+    form, value = "equals" if check.kind == "throws" else check.kind, check.value
+    if form == "equals" and value in forms:
+        form = value
+    elif form == "equals" and len(value) > 8 and [type(one) for one in literal(value)] == [float]:
+        form = "near"
+    look = ast.unparse(_looking(check.look, subject or "None"))
+    return forms[form].format(look=f"({look})", value=value)
+
+
+def _test_name(seed: Seed, words: Sequence[str]) -> str:
+    if re.fullmatch(r"test[A-Z][A-Za-z0-9]*", seed.node.name):
+        return "test" + "".join(word.capitalize() for word in words)
+    return "_".join(["test", *words])
+
+
+def _header(seed: Seed, code: str, name: str) -> str:
+    node = copy.deepcopy(seed.node)
+    needed, mentioned = given(code, seed), bound(ast.parse(code))
+    node.decorator_list = [
+        one for one in node.decorator_list if not is_table(one) and "xfail" not in ast.unparse(one)
+    ]
+    if not any("patch" in ast.unparse(one) for one in node.decorator_list):
+        spare = {one for one in seed.arguments if _PASSIVE.fullmatch(one) or one in mentioned}
+    else:
+        spare = set()
+    dropped = (spare | seed.columns) - needed
+    node.args.args = [one for one in node.args.args if one.arg not in dropped]
+    node.name, node.body = name, [ast.Pass()]
+    return ast.unparse(node).strip().rpartition("\n")[0]
+
+
+def _requoted(code: str, quote: str) -> str:
+    """`ast.unparse` prefers single quotes."""
+    lines = code.split("\n")
+    for token in reversed(list(tokenize.generate_tokens(io.StringIO(code).readline))):
+        parts = re.fullmatch(r"([bf]?)'([^'\"\n]*)'", token.string)
+        if token.type == tokenize.STRING and parts:
+            (row, start), (_, end) = token.start, token.end
+            line = lines[row - 1]
+            lines[row - 1] = f"{line[:start]}{parts[1]}{quote}{parts[2]}{quote}{line[end:]}"
+    return "\n".join(lines)

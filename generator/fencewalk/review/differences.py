@@ -1,0 +1,103 @@
+"""What behaves differently now: a row for each difference, and a finding for each suspect."""
+
+from collections.abc import Sequence
+
+from fencewalk.languages.variants import Function
+from fencewalk.record import Record
+from fencewalk.record.differences import Compared, Difference
+from fencewalk.record.gaps import Finding
+from fencewalk.review.bench import Bench
+from fencewalk.review.gaps.mutants import lasting_id
+from fencewalk.review.offer import DifferenceDraft, judge_differences
+from fencewalk.review.suite import Suite
+from fencewalk.search.differences import Shifted
+from fencewalk.search.leads import Lead
+from fencewalk.search.loop import Search
+from fencewalk.search.naming import name_of
+
+MAX_SUSPECTS = 3
+MAX_ROWS = 8
+# If the gate refuses a suspect's best test, the next best gets a turn.
+ATTEMPTS = 2
+
+
+def enter_differences(
+    bench: Bench, suite: Suite, search: Search, functions: Sequence[Function], record: Record
+) -> None:
+    """A suspect whose test does not pass the gate is not shown: it may be luck."""
+    found = search.differences()
+    waiting = [one for one in found if one.sort == "suspect"][:MAX_SUSPECTS]
+    rows = []
+    for attempt in range(ATTEMPTS):
+        tried = [
+            (one, lead, DifferenceDraft(code, lead.entry.script.test))
+            for one in waiting
+            for lead in one.leads[attempt : attempt + 1]
+            if (code := _test_for(search, one, lead))
+        ]
+        decisions = (
+            judge_differences(bench, suite, [draft for _, _, draft in tried]) if tried else []
+        )
+        waiting = [one for (one, _, _), made in zip(tried, decisions, strict=True) if not made.test]
+        for (one, lead, _), decision in zip(tried, decisions, strict=True):
+            if decision.test:
+                rows.append(_row(search, one, lead))
+                record.findings.append(_finding(one, rows[-1], record))
+                record.findings[-1].test = decision.test
+    for one in found:
+        steady = [
+            lead for lead in one.leads if search.notebook.is_steady(lead.entry, lead.contrast)
+        ]
+        if one.sort != "suspect" and steady:
+            rows.append(_row(search, one, steady[0]))
+    record.differences += list({row.call: row for row in rows[::-1]}.values())[::-1][:MAX_ROWS]
+    _enter_effort(search, functions, record)
+
+
+def _test_for(search: Search, shifted: Shifted, lead: Lead) -> str | None:
+    name = shifted.function.name
+    why = f"Callers of {name} may rely on this."
+    return search.varier.write(lead.entry.script, lead.contrast.check, name_of(lead, name), why)
+
+
+def _row(search: Search, shifted: Shifted, lead: Lead) -> Difference:
+    return Difference(
+        call=search.varier.call(lead.entry.script, lead.contrast.check.look),
+        before=lead.contrast.holds,
+        after=lead.contrast.fails,
+        now_crashes=shifted.shift == "crashes",
+        sort=shifted.sort,
+        reason=shifted.reason,
+    )
+
+
+def _finding(shifted: Shifted, row: Difference, record: Record) -> Finding:
+    path, line = shifted.cause
+    taken = {finding.id for finding in record.findings}
+    return Finding(
+        id=lasting_id("difference", [path, shifted.function.name, shifted.shift], taken),
+        kind="difference",
+        headline=True,
+        path=path,
+        line=line,
+        end_line=line,
+        summary=f"`{row.call}` now {row.after}; before the change it {row.before}. Was that meant?",
+        difference=row,
+    )
+
+
+def _enter_effort(search: Search, functions: Sequence[Function], record: Record) -> None:
+    compared = record.compared = record.compared or Compared()
+    entries = [entry for entry in search.notebook.entries.values() if entry.on_base]
+    lines = {line for entry in entries for line in entry.on_change.lines}
+    compared.inputs += len(entries)
+    for function in functions:
+        if not function.is_new:
+            is_reached = any((function.path, line) in lines for line in function.lines)
+            (compared.functions if is_reached else compared.left_out).append(function.name)
+    if compared.left_out:
+        compared.reason = (
+            "The budget ran out."
+            if search.was_cut_short
+            else "No call to them was found that runs on both versions."
+        )

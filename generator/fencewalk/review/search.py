@@ -1,0 +1,157 @@
+"""Sets the search to work on one suite: its goals, the tests to start from, and its allowance."""
+
+import math
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from fencewalk.languages.interface import Mutation
+from fencewalk.languages.variants import Function
+from fencewalk.record.base import file_of, function_of
+from fencewalk.record.inputs import SuiteInfo
+from fencewalk.record.record import MAX_HEADLINES
+from fencewalk.review.bench import Bench, Run
+from fencewalk.review.gaps.ranking import Purpose
+from fencewalk.review.mutant import Gap
+from fencewalk.review.suite import Suite
+from fencewalk.sandbox.interface import Edits
+from fencewalk.search.differences import Intent
+from fencewalk.search.goals import Goal, Target
+from fencewalk.search.hints import words_of
+from fencewalk.search.loop import Request, Search
+from fencewalk.text import split_lines, utf8
+
+# The scripts get this much processor time, or this many plain runs of the scope if that is more.
+SECONDS = 26
+PLAIN_RUNS = 4
+# Of what is left of the budget. The rest is for the gate and the other lenses.
+BUDGET_SHARE = 0.6
+MAX_GAPS = 40
+MAX_FUNCTIONS = 60
+HEADLINE_WEIGHT = 2
+
+
+def allowance(suites: Sequence[SuiteInfo]) -> float:
+    return max(SECONDS, PLAIN_RUNS * sum(suite.duration for suite in suites))
+
+
+def changed_functions(suite: Suite) -> list[Function]:
+    varier = suite.project.varier
+    return [one for file in suite.sources for one in varier.functions(file)] if varier else []
+
+
+def run_search(
+    bench: Bench,
+    suite: Suite,
+    functions: Sequence[Function],
+    traced: Run | None,
+    gaps: Sequence[Gap],
+    purpose: Purpose,
+) -> tuple[Search, dict[Gap, Goal]]:
+    """`gaps` are the suite's, worst first. One with no goal is in no function."""
+    change, varier = suite.change, suite.project.varier
+    assert varier
+    seeds = _Seeds(suite, functions, traced)
+    goals = {}
+    for rank, gap in enumerate(gaps[:MAX_GAPS]):
+        if goal := _goal_for(gap, functions, seeds):
+            goals[gap] = goal
+            goal.weight = HEADLINE_WEIGHT if rank < MAX_HEADLINES else 1
+    lines = frozenset((file.path, line) for file in suite.sources for line in file.lines)
+    old = [one for one in functions if not one.is_new][:MAX_FUNCTIONS]
+    # Together they weigh as much as the gaps do.
+    weight = max(1, sum(goal.weight for goal in goals.values())) / max(1, len(old))
+    kept_back = bench.remaining * (1 - BUDGET_SHARE)
+
+    def edits_for(mutation: Mutation) -> Edits:
+        return {mutation.path: mutation.apply(change.read(mutation.path) or b"")}
+
+    request = Request(
+        gaps=list(goals.values()),
+        changes=[Goal([one], seeds.best([one]), (), weight, lines) for one in old],
+        functions={one: _text_of(suite, one) for one in functions},
+        intent=Intent(lines, purpose.told, purpose.is_tidying),
+        bases=(suite.versions.new_tests(), suite.versions.base),
+        edits=change.secrets.decoy_edits("search"),
+        forbidden=change.secrets.decoy_words,
+        edits_for=edits_for,
+        allowance=math.ceil(min(allowance([suite.info]), bench.remaining)),
+        may_go_on=lambda: bench.remaining > kept_back,
+    )
+    search = Search(varier, request, bench.runner(suite, "witness", "(the witness search)"))
+    if request.gaps or request.changes:
+        bench.progress.step("Varying the tests, to show the gaps and what behaves differently")
+        search.run()
+    return search, goals
+
+
+def _goal_for(gap: Gap, functions: Sequence[Function], seeds: "_Seeds") -> Goal | None:
+    infos = [mutant.info for mutant in gap.mutants]
+    around = [
+        one
+        for one in functions
+        if any(
+            info.path == one.path and (info.line in one.lines or info.line in one.depends_on)
+            for info in infos
+        )
+    ]
+    if not around:
+        return None
+    reaching = [test for mutant in gap.mutants if mutant.reach for test in mutant.reach.tests]
+    targets = [Target(one.info.id, one.mutation, one.info.line) for one in gap.mutants]
+    lines = frozenset([(gap.lead.info.path, gap.lead.info.line)])
+    return Goal(around, seeds.best(around, reaching), targets, lines=lines)
+
+
+def _text_of(suite: Suite, function: Function) -> str:
+    lines = split_lines(utf8(suite.change.read(function.path)))
+    return "\n".join(lines[function.lines.start - 1 : function.lines.stop - 1])
+
+
+class _Seeds:
+    """Chooses the real tests to start from."""
+
+    def __init__(self, suite: Suite, functions: Sequence[Function], traced: Run | None) -> None:
+        self._suite, self._trusted = suite, suite.trusted
+        entrances = [function.entrance for function in functions]
+        reach = suite.runner.read_trace(traced.result, entrances) if traced else {}
+        self._entering = {
+            one: reach[one.entrance].tests for one in functions if one.entrance in reach
+        }
+
+    def best(self, functions: Sequence[Function], reaching: Iterable[str] = ()) -> list[str]:
+        """Those that reach the line, or else enter the function, or else are for its file."""
+        path, nearest = functions[0].path, set(reaching)
+        tests = {*nearest, *(test for one in functions for test in self._entering.get(one, ()))}
+        tests = tests & self._trusted or self._for_file(path)
+        topic = {word for one in functions for word in words_of(one.name)}
+        topic |= set(words_of(re.sub(r".*/|\..*", "", path)))
+        turns: Counter[str] = Counter()
+        keyed = []
+        for test in sorted(tests, key=_shuffled):
+            # The rows of one table, and the tests of one class, take turns with others.
+            function, group = function_of(test), function_of(test).rpartition("::")[0]
+            turns.update([function, group])
+            seconds = self._suite.baseline.tests[test].duration
+            key = (
+                3 * (test not in nearest)
+                + 0.7 * turns[function]
+                + 0.05 * turns[group]
+                - min(2, len(topic.intersection(words_of(function))))
+                + max(0, round(math.log(seconds / 0.01 + 1e-9, 3)))
+            )
+            keyed.append((key, test))
+        return [test for _, test in sorted(keyed, key=lambda pair: pair[0])]
+
+    def _for_file(self, path: str) -> set[str]:
+        beside = {
+            test for one, tests in self._entering.items() if one.path == path for test in tests
+        }
+        in_scope = {file_of(test) for test in self._trusted}
+        files = [one for one in self._suite.runner.nearest_tests([path]) if one in in_scope][:2]
+        return {test for test in self._trusted if test in beside or file_of(test) in files}
+
+
+def _shuffled(test: str) -> int:
+    return zlib.crc32(test.encode(errors="replace"))

@@ -1,0 +1,1 @@
+"""Varies real tests until a mutant or the base behaves differently. It knows no language."""

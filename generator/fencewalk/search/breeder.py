@@ -1,0 +1,128 @@
+"""Chooses what to try next: the most natural edits of the scripts that came nearest to a goal."""
+
+import heapq
+import random
+import re
+from collections.abc import Iterator, Mapping
+
+from fencewalk.languages.variants import NEW_CALL, Function, Knob, Rewrite, Script, Value, Varier
+from fencewalk.search.goals import ELSEWHERE, Goal
+from fencewalk.search.hints import Hints, Vocabulary
+from fencewalk.search.notebook import Entry, Notebook, Variant
+from fencewalk.search.strings import shorter_strings
+from fencewalk.search.values import variations
+
+MAX_PARENTS = 14
+MAX_KNOBS = 24
+MAX_COST = 5.5
+# Each child that a parent or a knob has had makes its next one wait, so that others get a turn.
+PARENT_FATIGUE = 0.02
+KNOB_FATIGUE = 0.03
+# An option that the function never names seldom reaches it.
+UNRELATED_OPTION = 1.3
+
+
+class Breeder:
+    def __init__(self, varier: Varier, notebook: Notebook, sources: Mapping[Function, str]) -> None:
+        self.vocabulary = Vocabulary()
+        self._varier, self._notebook = varier, notebook
+        self._words = {
+            function: {word.strip("_") for word in re.findall(r"\w+", text)}
+            for function, text in sources.items()
+        }
+        # The edits not yet tried, the next one last, each with how long it should wait.
+        self._waiting: dict[tuple[Script, Function], list[tuple[float, Rewrite]]] = {}
+        self._children: dict[Script, int] = {}
+
+    def children(self, goal: Goal) -> Iterator[Variant]:
+        parents = [entry for entry in self._notebook.entries.values() if entry.is_parent]
+        ranked = sorted(parents, key=lambda entry: self._standing(goal, entry))
+        if ranked and goal.enters(ranked[0]):
+            ranked = [entry for entry in ranked if goal.enters(entry)]
+        else:  # Any object of the right class would be a way in.
+            ranked = [entry for entry in ranked[: 20 * MAX_PARENTS] if self._edits(goal, entry)]
+        queue = [(0.0, place, entry) for place, entry in enumerate(ranked[:MAX_PARENTS])]
+        while queue:
+            key, place, entry = heapq.heappop(queue)
+            edits = self._edits(goal, entry)
+            if key and edits:
+                self._children[entry.script] = self._children.get(entry.script, 0) + 1
+                yield entry.variant.edited(edits.pop()[1])
+            if edits:
+                heapq.heappush(
+                    queue, (1 + self._standing(goal, entry) + edits[-1][0], place, entry)
+                )
+
+    def shrunk(self, variant: Variant) -> list[Variant]:
+        """Shorter scripts that may show the same, the boldest first."""
+        script = variant.script
+        once = self._varier.shortened(script)
+        twice = [
+            code
+            for shorter in once[:5]
+            for code in self._varier.shortened(Script(script.test, shorter))[:4]
+        ]
+        for knob in self._varier.knobs(script):
+            value = knob.value
+            if isinstance(value, str) and len(value) > 40:
+                once += [self._with(script, knob, one) for one in shorter_strings(value)]
+            elif isinstance(value, list) and len(value) > 2 and knob.start < knob.end:
+                once += [self._with(script, knob, one) for one in (value[:2], value[-2:])]
+            elif isinstance(value, dict) and len(value) > 2 and knob.start < knob.end:
+                rests = [{k: one for k, one in value.items() if k != key} for key in value]
+                once += [self._with(script, knob, rest) for rest in rests]
+        return [variant.with_code(code) for code in dict.fromkeys([*once[:30], *twice]) if code]
+
+    def _standing(self, goal: Goal, entry: Entry) -> float:
+        variant = entry.variant
+        return (
+            goal.approach(entry)[0]
+            + 0.4 * variant.cost
+            + 0.5 * variant.bulk
+            + 0.25 * min(entry.sameness, 4)
+            + 1.5 * (not self._notebook.is_sound(entry))
+            + min(2.0, 15 * self._notebook.seconds(entry.script))
+            + PARENT_FATIGUE * self._children.get(entry.script, 0)
+        )
+
+    def _edits(self, goal: Goal, entry: Entry) -> list[tuple[float, Rewrite]]:
+        distance, function = goal.approach(entry)
+        if (entry.script, function) not in self._waiting:
+            rewrites = self._varier.rewrites(entry.script, function)
+            edits = [(one.cost, one) for one in rewrites]
+            if distance < ELSEWHERE:
+                edits += self._new_values(entry, function)
+            else:
+                edits = [edit for edit in edits if edit[1].technique == NEW_CALL]
+            edits = [edit for edit in edits if edit[1].cost + entry.variant.cost <= MAX_COST]
+            self._waiting[entry.script, function] = sorted(edits, key=lambda edit: edit[0])[::-1]
+        return self._waiting[entry.script, function]
+
+    def _new_values(self, entry: Entry, function: Function) -> Iterator[tuple[float, Rewrite]]:
+        script, luck = entry.script, random.Random(f"{entry.script.code} {function.name}")
+        knobs = sorted(self._varier.knobs(script), key=lambda knob: self._delay(knob, function))
+        for knob in knobs[:MAX_KNOBS]:
+            borrowed = self.vocabulary.given_to(knob.name)
+            hints = Hints(function.constants, entry.on_change.compared, borrowed)
+            delay = self._delay(knob, function)
+            found = variations(knob, hints, luck)
+            for rank, one in enumerate(found[: 6 if knob.start == knob.end else None]):
+                if code := self._with(script, knob, one.value):
+                    words = one.words.replace("{}", knob.name or "input")
+                    edit = Rewrite(code, one.technique, words, one.cost)
+                    yield one.cost - one.promise + delay + KNOB_FATIGUE * min(rank, 25), edit
+
+    def _delay(self, knob: Knob, function: Function) -> float:
+        if knob.name in function.new_parameters:
+            return -0.8
+        if knob.name in self._words[function]:
+            return -0.3
+        return UNRELATED_OPTION if knob.start == knob.end else 0
+
+    def _with(self, script: Script, knob: Knob, value: Value) -> str:
+        """Empty where the language can't spell the value."""
+        spelled = self._varier.spell(value)
+        if spelled is None:
+            return ""
+        text = knob.template.replace("{}", spelled, 1)
+        return script.code[: knob.start] + text + script.code[knob.end :]

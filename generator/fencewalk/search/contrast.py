@@ -1,0 +1,120 @@
+"""Tells two runs of a script apart by the least that a test could assert."""
+
+import math
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from os.path import commonprefix
+
+from fencewalk.languages.variants import EXPECTED, IT, Check, Observation, Sight, Varier
+
+# A longer string is checked by a piece of it.
+WHOLE_TEXT = 70
+MAX_SPELLED = 240
+SHOWN_CHARACTERS = 80
+_EMPTY = re.compile(r"None|null|undefined|''|\"\"|\[\]|\{\}|\(\)")
+_SQL = re.compile(r"\s*(SELECT|INSERT|UPDATE|DELETE|CREATE) .*\b(FROM|INTO|SET|TABLE)\b", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A check that holds for one run and not for the other, and what each does, in words."""
+
+    check: Check
+    # Higher is more brittle, or harder to read.
+    cost: float
+    holds: str
+    fails: str
+
+
+def contrasts(
+    varier: Varier, one: Observation, other: Observation, noise: Collection[str]
+) -> list[Contrast]:
+    """Cheapest first. `noise` are the looks that differ by themselves; "" for what is thrown."""
+    found = [] if "" in noise else _contrasts(varier, one, other)
+    return sorted(
+        (each for each in found if each.check.look not in noise or not each.check.look),
+        key=lambda each: each.cost,
+    )
+
+
+def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator[Contrast]:
+    if one.thrown and (not other.thrown or other.thrown.name != one.thrown.name):
+        yield Contrast(Check("throws", thrown=one.thrown.name), 0.2, outcome(one), outcome(other))
+    elif other.thrown and not one.thrown:
+        is_checked = "Assertion" in other.thrown.name
+        yield Contrast(Check("runs"), 0.5 if is_checked else 2.5, outcome(one), outcome(other))
+        for look, sight in one.seen.items():
+            # That a call gives nothing says less than any other look.
+            cost = _cost(look, sight) + 2.6 * (sight.spelled in ("None", "undefined"))
+            if cost < math.inf:
+                check = Check("equals", look, sight.spelled)
+                yield Contrast(check, cost, _is(look, sight), outcome(other))
+    else:
+        for look, sight in one.seen.items():
+            if (rival := other.seen.get(look)) and rival.spelled != sight.spelled:
+                yield from _by_value(varier, look, sight, rival, one)
+
+
+def _by_value(
+    varier: Varier, look: str, sight: Sight, rival: Sight, seen_in: Observation
+) -> Iterator[Contrast]:
+    holds, fails = _is(look, sight), _is(look, rival)
+    if (cost := _cost(look, sight)) < math.inf:
+        if seen_in.thrown:
+            yield Contrast(
+                Check("throws", look, sight.spelled, seen_in.thrown.name), cost + 0.5, holds, fails
+            )
+        else:
+            yield Contrast(Check("equals", look, sight.spelled), cost, holds, fails)
+    text = sight.text or ""
+    if len(text) <= WHOLE_TEXT or seen_in.thrown or _SQL.match(text) or look == EXPECTED:
+        return
+    if piece := telling_piece(text, rival.text or ""):
+        check = Check("contains", look, varier.spell(piece) or "")
+        yield Contrast(check, sight.cost + 1, f"holds {quoted(check.value)}", "does not")
+    elif piece := telling_piece(rival.text or "", text):
+        check = Check("lacks", look, varier.spell(piece) or "")
+        yield Contrast(check, sight.cost + 1.6, f"has no {quoted(check.value)}", "has one")
+
+
+def _cost(look: str, sight: Sight) -> float:
+    size = len(sight.spelled)
+    if size > MAX_SPELLED * (2 if look == EXPECTED else 1) or _SQL.match(sight.text or ""):
+        return math.inf
+    return sight.cost + max(0, size - 30) / 60
+
+
+def telling_piece(text: str, other: str) -> str:
+    """A short run of whole words that `text` has where the two part, and `other` has nowhere."""
+    at = len(commonprefix([text, other]))
+    edges = [0, *(found.end() for found in re.finditer(r"\w+|\W", text))]
+    start = max(0, max(place for place, edge in enumerate(edges) if edge <= at) - 1)
+    for reach in range(2, 30):
+        piece = text[edges[max(0, start - reach // 2)] : edges[min(len(edges) - 1, start + reach)]]
+        if piece not in other and (len(piece.strip()) >= 12 or piece == text):
+            return piece.strip() if piece.strip() not in other else piece
+    return ""
+
+
+def outcome(observation: Observation) -> str:
+    """What a script does, as a verb phrase."""
+    if observation.thrown:
+        return f"raises `{observation.thrown.name}`"
+    sight = observation.seen.get(IT)
+    return _is(IT, sight) if sight else "raises nothing"
+
+
+def _is(look: str, sight: Sight) -> str:
+    if sight.spelled.startswith("!"):
+        return f"raises `{sight.spelled[1:]}`"
+    return f"{'returns' if look == IT else 'gives'} {quoted(sight.spelled)}"
+
+
+def quoted(code: str) -> str:
+    short = code if len(code) <= SHOWN_CHARACTERS else f"{code[: SHOWN_CHARACTERS - 1]}…"
+    return f"`{short.replace('`', chr(39))}`"
+
+
+def is_empty(sight: Sight) -> bool:
+    return bool(_EMPTY.fullmatch(sight.spelled))

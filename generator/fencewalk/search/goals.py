@@ -1,0 +1,69 @@
+"""What the search is after, and which of the scripts so far come nearest to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from fencewalk.languages.interface import Mutation
+from fencewalk.languages.variants import Function
+from fencewalk.search.notebook import Entry
+
+# The distance of a script that does not even enter the function.
+ELSEWHERE = 4.0
+
+
+@dataclass(frozen=True)
+class Target:
+    """A mutant that the tests miss."""
+
+    id: str
+    mutation: Mutation
+    line: int
+
+
+@dataclass(eq=False)
+class Goal:
+    """A test for one gap; or, with no targets, a difference from the base in one function."""
+
+    # Those in which the targets are, or which use the constant that they edit.
+    functions: Sequence[Function]
+    # The real tests to start from, best first.
+    tests: Sequence[str]
+    # Best first. A test that kills any of them closes the gap.
+    targets: Sequence[Target] = ()
+    # Its share of the work.
+    weight: float = 1
+    # The changed lines that it is about.
+    lines: frozenset[tuple[str, int]] = frozenset()
+    _distances: dict[Entry, tuple[float, Function]] = field(default_factory=dict)
+
+    def approach(self, entry: Entry) -> tuple[float, Function]:
+        """How far a script is from the goal, and the function through which it gets there."""
+        if entry not in self._distances:
+            ways = [(self._distance(entry, function), function) for function in self.functions]
+            self._distances[entry] = min(ways, key=lambda way: way[0])
+        return self._distances[entry]
+
+    def enters(self, entry: Entry) -> bool:
+        return self.approach(entry)[0] < ELSEWHERE
+
+    def differs(self, entry: Entry) -> bool:
+        own = entry.on_change
+        others = [entry.on_mutants.get(target.mutation) for target in self.targets]
+        return any(one and (one.seen, one.thrown) != (own.seen, own.thrown) for one in others)
+
+    def _distance(self, entry: Entry, function: Function) -> float:
+        seen = entry.on_change
+        ran = [
+            line for path, line in seen.lines if path == function.path and line in function.lines
+        ]
+        if not ran:
+            return ELSEWHERE
+        if any(target.mutation in seen.infected for target in self.targets):
+            return 0
+        wanted = [line for path, line in self.lines if path == function.path]
+        wanted = [line for line in wanted if line in function.lines]
+        if not wanted or set(wanted) & set(ran):
+            return 0.5 if self.targets else 0
+        # The nearer that it came from above, the fewer branches are left to flip.
+        before = [line for line in ran if line < min(wanted)]
+        return 1 + min(1, (min(wanted) - max(before, default=0)) / 10)

@@ -1,0 +1,56 @@
+"""The values that are worth trying: from the changed code, from its run, and from other tests."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from fencewalk.languages.variants import Value
+
+T = TypeVar("T")
+MAX_LENGTH = 400
+
+
+def distinct(values: Iterable[T]) -> list[T]:
+    """In order. `1` and `True` are two values, and lists count too."""
+    return list({repr(value): value for value in values}.values())
+
+
+def words_of(name: str) -> list[str]:
+    """`max`, `len` for `maxLen` and for `max_len`."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+
+
+class Vocabulary:
+    """The literals of the project's tests, by the name that takes them."""
+
+    def __init__(self) -> None:
+        self._values: dict[str, dict[str, Value]] = defaultdict(dict)
+
+    def add(self, named: Iterable[tuple[str, Value]]) -> None:
+        for name, value in named:
+            if len(text := repr(value)) <= MAX_LENGTH:
+                self._values[name][text] = value
+
+    def given_to(self, name: str) -> list[Value]:
+        return list(self._values[name].values())
+
+
+@dataclass(frozen=True)
+class Hints:
+    # What the function mentions.
+    constants: Sequence[Value] = ()
+    # The two sides of the comparisons that it made on this script.
+    compared: Sequence[tuple[Value, Value]] = ()
+    # What other tests give to the same parameter.
+    borrowed: Sequence[Value] = ()
+
+    def of_kind(self, kind: type[T]) -> list[T]:
+        sides = [side for pair in self.compared for side in pair]
+        return distinct(one for one in (*self.constants, *sides) if type(one) is kind)  # type: ignore[misc]
+
+    @property
+    def swaps(self) -> list[tuple[Value, Value]]:
+        """Each comparison from both sides."""
+        return [pair for left, right in self.compared for pair in ((left, right), (right, left))]

@@ -1,0 +1,309 @@
+"""The search: rounds of varied tests on the change, its mutants and the base.
+
+Its work is counted in processor time, which a busy machine does not inflate.
+"""
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from fencewalk.languages.interface import Mutation, RunJobs
+from fencewalk.languages.variants import Batch, Function, Results, Script, Varier
+from fencewalk.record.base import file_of, function_of
+from fencewalk.sandbox.interface import Edits
+from fencewalk.search.breeder import Breeder
+from fencewalk.search.differences import Intent, Shifted, sort_differences
+from fencewalk.search.goals import Goal, Target
+from fencewalk.search.hints import T
+from fencewalk.search.leads import GOOD, Lead, kills
+from fencewalk.search.notebook import Entry, Notebook, Variant
+
+# Of the allowance, for each round. The first runs the tests' own inputs; the last two only shrink.
+SHARES = (0.2, 0.22, 0.2, 0.18, 0.1, 0.05, 0.05)
+SHRINKING_ROUNDS = 2
+# Of a round: what the base takes, and what is left to the mutants after the plain runs.
+BASE_SHARE = 0.25
+PLAIN_SHARE = 0.5
+INPUTS_PER_ROUND = 120
+MAX_INPUTS = 900
+SEED_TESTS = 16
+MAX_SEED_FILES = 12
+MAX_TARGETS = 8
+# A mutant that only a fresh start can load costs a job: so many in a round, on so many scripts.
+MAX_RELOADED = 3
+RELOADED_SCRIPTS = 150
+SHRUNK_DIFFERENCES = 8
+# A round that is worth less than this is not split between two jobs.
+SPLIT_SECONDS = 0.6
+
+
+@dataclass(frozen=True)
+class Request:
+    gaps: Sequence[Goal]
+    changes: Sequence[Goal]
+    # Every changed function, with its text.
+    functions: Mapping[Function, str]
+    intent: Intent
+    # The base under the change's tests; and under its own, for a file that needs the new code.
+    bases: tuple[Edits, Edits]
+    # What every job gets, and the words that it puts where secrets were.
+    edits: Edits
+    forbidden: Sequence[str]
+    # A mutation as the edit of its file.
+    edits_for: Callable[[Mutation], Edits]
+    # Processor seconds, start-ups aside.
+    allowance: float
+    # False once the review's own budget is short.
+    may_go_on: Callable[[], bool]
+
+
+class Search:
+    def __init__(self, varier: Varier, request: Request, run: RunJobs) -> None:
+        self.notebook = Notebook(varier, request.forbidden)
+        self.was_cut_short = False
+        self.varier, self._request, self._run = varier, request, run
+        self._breeder = Breeder(varier, self.notebook, request.functions)
+        self._sent: set[tuple[str, str]] = set()
+        self._numbers = itertools.count(1)
+        self._shrunk: set[Script] = set()
+        self._cut: list[Variant] = []
+        # The scripts that have been sent to the base, and to each reloaded mutant.
+        self._compared: dict[Mutation | None, set[Script]] = {None: set()}
+        self._needs_old_tests: set[str] = set()
+        # Worked out once after each round.
+        self._leads: dict[Goal, list[Lead]] = {}
+        self._differences: list[Shifted] | None = None
+
+    def run(self) -> None:
+        for number, share in enumerate(SHARES):
+            if not self._request.may_go_on():
+                self.was_cut_short = True
+                return
+            seconds = share * self._request.allowance
+            explores = number < len(SHARES) - SHRINKING_ROUNDS
+            again = self._to_refine()
+            fresh = self._seeds() if number == 0 else self._children(seconds) if explores else []
+            if not self._round([*again, *fresh], seconds):
+                return
+
+    def leads(self, goal: Goal) -> list[Lead]:
+        if goal not in self._leads:
+            entries = [entry for entry in self.notebook.entries.values() if entry.on_mutants]
+            self._leads[goal] = kills(self.notebook, goal, entries)
+        return self._leads[goal]
+
+    def safe_leads(self, goal: Goal) -> list[Lead]:
+        """Without those that may pin a suspect behaviour."""
+        suspects = [one for one in self.differences() if one.sort == "suspect"]
+        entries = {lead.entry for one in suspects for lead in one.leads}
+        ways = {entry.on_change.branches for entry in entries}
+        return [
+            lead
+            for lead in self.leads(goal)
+            if lead.entry not in entries
+            if lead.entry.on_base or lead.entry.on_change.branches not in ways
+        ]
+
+    def differences(self) -> list[Shifted]:
+        if self._differences is None:
+            functions, intent = [*self._request.functions], self._request.intent
+            self._differences = sort_differences(self.notebook, self.varier, functions, intent)
+        return self._differences
+
+    def _seeds(self) -> list[Variant]:
+        """Each goal's tests in turn, as they are."""
+        goals = [*self._request.gaps, *self._request.changes]
+        files: dict[str, None] = {}
+        rows = []
+        for test in dict.fromkeys(_in_turn(goal.tests[:SEED_TESTS] for goal in goals)):
+            if len(files) < MAX_SEED_FILES or file_of(test) in files:
+                scripts = self.varier.scripts(test)
+                rows.append([Variant(script, script) for script in scripts])
+                files |= dict.fromkeys([file_of(test)] if scripts else [])
+        for file in files:
+            self._breeder.vocabulary.add(self.varier.values(file))
+        return list(_in_turn(rows))[:MAX_INPUTS]
+
+    def _children(self, seconds: float) -> list[Variant]:
+        """Each goal that is still open gets its share of the round."""
+        goals = [goal for goal in self._request.gaps if not self._is_met(goal)]
+        goals += self._request.changes
+        seconds *= (1 - BASE_SHARE) * PLAIN_SHARE
+        total = sum(goal.weight for goal in goals)
+        rows = [self._unsent(self._cut)]
+        for goal in goals:
+            share, row = goal.weight / total, list[Variant]()
+            left, most = share * seconds, min(INPUTS_PER_ROUND, max(10, share * MAX_INPUTS))
+            for child in self._breeder.children(goal):
+                row += (unsent := self._unsent([child]))
+                left -= self.notebook.seconds(child.script) * len(unsent)
+                if left <= 0 or len(row) >= most:
+                    break
+            rows.append(row)
+        return list(_in_turn(rows))
+
+    def _is_met(self, goal: Goal) -> bool:
+        return any(lead.score < GOOD for lead in self.leads(goal)[:1])
+
+    def _best_leads(self) -> list[Lead]:
+        suspects = self.differences()[:SHRUNK_DIFFERENCES]
+        gaps = [lead for goal in self._request.gaps for lead in self.leads(goal)[:1]]
+        return [*(one.leads[0] for one in suspects), *gaps]
+
+    def _to_refine(self) -> list[Variant]:
+        """The best scripts so far: once more, to see that they are steady; and shortened."""
+        rows = []
+        for lead in self._best_leads():
+            entry = lead.entry
+            row = [] if self.notebook.is_steady(entry, lead.contrast) else [entry.variant]
+            if entry.script not in self._shrunk:
+                self._shrunk.add(entry.script)
+                row += self._unsent(self._breeder.shrunk(entry.variant))
+            rows.append(row)
+        return list(_in_turn(rows))
+
+    def _unsent(self, variants: Iterable[Variant]) -> list[Variant]:
+        found = []
+        for variant in variants:
+            key = variant.script.test, variant.script.code
+            if key not in self._sent and variant.script not in self.notebook.entries:
+                self._sent.add(key)
+                found.append(variant)
+        return found
+
+    def _round(self, variants: Sequence[Variant], seconds: float) -> bool:
+        """False if there was nothing left to run."""
+        by_script = {variant.script: variant for variant in variants}
+        own = self._own_batches(list(by_script), seconds * (1 - BASE_SHARE))
+        others = [*self._base_batches(seconds * BASE_SHARE), *self._reloaded(seconds)]
+        batches = [*own, *(batch for _, batch in others)]
+        ran = self._run([self.varier.job(batch) for batch in batches]) if batches else []
+        results = [self.varier.read(*pair) for pair in zip(ran, batches, strict=True)]
+        for one in results[: len(own)]:
+            self._enter(one, by_script)
+        for (mutation, batch), one in zip(others, results[len(own) :], strict=True):
+            self._enter_other(mutation, batch, one)
+        self._leads, self._differences = {}, None
+        return bool(batches)
+
+    def _own_batches(self, scripts: Sequence[Script], seconds: float) -> list[Batch]:
+        """Two at most, whatever the machine; a test's scripts stay together."""
+        work = sum(map(self.notebook.seconds, scripts))
+        tests = sorted({function_of(script.test) for script in scripts})
+        shares: list[list[Script]] = [[], []]
+        for script in scripts:
+            shares[work > SPLIT_SECONDS and tests.index(function_of(script.test)) % 2].append(
+                script
+            )
+        if work > SPLIT_SECONDS and min(map(len, shares)) < len(scripts) / 3:
+            shares = [list(scripts[::2]), list(scripts[1::2])]
+        shares = [share for share in shares if share]
+        targets = _in_turn(self._wanted(goal) for goal in self._request.gaps)
+        mutations = [one.mutation for one in targets if self.varier.can_switch(one.mutation)]
+        edits, functions = self._request.edits, list(self._request.functions)
+        return [
+            Batch(share, seconds / len(shares), edits, functions, mutations, next(self._numbers))
+            for share in shares
+        ]
+
+    def _wanted(self, goal: Goal) -> Sequence[Target]:
+        """Once a gap has a good test, only that test's mutant is tried further."""
+        best = [lead.target for lead in self.leads(goal)[:1] if lead.score < GOOD and lead.target]
+        return best or goal.targets[:MAX_TARGETS]
+
+    def _base_batches(self, seconds: float) -> list[tuple[None, Batch]]:
+        """The scripts that reach changed code, and that have not been there."""
+        if not self._request.changes:
+            return []
+        entries = [entry for entry in self.notebook.entries.values() if entry.on_change.lines]
+        best = [lead.entry for lead in self._best_leads()]
+        entries.sort(key=lambda entry: (entry not in best, *_most_telling(entry)))
+        waiting = [entry.script for entry in entries if entry.script not in self._compared[None]]
+        batches = []
+        for is_old, edits in enumerate(self._request.bases):
+            scripts = [
+                one for one in waiting if (file_of(one.test) in self._needs_old_tests) == is_old
+            ]
+            if scripts:
+                share = seconds * len(scripts) / len(waiting)
+                edits = {**edits, **self._request.edits}
+                batches.append((None, Batch(scripts, share, edits, number=next(self._numbers))))
+        return batches
+
+    def _reloaded(self, seconds: float) -> list[tuple[Mutation, Batch]]:
+        """For the mutants of constants and defaults: the least tried first."""
+        waiting = []
+        for goal in self._request.gaps:
+            targets = [
+                one for one in self._wanted(goal) if not self.varier.can_switch(one.mutation)
+            ]
+            entries = [entry for entry in self.notebook.entries.values() if goal.enters(entry)]
+            entries = [entry for entry in entries if self.notebook.is_sound(entry)]
+            entries.sort(key=_most_telling)
+            for rank, target in enumerate(targets[:3] if not self._is_met(goal) else ()):
+                done = self._compared.setdefault(target.mutation, set())
+                scripts = [entry.script for entry in entries if entry.script not in done]
+                if scripts:
+                    waiting.append(
+                        (len(done) / 100 + rank, target.mutation, scripts[:RELOADED_SCRIPTS])
+                    )
+        return [
+            (mutation, Batch(scripts, seconds / 8, edits, number=next(self._numbers)))
+            for _, mutation, scripts in sorted(waiting, key=lambda one: one[0])[:MAX_RELOADED]
+            for edits in [{**self._request.edits, **self._request.edits_for(mutation)}]
+        ]
+
+    def _enter(self, results: Results, variants: dict[Script, Variant]) -> None:
+        for old, new in results.respelled.items():
+            origin = variants[old].origin
+            variants[new] = Variant(new, new if origin == old else origin, variants[old].edits)
+        for script, seen in results.plain.items():
+            variant = variants[script]
+            entry = self.notebook.add(variant, seen)
+            if seen.thrown and seen.thrown.code and seen.lines and entry.sameness < 2:
+                self._cut.append(variant.with_code(seen.thrown.code))
+            if variant.is_own:
+                named = [
+                    (knob.name, knob.value)
+                    for knob in self.varier.knobs(script)
+                    if knob.start < knob.end
+                ]
+                self._breeder.vocabulary.add(named)
+        for (script, mutation), seen in results.mutated.items():
+            if script in self.notebook.entries:
+                self.notebook.entries[script].on_mutants[mutation] = seen
+
+    def _enter_other(self, mutation: Mutation | None, batch: Batch, results: Results) -> None:
+        self._compared[mutation] |= set(results.plain)
+        for script, seen in results.plain.items():
+            if mutation:
+                self.notebook.entries[script].on_mutants[mutation] = seen
+            else:
+                self.notebook.entries[script].on_base = seen
+        silent = {file_of(one.test) for one in batch.scripts[:50]} - {
+            file_of(one.test) for one in results.plain
+        }
+        if mutation or silent & self._needs_old_tests:
+            self._compared[mutation] |= {
+                one for one in batch.scripts if mutation or file_of(one.test) in silent
+            }
+        if not mutation:
+            self._needs_old_tests |= silent
+
+
+def _most_telling(entry: Entry) -> tuple[bool, float]:
+    """The tests' own inputs; then those that throw, take a new way or are most natural."""
+    thrown = entry.on_change.thrown
+    is_news = bool(thrown and not thrown.is_misuse)
+    return not entry.variant.is_own, entry.variant.cost + 0.3 * min(entry.sameness, 5) - is_news
+
+
+def _in_turn(rows: Iterable[Iterable[T]]) -> Iterator[T]:
+    """The first of each, then the second of each."""
+    waiting = deque(map(iter, rows))
+    while waiting:
+        row = waiting.popleft()
+        for one in itertools.islice(row, 1):
+            yield one
+            waiting.append(row)

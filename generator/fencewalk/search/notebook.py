@@ -1,0 +1,130 @@
+"""All that the search has run, and what it has learned from that."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from fencewalk.languages.interface import Mutation
+from fencewalk.languages.variants import Observation, Rewrite, Script, Varier
+from fencewalk.record.base import function_of
+from fencewalk.search.contrast import Contrast, contrasts
+
+# So many scripts that take one way through the code, or infect one mutant, are varied further.
+PARENTS_PER_WAY = 2
+PARENTS_PER_MUTANT = 6
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A script, and how it was made from one of a real test's."""
+
+    script: Script
+    origin: Script
+    edits: tuple[Rewrite, ...] = ()
+
+    @property
+    def is_own(self) -> bool:
+        """It is just what the real test does."""
+        return self.script == self.origin
+
+    @property
+    def cost(self) -> float:
+        """How far it is from an input that the project's own tests give."""
+        return sum(edit.cost for edit in self.edits)
+
+    @property
+    def bulk(self) -> float:
+        """What its length costs a reader."""
+        code = self.script.code
+        return 0.3 * code.count("\n") + len(code) / 200
+
+    def edited(self, edit: Rewrite) -> "Variant":
+        return Variant(Script(self.script.test, edit.code), self.origin, (*self.edits, edit))
+
+    def with_code(self, code: str) -> "Variant":
+        return replace(self, script=Script(self.script.test, code))
+
+
+@dataclass(eq=False)
+class Entry:
+    """A variant that has run on the change."""
+
+    variant: Variant
+    on_change: Observation
+    # How many took the same way through the changed code before it.
+    sameness: int = 0
+    # It showed something new, so it is worth varying further.
+    is_parent: bool = False
+    on_base: Observation | None = None
+    # Only where that differs.
+    on_mutants: dict[Mutation, Observation] = field(default_factory=dict)
+
+    @property
+    def script(self) -> Script:
+        return self.variant.script
+
+
+class Notebook:
+    def __init__(self, varier: Varier, forbidden: Sequence[str]) -> None:
+        """No check may hold one of the `forbidden` words."""
+        self.entries: dict[Script, Entry] = {}
+        self._varier, self._forbidden = varier, forbidden
+        self._ways: Counter[frozenset[int]] = Counter()
+        self._infections: Counter[Mutation] = Counter()
+        self._seconds: dict[str, float] = {}
+        # By test: the looks that differ between two runs of one script, and those that have not.
+        self._noise: dict[str, set[str]] = defaultdict(set)
+        self._steady: dict[str, set[str]] = defaultdict(set)
+        # By test: what its own scripts throw, which it therefore expects.
+        self._expected: dict[str, set[str]] = defaultdict(set)
+
+    def add(self, variant: Variant, seen: Observation) -> Entry:
+        test = variant.script.test
+        self._seconds[test] = min(seen.seconds, self._seconds.get(test, seen.seconds))
+        if entry := self.entries.get(variant.script):
+            self._compare_runs(function_of(test), entry.on_change, seen)
+            return entry
+        entry = self.entries[variant.script] = Entry(variant, seen, self._ways[seen.branches])
+        if seen.thrown and variant.is_own and not seen.thrown.is_misuse:
+            self._expected[function_of(test)] |= {seen.thrown.name} - {"AssertionError"}
+        is_sound = self.is_sound(entry)
+        is_new = entry.sameness < PARENTS_PER_WAY or any(
+            self._infections[one] < PARENTS_PER_MUTANT for one in seen.infected
+        )
+        entry.is_parent = (is_new or variant.is_own) and (is_sound or entry.sameness == 0)
+        if is_sound or entry.sameness == 0:
+            self._ways[seen.branches] += 1
+            self._infections.update(seen.infected)
+        return entry
+
+    def seconds(self, script: Script) -> float:
+        return self._seconds.get(script.test, 0.005)
+
+    def is_sound(self, entry: Entry, seen: Observation | None = None) -> bool:
+        """Whether a test may pin what happens: it ends well, or throws what is meant to be."""
+        thrown = (seen or entry.on_change).thrown
+        if thrown is None:
+            return True
+        is_expected = thrown.name in self._expected[function_of(entry.script.test)]
+        is_meant = thrown.is_deliberate or (is_expected and not entry.variant.edits)
+        return is_meant and thrown.code is None
+
+    def is_steady(self, entry: Entry, contrast: Contrast) -> bool:
+        return contrast.check.look in self._steady[function_of(entry.script.test)]
+
+    def contrast(self, entry: Entry, one: Observation, other: Observation) -> Contrast | None:
+        """The best check that holds for `one` and not for `other`."""
+        noise = self._noise[function_of(entry.script.test)]
+        for found in contrasts(self._varier, one, other, noise):
+            if not any(word in found.check.value for word in self._forbidden):
+                return found
+        return None
+
+    def _compare_runs(self, test: str, first: Observation, second: Observation) -> None:
+        if (first.thrown and first.thrown.name) != (second.thrown and second.thrown.name):
+            self._noise[test].add("")
+            return
+        self._steady[test].add("")
+        for look in first.seen.keys() & second.seen.keys():
+            is_same = first.seen[look].spelled == second.seen[look].spelled
+            (self._steady if is_same else self._noise)[test].add(look)

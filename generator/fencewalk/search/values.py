@@ -1,0 +1,127 @@
+"""Other values for a place in a test, by the kind of value that is there."""
+
+import random
+from collections.abc import Iterator
+
+from fencewalk.languages.variants import Knob, Value
+from fencewalk.search.hints import Hints, distinct
+from fencewalk.search.strings import named, other_strings
+from fencewalk.search.variation import Variation
+
+_BOUNDARY, _DATA = "a boundary value", "other data"
+_ANYTHING: tuple[Value, ...] = (True, 1, "a", 0, "", ["a"], {"a": "b"})
+MAX_BORROWED = 6
+
+
+def variations(knob: Knob, hints: Hints, luck: random.Random) -> list[Variation]:
+    """Each differs from the knob's value. Of equal ones, the most natural is kept."""
+    found = {repr(one.value): one for one in sorted(_all(knob, hints, luck), key=_dearest_first)}
+    found.pop(repr(knob.value), None)
+    return list(found.values())[::-1]
+
+
+def _dearest_first(variation: Variation) -> float:
+    return variation.promise - variation.cost
+
+
+def _all(knob: Knob, hints: Hints, luck: random.Random) -> Iterator[Variation]:
+    value = knob.value
+    for other in knob.likely:
+        yield Variation(other, "an optional argument", _given(other), 1)
+    if knob.name:
+        others = [one for one in hints.borrowed if value is None or not isinstance(one, str)]
+        for other in luck.sample(others, min(len(others), MAX_BORROWED)):
+            yield Variation(other, "another test's value", _given(other), 1.2)
+    if value is not None and None in hints.constants:
+        yield Variation(None, _DATA, "no {}", 2.4)
+    match value:
+        case None if not knob.likely:
+            for other in (*hints.of_kind(str)[:4], *_ANYTHING):
+                yield Variation(other, "an optional argument", _given(other), 2.4)
+        case bool():
+            yield Variation(not value, "a flipped literal", _given(not value), 0.7)
+        case int() | float():
+            yield from _numbers(value, hints)
+        case str():
+            yield from other_strings(value, hints, luck)
+        case bytes():
+            yield from _bytes(value, hints, luck)
+        case list() | tuple():
+            for one in _lists(list(value), hints):
+                assert isinstance(one.value, list)
+                yield one._replace(value=type(value)(one.value))
+        case dict():
+            yield from _dicts(value, hints)
+
+
+def _given(value: Value) -> str:
+    if value is None or value is False:
+        return "without {}"
+    if isinstance(value, int | float) and value is not True:
+        return "zero {}" if not value else "negative {}" if value < 0 else f"{{}} {value:g}"
+    return "with {}" if value else "empty {}"
+
+
+def _numbers(number: float, hints: Hints) -> Iterator[Variation]:
+    kind = type(number)
+    near: list[float] = []
+    for own, other in hints.swaps:
+        if isinstance(own, int | float) and isinstance(other, int | float) and own != other:
+            # Most often the number itself was compared; else perhaps a sum or a product of it.
+            limits = (
+                [other] if own == number else [number + other - own, number * other / (own or 1)]
+            )
+            near += [kind(limit + step) for limit in limits for step in (0, 1, -1)]
+    mentioned = [*hints.of_kind(int), *hints.of_kind(float)][:8]
+    expects_negative = number < 0 or any(one < 0 for one in mentioned)
+    for others, cost, promise in (
+        (distinct(near)[:12], 1, 0.5),
+        ([0, 1, number + 1, number - 1], 1, 0),
+        ([one + step for one in mentioned for step in (0, 1, -1)], 1.3, 0),
+        ([number * 2, number * 10, 100, -1, -number], 1.5, 0),
+    ):
+        for other in map(kind, others):
+            strangeness = 1.2 * (other < 0 and not expects_negative) + (abs(other) > 1e5)
+            yield Variation(other, _BOUNDARY, _given(other), cost + strangeness, promise)
+    yield Variation(number + 0.5, _BOUNDARY, "fractional {}", 1.2 if kind is float else 2.6)
+
+
+def _bytes(data: bytes, hints: Hints, luck: random.Random) -> Iterator[Variation]:
+    constants = [
+        one.decode("latin-1") if isinstance(one, bytes) else one for one in hints.constants
+    ]
+    for one in other_strings(data.decode("latin-1"), Hints(constants), luck):
+        yield one._replace(value=str(one.value).encode("latin-1", errors="replace"))
+
+
+def _lists(items: list[Value], hints: Hints) -> Iterator[Variation]:
+    yield Variation([], _DATA, "empty {}", 0.9)
+    if not items:
+        yield from (Variation([one], _DATA, "with {}", 1.8) for one in ("a", 1))
+        return
+    last = items[-1]
+    yield Variation(items[:1], _DATA, "single {}", 1.1)
+    yield Variation(items[:-1], _DATA, "fewer {}", 1.3)
+    yield Variation(items[1:], _DATA, "fewer {}", 1.5)
+    yield Variation([*items, last], _DATA, "repeated {}", 1.2)
+    yield Variation(items[::-1], _DATA, "reversed {}", 1.3)
+    if isinstance(last, str | int | float) and not isinstance(last, bool):
+        further = last + "x" if isinstance(last, str) else last + 1
+        yield Variation([*items, further], _DATA, "more {}", 1.1)
+        for one in hints.of_kind(type(last))[:4]:
+            yield Variation([*items, one], _DATA, f"{named(str(one))} in {{}}", 1.5)
+    if None in hints.constants:
+        yield Variation([*items, None], _DATA, "none in {}", 2.4)
+
+
+def _dicts(table: dict[Value, Value], hints: Hints) -> Iterator[Variation]:
+    yield Variation({}, _DATA, "empty {}", 1)
+    for key in list(table)[:8]:
+        rest = {name: one for name, one in table.items() if name != key}
+        yield Variation(rest, _DATA, f"missing {named(str(key))}", 1.2)
+    usual = next(iter(table.values()), "a")
+    keys = [one for one in hints.of_kind(str) if 0 < len(one) < 25 and " " not in one]
+    for key in [one for one in keys if one not in table][:10]:
+        for value in distinct([usual, True, "a", 1])[:3]:
+            yield Variation({**table, key: value}, _DATA, f"with {named(key)}", 1.5)
+    yield Variation({**table, "extra": usual}, _DATA, "extra key", 1.3)
