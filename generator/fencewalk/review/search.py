@@ -22,9 +22,9 @@ from fencewalk.search.hints import words_of
 from fencewalk.search.loop import Request, Search
 from fencewalk.text import split_lines, utf8
 
-# The scripts get this much processor time, or this many plain runs of the scope if that is more.
-SECONDS = 26
-PLAIN_RUNS = 4
+# The search gets this much processor time, or this many plain runs of the scope if that is more.
+SECONDS = 40
+PLAIN_RUNS = 7
 # Of what is left of the budget. The rest is for the gate and the other lenses.
 BUDGET_SHARE = 0.6
 MAX_GAPS = 40

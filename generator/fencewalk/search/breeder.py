@@ -102,7 +102,7 @@ class Breeder:
         script, luck = entry.script, random.Random(f"{entry.script.code} {function.name}")
         knobs = sorted(self._varier.knobs(script), key=lambda knob: self._delay(knob, function))
         for knob in knobs[:MAX_KNOBS]:
-            borrowed = self.vocabulary.given_to(knob.name)
+            borrowed = self.vocabulary.given_to(knob.name, knob.value)
             hints = Hints(function.constants, entry.on_change.compared, borrowed)
             delay = self._delay(knob, function)
             found = variations(knob, hints, luck)

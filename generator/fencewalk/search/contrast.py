@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from os.path import commonprefix
 
 from fencewalk.languages.variants import EXPECTED, IT, Check, Observation, Sight, Varier
 
@@ -87,7 +86,10 @@ def _cost(look: str, sight: Sight) -> float:
 
 def telling_piece(text: str, other: str) -> str:
     """A short run of whole words that `text` has where the two part, and `other` has nowhere."""
-    at = len(commonprefix([text, other]))
+    at = next(
+        (n for n, pair in enumerate(zip(text, other, strict=False)) if pair[0] != pair[1]),
+        len(other),
+    )
     edges = [0, *(found.end() for found in re.finditer(r"\w+|\W", text))]
     start = max(0, max(place for place, edge in enumerate(edges) if edge <= at) - 1)
     for reach in range(2, 30):

@@ -33,8 +33,13 @@ class Vocabulary:
             if len(text := repr(value)) <= MAX_LENGTH:
                 self._values[name][text] = value
 
-    def given_to(self, name: str) -> list[Value]:
-        return list(self._values[name].values())
+    def given_to(self, name: str, value: Value) -> list[Value]:
+        """By that name, and by any other that takes this very string too."""
+        text = repr(value) if isinstance(value, str) and len(value) > 3 else ""
+        tables = [
+            table for one, table in self._values.items() if one == name or (one and text in table)
+        ]
+        return list({text: one for table in tables for text, one in table.items()}.values())
 
 
 @dataclass(frozen=True)

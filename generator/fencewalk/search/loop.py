@@ -19,9 +19,12 @@ from fencewalk.search.hints import T
 from fencewalk.search.leads import GOOD, Lead, kills
 from fencewalk.search.notebook import Entry, Notebook, Variant
 
-# Of the allowance, for each round. The first runs the tests' own inputs; the last two only shrink.
-SHARES = (0.2, 0.22, 0.2, 0.18, 0.1, 0.05, 0.05)
-SHRINKING_ROUNDS = 2
+# Of the allowance, for each round that tries new inputs. The first runs the tests' own.
+SHARES = (0.2, 0.2, 0.18, 0.16, 0.12)
+# The rounds after those only shrink, and check what was found.
+SHRINKING_SHARES = (0.05, 0.03)
+# A round works for at least this many start-ups, so a slow start-up makes for fewer rounds.
+START_UPS_PER_ROUND = 3
 # Of a round: what the base takes, and what is left to the mutants after the plain runs.
 BASE_SHARE = 0.25
 PLAIN_SHARE = 0.5
@@ -34,7 +37,7 @@ MAX_TARGETS = 8
 MAX_RELOADED = 3
 RELOADED_SCRIPTS = 150
 SHRUNK_DIFFERENCES = 8
-# A round that is worth less than this is not split between two jobs.
+# A round with less work than this, or than a start-up, is not split between two jobs.
 SPLIT_SECONDS = 0.6
 
 
@@ -52,7 +55,7 @@ class Request:
     forbidden: Sequence[str]
     # A mutation as the edit of its file.
     edits_for: Callable[[Mutation], Edits]
-    # Processor seconds, start-ups aside.
+    # Processor seconds.
     allowance: float
     # False once the review's own budget is short.
     may_go_on: Callable[[], bool]
@@ -66,6 +69,7 @@ class Search:
         self._breeder = Breeder(varier, self.notebook, request.functions)
         self._sent: set[tuple[str, str]] = set()
         self._numbers = itertools.count(1)
+        self._spent = self._start_up = 0.0
         self._shrunk: set[Script] = set()
         self._cut: list[Variant] = []
         # The scripts that have been sent to the base, and to each reloaded mutant.
@@ -76,16 +80,17 @@ class Search:
         self._differences: list[Shifted] | None = None
 
     def run(self) -> None:
+        allowance = self._request.allowance
         for number, share in enumerate(SHARES):
-            if not self._request.may_go_on():
-                self.was_cut_short = True
-                return
-            seconds = share * self._request.allowance
-            explores = number < len(SHARES) - SHRINKING_ROUNDS
+            kept_back = sum(SHRINKING_SHARES) * allowance + 3 * self._start_up
+            seconds = max(share * allowance, 2 * START_UPS_PER_ROUND * self._start_up)
+            seconds = min(seconds, allowance - self._spent - kept_back) - 2 * self._start_up
+            if number and seconds < self._start_up:
+                break
             again = self._to_refine()
-            fresh = self._seeds() if number == 0 else self._children(seconds) if explores else []
-            if not self._round([*again, *fresh], seconds):
-                return
+            self._round([*again, *(self._children(seconds) if number else self._seeds())], seconds)
+        for share in SHRINKING_SHARES:
+            self._round(self._to_refine(), share * allowance)
 
     def leads(self, goal: Goal) -> list[Lead]:
         if goal not in self._leads:
@@ -172,8 +177,10 @@ class Search:
                 found.append(variant)
         return found
 
-    def _round(self, variants: Sequence[Variant], seconds: float) -> bool:
-        """False if there was nothing left to run."""
+    def _round(self, variants: Sequence[Variant], seconds: float) -> None:
+        if not self._request.may_go_on():
+            self.was_cut_short = True
+            return
         by_script = {variant.script: variant for variant in variants}
         own = self._own_batches(list(by_script), seconds * (1 - BASE_SHARE))
         others = [*self._base_batches(seconds * BASE_SHARE), *self._reloaded(seconds)]
@@ -185,18 +192,19 @@ class Search:
         for (mutation, batch), one in zip(others, results[len(own) :], strict=True):
             self._enter_other(mutation, batch, one)
         self._leads, self._differences = {}, None
-        return bool(batches)
+        self._spent += sum(one.seconds for one in results)
+        self._start_up = min(
+            (one.start_up for one in results if one.start_up), default=self._start_up
+        )
 
     def _own_batches(self, scripts: Sequence[Script], seconds: float) -> list[Batch]:
         """Two at most, whatever the machine; a test's scripts stay together."""
-        work = sum(map(self.notebook.seconds, scripts))
+        is_split = sum(map(self.notebook.seconds, scripts)) > max(SPLIT_SECONDS, self._start_up)
         tests = sorted({function_of(script.test) for script in scripts})
         shares: list[list[Script]] = [[], []]
         for script in scripts:
-            shares[work > SPLIT_SECONDS and tests.index(function_of(script.test)) % 2].append(
-                script
-            )
-        if work > SPLIT_SECONDS and min(map(len, shares)) < len(scripts) / 3:
+            shares[is_split and tests.index(function_of(script.test)) % 2].append(script)
+        if is_split and min(map(len, shares)) < len(scripts) / 3:
             shares = [list(scripts[::2]), list(scripts[1::2])]
         shares = [share for share in shares if share]
         targets = _in_turn(self._wanted(goal) for goal in self._request.gaps)

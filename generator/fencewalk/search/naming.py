@@ -5,7 +5,7 @@ from fencewalk.search.hints import words_of
 from fencewalk.search.leads import Lead
 
 MAX_WORDS = 7
-_IDLE = {"self", "str", "item", "for", "in", "list", "type", "sorted", "test", "init"}
+_IDLE = {"self", "str", "item", "for", "in", "list", "type", "sorted", "test"}
 
 
 def name_of(lead: Lead, symbol: str) -> list[str]:

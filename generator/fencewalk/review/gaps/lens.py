@@ -126,7 +126,8 @@ def _close(review: Review, gaps: list[Gap], purpose: Purpose) -> None:
         worst = [gap for gap in rank(certain, purpose) if not gap.finding.harmless]
         untested = [gap for gap in worst[:MAX_HEADLINES] if not gap.finding.test]
         if untested and may_invent:
-            write_tests(bench, models, untested, record.note)
+            taken = {gap.finding.test.path for gap in gaps if gap.finding.test}
+            write_tests(bench, models, untested, taken, record.note)
     if review.reference is not None:
         offers = [(gap.lead, gap.finding.test) for gap in gaps if gap.finding.test]
         grade_on_reference(bench, offers, review.reference)

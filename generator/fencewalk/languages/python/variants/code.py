@@ -89,7 +89,7 @@ def bound(node: ast.AST) -> set[str]:
         return {node.name}
     if isinstance(node, ast.alias):
         return {(node.asname or node.name).partition(".")[0]}
-    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+    if isinstance(node, ast.Name) and isinstance(getattr(node, "ctx", None), ast.Store):
         return {node.id}
     children = () if isinstance(node, ast.comprehension) else ast.iter_child_nodes(node)
     return {name for child in children for name in bound(child)}
@@ -99,7 +99,7 @@ def used(node: ast.AST) -> set[str]:
     return {
         one.id
         for one in ast.walk(node)
-        if isinstance(one, ast.Name) and not isinstance(one.ctx, ast.Store)
+        if isinstance(one, ast.Name) and not isinstance(getattr(one, "ctx", None), ast.Store)
     }
 
 

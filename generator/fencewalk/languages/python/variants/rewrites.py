@@ -56,9 +56,8 @@ def rewrites(code: Code, facts: Facts, imported: Callable[[str], str]) -> Iterat
     for node in code.inputs():
         if isinstance(node, ast.Call):
             yield from _other_arguments(code, node, facts, imported)
-        elif isinstance(node, ast.List | ast.Tuple) and node.elts and not literal(node):
-            if isinstance(node.ctx, ast.Load):
-                yield from _other_items(code, node)
+        elif isinstance(node, ast.List | ast.Tuple) and isinstance(node.ctx, ast.Load):
+            yield from () if literal(node) else _other_items(code, node)
     yield from _other_steps(code)
 
 

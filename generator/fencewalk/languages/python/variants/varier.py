@@ -15,7 +15,8 @@ from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Mutation, Selection
 from fencewalk.languages.python.editor import importable_names
 from fencewalk.languages.python.report import read_events
-from fencewalk.languages.python.runners.guest import GuestRunner, describe_mutation
+from fencewalk.languages.python.runners.guest import GuestRunner
+from fencewalk.languages.python.runners.guest import _describe as describe_mutation
 from fencewalk.languages.python.source import Source, dotted_name
 from fencewalk.languages.python.variants import cutting, knobs, rewrites, writing
 from fencewalk.languages.python.variants.code import bound, literal, read, up_to, used
@@ -70,8 +71,7 @@ class PythonVarier(Varier):
 
     def scripts(self, test: str) -> list[Script]:
         seed = self._find(test) if is_under(file_of(test), self._runner.root) else None
-        # Syntax that is too new for our own Python is passed over.
-        with contextlib.suppress(SyntaxError, AttributeError, RecursionError):
+        with contextlib.suppress(SyntaxError, RecursionError):
             return [Script(test, code) for code in cutting.cut(seed)] if seed else []
         return []
 

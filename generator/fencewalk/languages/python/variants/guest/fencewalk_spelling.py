@@ -11,6 +11,7 @@ import os
 import re
 import sys
 import tempfile
+import time
 from types import ModuleType
 from typing import Any
 
@@ -20,8 +21,11 @@ MAX_ITEMS = 30
 MAX_CHARACTERS = 4000
 # Their `repr` is a call that makes an equal value.
 _REMADE = {"datetime", "decimal", "fractions", "uuid", "ipaddress"}
+_NOW, _YEAR = time.time(), 365 * 86_400
+# Addresses, this machine's folders and today's date.
 _LOCAL = re.compile(
-    "|".join([r"\b0x[0-9a-f]{8}", re.escape(guest.root), re.escape(tempfile.gettempdir() + "/")])
+    rf"\b0x[0-9a-f]{{8}}|\b\d{{14,15}}\b|{re.escape(guest.root)}|{re.escape(tempfile.gettempdir())}/"
+    + "|{0}-{1:02}-{2:02}|{0}, {1}, {2}".format(*time.localtime())
 )
 
 
@@ -65,6 +69,8 @@ class Speller:
 
     def _spell(self, value: Any, depth: int) -> str:
         kind = type(value)
+        if kind in (int, float) and any(abs(value / unit - _NOW) < _YEAR for unit in (1, 1000)):
+            raise Unspellable
         if isinstance(value, enum.Enum) and value.name in kind.__members__:
             return f"{self._named(kind)}.{value.name}"
         if value is None or kind in (bool, int, bytes):

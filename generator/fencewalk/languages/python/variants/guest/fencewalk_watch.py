@@ -1,4 +1,4 @@
-"""Watches the changed functions: their lines, their comparisons, and where a mutant would differ."""
+"""Watches the changed functions: their lines, their comparisons and where a mutant differs."""
 
 from __future__ import annotations
 
