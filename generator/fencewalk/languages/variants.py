@@ -42,7 +42,7 @@ class Function:
     # An edit of its first statement that changes nothing, of the family `entrance`. The traced
     # run tells which tests reach it.
     entrance: Mutation
-    # Lines outside it that set a constant which it uses.
+    # Changed lines outside it: those that set a constant which it uses, or open its class.
     depends_on: frozenset[int] = frozenset()
     # What it mentions, directly or by a constant's name, on the head and on the base.
     constants: tuple[Value, ...] = ()
@@ -133,6 +133,8 @@ class Observation:
     branches: frozenset[int] = frozenset()
     # The two sides of comparisons that they made.
     compared: tuple[tuple[Value, Value], ...] = ()
+    # The strings and numbers that they were given, also inside small containers. Optional.
+    received: frozenset[str | float] = frozenset()
     # The mutations whose code ran, and may have had another value there.
     infected: frozenset[Mutation] = frozenset()
 
@@ -148,7 +150,7 @@ class Batch:
     edits: Edits = field(default_factory=dict)
     functions: Sequence[Function] = ()
     mutations: Sequence[Mutation] = ()
-    # Seeds whatever is random, so that luck shows as a difference between two batches.
+    # Seeds whatever is random. It is 0, but in a batch that looks for luck in earlier results.
     number: int = 0
 
 

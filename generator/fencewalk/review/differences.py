@@ -89,12 +89,11 @@ def _finding(shifted: Shifted, row: Difference, record: Record) -> Finding:
 def _enter_effort(search: Search, functions: Sequence[Function], record: Record) -> None:
     compared = record.compared = record.compared or Compared()
     entries = [entry for entry in search.notebook.entries.values() if entry.on_base]
-    lines = {line for entry in entries for line in entry.on_change.lines}
+    reached = {function for entry in entries for function in entry.ran}
     compared.inputs += len(entries)
     for function in functions:
         if not function.is_new:
-            is_reached = any((function.path, line) in lines for line in function.lines)
-            (compared.functions if is_reached else compared.left_out).append(function.name)
+            (compared.functions if function in reached else compared.left_out).append(function.name)
     if compared.left_out:
         compared.reason = (
             "The budget ran out."

@@ -72,7 +72,7 @@ def run_search(
         changes=[Goal([one], seeds.best([one]), (), weight, lines) for one in old],
         functions={one: _text_of(suite, one) for one in functions},
         intent=Intent(lines, purpose.told, purpose.is_tidying),
-        bases=(suite.versions.new_tests(), suite.versions.base),
+        base=suite.versions.new_tests(),
         edits=change.secrets.decoy_edits("search"),
         forbidden=change.secrets.decoy_words,
         edits_for=edits_for,

@@ -3,7 +3,8 @@
 import heapq
 import random
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 
 from fencewalk.languages.variants import NEW_CALL, Function, Knob, Rewrite, Script, Value, Varier
 from fencewalk.search.goals import ELSEWHERE, Goal
@@ -15,11 +16,11 @@ from fencewalk.search.values import variations
 MAX_PARENTS = 14
 MAX_KNOBS = 24
 MAX_COST = 5.5
-# Each child that a parent or a knob has had makes its next one wait, so that others get a turn.
+# Each child of a parent, and each edit of one kind, makes the next wait: others get a turn.
 PARENT_FATIGUE = 0.02
-KNOB_FATIGUE = 0.03
+KIND_FATIGUE = 0.12
 # An option that the function never names seldom reaches it.
-UNRELATED_OPTION = 1.3
+UNRELATED = 1.3
 
 
 class Breeder:
@@ -80,7 +81,7 @@ class Breeder:
             + 0.4 * variant.cost
             + 0.5 * variant.bulk
             + 0.25 * min(entry.sameness, 4)
-            + 1.5 * (not self._notebook.is_sound(entry))
+            + (1.0 if self._notebook.is_sound(entry) else 2.0) * bool(entry.on_change.thrown)
             + min(2.0, 15 * self._notebook.seconds(entry.script))
             + PARENT_FATIGUE * self._children.get(entry.script, 0)
         )
@@ -100,24 +101,30 @@ class Breeder:
 
     def _new_values(self, entry: Entry, function: Function) -> Iterator[tuple[float, Rewrite]]:
         script, luck = entry.script, random.Random(f"{entry.script.code} {function.name}")
-        knobs = sorted(self._varier.knobs(script), key=lambda knob: self._delay(knob, function))
-        for knob in knobs[:MAX_KNOBS]:
+        delays = [(self._delay(knob, entry, function), knob) for knob in self._varier.knobs(script)]
+        for delay, knob in sorted(delays, key=lambda pair: pair[0])[:MAX_KNOBS]:
             borrowed = self.vocabulary.given_to(knob.name, knob.value)
-            hints = Hints(function.constants, entry.on_change.compared, borrowed)
-            delay = self._delay(knob, function)
-            found = variations(knob, hints, luck)
-            for rank, one in enumerate(found[: 6 if knob.start == knob.end else None]):
+            words = self._words[function]
+            # What the function looks for is no use in a value that never gets to it.
+            hints = Hints(function.constants, entry.on_change.compared, borrowed, words)
+            hints = hints if delay < UNRELATED else Hints(borrowed=borrowed)
+            kinds: Counter[str] = Counter()
+            for one in variations(knob, hints, luck)[: None if delay < UNRELATED else 8]:
                 if code := self._with(script, knob, one.value):
-                    words = one.words.replace("{}", knob.name or "input")
-                    edit = Rewrite(code, one.technique, words, one.cost)
-                    yield one.cost - one.promise + delay + KNOB_FATIGUE * min(rank, 25), edit
+                    name = one.words.replace("{}", knob.name or "input")
+                    wait = one.cost - one.promise + delay + KIND_FATIGUE * kinds[one.kind]
+                    kinds[one.kind] += 1
+                    yield wait, Rewrite(code, one.technique, name, one.cost)
 
-    def _delay(self, knob: Knob, function: Function) -> float:
+    def _delay(self, knob: Knob, entry: Entry, function: Function) -> float:
+        """The likelier it is that the value gets to the function, the less."""
         if knob.name in function.new_parameters:
             return -0.8
         if knob.name in self._words[function]:
-            return -0.3
-        return UNRELATED_OPTION if knob.start == knob.end else 0
+            return -0.4
+        if knob.start == knob.end:
+            return UNRELATED
+        return 0 if _arrives(knob.value, entry.on_change.received) else UNRELATED / 2
 
     def _with(self, script: Script, knob: Knob, value: Value) -> str:
         """Empty where the language can't spell the value."""
@@ -126,3 +133,17 @@ class Breeder:
             return ""
         text = knob.template.replace("{}", spelled, 1)
         return script.code[: knob.start] + text + script.code[knob.end :]
+
+
+def _arrives(value: Value, received: Collection[str | float]) -> bool:
+    """Whether the functions got it, or a piece of it. Yes, where nobody can tell."""
+    if isinstance(value, list | tuple | dict):
+        parts = value.values() if isinstance(value, dict) else value
+        return not value or any(_arrives(part, received) for part in parts)
+    if not received or value is None or isinstance(value, bool | bytes):
+        return True
+    if not isinstance(value, str):
+        return value in received
+    pieces = [one.strip().lower() for one in received if isinstance(one, str)]
+    text = value.lower()
+    return any(one in text or text[:40].strip() in one for one in pieces if len(one) > 1)

@@ -16,6 +16,8 @@ Shift = Literal["crashes", "refuses", "accepts", "loses", "mended", "alters"]
 # An input further than this from the tests' own is one that no caller could mean.
 SENSIBLE = 2.3
 LISTED = 3.2
+# A difference that only a look further away than this shows is seldom one that callers see.
+PLAIN = 2.6
 _SUSPECT: dict[Shift, str] = {
     "crashes": "A call that worked now crashes.",
     "accepts": "Input that was refused is now accepted.",
@@ -47,19 +49,14 @@ class Shifted:
     leads: Sequence[Lead]
 
 
-def sort_differences(
-    notebook: Notebook, varier: Varier, functions: Sequence[Function], intent: Intent
-) -> list[Shifted]:
+def sort_differences(notebook: Notebook, varier: Varier, intent: Intent) -> list[Shifted]:
     """Suspects first."""
-    return _Sorter(notebook, varier, functions, intent).sorted()
+    return _Sorter(notebook, varier, intent).sorted()
 
 
 class _Sorter:
-    def __init__(
-        self, notebook: Notebook, varier: Varier, functions: Sequence[Function], intent: Intent
-    ) -> None:
+    def __init__(self, notebook: Notebook, varier: Varier, intent: Intent) -> None:
         self._notebook, self._varier, self._intent = notebook, varier, intent
-        self._functions = functions
         compared = [entry for entry in notebook.entries.values() if entry.on_base]
         self._leads = {entry: lead for entry in compared if (lead := self._lead(entry))}
         # How many scripts run each line, and do the same on the base.
@@ -79,7 +76,11 @@ class _Sorter:
             list
         )
         for entry, lead in self._leads.items():
-            if entry.variant.cost <= LISTED and (found := self._cause(entry)):
+            if (
+                entry.variant.cost <= LISTED
+                and lead.contrast.cost <= PLAIN
+                and (found := self._cause(entry))
+            ):
                 function, cause = found
                 shift = _shift(entry, lead)
                 sort, reason = self._sort(entry, shift, function, cause)
@@ -112,7 +113,9 @@ class _Sorter:
             key=lambda place: (place != thrown_at, self._innocent[place], place),
             default=None,
         )
-        around = [one for one in self._functions if cause and _holds(one, cause)]
+        around = [
+            one for one in entry.ran if cause and one.path == cause[0] and cause[1] in one.lines
+        ]
         return (around[0], cause) if cause and around else None
 
     def _sort(
@@ -157,10 +160,6 @@ def _agree(one: dict[str, type], other: dict[str, type]) -> bool:
 def _differs(notebook: Notebook, entry: Entry) -> bool:
     assert entry.on_base
     return notebook.contrast(entry, entry.on_change, entry.on_base) is not None
-
-
-def _holds(function: Function, place: Place) -> bool:
-    return place[0] == function.path and place[1] in function.lines
 
 
 def _name(seen: Observation) -> str:

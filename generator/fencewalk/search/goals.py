@@ -34,13 +34,15 @@ class Goal:
     weight: float = 1
     # The changed lines that it is about.
     lines: frozenset[tuple[str, int]] = frozenset()
+    _wanted: dict[Function, list[int]] = field(default_factory=dict)
     _distances: dict[Entry, tuple[float, Function]] = field(default_factory=dict)
 
     def approach(self, entry: Entry) -> tuple[float, Function]:
         """How far a script is from the goal, and the function through which it gets there."""
         if entry not in self._distances:
-            ways = [(self._distance(entry, function), function) for function in self.functions]
-            self._distances[entry] = min(ways, key=lambda way: way[0])
+            ways = [(self._distance(entry, one), one) for one in self.functions if one in entry.ran]
+            elsewhere = ELSEWHERE, self.functions[0]
+            self._distances[entry] = min(ways, key=lambda way: way[0], default=elsewhere)
         return self._distances[entry]
 
     def enters(self, entry: Entry) -> bool:
@@ -52,17 +54,14 @@ class Goal:
         return any(one and (one.seen, one.thrown) != (own.seen, own.thrown) for one in others)
 
     def _distance(self, entry: Entry, function: Function) -> float:
-        seen = entry.on_change
-        ran = [
-            line for path, line in seen.lines if path == function.path and line in function.lines
-        ]
-        if not ran:
-            return ELSEWHERE
+        seen, ran = entry.on_change, entry.ran[function]
         if any(target.mutation in seen.infected for target in self.targets):
             return 0
-        wanted = [line for path, line in self.lines if path == function.path]
-        wanted = [line for line in wanted if line in function.lines]
-        if not wanted or set(wanted) & set(ran):
+        if function not in self._wanted:
+            own = [line for line in function.lines if (function.path, line) in self.lines]
+            self._wanted[function] = own
+        wanted = self._wanted[function]
+        if not wanted or not ran.isdisjoint(wanted):
             return 0.5 if self.targets else 0
         # The nearer that it came from above, the fewer branches are left to flip.
         before = [line for line in ran if line < min(wanted)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -50,6 +50,12 @@ class Hints:
     compared: Sequence[tuple[Value, Value]] = ()
     # What other tests give to the same parameter.
     borrowed: Sequence[Value] = ()
+    # The words of the function's code.
+    words: Collection[str] = ()
+
+    def promise(self, pattern: str) -> float:
+        """More for an edit of the kind that the code deals in, such as spaces where it strips."""
+        return 0.6 * any(re.fullmatch(pattern, word) for word in self.words)
 
     def of_kind(self, kind: type[T]) -> list[T]:
         sides = [side for pair in self.compared for side in pair]

@@ -36,7 +36,8 @@ MAX_TARGETS = 8
 # A mutant that only a fresh start can load costs a job: so many in a round, on so many scripts.
 MAX_RELOADED = 3
 RELOADED_SCRIPTS = 150
-SHRUNK_DIFFERENCES = 8
+SHRUNK_DIFFERENCES = 6
+REPEATED = 8
 # A round with less work than this, or than a start-up, is not split between two jobs.
 SPLIT_SECONDS = 0.6
 
@@ -48,8 +49,8 @@ class Request:
     # Every changed function, with its text.
     functions: Mapping[Function, str]
     intent: Intent
-    # The base under the change's tests; and under its own, for a file that needs the new code.
-    bases: tuple[Edits, Edits]
+    # The base's code under the change's tests.
+    base: Edits
     # What every job gets, and the words that it puts where secrets were.
     edits: Edits
     forbidden: Sequence[str]
@@ -63,18 +64,16 @@ class Request:
 
 class Search:
     def __init__(self, varier: Varier, request: Request, run: RunJobs) -> None:
-        self.notebook = Notebook(varier, request.forbidden)
+        self.notebook = Notebook(varier, request.functions, request.forbidden)
         self.was_cut_short = False
         self.varier, self._request, self._run = varier, request, run
         self._breeder = Breeder(varier, self.notebook, request.functions)
         self._sent: set[tuple[str, str]] = set()
-        self._numbers = itertools.count(1)
         self._spent = self._start_up = 0.0
-        self._shrunk: set[Script] = set()
+        self._shrunk: set[Entry] = set()
         self._cut: list[Variant] = []
         # The scripts that have been sent to the base, and to each reloaded mutant.
         self._compared: dict[Mutation | None, set[Script]] = {None: set()}
-        self._needs_old_tests: set[str] = set()
         # Worked out once after each round.
         self._leads: dict[Goal, list[Lead]] = {}
         self._differences: list[Shifted] | None = None
@@ -88,9 +87,10 @@ class Search:
             if number and seconds < self._start_up:
                 break
             again = self._to_refine()
-            self._round([*again, *(self._children(seconds) if number else self._seeds())], seconds)
+            fresh = self._children(seconds) if number else self._seeds()
+            self._round([*again, *fresh], seconds, self._to_repeat() if number == 1 else [])
         for share in SHRINKING_SHARES:
-            self._round(self._to_refine(), share * allowance)
+            self._round(self._to_refine(), share * allowance, self._to_repeat())
 
     def leads(self, goal: Goal) -> list[Lead]:
         if goal not in self._leads:
@@ -112,8 +112,7 @@ class Search:
 
     def differences(self) -> list[Shifted]:
         if self._differences is None:
-            functions, intent = [*self._request.functions], self._request.intent
-            self._differences = sort_differences(self.notebook, self.varier, functions, intent)
+            self._differences = sort_differences(self.notebook, self.varier, self._request.intent)
         return self._differences
 
     def _seeds(self) -> list[Variant]:
@@ -157,16 +156,17 @@ class Search:
         return [*(one.leads[0] for one in suspects), *gaps]
 
     def _to_refine(self) -> list[Variant]:
-        """The best scripts so far: once more, to see that they are steady; and shortened."""
-        rows = []
-        for lead in self._best_leads():
-            entry = lead.entry
-            row = [] if self.notebook.is_steady(entry, lead.contrast) else [entry.variant]
-            if entry.script not in self._shrunk:
-                self._shrunk.add(entry.script)
-                row += self._unsent(self._breeder.shrunk(entry.variant))
-            rows.append(row)
-        return list(_in_turn(rows))
+        """The best scripts so far, shortened."""
+        entries = [lead.entry for lead in self._best_leads() if lead.entry not in self._shrunk]
+        self._shrunk |= set(entries)
+        return list(_in_turn(self._unsent(self._breeder.shrunk(one.variant)) for one in entries))
+
+    def _to_repeat(self) -> list[Script]:
+        """Run again with other luck, these show which looks are steady."""
+        leads = [lead for goal in self._request.gaps for lead in self.leads(goal)[:REPEATED]]
+        leads += [lead for one in self.differences() for lead in one.leads[:REPEATED]]
+        unsure = [one for one in leads if not self.notebook.is_steady(one.entry, one.contrast)]
+        return list(dict.fromkeys(lead.entry.script for lead in unsure))
 
     def _unsent(self, variants: Iterable[Variant]) -> list[Variant]:
         found = []
@@ -177,12 +177,15 @@ class Search:
                 found.append(variant)
         return found
 
-    def _round(self, variants: Sequence[Variant], seconds: float) -> None:
+    def _round(self, variants: Sequence[Variant], seconds: float, again: Sequence[Script]) -> None:
         if not self._request.may_go_on():
             self.was_cut_short = True
             return
         by_script = {variant.script: variant for variant in variants}
         own = self._own_batches(list(by_script), seconds * (1 - BASE_SHARE))
+        if again:
+            own.append(Batch(again, seconds / 4, self._request.edits, number=1))
+            by_script |= {script: self.notebook.entries[script].variant for script in again}
         others = [*self._base_batches(seconds * BASE_SHARE), *self._reloaded(seconds)]
         batches = [*own, *(batch for _, batch in others)]
         ran = self._run([self.varier.job(batch) for batch in batches]) if batches else []
@@ -211,8 +214,7 @@ class Search:
         mutations = [one.mutation for one in targets if self.varier.can_switch(one.mutation)]
         edits, functions = self._request.edits, list(self._request.functions)
         return [
-            Batch(share, seconds / len(shares), edits, functions, mutations, next(self._numbers))
-            for share in shares
+            Batch(share, seconds / len(shares), edits, functions, mutations) for share in shares
         ]
 
     def _wanted(self, goal: Goal) -> Sequence[Target]:
@@ -228,16 +230,8 @@ class Search:
         best = [lead.entry for lead in self._best_leads()]
         entries.sort(key=lambda entry: (entry not in best, *_most_telling(entry)))
         waiting = [entry.script for entry in entries if entry.script not in self._compared[None]]
-        batches = []
-        for is_old, edits in enumerate(self._request.bases):
-            scripts = [
-                one for one in waiting if (file_of(one.test) in self._needs_old_tests) == is_old
-            ]
-            if scripts:
-                share = seconds * len(scripts) / len(waiting)
-                edits = {**edits, **self._request.edits}
-                batches.append((None, Batch(scripts, share, edits, number=next(self._numbers))))
-        return batches
+        edits = {**self._request.base, **self._request.edits}
+        return [(None, Batch(waiting[:MAX_INPUTS], seconds, edits))] if waiting else []
 
     def _reloaded(self, seconds: float) -> list[tuple[Mutation, Batch]]:
         """For the mutants of constants and defaults: the least tried first."""
@@ -257,7 +251,7 @@ class Search:
                         (len(done) / 100 + rank, target.mutation, scripts[:RELOADED_SCRIPTS])
                     )
         return [
-            (mutation, Batch(scripts, seconds / 8, edits, number=next(self._numbers)))
+            (mutation, Batch(scripts, seconds / 8, edits))
             for _, mutation, scripts in sorted(waiting, key=lambda one: one[0])[:MAX_RELOADED]
             for edits in [{**self._request.edits, **self._request.edits_for(mutation)}]
         ]
@@ -289,22 +283,16 @@ class Search:
                 self.notebook.entries[script].on_mutants[mutation] = seen
             else:
                 self.notebook.entries[script].on_base = seen
-        silent = {file_of(one.test) for one in batch.scripts[:50]} - {
-            file_of(one.test) for one in results.plain
-        }
-        if mutation or silent & self._needs_old_tests:
-            self._compared[mutation] |= {
-                one for one in batch.scripts if mutation or file_of(one.test) in silent
-            }
-        if not mutation:
-            self._needs_old_tests |= silent
+        # Those before the last that it got to were passed over for good.
+        done = [place for place, script in enumerate(batch.scripts) if script in results.plain]
+        self._compared[mutation] |= set(batch.scripts[: max(done) // 2 if done else None])
 
 
-def _most_telling(entry: Entry) -> tuple[bool, float]:
-    """The tests' own inputs; then those that throw, take a new way or are most natural."""
-    thrown = entry.on_change.thrown
-    is_news = bool(thrown and not thrown.is_misuse)
-    return not entry.variant.is_own, entry.variant.cost + 0.3 * min(entry.sameness, 5) - is_news
+def _most_telling(entry: Entry) -> float:
+    """The tests' own inputs and those that crash; then those that take a new way or are natural."""
+    variant, thrown = entry.variant, entry.on_change.thrown
+    is_crash = bool(thrown and not (thrown.is_misuse or thrown.is_deliberate))
+    return variant.cost + 0.3 * min(entry.sameness, 4) - is_crash - 0.5 * variant.is_own
 
 
 def _in_turn(rows: Iterable[Iterable[T]]) -> Iterator[T]:

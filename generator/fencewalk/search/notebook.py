@@ -1,11 +1,11 @@
 """All that the search has run, and what it has learned from that."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from fencewalk.languages.interface import Mutation
-from fencewalk.languages.variants import Observation, Rewrite, Script, Varier
+from fencewalk.languages.variants import Function, Observation, Rewrite, Script, Varier
 from fencewalk.record.base import function_of
 from fencewalk.search.contrast import Contrast, contrasts
 
@@ -51,6 +51,8 @@ class Entry:
 
     variant: Variant
     on_change: Observation
+    # The lines that it ran, in each changed function that it entered.
+    ran: dict[Function, set[int]]
     # How many took the same way through the changed code before it.
     sameness: int = 0
     # It showed something new, so it is worth varying further.
@@ -65,10 +67,13 @@ class Entry:
 
 
 class Notebook:
-    def __init__(self, varier: Varier, forbidden: Sequence[str]) -> None:
+    def __init__(
+        self, varier: Varier, functions: Iterable[Function], forbidden: Sequence[str]
+    ) -> None:
         """No check may hold one of the `forbidden` words."""
         self.entries: dict[Script, Entry] = {}
         self._varier, self._forbidden = varier, forbidden
+        self._owners = {(one.path, line): one for one in functions for line in one.lines}
         self._ways: Counter[frozenset[int]] = Counter()
         self._infections: Counter[Mutation] = Counter()
         self._seconds: dict[str, float] = {}
@@ -84,7 +89,10 @@ class Notebook:
         if entry := self.entries.get(variant.script):
             self._compare_runs(function_of(test), entry.on_change, seen)
             return entry
-        entry = self.entries[variant.script] = Entry(variant, seen, self._ways[seen.branches])
+        ran: dict[Function, set[int]] = {}
+        for place in seen.lines & self._owners.keys():
+            ran.setdefault(self._owners[place], set()).add(place[1])
+        entry = self.entries[variant.script] = Entry(variant, seen, ran, self._ways[seen.branches])
         if seen.thrown and variant.is_own and not seen.thrown.is_misuse:
             self._expected[function_of(test)] |= {seen.thrown.name} - {"AssertionError"}
         is_sound = self.is_sound(entry)

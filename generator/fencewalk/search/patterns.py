@@ -29,6 +29,19 @@ def samples(pattern: str, luck: random.Random, count: int = 6) -> list[str]:
     return list(dict.fromkeys(filter(None, (_sample(tree, luck)[:80] for _ in range(count)))))
 
 
+def first_match(pattern: str, text: str) -> tuple[int, int] | None:
+    """Only for a pattern with no repeated group, as one of those can take for ever."""
+    if len(text) > 200 or re.search(r"\)[*+{]", pattern) or len(re.findall(r"[*+]", pattern)) > 3:
+        return None
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            found = re.search(pattern, text)
+    except (re.error, RecursionError, OverflowError):
+        return None
+    return found.span() if found and found[0] else None
+
+
 def _sample(tree: Any, luck: random.Random) -> str:
     return "".join(_piece(str(kind), value, luck) for kind, value in tree)[:200]
 

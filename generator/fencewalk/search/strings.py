@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from fencewalk.languages.variants import Pattern
 from fencewalk.search.hints import Hints, distinct
-from fencewalk.search.patterns import samples
+from fencewalk.search.patterns import first_match, samples
 from fencewalk.search.variation import Variation
 
 _EDITED = "an edited string"
@@ -42,9 +42,11 @@ _MARKS = {
     "$": "dollar sign",
     "0": "zero",
     "\r\n": "crlf",
+    "\x00": "null character",
 }
 MAX_SIZE = 5000
-RANDOM_EDITS = 60
+RANDOM_EDITS = 70
+LINE_EDITS = 24
 
 
 def named(text: str) -> str:
@@ -54,37 +56,57 @@ def named(text: str) -> str:
 
 
 def other_strings(text: str, hints: Hints, luck: random.Random) -> Iterator[Variation]:
-    marks = [one for one in hints.of_kind(str) if 0 < len(one) <= 40]
-    for pattern in hints.of_kind(Pattern):
-        marks += samples(pattern, luck)
-    marks = distinct(marks)
+    marks = _marks(hints, luck)
+    others = [one for one in hints.borrowed if isinstance(one, str) and one and one != text]
     yield from _compared(text, hints)
-    yield from _edge_cases(text)
+    yield from _edge_cases(text, hints)
+    yield from _other_lines(text, marks, hints, luck)
     for mark in luck.sample(marks, min(len(marks), 12)):
         if len(text) < 30:
-            yield Variation(mark, _EDITED, f"{named(mark)} {{}}", 1.2, 0.3)
-        yield Variation(text + mark, _EDITED, f"{{}} ending in {named(mark)}", 1.6, 0.3)
-        yield Variation(mark + text, _EDITED, f"{{}} starting with {named(mark)}", 1.6, 0.3)
-    others = [one for one in hints.borrowed if isinstance(one, str) and one and one != text]
-    for other in luck.sample(others, min(len(others), 8)):
-        yield Variation(other, "another test's value", "other {}", 1, -0.5)
+            yield Variation(mark, _EDITED, f"{named(mark)} {{}}", 1.3, 0.3, "mark")
+        yield Variation(text + mark, _EDITED, f"trailing {named(mark)}", 1.6, 0.3, "end")
+        yield Variation(mark + text, _EDITED, f"leading {named(mark)}", 1.6, 0.3, "start")
+    for other in luck.sample(others, min(len(others), 12)):
+        yield Variation(other, "another test's value", "other {}", 1, -0.2)
+    yield from _matches(text, hints, luck)
     yield from _sizes(text, hints)
     yield from _numbers_within(text, hints, luck)
-    for _ in range(RANDOM_EDITS if text else 0):
-        yield _random_edit(_TOKEN.findall(text), marks, others, luck)
+    tokens = _TOKEN.findall(text)
+    for _ in range(min(RANDOM_EDITS, 12 * len(tokens))):
+        yield _random_edit(tokens, marks, others, luck)
+
+
+def _marks(hints: Hints, luck: random.Random) -> list[str]:
+    """What the code looks for: short strings, members of sets of characters, and matches."""
+    marks = []
+    for one in hints.of_kind(str):
+        is_set = len(set(one)) == len(one) > 3 and not one.isalpha()
+        marks += luck.sample(one, 4) if is_set else [one] * (0 < len(one) <= 30)
+    for pattern in hints.of_kind(Pattern):
+        marks += samples(pattern, luck)
+    return distinct(marks)
 
 
 def _compared(text: str, hints: Hints) -> Iterator[Variation]:
-    """Where a part of the string was compared with something, it becomes that."""
+    """Where a part of the string was compared with something, it becomes that, or nearly."""
     for own, other in hints.swaps:
         if isinstance(own, str) and isinstance(other, str) and own.strip() and own != other:
             found = re.search(re.escape(own), text, re.IGNORECASE)
             if found and (len(own) > 1 or len(other) < 3):
-                edited = text[: found.start()] + other + text[found.end() :]
-                yield Variation(edited, "a compared value", f"{named(other)} {{}}", 1.1, 0.6)
+                before, after = text[: found.start()], text[found.end() :]
+                for piece, words, cost in (
+                    (other, f"{named(other)} {{}}", 1.1),
+                    (other + own, f"leading {named(other)}", 1.7),
+                    (own + other, f"trailing {named(other)}", 1.7),
+                    (other[:-1] or other, "partial {}", 1.5),
+                    (other + "x", "longer {}", 1.5),
+                ):
+                    yield Variation(
+                        before + piece + after, "a compared value", words, cost, 0.6, "compared"
+                    )
 
 
-def _edge_cases(text: str) -> Iterator[Variation]:
+def _edge_cases(text: str, hints: Hints) -> Iterator[Variation]:
     yield Variation("", _EDITED, "empty {}", 1)
     if not text:
         yield Variation("a", _EDITED, "given {}", 1)
@@ -92,25 +114,66 @@ def _edge_cases(text: str) -> Iterator[Variation]:
     separator = (
         "\n\n" if "\n" in text or "<" in text else next((s for s in ",;/ " if s in text), " ")
     )
-    for edited, words, cost in (
-        (text[:-1], "shortened {}", 1.4),
-        (text[1:], "shortened {}", 1.7),
-        (text[: (len(text) + 1) // 2], "partial {}", 1.5),
-        (text[:1], "one character {}", 1.6),
-        (text + "x", "longer {}", 1.3),
-        (text.upper(), "uppercase {}", 1.2),
-        (text.lower(), "lowercase {}", 1.2),
-        (text.title(), "capitalized {}", 1.6),
-        (f" {text}", "leading space", 1.4),
-        (f"{text} ", "trailing space", 1.4),
-        (f"{text}\n", "trailing newline", 1.4),
-        (" ", "blank {}", 1.6),
-        (text + separator + text, "repeated {}", 1.5),
-        (text + text, "repeated {}", 1.8),
-        (text + "é", "non ascii {}", 1.5),
-        ("unknown", "unknown {}", 1.2 + len(text) / 40),
+    spaces = hints.promise(r"[lr]?strip|trim\w*|isspace|split")
+    case = hints.promise(r"(to)?(lower|upper|Lower|Upper)(Case)?|casefold|I|IGNORECASE")
+    coding = hints.promise(r"(en|de)code\w*|ASCII|ascii|normalize|quote")
+    for edited, words, cost, promise in (
+        (text[:-1], "shortened {}", 1.4, 0),
+        (text[1:], "shortened {}", 1.7, 0),
+        (text[: (len(text) + 1) // 2], "partial {}", 1.5, 0),
+        (text[:1], "one character {}", 1.6, 0),
+        (text + "x", "longer {}", 1.3, 0),
+        (text.upper(), "uppercase {}", 1.3, case),
+        (text.lower(), "lowercase {}", 1.2, case),
+        (text.title(), "capitalized {}", 1.6, case),
+        (f" {text}", "leading space", 1.4, spaces),
+        (f"{text} ", "trailing space", 1.4, spaces),
+        (f"{text}\n", "trailing newline", 1.4, spaces),
+        (re.sub(r"([,;:=|]+)", r" \1 ", text), "spaces in {}", 1.5, spaces),
+        (text.replace(" ", ""), "{} without spaces", 1.6, spaces),
+        (" ", "blank {}", 1.6, spaces),
+        (text + separator + text, "repeated {}", 1.5, 0),
+        (text + text, "repeated {}", 1.8, 0),
+        (text + "é", "non ascii {}", 1.5, coding),
+        ("unknown", "unknown {}", 1.2 + len(text) / 40, 0),
     ):
-        yield Variation(edited, _EDITED, words, cost)
+        yield Variation(edited, _EDITED, words, cost, promise)
+
+
+def _other_lines(
+    text: str, marks: list[str], hints: Hints, luck: random.Random
+) -> Iterator[Variation]:
+    lines = text.split("\n")
+    if len(lines) < 2:
+        return
+    spaces = hints.promise(r"[lr]?strip|trim\w*")
+    yield Variation("\n".join(f"  {one}" for one in lines), _EDITED, "indented {}", 1.3, spaces)
+    yield Variation("\r\n".join(lines), _EDITED, "crlf {}", 1.5)
+    for _ in range(LINE_EDITS):
+        at = luck.choice((0, len(lines), luck.randrange(len(lines)), luck.randrange(len(lines))))
+        line = luck.choice(lines)
+        middle, after, words = luck.choice(
+            (
+                ([], at + 1, "missing line"),
+                ([line], at, "extra line"),
+                ([luck.choice(["text", "", *marks[:8]])], at, "extra line"),
+                (["", "text", ""], at, "extra paragraph"),
+                ([one + " text" for one in lines[at : at + 1]], at + 1, "trailing text"),
+            )
+        )
+        yield Variation("\n".join([*lines[:at], *middle, *lines[after:]]), _EDITED, words, 1.5)
+
+
+def _matches(text: str, hints: Hints, luck: random.Random) -> Iterator[Variation]:
+    """What one of the code's patterns matches in the string becomes another match, or nearly."""
+    for pattern in hints.of_kind(Pattern)[:4]:
+        place = first_match(pattern, text)
+        for other in samples(pattern, luck, 8) if place else ():
+            assert place
+            cut = luck.randrange(len(other))
+            for piece, cost in ((other, 1.5), (other[:cut] + other[cut + 1 :], 1.9)):
+                edited = text[: place[0]] + piece + text[place[1] :]
+                yield Variation(edited, _EDITED, "other form of {}", cost, 0.5)
 
 
 def _sizes(text: str, hints: Hints) -> Iterator[Variation]:
@@ -136,7 +199,9 @@ def _numbers_within(text: str, hints: Hints, luck: random.Random) -> Iterator[Va
                 digits = str(other).zfill(len(place[0]) * place[0].startswith("0"))
                 edited = text[: place.start()] + digits + text[place.end() :]
                 promise = 0.5 if other in near else -0.3
-                yield Variation(edited, "a boundary value", f"{other} in {{}}", 1.3, promise)
+                yield Variation(
+                    edited, "a boundary value", f"{other} in {{}}", 1.3, promise, "digits"
+                )
 
 
 def _random_edit(
@@ -149,9 +214,11 @@ def _random_edit(
     )
     way = luck.random()
     if way < 0.15:
-        return Variation(before + after, _EDITED, f"{{}} without {named(piece)}", 1.8)
+        return Variation(before + after, _EDITED, f"{{}} without {named(piece)}", 1.8, 0, "cut")
     if way < 0.25:
-        return Variation(before + piece * 2 + after, _EDITED, f"repeated {named(piece)}", 1.9)
+        return Variation(
+            before + piece * 2 + after, _EDITED, f"repeated {named(piece)}", 1.9, 0, "repeat"
+        )
     if way < 0.45 and others:
         donor = _TOKEN.findall(luck.choice(others))
         first = luck.choice((0, luck.randrange(len(donor))))
@@ -159,7 +226,9 @@ def _random_edit(
     else:
         mark = luck.choice(marks if marks and way < 0.75 else list(_MARKS))
     middle = luck.choice((mark + piece, mark + piece, mark, piece[:1] + mark + piece[1:]))
-    return Variation(before + middle + after, _EDITED, f"{named(mark)} in {{}}", 1.9)
+    return Variation(
+        before + middle + after, _EDITED, f"{named(mark)} in {{}}", 1.9, 0.2, f"insert {way:.1f}"
+    )
 
 
 def shorter_strings(text: str) -> Iterator[str]:

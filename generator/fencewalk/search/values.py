@@ -34,6 +34,14 @@ def _all(knob: Knob, hints: Hints, luck: random.Random) -> Iterator[Variation]:
             yield Variation(other, "another test's value", _given(other), 1.2)
     if value is not None and None in hints.constants:
         yield Variation(None, _DATA, "no {}", 2.4)
+    if knob.name and value is not None:
+        wrong = 1 if isinstance(value, str) else "invalid"
+        promise = 2 * hints.promise(r"\w*[vV]alid\w*|TypeError|isinstance|typeof")
+        yield Variation(wrong, "a value of another type", "invalid {}", 2.5, promise)
+    if value is None and (not knob.likely or any(isinstance(one, dict) for one in knob.likely)):
+        yield from (
+            one._replace(cost=one.cost + 0.6 * (not knob.likely)) for one in _dicts({}, hints)
+        )
     match value:
         case None if not knob.likely:
             for other in (*hints.of_kind(str)[:4], *_ANYTHING):
@@ -68,21 +76,21 @@ def _numbers(number: float, hints: Hints) -> Iterator[Variation]:
     for own, other in hints.swaps:
         if isinstance(own, int | float) and isinstance(other, int | float) and own != other:
             # Most often the number itself was compared; else perhaps a sum or a product of it.
-            limits = (
-                [other] if own == number else [number + other - own, number * other / (own or 1)]
-            )
+            limits = [other] if own == number else [number + other - own]
+            limits += [number * other // own] if own and number * other % own == 0 else []
+            limits = [one for one in limits if own == number or abs(one) <= 10 * abs(number) + 100]
             near += [kind(limit + step) for limit in limits for step in (0, 1, -1)]
     mentioned = [*hints.of_kind(int), *hints.of_kind(float)][:8]
     expects_negative = number < 0 or any(one < 0 for one in mentioned)
     for others, cost, promise in (
-        (distinct(near)[:12], 1, 0.5),
+        (distinct(near)[:12], 1.05, 0.5),
         ([0, 1, number + 1, number - 1], 1, 0),
         ([one + step for one in mentioned for step in (0, 1, -1)], 1.3, 0),
         ([number * 2, number * 10, 100, -1, -number], 1.5, 0),
     ):
         for other in map(kind, others):
             strangeness = 1.2 * (other < 0 and not expects_negative) + (abs(other) > 1e5)
-            yield Variation(other, _BOUNDARY, _given(other), cost + strangeness, promise)
+            yield Variation(other, _BOUNDARY, _given(other), cost + strangeness, promise, f"{cost}")
     yield Variation(number + 0.5, _BOUNDARY, "fractional {}", 1.2 if kind is float else 2.6)
 
 
@@ -122,6 +130,7 @@ def _dicts(table: dict[Value, Value], hints: Hints) -> Iterator[Variation]:
     usual = next(iter(table.values()), "a")
     keys = [one for one in hints.of_kind(str) if 0 < len(one) < 25 and " " not in one]
     for key in [one for one in keys if one not in table][:10]:
-        for value in distinct([usual, True, "a", 1])[:3]:
-            yield Variation({**table, key: value}, _DATA, f"with {named(key)}", 1.5)
+        for value in distinct([usual, False, True, 1]):
+            words = _given(value).replace("{}", named(key))
+            yield Variation({**table, key: value}, _DATA, words, 1.4, 0.3, f"key {value}")
     yield Variation({**table, "extra": usual}, _DATA, "extra key", 1.3)

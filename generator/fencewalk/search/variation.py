@@ -14,3 +14,9 @@ class Variation(NamedTuple):
     cost: float
     # How much sooner to try it than its cost suggests, as the code itself pointed to it.
     promise: float = 0
+    # Edits that are much alike share this, and take turns with others.
+    family: str = ""
+
+    @property
+    def kind(self) -> str:
+        return self.family or self.words

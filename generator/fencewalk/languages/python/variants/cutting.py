@@ -3,7 +3,7 @@
 import ast
 import copy
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from fencewalk.languages.python.source import dotted_name, last_name
@@ -276,6 +276,24 @@ def _with_own_set_up(seed: Seed, code: str) -> Iterator[str]:
                 own = re.sub(rf"\bself\.{name}\b", name, code)
                 if own != code and name not in used(read(code).tree):
                     yield f"{name} = {ast.unparse(value)}\n{own}"
+
+
+def with_turns(code: str, values: Mapping[str, str | None]) -> str:
+    """With the values that a turn of a loop had, in place of the code that picked them."""
+    if "= list(" not in code:
+        return code
+    tree = ast.parse(code)
+    for block in [tree, *(one for one in ast.walk(tree) if isinstance(one, Block))]:
+        for place, node in reversed(list(enumerate(block.body))):
+            match node:
+                case ast.Assign([target], ast.Subscript(ast.Call(ast.Name("list")))):
+                    names = [one.id for one in ast.walk(target) if isinstance(one, ast.Name)]
+                    names = [name for name in names if name in used(tree)]
+                    if all(values.get(name) for name in names):
+                        texts = [f"{name} = {values[name]}" for name in names]
+                        block.body[place : place + 1] = ast.parse("\n".join(texts)).body
+    steps = list(_flat(tree.body))
+    return write(_nested(_fed(steps, list(_flat(read(code).tree.body))))) if steps else code
 
 
 def shortened(code: str) -> list[str]:

@@ -12,12 +12,23 @@ from fencewalk.languages.python.source import Source, dotted_name, last_name, pa
 from fencewalk.languages.variants import Function, Pattern, Value
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
+MAX_HELPERS = 3
 _PURE_CALLS = re.compile(
     r"len|isinstance|issubclass|hasattr|callable|type|min|max|abs|int|float|str|bool|round"
     r"|lower|upper|[lr]?strip|(starts|ends)with|get|is[a-z]+|r?find|r?split|r?partition|replace"
 )
 _IMPURE = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Lambda, ast.comprehension)
-_REGEX_CALLS = {"compile", "match", "search", "fullmatch", "sub", "subn", "findall", "finditer"}
+_REGEX_CALLS = {
+    "compile",
+    "match",
+    "search",
+    "fullmatch",
+    "sub",
+    "subn",
+    "findall",
+    "finditer",
+    "split",
+}
 
 
 def definitions(node: ast.AST, within: str = "") -> Iterator[tuple[str, Definition]]:
@@ -36,10 +47,13 @@ def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Defin
     for name, node in definitions(parse(file.before)):
         before.setdefault(name, []).append(node)
     settings = list(_settings(source.tree))
+    classes = [one for one in ast.walk(source.tree) if isinstance(one, ast.ClassDef)]
+    helpers = [node for name, node in definitions(source.tree) if node.name.startswith("_")]
     found = {}
     for name, node in definitions(source.tree):
         used = _used_settings(node, settings)
-        edited = {line for one in used for line in lines_of(one)} & file.lines
+        lines = {line for one in used for line in lines_of(one)}
+        edited = (lines | {one.lineno for one in classes if node in one.body}) & file.lines
         old = before.get(name, [])
         is_same = any(
             ast.dump(one) == ast.dump(node) or essence(one) == essence(node) for one in old
@@ -47,6 +61,9 @@ def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Defin
         first = next((one for one in node.body if not _is_docstring(one)), None)
         if first is None or (is_same and not edited):
             continue
+        named = _names(node)
+        near: list[ast.stmt] = [one for one in helpers if one.name in named][:MAX_HELPERS]
+        near += [setting for one in near for setting in _used_settings(one, settings)]
         start, end = source.span(first)
         known = {one.arg for other in old for one in parameters(other)}
         function = Function(
@@ -55,7 +72,7 @@ def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Defin
             lines_of(node),
             Mutation(file.path, start, end, source.data[start:end], "entrance", "", name),
             frozenset(edited),
-            tuple(one for part in (node, *used, *old) for one in _constants(part)),
+            tuple(one for part in (node, *used, *old, *near) for one in _constants(part)),
             tuple(one.arg for one in parameters(node) if old and one.arg not in known),
             is_new=not old,
         )

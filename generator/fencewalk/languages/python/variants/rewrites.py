@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from keyword import iskeyword
 
 from fencewalk.languages.python.source import last_name
-from fencewalk.languages.python.variants.code import EXPECT, Code, bound, literal, used
+from fencewalk.languages.python.variants.code import EXPECT, Code, bound, literal, read, used
 from fencewalk.languages.python.variants.facts import Facts
 from fencewalk.languages.python.variants.functions import Definition, parameters
 from fencewalk.languages.python.variants.knobs import named_values, typical, unused_parameters
 from fencewalk.languages.variants import IT, NEW_CALL, Function, Rewrite, Value
 
 MAX_CALLS = 6
+_COPYING = re.compile(r"return (\w*\.?(deep)?copy|list|dict|set)\(|\.copy\(\)|\[:\]")
 _OPERATORS = {
     "__repr__": "repr({})",
     "__str__": "str({})",
@@ -45,6 +46,8 @@ class Callee:
     statement: str
     # What the project's tests give to a parameter, by its name.
     known: Mapping[str, Sequence[Value]]
+    # Keyword arguments that they give to calls which take any.
+    passed_on: Mapping[str, str]
 
     @property
     def owner(self) -> str:
@@ -119,6 +122,22 @@ def _other_steps(code: Code) -> Iterator[Rewrite]:
                     yield Rewrite(code.replaced(node, "pass"), "a dropped call", words, 1)
 
 
+def sharing(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
+    """Shows what a call does to a container that it is given, and whether it gives out its own."""
+    if not isinstance(call := code.subject, ast.Call):
+        return
+    for name, value in named_values(call, facts):
+        if isinstance(value, ast.List | ast.Dict | ast.Set) and name.isidentifier():
+            edited = read(code.replaced(value, name))
+            opening = f"{name} = {ast.unparse(value)}{code.line_break}"
+            if name not in used(code.tree):
+                text = edited.replaced(edited.last, opening + ast.unparse(edited.last))
+                yield Rewrite(text, "a named argument", f"effect on {name}", 0.6)
+    if _COPYING.search(ast.unparse(callee.node)):
+        again = f"{ast.unparse(call)}.clear(){code.line_break}{ast.unparse(call)}"
+        yield Rewrite(code.replaced(code.last, again), "a later change", "gives a copy", 1.2)
+
+
 def passing_on(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
     """The function's options, given to calls that pass on whatever they get."""
     options = _defaults(callee.node)
@@ -136,12 +155,32 @@ def passing_on(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
                 edited = code.replaced(call, ast.unparse(ast.Call(call.func, call.args, more)))
                 cost = 1 if one.arg in callee.function.new_parameters else 2
                 yield Rewrite(edited, "an optional argument", f"with {one.arg}", cost)
+        for name, text in callee.passed_on.items() if callee.node.args.kwarg else ():
+            if all(name != other.arg for other in call.keywords):
+                more = [*call.keywords, ast.keyword(name, ast.Name(text))]
+                edited = code.replaced(call, ast.unparse(ast.Call(call.func, call.args, more)))
+                yield Rewrite(edited, "an optional argument", f"with {name}", 1.3)
+
+
+def open_keywords(code: Code, facts: Facts) -> dict[str, str]:
+    """The literal keyword arguments that it gives to calls which take any."""
+    return {
+        keyword.arg: ast.unparse(keyword.value)
+        for call in code.inputs()
+        if isinstance(call, ast.Call)
+        if any(
+            one["kind"] == "VAR_KEYWORD"
+            for one in facts.signatures.get(ast.unparse(call.func)) or ()
+        )
+        for keyword in call.keywords
+        if keyword.arg and literal(keyword.value)
+    }
 
 
 def calls_to(code: Code, facts: Facts, callee: Callee, names: set[str]) -> Iterator[Rewrite]:
     """The function called outright. `names` are those that the test's file has."""
     name, owner = callee.node.name, callee.owner
-    if re.search(rf"\b{name}\b", code.text) or (name[0] == "_" and not name.endswith("__")):
+    if re.search(rf"\b{name}(\(| = )", code.text) or (name[0] == "_" and not name.endswith("__")):
         return
     marks = {last_name(one) for one in callee.node.decorator_list}
     is_bound = bool(owner) and name != "__init__" and not marks & {"classmethod", "staticmethod"}
@@ -149,8 +188,12 @@ def calls_to(code: Code, facts: Facts, callee: Callee, names: set[str]) -> Itera
         for arguments in _arguments(code, callee, skipped=1):
             if template := _OPERATORS.get(name):
                 call = template.format(receiver, ", ".join(arguments))
-            elif name.endswith("__") or marks & {"setter", "deleter"}:
+            elif name.endswith("__") or "deleter" in marks:
                 continue
+            elif "setter" in marks:
+                call = (
+                    f"{receiver}.{name} = {', '.join(arguments)}{code.line_break}{receiver}.{name}"
+                )
             elif any(mark.endswith("property") for mark in marks):
                 call = f"{receiver}.{name}"
             else:

@@ -50,6 +50,7 @@ SLOWDOWN = 10
 FIRST_RUN_SECONDS = 3
 # Scripts are run in order of worth, but so many at a time by class, which shares its fixtures.
 SORTED_TOGETHER = 150
+MAX_OPTIONS = 12
 
 
 class PythonVarier(Varier):
@@ -63,6 +64,7 @@ class PythonVarier(Varier):
         # By test file and name: the statement that imports it.
         self._imports: dict[str, dict[str, str]] = defaultdict(dict)
         self._known: dict[str, list[Value]] = defaultdict(list)
+        self._passed_on: dict[str, str] = {}
 
     def functions(self, file: ChangedFile) -> list[Function]:
         found = self._syntax.functions(file)
@@ -91,9 +93,11 @@ class PythonVarier(Varier):
         code, facts, path = read(script.code), self._facts[script.test], file_of(script.test)
         owner = function.name.partition(".")[0]
         statement = self._import_statements(function.path).get(owner, "")
-        callee = rewrites.Callee(function, self._nodes[function], statement, self._known)
+        passed_on = dict(list(self._passed_on.items())[:MAX_OPTIONS])
+        callee = rewrites.Callee(function, self._nodes[function], statement, self._known, passed_on)
         return [
             *rewrites.rewrites(code, facts, functools.partial(self._imported, path)),
+            *rewrites.sharing(code, facts, callee),
             *rewrites.passing_on(code, facts, callee),
             *rewrites.calls_to(code, facts, callee, self._file(path).names),
         ]
@@ -132,7 +136,6 @@ class PythonVarier(Varier):
             "habits": sorted({habit for file in self._files.values() for habit in file.habits}),
             "words": sorted(words | {word.lstrip("_") for word in words}),
             "seconds": batch.seconds,
-            "number": batch.number,
         }
         modules = {path.name: path.read_bytes() for path in sorted(_GUEST.glob("*.py"))}
         # Whole files: an id that the base lacks would stop its runner.
@@ -154,14 +157,27 @@ class PythonVarier(Varier):
                 self._imports[file_of(script.test)] |= event["imports"]
                 observation = _observation(event, script, batch)
                 if "mutant" in event:
+                    script = results.respelled.get(script, script)
                     results.mutated[script, batch.mutations[event["mutant"]]] = observation
                     continue
-                if not batch.edits.keys() & {function.path for function in self._nodes}:
-                    self._facts[script.test].add(event["facts"] or {})
-                    self._seconds.setdefault(script.test, observation.seconds)
+                if batch.functions:
+                    script = self._learn(script, event, observation, results)
                 if self._can_write(script):
                     results.plain[script] = observation
         return results
+
+    def _learn(
+        self, script: Script, event: dict[str, Any], seen: Observation, results: Results
+    ) -> Script:
+        """Returns the script that stands for it from now on."""
+        facts = self._facts[script.test]
+        self._seconds.setdefault(script.test, seen.seconds)
+        if event["facts"]:
+            facts.add(event["facts"])
+            self._passed_on = rewrites.open_keywords(read(script.code), facts) | self._passed_on
+            if (code := cutting.with_turns(script.code, event["facts"]["values"])) != script.code:
+                results.respelled[script] = Script(script.test, code)
+        return results.respelled.get(script, script)
 
     def call(self, script: Script, look: str) -> str:
         seed, facts = self._seed(script), self._facts[script.test]
@@ -254,6 +270,12 @@ def _roots(text: str, seed: Seed) -> Iterator[tuple[str, float]]:
         if isinstance(node, ast.Assign | ast.AnnAssign | ast.withitem)
         for name in bound(node)
     }
+    made -= {
+        name
+        for node in code.inputs()
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
+        for name in bound(node)
+    }
     yield from ((name, 0 if name in just_made else 1) for name in sorted(made))
     given = used(code.tree) & set(seed.arguments) - seed.columns - made - {"self"}
     yield from ((name, 1.2) for name in sorted(given))
@@ -281,6 +303,7 @@ def _observation(event: dict[str, Any], script: Script, batch: Batch) -> Observa
         lines=frozenset((path, line) for path in arcs for _, line in arcs[path]),
         branches=frozenset(hash((len(path), *arc)) for path in arcs for arc in arcs[path]),
         compared=tuple(map(tuple, event.get("compared", ()))),
+        received=frozenset(event.get("received", ())),
         infected=frozenset(batch.mutations[index] for index in event.get("infected", ())),
     )
 

@@ -79,7 +79,7 @@ class Observer:
         spelled = self._speller.spell(value)
         if spelled is not None:
             self.seen[code] = [spelled, cost]
-        elif cost < 1:
+        elif not parent and not cost:
             self.seen[f"type({code}).__name__"] = [repr(type(value).__name__), cost + 3]
         return code
 

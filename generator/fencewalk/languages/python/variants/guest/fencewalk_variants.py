@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import gc
 import os
-import random
 import signal
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import fencewalk_guest as guest
+import fencewalk_lenient
 import fencewalk_swap
 from fencewalk_forks import in_fork
 from fencewalk_leftovers import Leftovers
@@ -29,10 +29,11 @@ Event = dict
 
 
 def start() -> None:
-    """On the base, a test file that does not load must not stop the others."""
-    os.environ["PYTEST_ADDOPTS"] = (
-        os.environ.get("PYTEST_ADDOPTS", "") + " --continue-on-collection-errors"
-    )
+    if not guest.settings["functions"]:  # It may be the base.
+        fencewalk_lenient.install()
+    # A test file that still does not load must not stop the others.
+    options = os.environ.get("PYTEST_ADDOPTS", "")
+    os.environ["PYTEST_ADDOPTS"] = f"{options} --continue-on-collection-errors"
 
 
 def take_over(session: Session) -> None:
@@ -160,7 +161,6 @@ class Worker:
             stopwatch, after = Stopwatch(), following.item if following else None
             if after is script.item:  # pytest would keep this test's own fixtures for it.
                 after = getattr(after, "parent", after)
-            random.seed(self._settings["number"])
             with script.in_place(watch, looks) as event:
                 self._session.run(script.item, after)
             return {**event, "seconds": stopwatch.read()}

@@ -48,6 +48,7 @@ class Watch:
         found = {
             "arcs": {path: sorted(arcs) for path, arcs in self._arcs.items()},
             "compared": list(self._compared),
+            "received": list(self._received),
             "infected": sorted(self._infected),
         }
         self._reset()
@@ -56,6 +57,7 @@ class Watch:
     def _reset(self) -> None:
         self._arcs: dict[str, set[tuple[int, int]]] = defaultdict(set)
         self._compared: dict[tuple[Any, Any], None] = {}
+        self._received: dict[Any, None] = {}
         self._infected: set[int] = set()
         self._visits: dict[tuple[str, int], int] = defaultdict(int)
 
@@ -70,6 +72,10 @@ class Watch:
         path, previous = self._paths[code], 0
         if path is None:
             return None
+        self._visits[path, -code.co_firstlineno] += 1
+        if self._visits[path, -code.co_firstlineno] <= MAX_READINGS:
+            for value in list(frame.f_locals.values()):
+                self._received.update(dict.fromkeys(_leaves(value)))
 
         def on_line(frame: FrameType, event: str, argument: Any) -> Any:
             nonlocal previous
@@ -122,6 +128,15 @@ def _differ(both: list[CodeType], frame: FrameType) -> bool:
         return not (isinstance(one, Exception) or one is other or one == other)
     except Exception:
         return True
+
+
+def _leaves(value: Any, depth: int = 0) -> list[Any]:
+    if type(value) in (list, tuple, set, dict) and depth < 2 and len(value) < 12:
+        parts = [*value.values()] if type(value) is dict else value
+        return [leaf for part in parts for leaf in _leaves(part, depth + 1)]
+    if type(value) in (str, bytes):
+        return [value[:60] if type(value) is str else value[:60].decode("latin-1")]
+    return _plain(value) if type(value) in (int, float) else []
 
 
 def _plain(value: Any) -> list[Any]:
