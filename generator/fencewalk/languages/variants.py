@@ -133,7 +133,7 @@ class Observation:
     branches: frozenset[int] = frozenset()
     # The two sides of comparisons that they made.
     compared: tuple[tuple[Value, Value], ...] = ()
-    # The strings and numbers that they were given, also inside small containers. Optional.
+    # The strings and numbers that their variables held, also inside small containers. Optional.
     received: frozenset[str | float] = frozenset()
     # The mutations whose code ran, and may have had another value there.
     infected: frozenset[Mutation] = frozenset()

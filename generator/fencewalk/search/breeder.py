@@ -1,10 +1,12 @@
 """Chooses what to try next: the most natural edits of the scripts that came nearest to a goal."""
 
+import functools
 import heapq
 import random
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
 from fencewalk.languages.variants import NEW_CALL, Function, Knob, Rewrite, Script, Value, Varier
 from fencewalk.search.goals import ELSEWHERE, Goal
@@ -21,6 +23,14 @@ PARENT_FATIGUE = 0.02
 KIND_FATIGUE = 0.12
 # An option that the function never names seldom reaches it.
 UNRELATED = 1.3
+FUTILITY = 2.5
+
+
+class _Edit(NamedTuple):
+    # The lower, the sooner it is tried.
+    wait: float
+    rewrite: Rewrite
+    place: str
 
 
 class Breeder:
@@ -31,8 +41,8 @@ class Breeder:
             function: {word.strip("_") for word in re.findall(r"\w+", text)}
             for function, text in sources.items()
         }
-        # The edits not yet tried, the next one last, each with how long it should wait.
-        self._waiting: dict[tuple[Script, Function], list[tuple[float, Rewrite]]] = {}
+        # The edits not yet tried, the next one last.
+        self._waiting: dict[tuple[Script, Function], list[_Edit]] = {}
         self._children: dict[Script, int] = {}
 
     def children(self, goal: Goal) -> Iterator[Variant]:
@@ -42,17 +52,21 @@ class Breeder:
             ranked = [entry for entry in ranked if goal.enters(entry)]
         else:  # Any object of the right class would be a way in.
             ranked = [entry for entry in ranked[: 20 * MAX_PARENTS] if self._edits(goal, entry)]
-        queue = [(0.0, place, entry) for place, entry in enumerate(ranked[:MAX_PARENTS])]
+        queue = [(0.0, rank, entry) for rank, entry in enumerate(ranked[:MAX_PARENTS])]
         while queue:
-            key, place, entry = heapq.heappop(queue)
-            edits = self._edits(goal, entry)
-            if key and edits:
+            key, rank, entry = heapq.heappop(queue)
+            edits, wait = self._edits(goal, entry), functools.partial(self._wait, entry)
+            if not key:
+                edits.sort(key=wait, reverse=True)
+            elif edits:
                 self._children[entry.script] = self._children.get(entry.script, 0) + 1
-                yield entry.variant.edited(edits.pop()[1])
+                yield entry.variant.edited(*edits.pop()[1:])
             if edits:
-                heapq.heappush(
-                    queue, (1 + self._standing(goal, entry) + edits[-1][0], place, entry)
-                )
+                key = 2 + self._standing(goal, entry) + wait(edits[-1])
+                heapq.heappush(queue, (key, rank, entry))
+
+    def _wait(self, entry: Entry, edit: _Edit) -> float:
+        return edit.wait + FUTILITY * self._notebook.futility(entry.script.test, edit.place)
 
     def shrunk(self, variant: Variant) -> list[Variant]:
         """Shorter scripts that may show the same, the boldest first."""
@@ -86,35 +100,41 @@ class Breeder:
             + PARENT_FATIGUE * self._children.get(entry.script, 0)
         )
 
-    def _edits(self, goal: Goal, entry: Entry) -> list[tuple[float, Rewrite]]:
+    def _edits(self, goal: Goal, entry: Entry) -> list[_Edit]:
         distance, function = goal.approach(entry)
         if (entry.script, function) not in self._waiting:
-            rewrites = self._varier.rewrites(entry.script, function)
-            edits = [(one.cost, one) for one in rewrites]
-            if distance < ELSEWHERE:
-                edits += self._new_values(entry, function)
-            else:
-                edits = [edit for edit in edits if edit[1].technique == NEW_CALL]
-            edits = [edit for edit in edits if edit[1].cost + entry.variant.cost <= MAX_COST]
-            self._waiting[entry.script, function] = sorted(edits, key=lambda edit: edit[0])[::-1]
+            edits = [
+                _Edit(one.cost + self._is_unrelated(one, function) * UNRELATED / 2, one, one.words)
+                for one in self._varier.rewrites(entry.script, function)
+                if distance < ELSEWHERE or one.technique == NEW_CALL
+            ]
+            edits += self._new_values(entry, function) if distance < ELSEWHERE else ()
+            room = MAX_COST - entry.variant.cost
+            self._waiting[entry.script, function] = [e for e in edits if e.rewrite.cost <= room]
         return self._waiting[entry.script, function]
 
-    def _new_values(self, entry: Entry, function: Function) -> Iterator[tuple[float, Rewrite]]:
+    def _is_unrelated(self, rewrite: Rewrite, function: Function) -> bool:
+        return bool(rewrite.words) and self._words[function].isdisjoint(rewrite.words.split())
+
+    def _new_values(self, entry: Entry, function: Function) -> Iterator[_Edit]:
         script, luck = entry.script, random.Random(f"{entry.script.code} {function.name}")
+        seen = entry.on_change
         delays = [(self._delay(knob, entry, function), knob) for knob in self._varier.knobs(script)]
         for delay, knob in sorted(delays, key=lambda pair: pair[0])[:MAX_KNOBS]:
             borrowed = self.vocabulary.given_to(knob.name, knob.value)
             words = self._words[function]
             # What the function looks for is no use in a value that never gets to it.
-            hints = Hints(function.constants, entry.on_change.compared, borrowed, words)
+            hints = Hints(function.constants, seen.compared, borrowed, seen.received, words)
             hints = hints if delay < UNRELATED else Hints(borrowed=borrowed)
+            # A knob with no name goes by the code before it.
+            place = knob.name or script.code[: knob.start][-12:]
             kinds: Counter[str] = Counter()
             for one in variations(knob, hints, luck)[: None if delay < UNRELATED else 8]:
                 if code := self._with(script, knob, one.value):
                     name = one.words.replace("{}", knob.name or "input")
                     wait = one.cost - one.promise + delay + KIND_FATIGUE * kinds[one.kind]
                     kinds[one.kind] += 1
-                    yield wait, Rewrite(code, one.technique, name, one.cost)
+                    yield _Edit(wait, Rewrite(code, one.technique, name, one.cost), place)
 
     def _delay(self, knob: Knob, entry: Entry, function: Function) -> float:
         """The likelier it is that the value gets to the function, the less."""

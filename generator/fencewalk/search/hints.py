@@ -50,6 +50,8 @@ class Hints:
     compared: Sequence[tuple[Value, Value]] = ()
     # What other tests give to the same parameter.
     borrowed: Sequence[Value] = ()
+    # What its variables held on this script.
+    received: Collection[str | float] = ()
     # The words of the function's code.
     words: Collection[str] = ()
 

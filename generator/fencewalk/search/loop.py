@@ -6,7 +6,7 @@ Its work is counted in processor time, which a busy machine does not inflate.
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fencewalk.languages.interface import Mutation, RunJobs
 from fencewalk.languages.variants import Batch, Function, Results, Script, Varier
@@ -258,8 +258,8 @@ class Search:
 
     def _enter(self, results: Results, variants: dict[Script, Variant]) -> None:
         for old, new in results.respelled.items():
-            origin = variants[old].origin
-            variants[new] = Variant(new, new if origin == old else origin, variants[old].edits)
+            origin = new if variants[old].is_own else variants[old].origin
+            variants[new] = replace(variants[old], script=new, origin=origin)
         for script, seen in results.plain.items():
             variant = variants[script]
             entry = self.notebook.add(variant, seen)

@@ -21,6 +21,9 @@ class Variant:
     script: Script
     origin: Script
     edits: tuple[Rewrite, ...] = ()
+    # The script that the last edit was made to, and the place in its test that it was made at.
+    parent: Script | None = None
+    place: str = ""
 
     @property
     def is_own(self) -> bool:
@@ -38,11 +41,12 @@ class Variant:
         code = self.script.code
         return 0.3 * code.count("\n") + len(code) / 200
 
-    def edited(self, edit: Rewrite) -> "Variant":
-        return Variant(Script(self.script.test, edit.code), self.origin, (*self.edits, edit))
+    def edited(self, edit: Rewrite, place: str) -> "Variant":
+        script = Script(self.script.test, edit.code)
+        return Variant(script, self.origin, (*self.edits, edit), self.script, place)
 
     def with_code(self, code: str) -> "Variant":
-        return replace(self, script=Script(self.script.test, code))
+        return replace(self, script=Script(self.script.test, code), parent=None)
 
 
 @dataclass(eq=False)
@@ -76,6 +80,7 @@ class Notebook:
         self._owners = {(one.path, line): one for one in functions for line in one.lines}
         self._ways: Counter[frozenset[int]] = Counter()
         self._infections: Counter[Mutation] = Counter()
+        self._effects: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0])
         self._seconds: dict[str, float] = {}
         # By test: the looks that differ between two runs of one script, and those that have not.
         self._noise: dict[str, set[str]] = defaultdict(set)
@@ -96,6 +101,10 @@ class Notebook:
         if seen.thrown and variant.is_own and not seen.thrown.is_misuse:
             self._expected[function_of(test)] |= {seen.thrown.name} - {"AssertionError"}
         is_sound = self.is_sound(entry)
+        if variant.parent:
+            before = self.entries[variant.parent].on_change
+            has_effect = is_sound and bool(ran) and _footprint(before) != _footprint(seen)
+            self._effects[function_of(test), variant.place][has_effect] += 1
         is_new = entry.sameness < PARENTS_PER_WAY or any(
             self._infections[one] < PARENTS_PER_MUTANT for one in seen.infected
         )
@@ -104,6 +113,11 @@ class Notebook:
             self._ways[seen.branches] += 1
             self._infections.update(seen.infected)
         return entry
+
+    def futility(self, test: str, place: str) -> float:
+        """From 0 to 1: how seldom an edit at that place made the changed code do anything new."""
+        idle, useful = self._effects[function_of(test), place]
+        return (idle + 1) / (idle + 2 * useful + 3)
 
     def seconds(self, script: Script) -> float:
         return self._seconds.get(script.test, 0.005)
@@ -136,3 +150,7 @@ class Notebook:
         for look in first.seen.keys() & second.seen.keys():
             is_same = first.seen[look].spelled == second.seen[look].spelled
             (self._steady if is_same else self._noise)[test].add(look)
+
+
+def _footprint(seen: Observation) -> object:
+    return seen.branches, seen.compared, seen.received

@@ -60,6 +60,7 @@ def other_strings(text: str, hints: Hints, luck: random.Random) -> Iterator[Vari
     others = [one for one in hints.borrowed if isinstance(one, str) and one and one != text]
     yield from _compared(text, hints)
     yield from _edge_cases(text, hints)
+    yield from _pieces(text, marks, hints, luck)
     yield from _other_lines(text, marks, hints, luck)
     for mark in luck.sample(marks, min(len(marks), 12)):
         if len(text) < 30:
@@ -138,6 +139,32 @@ def _edge_cases(text: str, hints: Hints) -> Iterator[Variation]:
         ("unknown", "unknown {}", 1.2 + len(text) / 40, 0),
     ):
         yield Variation(edited, _EDITED, words, cost, promise)
+
+
+def _pieces(text: str, marks: list[str], hints: Hints, luck: random.Random) -> Iterator[Variation]:
+    """Where only a piece of the string gets to the function, that piece is varied."""
+    sides = [side for pair in hints.compared for side in pair]
+    seen = sorted({one for one in (*hints.received, *sides) if isinstance(one, str)})
+    pieces = [
+        one for one in seen if len(one.strip()) > 1 and one in text and len(one) < 0.7 * len(text)
+    ]
+    spaces = ["\u00a0", "\t"] if hints.promise(r"[lr]?strip|trim\w*|isspace|\w*space\w*") else []
+    for piece in luck.sample(pieces, min(len(pieces), 4)):
+        before, _, after = text.partition(piece)
+        edits = [
+            one._replace(words=one.words.replace("{}", named(piece)))
+            for one in _edge_cases(piece, hints)
+        ]
+        for mark in [
+            *spaces,
+            *luck.sample(marks, min(len(marks), 6)),
+            *luck.sample(list(_MARKS), 6),
+        ]:
+            at = luck.choice((0, len(piece), len(piece) // 2))
+            words = f"{named(mark)} in {named(piece)}"
+            edits.append(Variation(piece[:at] + mark + piece[at:], _EDITED, words, 1.5, 0.3))
+        for one in edits:
+            yield one._replace(value=f"{before}{one.value!s}{after}", family=f"piece {one.cost}")
 
 
 def _other_lines(

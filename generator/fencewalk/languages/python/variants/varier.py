@@ -118,6 +118,7 @@ class PythonVarier(Varier):
         tests = tuple(dict.fromkeys(script.test for script in batch.scripts))
         code = " ".join(ast.unparse(node) for node in self._nodes.values())
         words = set(re.findall(r"(?<=\.)\w+", code))
+        texts = [file.text for file in self._files.values()]
         settings = {
             "scripts": [self._describe(script) for script in _in_running_order(batch)],
             "functions": [
@@ -134,6 +135,9 @@ class PythonVarier(Varier):
                 if (node := self._around(one))
             ],
             "habits": sorted({habit for file in self._files.values() for habit in file.habits}),
+            "set": sorted(
+                {name for text in texts for name in re.findall(r"(?<!self)\.(\w+) = ", text)}
+            ),
             "words": sorted(words | {word.lstrip("_") for word in words}),
             "seconds": batch.seconds,
         }

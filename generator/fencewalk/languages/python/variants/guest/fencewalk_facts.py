@@ -12,6 +12,8 @@ from fencewalk_spelling import Speller
 
 MAX_MEMBERS = 6
 _WORDS = frozenset(guest.settings["words"])
+# The attributes that the project's tests set.
+_SET = frozenset(guest.settings["set"])
 
 
 class Facts:
@@ -59,7 +61,7 @@ class Facts:
         found = {}
         for name in sorted(_WORDS):
             has_setter = getattr(inspect.getattr_static(type(value), name, None), "fset", None)
-            if name[0] != "_" and (has_setter or name in getattr(value, "__dict__", ())):
+            if name[0] != "_" and (has_setter or (name in _SET and name in vars(value))):
                 with contextlib.suppress(Exception):
                     found[name] = self._speller.spell(getattr(value, name))
         return found

@@ -15,6 +15,7 @@ import fencewalk_guest as guest
 MAX_EVALUATIONS = 60
 MAX_READINGS = 3
 MAX_COMPARED = 30
+MAX_RECEIVED = 60
 
 
 class Watch:
@@ -73,9 +74,9 @@ class Watch:
         if path is None:
             return None
         self._visits[path, -code.co_firstlineno] += 1
-        if self._visits[path, -code.co_firstlineno] <= MAX_READINGS:
-            for value in list(frame.f_locals.values()):
-                self._received.update(dict.fromkeys(_leaves(value)))
+        is_read = self._visits[path, -code.co_firstlineno] <= MAX_READINGS
+        if is_read:
+            self._receive(frame)
 
         def on_line(frame: FrameType, event: str, argument: Any) -> Any:
             nonlocal previous
@@ -85,9 +86,15 @@ class Watch:
                 previous = place[1]
                 if place in self._mutants or place in self._comparisons:
                     self._visit(place, frame)
+            elif event == "return" and is_read:
+                self._receive(frame)
             return on_line
 
         return on_line
+
+    def _receive(self, frame: FrameType) -> None:
+        for value in list(frame.f_locals.values()) if len(self._received) < MAX_RECEIVED else ():
+            self._received.update(dict.fromkeys(_leaves(value)))
 
     def _visit(self, place: tuple[str, int], frame: FrameType) -> None:
         self._visits[place] += 1
@@ -132,7 +139,7 @@ def _differ(both: list[CodeType], frame: FrameType) -> bool:
 
 def _leaves(value: Any, depth: int = 0) -> list[Any]:
     if type(value) in (list, tuple, set, dict) and depth < 2 and len(value) < 12:
-        parts = [*value.values()] if type(value) is dict else value
+        parts = [*value, *value.values()] if type(value) is dict else value
         return [leaf for part in parts for leaf in _leaves(part, depth + 1)]
     if type(value) in (str, bytes):
         return [value[:60] if type(value) is str else value[:60].decode("latin-1")]
