@@ -14,6 +14,7 @@ from fencewalk.record.red import Red
 from fencewalk.review.baseline import run_baseline, scope_notes, unusable_error
 from fencewalk.review.bench import Bench
 from fencewalk.review.claim.lens import check_claim
+from fencewalk.review.dismissals import enter_dismissals
 from fencewalk.review.gaps.lens import enter_gaps, find_gaps, mutate
 from fencewalk.review.opening import open_review
 from fencewalk.review.options import Options
@@ -150,6 +151,7 @@ def _require_usable_tests(review: Review) -> None:
 
 def _close(review: Review) -> None:
     record = review.record
+    enter_dismissals(review.change, record)
     kinds = {"regression": 0, "failing": 1, "difference": 2, "probe": 3}
     record.findings.sort(key=lambda finding: (not finding.headline, kinds.get(finding.kind, 4)))
     for finding in record.headlines[MAX_HEADLINES:]:

@@ -12,9 +12,6 @@ from fencewalk.languages.host import Host
 from fencewalk.languages.interface import (
     Example,
     Inspection,
-    RunJobs,
-    Search,
-    SearchRequest,
     TestEditor,
 )
 from fencewalk.languages.python.compiler import Compiler, unparse
@@ -85,12 +82,6 @@ class PythonEditor(TestEditor):
                 for example in issue_examples(issue, self._change)
                 if (source := self._runner.in_own_style(example.source))
             ]
-
-    def search(self, request: SearchRequest, run: RunJobs) -> Search:
-        from fencewalk.languages.python.witness import search
-
-        with self._compiler.in_use():
-            return search(self._runner, request, run)
 
 
 def importable_names(change: Change, path: str, source: bytes) -> list[str]:
