@@ -150,6 +150,8 @@ class Batch:
     edits: Edits = field(default_factory=dict)
     functions: Sequence[Function] = ()
     mutations: Sequence[Mutation] = ()
+    # The function that a script was made for. Its mutations try those scripts first.
+    aims: Mapping[Script, Function] = field(default_factory=dict)
     # Seeds whatever is random. It is 0, but in a batch that looks for luck in earlier results.
     number: int = 0
 

@@ -16,7 +16,7 @@ from fencewalk.search.strings import shorter_strings
 from fencewalk.search.values import variations
 
 MAX_PARENTS = 14
-MAX_KNOBS = 24
+MAX_KNOBS = 16
 MAX_COST = 5.5
 # Each child of a parent, and each edit of one kind, makes the next wait: others get a turn.
 PARENT_FATIGUE = 0.02
@@ -24,6 +24,7 @@ KIND_FATIGUE = 0.12
 # An option that the function never names seldom reaches it.
 UNRELATED = 1.3
 FUTILITY = 2.5
+USUAL_WAIT = 1.3
 
 
 class _Edit(NamedTuple):
@@ -38,32 +39,38 @@ class Breeder:
         self.vocabulary = Vocabulary()
         self._varier, self._notebook = varier, notebook
         self._words = {
-            function: {word.strip("_") for word in re.findall(r"\w+", text)}
+            function: frozenset(word.strip("_") for word in re.findall(r"\w+", text))
             for function, text in sources.items()
         }
         # The edits not yet tried, the next one last.
         self._waiting: dict[tuple[Script, Function], list[_Edit]] = {}
         self._children: dict[Script, int] = {}
 
-    def children(self, goal: Goal) -> Iterator[Variant]:
+    def children(self, goal: Goal) -> Iterator[tuple[Variant, Function]]:
+        """Each with the function that it is made for."""
         parents = [entry for entry in self._notebook.entries.values() if entry.is_parent]
         ranked = sorted(parents, key=lambda entry: self._standing(goal, entry))
         if ranked and goal.enters(ranked[0]):
             ranked = [entry for entry in ranked if goal.enters(entry)]
         else:  # Any object of the right class would be a way in.
             ranked = [entry for entry in ranked[: 20 * MAX_PARENTS] if self._edits(goal, entry)]
-        queue = [(0.0, rank, entry) for rank, entry in enumerate(ranked[:MAX_PARENTS])]
+        # A parent's edits are made only once its turn could have come.
+        queue = [
+            (self._standing(goal, one), rank, False)
+            for rank, one in enumerate(ranked[:MAX_PARENTS])
+        ]
         while queue:
-            key, rank, entry = heapq.heappop(queue)
+            _, rank, is_ready = heapq.heappop(queue)
+            entry = ranked[rank]
             edits, wait = self._edits(goal, entry), functools.partial(self._wait, entry)
-            if not key:
+            if not is_ready:
                 edits.sort(key=wait, reverse=True)
             elif edits:
                 self._children[entry.script] = self._children.get(entry.script, 0) + 1
-                yield entry.variant.edited(*edits.pop()[1:])
+                yield entry.variant.edited(*edits.pop()[1:]), goal.approach(entry)[1]
             if edits:
-                key = 2 + self._standing(goal, entry) + wait(edits[-1])
-                heapq.heappush(queue, (key, rank, entry))
+                key = self._standing(goal, entry) + wait(edits[-1]) - USUAL_WAIT
+                heapq.heappush(queue, (key, rank, True))
 
     def _wait(self, entry: Entry, edit: _Edit) -> float:
         return edit.wait + FUTILITY * self._notebook.futility(entry.script.test, edit.place)
@@ -86,7 +93,11 @@ class Breeder:
             elif isinstance(value, dict) and len(value) > 2 and knob.start < knob.end:
                 rests = [{k: one for k, one in value.items() if k != key} for key in value]
                 once += [self._with(script, knob, rest) for rest in rests]
-        return [variant.with_code(code) for code in dict.fromkeys([*once[:30], *twice]) if code]
+        return [
+            variant.with_code(code)
+            for code in dict.fromkeys([*once[:8], *twice[:6], *once[8:]])
+            if code
+        ]
 
     def _standing(self, goal: Goal, entry: Entry) -> float:
         variant = entry.variant
@@ -120,6 +131,7 @@ class Breeder:
         script, luck = entry.script, random.Random(f"{entry.script.code} {function.name}")
         seen = entry.on_change
         delays = [(self._delay(knob, entry, function), knob) for knob in self._varier.knobs(script)]
+        luck.shuffle(delays)
         for delay, knob in sorted(delays, key=lambda pair: pair[0])[:MAX_KNOBS]:
             borrowed = self.vocabulary.given_to(knob.name, knob.value)
             words = self._words[function]

@@ -18,6 +18,7 @@ SENSIBLE = 2.3
 LISTED = 3.2
 # A difference that only a look further away than this shows is seldom one that callers see.
 PLAIN = 2.6
+_LACKING = ("AttributeError", "NameError", "ImportError", "ReferenceError")
 _SUSPECT: dict[Shift, str] = {
     "crashes": "A call that worked now crashes.",
     "accepts": "Input that was refused is now accepted.",
@@ -100,7 +101,10 @@ class _Sorter:
         )
 
     def _lead(self, entry: Entry) -> Lead | None:
+        """None too for a call that needs the new code."""
         assert entry.on_base
+        if _name(entry.on_base) in _LACKING:
+            return None
         return lead_of(self._notebook, entry, entry.on_base, entry.on_change)
 
     def _cause(self, entry: Entry) -> tuple[Function, Place] | None:

@@ -1,5 +1,6 @@
 """The values that are worth trying: from the changed code, from its run, and from other tests."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -53,11 +54,11 @@ class Hints:
     # What its variables held on this script.
     received: Collection[str | float] = ()
     # The words of the function's code.
-    words: Collection[str] = ()
+    words: frozenset[str] = frozenset()
 
     def promise(self, pattern: str) -> float:
         """More for an edit of the kind that the code deals in, such as spaces where it strips."""
-        return 0.6 * any(re.fullmatch(pattern, word) for word in self.words)
+        return 0.6 * _mentions(self.words, pattern)
 
     def of_kind(self, kind: type[T]) -> list[T]:
         sides = [side for pair in self.compared for side in pair]
@@ -67,3 +68,8 @@ class Hints:
     def swaps(self) -> list[tuple[Value, Value]]:
         """Each comparison from both sides."""
         return [pair for left, right in self.compared for pair in ((left, right), (right, left))]
+
+
+@functools.lru_cache(maxsize=1024)
+def _mentions(words: frozenset[str], pattern: str) -> bool:
+    return any(re.fullmatch(pattern, word) for word in words)

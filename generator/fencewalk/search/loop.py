@@ -34,9 +34,11 @@ SEED_TESTS = 16
 MAX_SEED_FILES = 12
 MAX_TARGETS = 8
 # A mutant that only a fresh start can load costs a job: so many in a round, on so many scripts.
-MAX_RELOADED = 3
+MAX_RELOADED = 2
 RELOADED_SCRIPTS = 150
-SHRUNK_DIFFERENCES = 6
+SHRUNK_SUSPECTS = 4
+SHRUNK_ROWS = 4
+MAX_CUTS = 14
 REPEATED = 8
 # A round with less work than this, or than a start-up, is not split between two jobs.
 SPLIT_SECONDS = 0.6
@@ -71,7 +73,9 @@ class Search:
         self._sent: set[tuple[str, str]] = set()
         self._spent = self._start_up = 0.0
         self._shrunk: set[Entry] = set()
-        self._cut: list[Variant] = []
+        self._aims: dict[Script, Function] = {}
+        # Made for an earlier round, which did not get to them.
+        self._left_over: list[Variant] = []
         # The scripts that have been sent to the base, and to each reloaded mutant.
         self._compared: dict[Mutation | None, set[Script]] = {None: set()}
         # Worked out once after each round.
@@ -89,8 +93,8 @@ class Search:
             again = self._to_refine()
             fresh = self._children(seconds) if number else self._seeds()
             self._round([*again, *fresh], seconds, self._to_repeat() if number == 1 else [])
-        for share in SHRINKING_SHARES:
-            self._round(self._to_refine(), share * allowance, self._to_repeat())
+        for share, rows in zip(SHRINKING_SHARES, (SHRUNK_ROWS, 0), strict=True):
+            self._round(self._to_refine(rows), share * allowance, self._to_repeat())
 
     def leads(self, goal: Goal) -> list[Lead]:
         if goal not in self._leads:
@@ -135,31 +139,36 @@ class Search:
         goals += self._request.changes
         seconds *= (1 - BASE_SHARE) * PLAIN_SHARE
         total = sum(goal.weight for goal in goals)
-        rows = [self._unsent(self._cut)]
+        rows = [self._left_over[: MAX_INPUTS // 4]]
+        seconds -= min(seconds / 2, sum(self.notebook.seconds(one.script) for one in rows[0]))
         for goal in goals:
             share, row = goal.weight / total, list[Variant]()
             left, most = share * seconds, min(INPUTS_PER_ROUND, max(10, share * MAX_INPUTS))
-            for child in self._breeder.children(goal):
+            for child, function in self._breeder.children(goal):
                 row += (unsent := self._unsent([child]))
+                self._aims.setdefault(child.script, function)
                 left -= self.notebook.seconds(child.script) * len(unsent)
                 if left <= 0 or len(row) >= most:
                     break
             rows.append(row)
-        return list(_in_turn(rows))
+        return [*rows[0], *_in_turn(rows[1:])]
 
     def _is_met(self, goal: Goal) -> bool:
         return any(lead.score < GOOD for lead in self.leads(goal)[:1])
 
-    def _best_leads(self) -> list[Lead]:
-        suspects = self.differences()[:SHRUNK_DIFFERENCES]
+    def _best_leads(self, rows: int = 0) -> list[Lead]:
+        """Those of the suspects, of the gaps, and of so many other differences."""
+        suspects = [one for one in self.differences() if one.sort == "suspect"][:SHRUNK_SUSPECTS]
+        others = [one for one in self.differences() if one.sort != "suspect"][:rows]
         gaps = [lead for goal in self._request.gaps for lead in self.leads(goal)[:1]]
-        return [*(one.leads[0] for one in suspects), *gaps]
+        return [*(one.leads[0] for one in suspects), *gaps, *(one.leads[0] for one in others)]
 
-    def _to_refine(self) -> list[Variant]:
+    def _to_refine(self, rows: int = 0) -> list[Variant]:
         """The best scripts so far, shortened."""
-        entries = [lead.entry for lead in self._best_leads() if lead.entry not in self._shrunk]
+        entries = [lead.entry for lead in self._best_leads(rows) if lead.entry not in self._shrunk]
         self._shrunk |= set(entries)
-        return list(_in_turn(self._unsent(self._breeder.shrunk(one.variant)) for one in entries))
+        shorter = [self._unsent(self._breeder.shrunk(one.variant))[:MAX_CUTS] for one in entries]
+        return list(_in_turn(shorter))
 
     def _to_repeat(self) -> list[Script]:
         """Run again with other luck, these show which looks are steady."""
@@ -194,6 +203,13 @@ class Search:
             self._enter(one, by_script)
         for (mutation, batch), one in zip(others, results[len(own) :], strict=True):
             self._enter_other(mutation, batch, one)
+        done = {script for one in results[: len(own)] for script in (*one.plain, *one.respelled)}
+        last = max((place for place, one in enumerate(variants) if one.script in done), default=0)
+        self._left_over = [
+            one
+            for one in variants[last // 2 :]
+            if one.script not in done and one not in self._left_over
+        ]
         self._leads, self._differences = {}, None
         self._spent += sum(one.seconds for one in results)
         self._start_up = min(
@@ -214,7 +230,8 @@ class Search:
         mutations = [one.mutation for one in targets if self.varier.can_switch(one.mutation)]
         edits, functions = self._request.edits, list(self._request.functions)
         return [
-            Batch(share, seconds / len(shares), edits, functions, mutations) for share in shares
+            Batch(share, seconds / len(shares), edits, functions, mutations, self._aims)
+            for share in shares
         ]
 
     def _wanted(self, goal: Goal) -> Sequence[Target]:
@@ -227,8 +244,8 @@ class Search:
         if not self._request.changes:
             return []
         entries = [entry for entry in self.notebook.entries.values() if entry.on_change.lines]
-        best = [lead.entry for lead in self._best_leads()]
-        entries.sort(key=lambda entry: (entry not in best, *_most_telling(entry)))
+        best = {lead.entry for lead in self._best_leads()}
+        entries.sort(key=lambda entry: (entry not in best, _most_telling(entry)))
         waiting = [entry.script for entry in entries if entry.script not in self._compared[None]]
         edits = {**self._request.base, **self._request.edits}
         return [(None, Batch(waiting[:MAX_INPUTS], seconds, edits))] if waiting else []
@@ -243,7 +260,14 @@ class Search:
             entries = [entry for entry in self.notebook.entries.values() if goal.enters(entry)]
             entries = [entry for entry in entries if self.notebook.is_sound(entry)]
             entries.sort(key=_most_telling)
-            for rank, target in enumerate(targets[:3] if not self._is_met(goal) else ()):
+            if self._is_met(goal):  # Only its shorter forms are left to try.
+                best = self.leads(goal)[0].entry.variant
+                entries = [
+                    one
+                    for one in entries
+                    if one.variant.edits == best.edits and one.variant.origin == best.origin
+                ]
+            for rank, target in enumerate(targets[:3]):
                 done = self._compared.setdefault(target.mutation, set())
                 scripts = [entry.script for entry in entries if entry.script not in done]
                 if scripts:
@@ -260,11 +284,13 @@ class Search:
         for old, new in results.respelled.items():
             origin = new if variants[old].is_own else variants[old].origin
             variants[new] = replace(variants[old], script=new, origin=origin)
+        entries = {}
         for script, seen in results.plain.items():
             variant = variants[script]
-            entry = self.notebook.add(variant, seen)
-            if seen.thrown and seen.thrown.code and seen.lines and entry.sameness < 2:
-                self._cut.append(variant.with_code(seen.thrown.code))
+            if seen.thrown and seen.thrown.code:  # What came after the throw did not run.
+                variant = variant.with_code(seen.thrown.code)
+                seen = replace(seen, thrown=replace(seen.thrown, code=None))
+            entries[script] = self.notebook.add(variant, seen)
             if variant.is_own:
                 named = [
                     (knob.name, knob.value)
@@ -273,8 +299,8 @@ class Search:
                 ]
                 self._breeder.vocabulary.add(named)
         for (script, mutation), seen in results.mutated.items():
-            if script in self.notebook.entries:
-                self.notebook.entries[script].on_mutants[mutation] = seen
+            if script in entries:
+                entries[script].on_mutants[mutation] = seen
 
     def _enter_other(self, mutation: Mutation | None, batch: Batch, results: Results) -> None:
         self._compared[mutation] |= set(results.plain)

@@ -21,7 +21,12 @@ from fencewalk.languages.python.source import Source, dotted_name
 from fencewalk.languages.python.variants import cutting, knobs, rewrites, writing
 from fencewalk.languages.python.variants.code import bound, literal, read, up_to, used
 from fencewalk.languages.python.variants.facts import Facts, teaching
-from fencewalk.languages.python.variants.functions import Definition, comparisons, infection
+from fencewalk.languages.python.variants.functions import (
+    Definition,
+    comparisons,
+    infection,
+    lines_of,
+)
 from fencewalk.languages.python.variants.seeds import Seed, TestFile
 from fencewalk.languages.variants import (
     EXPECTED,
@@ -120,7 +125,11 @@ class PythonVarier(Varier):
         words = set(re.findall(r"(?<=\.)\w+", code))
         texts = [file.text for file in self._files.values()]
         settings = {
-            "scripts": [self._describe(script) for script in _in_running_order(batch)],
+            "scripts": [
+                {**self._describe(script), "aim": aim and (aim.path, aim.lines.start)}
+                for script in _in_running_order(batch)
+                for aim in [batch.aims.get(script)]
+            ],
             "functions": [
                 {
                     "path": function.path,
@@ -130,7 +139,11 @@ class PythonVarier(Varier):
                 for function in batch.functions
             ],
             "mutants": [
-                {**describe_mutation(index, one), **infection(self._source(one.path), node, one)}
+                {
+                    **describe_mutation(index, one),
+                    **infection(self._source(one.path), node, one),
+                    "function": (one.path, lines_of(node).start),
+                }
                 for index, one in enumerate(batch.mutations)
                 if (node := self._around(one))
             ],

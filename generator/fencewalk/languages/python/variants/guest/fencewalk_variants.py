@@ -23,6 +23,7 @@ from fencewalk_watch import Watch
 PLAIN_SHARE = 0.6
 # Waiting counts for a part of its time, so that a busy machine changes little.
 WAITING_WEIGHT = 0.25
+MAX_BYSTANDERS = 12
 MAX_HANGS = 2
 MAX_DIFFERENCES = 40
 Event = dict
@@ -74,11 +75,11 @@ class Worker:
         seconds, mutants = self._settings["seconds"], self._settings["mutants"]
         gc.freeze()  # Or each fork copies every page that a collection touches.
         plain = self._run_plainly(seconds * (PLAIN_SHARE if mutants else 1))
-        work = [
-            (mutant, numbers)
-            for mutant in mutants
-            if (numbers := [n for n in plain if mutant["index"] in plain[n]["infected"]])
-        ]
+        guest.emit(
+            {"event": "dbg", "t": self._stopwatch.read(), "n": len(plain), "of": len(self._scripts)}
+        )
+        work = [(mutant, self._worth_trying(mutant, plain)) for mutant in mutants]
+        work = [(mutant, numbers) for mutant, numbers in work if numbers]
         gc.unfreeze()  # Frozen functions are not found.
         for path in {mutant["path"] for mutant, _ in work}:
             fencewalk_swap.prepare(path)
@@ -87,6 +88,13 @@ class Worker:
             left = seconds - self._stopwatch.read()
             if left > 0 and not self._is_spoiled:
                 self._run_mutated(mutant, numbers, plain, left / max(1, (len(work) - done) / 1.5))
+
+    def _worth_trying(self, mutant: dict[str, Any], plain: dict[int, Event]) -> list[int]:
+        """The scripts that infect it: those made for no function or for its own, and a few more."""
+        scripts = self._settings["scripts"]
+        numbers = [number for number in plain if mutant["index"] in plain[number]["infected"]]
+        others = [one for one in numbers if scripts[one]["aim"] not in (None, mutant["function"])]
+        return sorted(set(numbers) - set(others)) + others[:: len(others) // MAX_BYSTANDERS + 1]
 
     def _run_plainly(self, seconds: float) -> dict[int, Event]:
         """A script that ends its process is passed over, and the rest go on in a new one."""
