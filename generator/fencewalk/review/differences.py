@@ -81,7 +81,7 @@ def _finding(shifted: Shifted, row: Difference, record: Record) -> Finding:
         path=path,
         line=line,
         end_line=line,
-        summary=f"`{row.call}` now {row.after}; before the change it {row.before}. Was that meant?",
+        summary=f"`{row.call}` {row.after} now; before the change it {row.before}.",
         difference=row,
     )
 

@@ -99,7 +99,14 @@ def _goal_for(gap: Gap, functions: Sequence[Function], seeds: "_Seeds") -> Goal 
     if not around:
         return None
     reaching = [test for mutant in gap.mutants if mutant.reach for test in mutant.reach.tests]
-    targets = [Target(one.info.id, one.mutation, one.info.line) for one in gap.mutants]
+    targets = [
+        Target(
+            one.info.id,
+            one.mutation,
+            bool(one.reach and one.reach.elsewhere and not one.reach.tests),
+        )
+        for one in gap.mutants
+    ]
     lines = frozenset([(gap.lead.info.path, gap.lead.info.line)])
     return Goal(around, seeds.best(around, reaching), targets, lines=lines)
 

@@ -17,7 +17,8 @@ class Target:
 
     id: str
     mutation: Mutation
-    line: int
+    # Its code runs only while its module loads.
+    is_load_time: bool = False
 
 
 @dataclass(eq=False)

@@ -227,12 +227,15 @@ class Search:
             shares = [list(scripts[::2]), list(scripts[1::2])]
         shares = [share for share in shares if share]
         targets = _in_turn(self._wanted(goal) for goal in self._request.gaps)
-        mutations = [one.mutation for one in targets if self.varier.can_switch(one.mutation)]
+        mutations = [one.mutation for one in targets if self._can_switch(one)]
         edits, functions = self._request.edits, list(self._request.functions)
         return [
             Batch(share, seconds / len(shares), edits, functions, mutations, self._aims)
             for share in shares
         ]
+
+    def _can_switch(self, target: Target) -> bool:
+        return not target.is_load_time and self.varier.can_switch(target.mutation)
 
     def _wanted(self, goal: Goal) -> Sequence[Target]:
         """Once a gap has a good test, only that test's mutant is tried further."""
@@ -254,9 +257,7 @@ class Search:
         """For the mutants of constants and defaults: the least tried first."""
         waiting = []
         for goal in self._request.gaps:
-            targets = [
-                one for one in self._wanted(goal) if not self.varier.can_switch(one.mutation)
-            ]
+            targets = [one for one in self._wanted(goal) if not self._can_switch(one)]
             entries = [entry for entry in self.notebook.entries.values() if goal.enters(entry)]
             entries = [entry for entry in entries if self.notebook.is_sound(entry)]
             entries.sort(key=_most_telling)

@@ -75,9 +75,6 @@ class Worker:
         seconds, mutants = self._settings["seconds"], self._settings["mutants"]
         gc.freeze()  # Or each fork copies every page that a collection touches.
         plain = self._run_plainly(seconds * (PLAIN_SHARE if mutants else 1))
-        guest.emit(
-            {"event": "dbg", "t": self._stopwatch.read(), "n": len(plain), "of": len(self._scripts)}
-        )
         work = [(mutant, self._worth_trying(mutant, plain)) for mutant in mutants]
         work = [(mutant, numbers) for mutant, numbers in work if numbers]
         gc.unfreeze()  # Frozen functions are not found.
