@@ -2,9 +2,10 @@
 
 import pytest
 
+from fencewalk.languages.python.runners import guest
 from fencewalk.review.gaps import lens, together
 from fencewalk.review.gate.status import NEVER_DIFFERED
-from tests.support.projects import make_repo
+from tests.support.projects import make_repo, review_repo
 
 
 @pytest.fixture(autouse=True)
@@ -112,3 +113,14 @@ def test_a_killer_that_the_first_try_had_no_time_for_needs_no_fresh_process(tmp_
     record = review(project(tmp_path, source, tests), jobs=1)
     assert statuses(record) == {("fee", "caught")}
     assert all([run.warm for run in record.runs_with(one.runs)] == [True] for one in record.mutants)
+
+
+def test_a_mutant_that_waits_for_ever_is_judged_in_the_worker(tmp_path, monkeypatch):
+    modules = guest._guest_modules()
+    impatient = modules["fencewalk_forks.py"].replace(b"WAIT_SECONDS = 10", b"WAIT_SECONDS = 2")
+    monkeypatch.setitem(modules, "fencewalk_forks.py", impatient)
+    source = "def finish(job):\n    pass\n    job.set()  # new\n"
+    tests = "from threading import Event\ndef test_a(): finish(job := Event()); job.wait()\n"
+    record = review_repo(project(tmp_path, source, tests), skip=("witness", "claim"))
+    assert statuses(record) == {("finish", "timeout")}
+    assert all(run.warm for run in record.runs if run.tree == "mutant")

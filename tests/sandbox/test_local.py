@@ -1,4 +1,5 @@
 import os
+import py_compile
 import sys
 import time
 
@@ -6,9 +7,11 @@ import pytest
 
 from fencewalk.errors import CannotReview
 from fencewalk.sandbox import require_posix
+from fencewalk.sandbox.bytecode import gather_bytecode, source_of
 from fencewalk.sandbox.interface import REPORT, SCRATCH, Job
 from fencewalk.sandbox.process import OUTPUT_BYTES
 from tests.sandbox.jobs import PYTHON, command_lines, shell
+from tests.support.projects import write_files
 
 every = pytest.mark.parametrize("name", ["bubblewrap", "landlock", "copy"])
 
@@ -36,6 +39,33 @@ def test_no_run_sees_what_another_left(run, name):
 def test_only_kept_files_outlive_a_job(run, name):
     make = shell("mkdir deep/cache; touch deep/cache/x.pyc deep/cache/y", keep=("cache/*.pyc",))
     assert run(name, make, shell("ls deep/cache"))[1].output == b"x.pyc\n"
+
+
+@every
+def test_a_result_names_the_files_that_were_read(run, name):
+    looked, read = run(name, shell("ls -l . deep; test -f a.txt"), shell("cp deep/b.txt $HOME"))
+    if looked.read is None:
+        pytest.skip("this file system does not note reads")
+    assert (looked.read, read.read) == (set(), {"deep/b.txt"})
+
+
+@pytest.mark.parametrize("state", ["current", "edited", "other version", "committed"])
+def test_only_bytecode_of_the_reviewed_text_is_lent(tmp_path, state):
+    tree, checkout = tmp_path / "a/tree", tmp_path / "a/checkout"
+    write_files(tree, {"m.py": "x = 2" if state in ("edited", "other version") else "x = 1"})
+    write_files(checkout, {"m.py": "x = 1"})
+    time.sleep(0.02)  # For the file system's clock to tick.
+    py_compile.compile(
+        checkout / "m.py", invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP
+    )
+    if state == "edited":
+        before = (checkout / "m.py").stat()
+        write_files(checkout, {"m.py": "x = 2"})
+        os.utime(checkout / "m.py", ns=(before.st_atime_ns, before.st_mtime_ns))
+    if state == "committed":
+        (tree / "__pycache__").mkdir()
+    lent = gather_bytecode(tree, checkout, tmp_path, 7)
+    assert [source_of(path) for path in lent] == ["m.py"] * (state == "current")
 
 
 @every

@@ -17,6 +17,7 @@ MANIFEST = re.compile(
 )
 # A compiler's cache beside the source, and the setting that keeps it from being written.
 BYTECODE_FOLDER = "__pycache__"
+BYTECODE_NAME = r"([^/.]+)\.cpython-\d+(?:-pytest-[\d.]+)?\.pyc"
 NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "1"}
 # Code that may learn a file's size without reading the file.
 ASKS_FOR_SIZE = re.compile(rb"st_size|ST_SIZE|getsize\b|statSync\b|\b(fs\w*\.|await )l?stat\(")

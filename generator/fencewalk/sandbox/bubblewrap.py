@@ -8,7 +8,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from fencewalk.sandbox.copy import Copy, Plan, plan_folder, plan_mirror
+from fencewalk.sandbox.bytecode import gather_bytecode
+from fencewalk.sandbox.copy import CHECKPOINT_TIME, Copy, Plan, plan_folder, plan_mirror
 from fencewalk.sandbox.interface import SCRATCH, Job
 from fencewalk.sandbox.local import LocalSandbox
 from fencewalk.sandbox.process import USER, Launch
@@ -40,6 +41,13 @@ class BubblewrapSandbox(LocalSandbox):
 
     def set_up(self) -> None:
         self._command = [*_working_command(), *self._identity(), *self._network()]
+
+    def plan_bytecode(self) -> Plan:
+        tree, checkout = self.checkpoint.tree, self.checkpoint.checkout
+        plan: dict[str, Path | None] = {}
+        for path, file in gather_bytecode(tree, checkout, self.folder, CHECKPOINT_TIME).items():
+            plan |= {os.path.dirname(f"tree/{path}"): None, f"tree/{path}": file}
+        return plan
 
     def plan_mount(self, mount: Path, path: str) -> Plan:
         if (place := self._place_of(mount)) == mount:

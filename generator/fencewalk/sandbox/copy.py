@@ -5,12 +5,16 @@ import itertools
 import os
 import shutil
 import stat
+import sys
+import tempfile
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from fencewalk.files import Executable, Regular, Symlink
 from fencewalk.languages.conventions import BYTECODE_FOLDER
+from fencewalk.sandbox.bytecode import source_of
 from fencewalk.sandbox.interface import Job
 
 # Every file of the checkpoint has this time and every edit a later one of its own, so that
@@ -109,6 +113,8 @@ class Copy:
                     self._set_time(target, next(self._edit_times))
         for path, content in job.inputs.items():
             self._write(f"scratch/{path}", content)
+            # A time that follows from the content lets later jobs use this one's bytecode.
+            self._set_time(self.scratch / path, zlib.crc32(content) >> 1)
 
     def read_report(self) -> bytes:
         """A job could put a link or a pipe in the report's place, even while we look."""
@@ -123,17 +129,18 @@ class Copy:
     def files_read(self) -> frozenset[str] | None:
         """By any job so far, as a later one may read only a compiler's cache of them.
 
-        The kernel's access times tell, whichever process read. A touched file counts as read.
+        The kernel's access times tell, whichever process read. A touched file counts as read, and
+        so does an empty one, whose size says all.
         """
         if self._read is None:
             return None
         for path, stamp in list(self._unread.items()):
             with contextlib.suppress(OSError):
                 status = os.lstat(f"{self.root}/{path}")
-                if _stamp(status) == stamp and status.st_atime == UNREAD_TIME:
+                if _stamp(status) == stamp and status.st_atime == UNREAD_TIME and status.st_size:
                     continue
             del self._unread[path]
-            self._read.add(path.removeprefix("tree/"))
+            self._read.add(source_of(path.removeprefix("tree/")))
         return frozenset(self._read)
 
     def _restore(self) -> None:
@@ -237,12 +244,21 @@ def mode_of(content: bytes | None, replaced: Path) -> int:
 
 
 def _notes_reads(folder: Path) -> bool:
-    """A file system may be mounted without access times."""
-    file = folder / "trial"
-    file.write_bytes(b".")
-    os.utime(file, (UNREAD_TIME, CHECKPOINT_TIME))
-    file.read_bytes()
-    return file.stat().st_atime != UNREAD_TIME
+    """A file system may keep no access times, or copy a file without reading it."""
+    if sys.platform != "linux":
+        return False
+    with tempfile.TemporaryFile(dir=folder) as one, tempfile.TemporaryFile(dir=folder) as other:
+        os.write(file := one.fileno(), bytes(size := 1 << 16))
+        for read in (
+            lambda: os.pread(file, 1, 0),
+            lambda: os.copy_file_range(file, other.fileno(), size, 0),
+        ):
+            os.utime(file, (UNREAD_TIME, CHECKPOINT_TIME))
+            with contextlib.suppress(OSError, AttributeError):
+                read()
+            if os.fstat(file).st_atime == UNREAD_TIME:
+                return False
+    return True
 
 
 def _stamp(status: os.stat_result) -> _Stamp:

@@ -36,6 +36,7 @@ class LocalSandbox(Sandbox):
         # What `close` releases.
         self.resources = contextlib.ExitStack()
         self.folder = self.resources.enter_context(temporary_folder())
+        plan |= self.plan_bytecode()
         self.copies = [Copy(self.folder / str(slot), plan) for slot in range(slots)]
         # Last in, first out: a lone job gets the copy with the warmest caches.
         self._idle: queue.LifoQueue[Copy] = queue.LifoQueue()
@@ -50,6 +51,10 @@ class LocalSandbox(Sandbox):
 
     def set_up(self) -> None:
         """Makes what all its jobs share."""
+
+    def plan_bytecode(self) -> Plan:
+        """Bytecode names its source's path, so it suits only a copy in the checkout's place."""
+        return {}
 
     @abstractmethod
     def plan_mount(self, mount: Path, path: str) -> Plan:

@@ -53,7 +53,7 @@ def loaded_files() -> dict[str, list[str]]:
 
 
 def cache_bytecode() -> None:
-    """The environment is read-only. Where it lacks bytecode, keep that in the home folder."""
+    """The environment is read-only, and these modules are new. Their bytecode goes home."""
     read, write = SourceFileLoader.get_data, SourceFileLoader.set_data
 
     def get_data(self: Any, path: str) -> bytes:
@@ -92,7 +92,9 @@ def cache_rewritten_plugins() -> None:
 
 
 def _is_installed_bytecode(path: str) -> bool:
-    return isinstance(path, str) and path.endswith(".pyc") and _is_installed(path)
+    if not (isinstance(path, str) and path.endswith(".pyc")):
+        return False
+    return _is_installed(path) or guest.is_under(path, guest.folder)
 
 
 def _is_installed(path: str) -> bool:
