@@ -21,14 +21,10 @@ from fencewalk.languages.interface import (
     Mutation,
     Project,
     Reach,
-    RunJobs,
     Runner,
-    Search,
-    SearchRequest,
     Selection,
     Survey,
     Syntax,
-    Target,
     TestEditor,
     WarmRun,
     Work,
@@ -328,30 +324,6 @@ class JoinedEditor(TestEditor):
 
     def issue_examples(self, issue: str) -> list[Example]:
         return self._members[0].project.editor.issue_examples(issue)
-
-    def search(self, request: SearchRequest, run: RunJobs) -> Search:
-        """Each mutant is searched from the first member whose tests reach it, else from its own."""
-        members = self._members
-        targets: dict[Member, list[Target]] = {}
-        for target in request.targets:
-            member = _holder(members, (*target.reach.tests, target.mutation.path)[0])
-            reach = replace(target.reach, tests=_held_by(member, members, target.reach.tests))
-            targets.setdefault(member, []).append(replace(target, reach=reach))
-        targets = targets or {_holder(members, test): [] for test in request.seeds[:1]}
-        found = []
-        for member, own in targets.items():
-            share = replace(
-                request,
-                targets=own,
-                seeds=_held_by(member, members, request.seeds),
-                seconds=request.seconds / len(targets),
-            )
-            found.append(member.project.editor.search(share, run) or Search())
-        return Search(
-            tuple(candidate for one in found for candidate in one.candidates),
-            {target: words for one in found for target, words in one.diagnoses.items()},
-            tuple({row.call: row for one in found for row in one.differences}.values()),
-        )
 
     def _editor(self, path: str) -> TestEditor:
         return _holder(self._members, path).project.editor

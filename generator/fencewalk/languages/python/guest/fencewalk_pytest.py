@@ -6,7 +6,7 @@ import contextlib
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import fencewalk_guest as guest
@@ -155,22 +155,3 @@ class PytestSession(Session):
                     listener.function = lambda *_: None
         for item in self.items:
             item._repr_failure_py = lambda *_, **__: "failed"
-
-    def hold(self, item: Any, fixtures: Sequence[str], body: Callable[..., None]) -> None:
-        import unittest
-
-        from _pytest.runner import runtestprotocol
-
-        def runtest() -> None:
-            is_case = item.cls and issubclass(item.cls, unittest.TestCase)
-            instance = item.cls(item.name) if is_case else item.instance
-            body(instance, {name: item.funcargs[name] for name in fixtures})
-
-        info = item._fixtureinfo
-        automatic = [name for name in info.initialnames if name not in info.argnames]
-        item.fixturenames = [*automatic, *fixtures]
-        item.runtest = runtest
-        runtestprotocol(item, log=False)
-
-    def temporary_folder(self) -> str:
-        return str(self._session.config._tmp_path_factory.getbasetemp())

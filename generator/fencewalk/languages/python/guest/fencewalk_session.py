@@ -8,8 +8,7 @@ then runs in place of the tests.
 from __future__ import annotations
 
 import contextlib
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import fencewalk_guest as guest
@@ -33,14 +32,6 @@ class Session:
     def silence(self) -> None:
         """Nobody reads what a fork prints, and for a quick test printing is most of the work."""
         raise NotImplementedError
-
-    def hold(self, item: Any, fixtures: Sequence[str], body: Callable[..., None]) -> None:
-        """Calls `body(instance, fixtures by name)` in place of the test and its `setUp`."""
-        raise NotImplementedError
-
-    def temporary_folder(self) -> str:
-        """Where tests make their temporary folders."""
-        return tempfile.gettempdir()
 
     def is_contained(self, item: Any) -> bool:
         """Whether all that the test changes ends with its process, or is a file that it adds."""

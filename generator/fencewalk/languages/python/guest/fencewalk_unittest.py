@@ -28,7 +28,6 @@ from fencewalk_session import Pace, Session, around, is_unrelated, selected
 _run_suite = unittest.TestSuite.run
 _loader: Any = unittest.loader
 _NOT_THE_BODY = {"_callSetUp", "_callTearDown", "_callCleanup", "_pre_setup", "_post_teardown"}
-_SET_UP = ("setUp", "tearDown", "asyncSetUp", "asyncTearDown")
 
 
 def run(plugin: Any) -> int:
@@ -81,9 +80,7 @@ def _file_in_project(file: str) -> str | None:
 
 
 class Item:
-    """One test, with the attributes of a pytest item that the search reads."""
-
-    fixturenames = ()
+    """One test, with the attributes of a pytest item that the plugins read."""
 
     def __init__(self, case: Any, wrappers: Sequence[Any]) -> None:
         self.case, self.wrappers, self.cls = case, wrappers, type(case)
@@ -97,13 +94,6 @@ class Item:
             self.function = inspect.unwrap(getattr(self.cls, self.name, print))
         name = re.sub(rf"^{re.escape(self.cls.__module__)}\.", "", case.id())
         self.id = f"{self.path}::{name if is_doctest else name.replace('.', '::', 1)}"
-
-    def iter_markers(self, name: str) -> tuple[()]:
-        return ()
-
-    def get_closest_marker(self, name: str) -> bool:
-        method = getattr(self.case, self.name, None)
-        return name == "xfail" and hasattr(method, "__unittest_expecting_failure__")
 
     def next_run(self) -> Any:
         """The test inside the project's own kinds of suite. An instance may run only once."""
@@ -296,22 +286,6 @@ class UnittestSession(Session):
     def silence(self) -> None:
         self._result._exc_info_to_string = lambda *_: "failed"
         self._result.dots = self._result.showAll = False
-
-    def hold(self, item: Any, fixtures: Sequence[str], body: Callable[..., None]) -> None:
-        case = item.case
-
-        async def nothing() -> None:
-            pass
-
-        def test() -> None:
-            for name in _SET_UP:
-                vars(case).pop(name, None)
-            body(case, {})
-
-        idle = {name: nothing if "async" in name else lambda: None for name in _SET_UP}
-        vars(case).update({name: idle[name] for name in _SET_UP if hasattr(case, name)})
-        setattr(case, item.name, test)
-        self._call(item)
 
     def is_contained(self, item: Any) -> bool:
         return fencewalk_django.is_contained(item.case)

@@ -15,8 +15,7 @@ from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Mutation, Selection
 from fencewalk.languages.python.editor import importable_names
 from fencewalk.languages.python.report import read_events
-from fencewalk.languages.python.runners.guest import GuestRunner
-from fencewalk.languages.python.runners.guest import _describe as describe_mutation
+from fencewalk.languages.python.runners.guest import GuestRunner, describe_mutation
 from fencewalk.languages.python.source import Source, dotted_name
 from fencewalk.languages.python.variants import cutting, knobs, rewrites, writing
 from fencewalk.languages.python.variants.code import bound, literal, read, up_to, used

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import fencewalk_guest as guest
-from fencewalk_outcomes import _is_test_code as is_test_code
+from fencewalk_outcomes import is_test_code
 
 _import = builtins.__import__
 

@@ -15,8 +15,7 @@ from typing import Any
 import fencewalk_guest as guest
 from fencewalk_facts import Facts
 from fencewalk_looks import IT, Observer
-from fencewalk_outcomes import MESSAGE_CHARACTERS
-from fencewalk_outcomes import _is_test_code as is_test_code
+from fencewalk_outcomes import MESSAGE_CHARACTERS, is_test_code
 from fencewalk_spelling import Speller
 from fencewalk_watch import Watch
 
