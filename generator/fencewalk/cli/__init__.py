@@ -13,9 +13,14 @@ from fencewalk.errors import FencewalkError
 # Each with its module, which is imported on use so that --help answers at once.
 COMMANDS = {
     "review": ("review", "Review a change by running it."),
-    "apply": ("records", "Write a finding's test or fix into the checkout."),
+    "finding": ("findings", "Print all that is needed to act on one finding."),
+    "apply": ("findings", "Write the offered tests, or one finding's test or fix."),
+    "check": ("findings", "Say whether the working tree's tests catch a finding now."),
+    "dismiss": ("findings", "Leave a finding as it is, with a reason."),
     "verify": ("records", "Run a record's evidence again, with no model."),
     "doctor": ("review", "Say what works on this machine, and how to fix the rest."),
+    "mcp": ("agents", "Serve the first five commands as tools for a coding agent."),
+    "stop-hook": ("agents", "Send an agent back once for each headline."),
     "generate": ("site", "Turn records into a static site."),
     "serve": ("site", "Serve the site and its live answers on loopback."),
     "post": ("records", "Put a review on a GitHub pull request."),
@@ -34,7 +39,7 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name][0]}")
-        command: click.Command = getattr(module, f"{cmd_name}_command")
+        command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -48,6 +53,10 @@ class _Commands(click.Group):
             super().invoke(ctx)
         except FencewalkError as error:
             echo(f"fencewalk: {harmless(str(error))}", err=True)
+            if ctx.meta.get("json"):
+                from fencewalk.agents.replies import ErrorReply
+
+                echo(ErrorReply(error=str(error), exit_status=error.exit_status).to_json())
             sys.exit(error.exit_status)
         except KeyboardInterrupt:
             sys.exit(INTERRUPTED)

@@ -1,4 +1,4 @@
-"""The commands that start from a record: `apply`, `verify`, `export` and `post`."""
+"""The commands that start from a record: `verify`, `export` and `post`."""
 
 import json
 import re
@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from fencewalk.cli.flags import running_flags
+from fencewalk.cli.outline import outline
 from fencewalk.cli.terminal import harmless
 from fencewalk.errors import BadInput
 from fencewalk.files import write_atomically
@@ -17,7 +19,6 @@ from fencewalk.github.post import Posting, post
 from fencewalk.render.exports import sarif, stryker, workflow_commands
 from fencewalk.render.markdown import report
 from fencewalk.render.view import View
-from fencewalk.review.apply import apply_finding
 from fencewalk.review.options import Options
 from fencewalk.review.store import find_run
 from fencewalk.sandbox import LOCAL_SANDBOXES
@@ -39,48 +40,21 @@ Check = Callable[[click.Context, click.Parameter, str | None], str | None]
 
 
 @click.command(
-    "apply",
-)
-@click.argument("run")
-@click.argument("finding")
-@click.option(
-    "--repo",
-    type=click.Path(path_type=Path),
-    default=".",
-    help="The checkout to write into. The default is the current one.",
-)
-def apply_command(run: str, finding: str, repo: Path) -> None:
-    """Write a finding's test into the checkout, and for a probe its verified fix.
-
-    RUN is a review's id, or the path of its record. Other work is never overwritten.
-    """
-    applied = apply_finding(find_run(run, repo), finding, repo)
-    lines = [f"Wrote {path}" for path in applied.created]
-    lines += [f"Fixed {path}" for path in applied.edited]
-    for line in lines or ["Already applied; nothing to do."]:
-        click.echo(harmless(line))
-    if applied.warning:
-        click.echo(harmless(applied.warning), err=True)
-
-
-@click.command(
     "verify",
 )
-@click.argument("run")
+@click.argument("run", required=False)
 @click.option(
     "--repo",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     default=".",
     help="A clone that has the review's base commit.",
 )
-@click.option("--python", metavar="PATH", help="The project's interpreter.")
-@click.option("--sandbox", type=click.Choice(LOCAL_SANDBOXES), default="auto")
-@click.option("--allow-network", is_flag=True, help="Let the tests use the network.")
-@click.option("--pass-env", metavar="NAME", multiple=True, help="Give the tests this variable.")
-def verify_command(run: str, **options: Any) -> None:
+@running_flags(LOCAL_SANDBOXES)
+def verify_command(run: str | None, **options: Any) -> None:
     """Run the evidence of review RUN again, with no model, and say what no longer holds.
 
     The code is the recorded base commit plus the recorded diff; your checkout is not changed.
+    RUN defaults to the latest review.
     Exits with 0 when everything holds, and with 1 when something does not.
     """
     record = find_run(run, options["repo"])
@@ -108,7 +82,7 @@ def verify_command(run: str, **options: Any) -> None:
 @click.command(
     "export",
 )
-@click.argument("run")
+@click.argument("run", required=False)
 @click.option(
     "--format",
     "kind",
@@ -120,8 +94,8 @@ def verify_command(run: str, **options: Any) -> None:
 @click.option(
     "--out", type=click.Path(path_type=Path), help="Write to this file, or for html this folder."
 )
-def export_command(run: str, kind: str, out: Path | None) -> None:
-    """Print the review RUN, a record's path or id, in another tool's format."""
+def export_command(run: str | None, kind: str, out: Path | None) -> None:
+    """Print the review RUN, by default the latest, in another tool's format."""
     record = find_run(run)
     if kind == "html":
         if out is None:
@@ -164,7 +138,7 @@ def _shaped(pattern: str, shape: str) -> Check:
 @click.command(
     "post",
 )
-@click.argument("run")
+@click.argument("run", required=False)
 @click.option(
     "--repo",
     envvar="GITHUB_REPOSITORY",
@@ -194,7 +168,7 @@ def _shaped(pattern: str, shape: str) -> Check:
 )
 @click.option("--dry-run", is_flag=True, help="Print the requests. Needs no token and no network.")
 def post_command(
-    run: str,
+    run: str | None,
     repo: str | None,
     pr: int | None,
     event: Path | None,
@@ -202,7 +176,7 @@ def post_command(
     name: str | None,
     dry_run: bool,
 ) -> None:
-    """Put the review RUN, a record's path or id, on a GitHub pull request.
+    """Put the review RUN, by default the latest, on a GitHub pull request.
 
     Signs in with GITHUB_TOKEN, or as an App with GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.
     """
@@ -227,24 +201,7 @@ def post_command(
 
 def _describe(request: Request) -> Iterator[str]:
     yield f"{request.method} {request.path}"
-    for key, value in (request.body or {}).items():
-        yield from _outline(key, value, "  ")
-
-
-def _outline(key: str, value: object, indent: str) -> Iterator[str]:
-    if isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _outline(f"{key}[{index}]", item, indent)
-    elif isinstance(value, dict):
-        yield f"{indent}{key}:"
-        for inner, item in value.items():
-            yield from _outline(inner, item, indent + "  ")
-    elif isinstance(value, str) and "\n" in value:
-        yield f"{indent}{key}:"
-        # With the bar, no line starts with `::`, which a runner would take for a command.
-        yield from (f"{indent}  | {line}".rstrip() for line in value.rstrip("\n").split("\n"))
-    else:
-        yield f"{indent}{key}: {value}"
+    yield from outline(request.body or {}, "  ")
 
 
 def _say(text: str) -> None:

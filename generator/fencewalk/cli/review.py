@@ -1,7 +1,6 @@
 """The commands that start from a checkout: `review` and `doctor`."""
 
 import contextlib
-import math
 import os
 import sys
 import threading
@@ -11,11 +10,20 @@ from typing import Any, get_args
 
 import click
 
+from fencewalk.cli.flags import (
+    WithRunnerArguments,
+    budget_flag,
+    finite,
+    json_flag,
+    offline_flag,
+    running_flags,
+)
 from fencewalk.cli.terminal import echo, paint, sentence, stop_on_sigterm
 from fencewalk.errors import BadInput
 from fencewalk.record import Record, load, save
 from fencewalk.record.inputs import Lens
 from fencewalk.render.answer import FailOn
+from fencewalk.render.view import View
 from fencewalk.review.checkup import check_up
 from fencewalk.review.options import Options
 from fencewalk.review.store import checkout_of, folder_in, keep_run
@@ -30,25 +38,7 @@ _MARKS = {
 }
 
 
-class _WithRunnerArguments(click.Command):
-    """What follows `--` is the test runner's, even where it could pass for REPO."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        split = args.index("--") if "--" in args else len(args)
-        ctx.meta["runner_args"] = tuple(args[split + 1 :])
-        return super().parse_args(ctx, args[:split])
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return [*super().collect_usage_pieces(ctx), "[-- TEST RUNNER ARGS]"]
-
-
-def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
-    if value is not None and not math.isfinite(value):
-        raise click.BadParameter(f"{value} is no number.")
-    return value
-
-
-@click.command("review", cls=_WithRunnerArguments)
+@click.command("review", cls=WithRunnerArguments)
 @click.argument("repo", default=".")
 @click.option(
     "--base",
@@ -64,33 +54,18 @@ def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None)
     metavar="FILE",
     help="A test that should fail before and pass after.",
 )
-@click.option("--python", metavar="PATH", help="The project's interpreter. Default: found for you.")
 @click.option(
     "--test-command",
     metavar="CMD",
     help="The command that runs your tests. Default: found for you.",
 )
-@click.option(
-    "--sandbox",
-    type=click.Choice(SANDBOXES),
-    default="auto",
-    help="auto: bubblewrap, else Landlock, else Seatbelt. Only copy is not isolated.",
-)
+@running_flags(SANDBOXES)
 @click.option("--image", metavar="NAME", help="With nebius: the image to start from.")
 @click.option(
     "--setup", metavar="COMMAND", help="With nebius: installs the project's dependencies."
 )
-@click.option(
-    "--jobs", type=click.IntRange(1, 256), metavar="N", help="Runs at a time. Default: one a core."
-)
-@click.option(
-    "--budget",
-    type=click.FloatRange(0, 86_400, min_open=True),
-    callback=_finite,
-    metavar="SECONDS",
-    help="Time for running tests. Default: 300.",
-)
-@click.option("--offline", is_flag=True, help="No model and no network.")
+@budget_flag
+@offline_flag
 @click.option(
     "--skip",
     type=click.Choice(get_args(Lens)),
@@ -104,17 +79,10 @@ def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None)
     help="When to exit with 1. claim (default): a red test or a refuted claim; finding: a "
     "headline too. It exits with 5 if the review ended before it could tell.",
 )
-@click.option("--allow-network", is_flag=True, help="Let the tests reach the network.")
 @click.option(
     "--allow-invented-inputs",
     is_flag=True,
     help="Search and run models' tests even with --sandbox copy or --allow-network.",
-)
-@click.option(
-    "--pass-env",
-    metavar="NAME",
-    multiple=True,
-    help="Give the tests this variable. May be repeated.",
 )
 @click.option(
     "--reference", metavar="REF", help="A known correct fix, to grade the offered tests on."
@@ -137,19 +105,19 @@ def _finite(ctx: click.Context, parameter: click.Parameter, value: float | None)
 @click.option(
     "--model-dollars",
     type=click.FloatRange(0),
-    callback=_finite,
+    callback=finite,
     metavar="X",
     help="The most dollars to spend on models.",
 )
 @click.option("--out", type=_FILE, metavar="FILE", help="Write the record here too.")
+@json_flag
 @click.pass_context
 def review_command(
-    ctx: click.Context, /, repo: str, fail_on: FailOn, out: Path | None, **flags: Any
+    ctx: click.Context, /, repo: str, fail_on: FailOn, out: Path | None, as_json: bool, **flags: Any
 ) -> None:
     """Review a change by running it. REPO is a folder, or a pull request's URL."""
     from fencewalk.cli.summary import print_summary
     from fencewalk.cli.terminal import TerminalProgress
-    from fencewalk.render.view import View
     from fencewalk.review.pipeline import run_review
 
     _check_out(out)
@@ -172,14 +140,25 @@ def review_command(
     view = View(record)
     try:
         checkout = checkout_of(options.repo)
-        path = keep_run(record, checkout)
+        path = keep_run(record, checkout, options)
         if out:
             save(record, out)
     finally:
         # If the record could not be saved, the summary is all that is left of the review.
-        print_summary(view)
-    _leave_page(record, checkout, out or path)
+        if as_json:
+            ctx.meta["json"] = False  # One object is all that is printed, even if an error follows.
+            _print_brief(view, options.repo)
+        else:
+            print_summary(view)
+    _leave_page(record, checkout, out or path, err=as_json)
     sys.exit(view.exit_status(fail_on))
+
+
+def _print_brief(view: View, repo: Path) -> None:
+    from fencewalk.agents.brief import brief_review
+    from fencewalk.cli.findings import commands_for
+
+    echo(brief_review(view, commands_for(view.record, repo)).to_json())
 
 
 def _check_out(out: Path | None) -> None:
@@ -205,12 +184,12 @@ def _prepare_pages() -> None:
     compile_review_pages()
 
 
-def _leave_page(record: Record, checkout: Path, record_path: Path) -> None:
+def _leave_page(record: Record, checkout: Path, record_path: Path, *, err: bool) -> None:
     from fencewalk.site import write_page
 
-    echo(f"Record: {paint(_as_typed(record_path))}")
+    echo(f"Record: {paint(_as_typed(record_path))}", err=err)
     page = write_page(record, folder_in(checkout, "pages", record.id))
-    echo(f"Page:   {paint(_as_typed(page), 'cyan')}")
+    echo(f"Page:   {paint(_as_typed(page), 'cyan')}", err=err)
 
 
 def _as_typed(path: Path) -> str:

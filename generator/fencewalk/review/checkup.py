@@ -20,6 +20,7 @@ from fencewalk.sandbox.bubblewrap import BubblewrapSandbox
 from fencewalk.sandbox.interface import Checkpoint
 
 _EXTRAS = {
+    "mcp": "mcp",
     "dask": "distributed",
     "github-app": "jwt",
     "nebius": "contree_client",

@@ -87,7 +87,7 @@ def reason_in(checkout: Path, record: Record, finding: Finding) -> str:
 
 def dismiss(checkout: Path, record: Record, finding: Finding, reason: str) -> bool:
     """Adds an entry and leaves the rest of the file as it is. False if one covers it already."""
-    reason = _words(reason)
+    reason = printable(_words(reason))
     if KINDS[finding.kind].is_red:
         raise BadInput(f"{finding.id} is a red test, which can't be dismissed. Make it pass.")
     if not 0 < len(reason) <= MAX_REASON:
@@ -114,7 +114,8 @@ def _entry(record: Record, finding: Finding, source: bytes, reason: str) -> Entr
     """`source` is the file as it is now, whose lines may have moved since the review."""
     mutants = _mutants_of(record, finding)
     reviewed = _reviewed(record, finding) or source
-    texts = [_statement(finding.path, reviewed, place) for place in mutants or [finding]]
+    places: Sequence[Finding | MutantInfo] = mutants or [finding]
+    texts = [_statement(finding.path, reviewed, place) for place in places]
     if not _holds(source, texts):
         raise BadInput(
             f"{finding.path}:{finding.line} is not as it was in the review, so a dismissal would "

@@ -1,0 +1,1 @@
+"""For coding agents: short replies in JSON, the MCP server and the stop hook."""
