@@ -20,6 +20,7 @@ function withCode(text) {
 }
 
 function setUpCopy(button) {
+  const label = button.textContent;
   button.addEventListener("click", async () => {
     const block = button.closest(".code");
     const code = block.querySelector("pre");
@@ -29,10 +30,11 @@ function setUpCopy(button) {
       await navigator.clipboard.writeText(text);
       button.textContent = "Copied";
     } catch {
+      code.hidden = false;
       getSelection().selectAllChildren(code);
       button.textContent = "Selected";
     }
-    setTimeout(() => (button.textContent = "Copy"), 2000);
+    setTimeout(() => (button.textContent = label), 2000);
   });
 }
 
@@ -51,6 +53,7 @@ function setUpReplay(replay) {
   const slider = replay.querySelector("input");
   const playButton = replay.querySelector("[data-action=play]");
   const caption = replay.querySelector(".caption");
+  const lanes = replay.querySelector(".lanes");
   const pace = Math.min(500, REPLAY_MS / bars.length);
   let timer = null;
 
@@ -63,6 +66,10 @@ function setUpReplay(replay) {
     replay.querySelector(".clock").textContent = `${step} of ${bars.length} runs · ${now.toFixed(1)} s`;
     const news = step === bars.length ? caption.dataset.finished : last?.textContent;
     caption.replaceChildren(...withCode(news ?? "Nothing has run yet."));
+    if (last && step < bars.length) {
+      caption.append(" ", Object.assign(element("a", "", "Its output"), { href: last.parentNode.getAttribute("href") }));
+    }
+    lanes.scrollLeft = last && step < bars.length ? last.getBBox().x - lanes.clientWidth / 2 : 0;
   }
 
   function advance() {
@@ -94,6 +101,8 @@ function setUpReplay(replay) {
     pause();
     show(slider.valueAsNumber);
   });
+  // Whoever dragged it wants the arrow keys back for the tour; whoever tabbed to it keeps them.
+  slider.addEventListener("pointerup", () => replay.closest(".step") && setTimeout(() => slider.blur()));
   replay.addEventListener("tour-enter", () => reducedMotion.matches || play());
   replay.addEventListener("tour-leave", pause);
   show(bars.length);
@@ -103,7 +112,7 @@ function setUpReplay(replay) {
 
 function setUpTour(bar) {
   const steps = all(".step");
-  const [back, next] = all(".button", bar);
+  const [back, next, finish] = all(".button", bar);
 
   function point(link, step) {
     link.classList.toggle("spent", !step);
@@ -121,6 +130,8 @@ function setUpTour(bar) {
     document.body.style.setProperty("--walked", index / Math.max(1, steps.length - 1));
     point(back, steps[index - 1]);
     point(next, steps[index + 1]);
+    next.hidden = !steps[index + 1];
+    finish.hidden = !next.hidden;
     return steps[index];
   }
 
@@ -132,20 +143,24 @@ function setUpTour(bar) {
   }
 
   function follow(link) {
-    history.pushState(null, "", link.hash);
+    if (link.hash !== `#${document.querySelector(".step.current").id}`) history.pushState(null, "", link.hash);
     arrive();
   }
 
-  for (const link of all("a", bar)) {
+  for (const link of all("a:not(.finish)", bar)) {
     link.addEventListener("click", (event) => {
       event.preventDefault();
       follow(link);
     });
   }
+  document.querySelector(".skip").addEventListener("click", (event) => {
+    event.preventDefault();
+    document.querySelector(".step.current h2").focus();
+  });
   addEventListener("hashchange", arrive);
   addEventListener("keydown", (event) => {
     const link = { ArrowLeft: back, ArrowRight: next }[event.key];
-    const taken = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey || event.target.matches("input");
+    const taken = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey || event.target.matches("input, .lanes:focus-visible");
     if (link && !taken && !link.matches(".spent")) follow(link);
   });
   show();
@@ -181,7 +196,10 @@ function isLive(reply) {
 async function fetchAnswer(run, finding) {
   const api = document.body.dataset.api;
   if (!api || location.protocol === "file:") {
-    return { reason: "This page is a plain file, with no server behind it to ask a model. To get one, run `fencewalk generate .fencewalk/runs --out .fencewalk/site`, then `fencewalk serve .fencewalk/site --runs .fencewalk/runs`." };
+    const way = api
+      ? "run `fencewalk serve` in the folder that holds `public` and `recorded_runs`"
+      : "go to the top of the reviewed repository, and run `fencewalk generate .fencewalk/runs --out .fencewalk/site`, then `fencewalk serve .fencewalk/site --runs .fencewalk/runs`";
+    return { reason: `This page is a plain file, with no server behind it to ask a model. To get one, ${way}.` };
   }
   const stop = new AbortController();
   const timer = setTimeout(() => stop.abort(), ASK_TIMEOUT_MS);
@@ -247,5 +265,9 @@ addEventListener("DOMContentLoaded", () => {
   all(".ask").forEach(setUpAsk);
   if (tourBar) setUpTour(tourBar);
   addEventListener("hashchange", unfoldTarget);
+  // A link to where the address already points changes no hash.
+  addEventListener("click", (event) => {
+    if (event.target.closest("a")?.getAttribute("href")?.endsWith(location.hash || null)) unfoldTarget();
+  });
   unfoldTarget();
 });

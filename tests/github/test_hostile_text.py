@@ -68,7 +68,13 @@ def poison(record):
 
 @pytest.mark.parametrize(
     "record",
-    [touching(), records.board_record(), records.claim_record("refuted"), records.failed_record()],
+    [
+        touching(),
+        records.difference_record(),
+        records.board_record(),
+        records.claim_record("refuted"),
+        records.failed_record(),
+    ],
     ids=lambda record: record.id,
 )
 def test_a_record_full_of_attacks_stays_text(hub, post, run, record):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fencewalk.github.post import Posting
 from fencewalk.record.claim import Verdict
-from fencewalk.record.gaps import FindingKind, MutantStatus
+from fencewalk.record.gaps import Dismissal, FindingKind, MutantStatus
 from fencewalk.record.inputs import Note
 from fencewalk.record.red import Cause, FailingTest, Red
 from fencewalk.render.view import View
@@ -44,6 +44,7 @@ def old(record, failing=()):
 
 
 HEADLINE, HARMLESS = {"headline": True}, {"harmless": "It only memoises."}
+OWN = Dismissal(reason="Later.", with_change=True)
 SKIPPED = FailingTest(id="t.py::a", cause="environment", skipped=True)
 ONE = "the tests caught 1 of 1 deliberate mistake"
 # The record; its tone; the exit statuses for `claim` and `finding`; its answer.
@@ -92,6 +93,12 @@ ANSWERS = [
      "The tests may leave 1 gap in the changed code."),
     (made("missed", findings=[HEADLINE | {"kind": "probe"}, HEADLINE]), "warning", 0, 1,
      "This change gets 1 case wrong, and the tests leave 1 gap in the changed code."),
+    (made("missed", findings=[HEADLINE, HEADLINE | {"kind": "difference"}]), "warning", 0, 1,
+     "1 call behaves differently now, perhaps by mistake, "
+     "and the tests leave 1 gap in the changed code."),
+    (made("caught", "missed", findings=[HARMLESS | {"dismissal": OWN}]), "good", 0, 0,
+     "No gap is left open: the tests caught 1 of 2 deliberate mistakes, "
+     "and what was found is dismissed (this change dismisses 1 finding itself)."),
     (records.undone_record(status="complete", not_checked=[]), "warning", 0, 1,
      "The tests leave 3 gaps in the changed code: in 1 place, this change can be undone and "
      "every test still passes, and its new test passes without it; 1 mistake missed so far."),

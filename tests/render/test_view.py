@@ -11,8 +11,11 @@ from fencewalk.cli import main
 from fencewalk.cli.records import FORMATS
 from fencewalk.cli.summary import print_summary
 from fencewalk.record import save
+from fencewalk.record.differences import Compared
+from fencewalk.record.gaps import Dismissal
 from fencewalk.record.migrations import new_file_patch
 from fencewalk.record.runs import TestResult
+from fencewalk.render.exports import sarif
 from fencewalk.render.markdown import report
 from fencewalk.render.view import View
 from fencewalk.site import write_page
@@ -44,6 +47,67 @@ def test_findings_that_are_no_headlines_fill_up_with_their_lines_and_caveats(eve
         assert "Not confirmed in a fresh process." in text
         assert "1 harmless finding" in text
         assert "lines 1–3, 5: No mistake fits here." in text
+
+
+def test_a_suspect_leads_the_gaps_and_asks_whether_it_was_meant(everywhere):
+    record = records.difference_record()
+    gap = records.add_gap(record, record.mutants[3], headline=True)
+    record.findings.reverse()
+    for text in everywhere(record):
+        text = " ".join(text.split())
+        assert text.index("A call that worked now crashes. Was this meant?") < text.index(
+            "no test notices"
+        )
+        assert "assert shipping(None) == 5" in text and "until the code is mended" in text
+        assert "unintended, 3 of 3" in text and "A test that the change adds expects it." in text
+        assert "callers will see it" in text and "assert 0 == 5" in text
+        assert "Ran 120 inputs to 1 of 2 changed functions" in text
+    first, second = sarif(View(record))["runs"][0]["results"]
+    assert (first["ruleId"], first["level"], second["ruleId"]) == (
+        "difference",
+        "warning",
+        gap.kind,
+    )
+    assert "Was this meant?" in first["message"]["text"]
+
+
+@pytest.mark.parametrize(
+    ("compared", "words"),
+    [
+        (Compared(inputs=9, functions=["f"]), "was found, in 9 inputs to 1 changed function."),
+        (Compared(left_out=["f"], reason="No test runs it."), "Could not compare behaviour"),
+        (Compared(), "No changed function was there"),
+    ],
+)
+def test_nothing_differs_never_reads_like_could_not_look(everywhere, compared, words):
+    for text in everywhere(records.quiet_record(compared=compared)):
+        assert words in text and ("No difference" in text) == bool(compared.inputs)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"earlier": "error"},
+        {"message": ""},
+        {"message": "Its base version fails on the change: 'Cart' has no attribute '_rows'"},
+    ],
+)
+def test_a_rewritten_test_that_says_nothing_of_callers_is_no_difference(edit):
+    record = records.difference_record()
+    record.claim.existing_tests[0] = record.claim.existing_tests[0].model_copy(update=edit)
+    assert View(record).differences.rewritten == []
+
+
+def test_what_the_change_dismisses_itself_is_listed_in_the_open(everywhere):
+    record = records.gap_record()
+    for finding in record.findings:
+        finding.harmless = "This change dismisses it itself."
+        finding.dismissal = Dismissal(reason="Trust me", with_change=True)
+    for text in everywhere(record):
+        assert "Dismissed by this change itself" in text and "Its reason: Trust me" in text
+        assert "2 dismissed findings" in text and "harmless finding" not in text
+    results = sarif(View(record))["runs"][0]["results"]
+    assert [one["suppressions"][0]["justification"] for one in results] == ["Trust me"] * 2
 
 
 def test_failing_tests_are_named_with_the_cause_and_the_way_out(everywhere):

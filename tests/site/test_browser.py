@@ -10,7 +10,7 @@ from fencewalk.live.app import create_app
 from fencewalk.site import write_page
 from tests.support.model_server import ModelServer
 from tests.support.pages import hostile
-from tests.support.records import MODEL, TEST, gap_record, large_record
+from tests.support.records import MODEL, gap_record, large_record
 from tests.support.upstash import redis_server, upstash_server
 from tests.support.visitors import serving, timed_app
 
@@ -79,6 +79,10 @@ def check_both_themes(page):
         "runs/gap/review",
         "runs/regression/review",
         "runs/board/finding-probe-1",
+        "runs/board/review",
+        "runs/difference/review",
+        "runs/partial/review",
+        "runs/interrupted/review",
         "runs/failed/review",
     ],
 )
@@ -146,8 +150,34 @@ def test_the_tour_by_mouse_keyboard_and_history(page, site):
         page.keyboard.press("ArrowRight")
         expect_step(name)
     expect(page.get_by_role("link", name="Next")).to_be_hidden()
+    expect(page.get_by_role("link", name="All the evidence →")).to_be_in_viewport()
     page.get_by_role("link", name="Back").click()
     expect_step("differences")
+
+
+def test_the_tour_keeps_its_place_and_its_keys(page, site):
+    page.goto(f"{site.as_uri()}/runs/gap/tour.html#replay")
+    entries = page.evaluate("history.length")
+    page.locator("[aria-current=step]").click()
+    page.locator(".skip").focus()
+    page.keyboard.press("Enter")
+    expect(page.locator("#replay h2")).to_be_focused()
+    assert page.evaluate("history.length") == entries
+    page.get_by_role("slider").click()
+    expect(page.get_by_role("slider")).not_to_be_focused()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".step:visible")).to_have_id("gap")
+
+
+def test_a_bar_of_the_replay_opens_its_run_every_time(page, site):
+    page.set_viewport_size(PHONE)
+    page.goto((site / "runs/gap/review.html").as_uri())
+    bar = page.locator(".lanes .missed").first
+    assert bar.bounding_box()["width"] >= 8
+    for _ in range(2):
+        bar.click()
+        expect(page.locator(":target .output")).to_be_in_viewport()
+        page.locator(":target > summary").click()
 
 
 def test_demo_on_a_review_opens_its_own_tour(page, url):
@@ -173,7 +203,7 @@ def test_the_replay_plays_pauses_and_steps(page, site):
     expect(clock).to_have_text("2 of 17 runs · 1.2 s")
     page.get_by_role("button", name="Step").click()
     expect(page.locator(".caption")).to_have_text(
-        "Line 6, total >= 50 changed to not total >= 50: caught."
+        "Line 6, total >= 50 changed to not total >= 50: caught. Its output"
     )
     expect(standing).to_have_count(2)
     page.get_by_role("button", name="Play").click()
@@ -196,12 +226,12 @@ def test_a_link_unfolds_the_run_that_it_points_to(page, site):
     expect(page.locator(":target .output")).to_be_in_viewport()
 
 
-def test_copy_gives_the_exact_test(page, url):
+def test_copy_gives_the_exact_patch(page, url):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.goto(f"{url}/{FINDING}")
     page.locator(".code-label .copy").click()
     expect(page.locator(".code-label .copy")).to_have_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == TEST
+    assert page.evaluate("navigator.clipboard.readText()") == gap_record().findings[0].test.patch
 
 
 def ask(page, state):

@@ -101,7 +101,7 @@ def test_a_partial_scope_is_not_called_all_the_tests(tmp_path):
 
 def test_a_cost_is_unknown_unless_every_answer_has_one(tmp_path):
     record = records.gap_record()
-    assert "Model costunknown" in text_of(record, tmp_path)
+    assert "Model costNot known: the replies gave no token counts." in text_of(record, tmp_path)
     record.model_calls[1] = ModelCall(id="c2", role="write", model="down", prompt="", error="404")
     text = text_of(record, tmp_path)
     assert "Model cost$0.0004" in text

@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 from fencewalk.errors import BadInput
+from fencewalk.site import generate
 from fencewalk.site.results import load_case, load_results
-from tests.support.pages import CASE, RESULTS
+from tests.support.pages import CASE, RESULTS, Page
+from tests.support.records import failed_record, save_all
 
 
 @pytest.mark.parametrize(
@@ -35,6 +37,16 @@ def test_files_saved_on_windows_read_the_same(tmp_path):
     (tmp_path / "case.md").write_text(CASE, encoding="utf-16", newline="\r\n")
     assert [bar.share for bar in load_results(tmp_path).charts[0].bars] == [25, 31]
     assert load_case(tmp_path).title == "A made-up case"
+
+
+def test_one_setting_gives_the_front_page_its_install_command(tmp_path):
+    runs = save_all([failed_record()], tmp_path / "runs")
+    (runs / "site.toml").write_text('repository = "https://example.org/me/fencewalk"')
+    text = Page(generate(runs, tmp_path / "site")).text
+    assert "pip install git+https://example.org/me/fencewalk" in text
+    (runs / "site.toml").write_text('repository = "https://example.org; rm a"')
+    with pytest.raises(BadInput, match=r"site\.toml is not valid: repository"):
+        generate(runs, tmp_path / "site")
 
 
 def test_a_case_needs_a_title(tmp_path):

@@ -4,7 +4,7 @@ import difflib
 
 from fencewalk.record import Record, save
 from fencewalk.record.claim import Claim, ClaimTest, DocumentationSearch, ExistingTest
-from fencewalk.record.differences import Difference
+from fencewalk.record.differences import Compared, Difference, IntentVote, Judgement
 from fencewalk.record.gaps import (
     Diagnosis,
     Finding,
@@ -282,6 +282,72 @@ def gap_record(**fields):
     return record.model_copy(update=fields)
 
 
+def difference_record(**fields):
+    """The suspect `difference-1` has a test in its file, a model's judgement and a fix."""
+    record = quiet_record(id="difference")
+    why = "Nothing in the description is about a missing total."
+    votes = [IntentVote(label="unintended", explanation=why, model=MODEL)] * 3
+    suspect = Difference(
+        call="shipping(None)",
+        before="returns `5`",
+        after="raises `TypeError`",
+        now_crashes=True,
+        sort="suspect",
+        reason="A call that worked now crashes.",
+        judgement=Judgement(votes=votes, verdict="unintended", explanation=why, model=MODEL),
+    )
+    meant = Difference(
+        call="shipping(80)",
+        before="returns `5`",
+        after="returns `0`",
+        sort="intended",
+        reason="A test that the change adds expects it.",
+    )
+    record.differences = [suspect, meant]
+    record.compared = Compared(inputs=120, functions=["shipping"], left_out=["label"])
+    path, code = "tests/test_shipping.py", "def test_no_total():\n    assert shipping(None) == 5\n"
+    grid = [
+        GridCell(tree=tree, result=result, runs=[add_run(record, "gate", result, tree=tree)])
+        for tree, result in {"base": "passed", "head": "failed"}.items()
+    ]
+    test = OfferedTest(
+        path=path,
+        id=f"{path}::test_no_total",
+        patch=patch(TEST, f"{TEST}\n\n{code}", path),
+        code=code,
+        beside=f"{path}::test_an_order_of_exactly_50_ships_free",
+        pins="existing",
+        origin="search",
+        grid=grid,
+    )
+    mended = patch(HEAD, HEAD.replace("total >= 50", "total and total >= 50"))
+    record.findings = [
+        Finding(
+            id="difference-1",
+            kind="difference",
+            headline=True,
+            path=PATH,
+            line=6,
+            end_line=6,
+            summary="`shipping(None)` now raises `TypeError`; on the base it returns `5`.",
+            difference=suspect,
+            test=test,
+            fix=Fix(patch=mended, explanation="Compare only a total that is there.", model=MODEL),
+        )
+    ]
+    rewritten = ExistingTest(
+        id=TEST_ID,
+        state="rewritten",
+        before="failed",
+        after="passed",
+        earlier="failed",
+        message="Its base version fails on the change: assert 0 == 5",
+    )
+    verdict = "no_checkable_claim"
+    record.claim = Claim(verdict=verdict, rule=RULES[verdict], existing_tests=[rewritten])
+    return record.model_copy(update=fields)
+
+
 def claim_record(verdict="proven", **fields):
     record = quiet_record(id=verdict)
     record.claim = claim = Claim(verdict=verdict, rule=RULES[verdict])
@@ -471,6 +537,7 @@ def every_record():
         quiet_record(),
         *(claim_record(verdict) for verdict in RULES),
         board_record(),
+        difference_record(),
         partial_record(),
         red_record(),
         undone_record(),

@@ -11,6 +11,7 @@ from fencewalk.record.gaps import MutantInfo, OfferedTest
 from fencewalk.record.probes import Probe
 from fencewalk.record.runs import RunInfo
 from fencewalk.render import wording
+from fencewalk.render.differences import HEADING, REWRITTEN, SORTS, Differences, opinion_on
 from fencewalk.render.view import FindingView, View
 from fencewalk.text import count, shorten, split_lines
 
@@ -28,13 +29,16 @@ def print_summary(view: View) -> None:
     sentence(answer.text, indent=0, colour=_TONES[answer.tone], bold=True)
     for number, finding in enumerate(view.leading, 1):
         _print_finding(record, number, view.describe(finding))
+    _print_dismissed(view)
     _print_failing(view)
     print_claim(view)
     print_board(view)
-    _print_differences(record)
+    _print_differences(view.differences)
     echo()
     if record.mutants and answer.tone != "good":
         sentence(f"{view.tally}.", indent=0)
+    if view.differences.effort:
+        sentence(view.differences.effort, indent=0)
     if view.others:
         sentence(f"On the page: {view.others_tally}.", indent=0)
     _print_models(record)
@@ -53,14 +57,16 @@ def _print_finding(record: Record, number: int, shown: FindingView) -> None:
     if shown.edit:
         _print_mutant(shown.edit)
     sentence(f"{shown.summary} {shorten(shown.witness, 600)}")
+    if shown.question:
+        sentence(shorten(shown.question, 600), colour="yellow")
     if shown.caveat:
         sentence(shown.caveat, dim=True)
-    if triage := finding.triage:
-        sentence(
-            f"Triage by {triage.model} ({wording.triage_caption(triage)}): {triage.explanation}"
-        )
+    if shown.opinion:
+        sentence(shown.opinion)
     if finding.test:
         _print_test(finding.test)
+    if finding.fix:
+        sentence(f"A verified fix by {finding.fix.model}: {finding.fix.explanation}")
     if finding.test or finding.probe:
         sentence(f"Add it: fencewalk apply {record.id} {finding.id}", colour="cyan")
 
@@ -76,10 +82,10 @@ def _print_mutant(mutant: MutantInfo) -> None:
 
 def _print_test(test: OfferedTest) -> None:
     author = f"written by {test.model}" if test.model else "found with no model"
-    sentence(f"A verified test, {author}: {test.path}", colour="green")
+    sentence(f"A verified test, {author}, {wording.place_caption(test)}:", colour="green")
     code(test.code)
     sentence(f"It {wording.grid_caption(test)}.")
-    if test.pins == "new":
+    if test.pins == "new" or test.result_on("head") == "failed":
         sentence(wording.pins_caption(test), colour="yellow")
     if test.private_names:
         names = ", ".join(test.private_names)
@@ -98,16 +104,35 @@ def _print_failing(view: View) -> None:
         sentence(f"… and {len(tests) - MAX_FAILING:,} more on the page.", dim=True)
 
 
-def _print_differences(record: Record) -> None:
-    if not record.differences:
-        return
-    echo()
-    sentence("What behaves differently now", indent=0, bold=True)
-    for difference in record.differences[:MAX_DIFFERENCES]:
-        sentence(shorten(difference.call, 200))
-        sentence(f"before: {shorten(difference.before, 160)}", indent=5, dim=True)
-        colour = "red" if difference.now_crashes else None
-        sentence(f"now:    {shorten(difference.after, 160)}", indent=5, colour=colour)
+def _print_dismissed(view: View) -> None:
+    if view.self_dismissed:
+        echo()
+        sentence("Dismissed by this change itself", indent=0, bold=True)
+    for finding in view.self_dismissed:
+        sentence(f"{shorten(finding.path, 300)}:{finding.line} {shorten(finding.summary, 300)}")
+        if finding.dismissal:
+            sentence(f"Its reason: {shorten(finding.dismissal.reason, 300)}", indent=5, dim=True)
+
+
+def _print_differences(found: Differences) -> None:
+    if found:
+        echo()
+        sentence(HEADING, indent=0, bold=True)
+    for row in found.rows[:MAX_DIFFERENCES]:
+        sentence(shorten(row.call, 200))
+        sentence(f"before: {shorten(row.before, 160)}", indent=5, dim=True)
+        colour = "red" if row.now_crashes and row.sort != "intended" else None
+        sentence(f"now:    {shorten(row.after, 160)}", indent=5, colour=colour)
+        if row.sort != "listed" or row.judgement:
+            why = f"{SORTS[row.sort]}. {row.reason} {opinion_on(row)}"
+            sentence(shorten(why, 400), indent=5, dim=True)
+    if found.rewritten:
+        sentence(REWRITTEN)
+    for test in found.rewritten[:MAX_DIFFERENCES]:
+        sentence(shorten(test.test, 200), indent=5)
+        sentence(f"its old version: {shorten(test.failure, 160)}", indent=7, dim=True)
+    if more := len(found.rows[MAX_DIFFERENCES:]) + len(found.rewritten[MAX_DIFFERENCES:]):
+        sentence(f"… and {more:,} more on the page.", dim=True)
 
 
 def _print_models(record: Record) -> None:
@@ -141,7 +166,7 @@ def print_claim(view: View) -> None:
     verdict = f"Claim: {words.label}."
     if not claim.tests and claim.verdict != "regression":
         sentence(f"{verdict} {words.rule}", indent=0, dim=True)
-        _print_existing(claim, hidden=("added",))
+        _print_existing(view, claim, hidden=("added",))
         return
     sentence(verdict, indent=0, colour=_COLOURS.get(claim.verdict), bold=True)
     sentence(claim.rule)
@@ -151,7 +176,7 @@ def print_claim(view: View) -> None:
         )
     for test in claim.tests:
         _print_claim_test(record, claim, test)
-    _print_existing(claim, hidden=())
+    _print_existing(view, claim, hidden=())
 
 
 def print_board(view: View) -> None:
@@ -187,11 +212,13 @@ def _print_failure(run: RunInfo) -> None:
         sentence(shorten(f"{failure.exception}: {failure.message}", 200), indent=5, dim=True)
 
 
-def _print_existing(claim: Claim, hidden: tuple[str, ...]) -> None:
+def _print_existing(view: View, claim: Claim, hidden: tuple[str, ...]) -> None:
     """The cases of one test function share a line, and so do edits that alter no outcome."""
+    rewritten = {one.test for one in view.differences.rewritten}
     alike: dict[tuple[str, str, str], list[ExistingTest]] = {}
     for test in sorted(claim.existing_tests, key=lambda test: test.state == "added"):
-        if test.state not in hidden and not _is_only_edited(test):
+        is_shown_below = test.state == "rewritten" and function_of(test.id) in rewritten
+        if not (test.state in hidden or is_shown_below or _is_only_edited(test)):
             name = function_of(test.id).rpartition("::")[2]
             alike.setdefault((test.state, name, wording.existing_caption(test)), []).append(test)
     for (state, _, outcomes), tests in list(alike.items())[:MAX_EXISTING_TESTS]:

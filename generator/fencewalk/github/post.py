@@ -60,7 +60,7 @@ class Posting:
 
     @property
     def deserves_comment(self) -> bool:
-        return bool(self.view.leading) or self.conclusion == "failure"
+        return bool(self.view.leading or self.view.self_dismissed) or self.conclusion == "failure"
 
     @cached_property
     def notes(self) -> list[Annotation]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from fencewalk.change.change import Change, ChangedFile
-from fencewalk.languages.host import Host, Misfit, Placement
+from fencewalk.languages.host import Host, Placement
 from fencewalk.paths import is_under
 from fencewalk.record.differences import Difference
 from fencewalk.record.gaps import Diagnosis, Witness
@@ -312,13 +312,13 @@ class TestEditor(ABC):
         It may use the private names that the project's test `beside` uses.
         """
 
+    @abstractmethod
     def host(self, beside: str, data: bytes) -> Host:
         """`data` is a version of the file of the test `beside`. Raises `Misfit`."""
-        raise Misfit("This project takes a test only as a new file.")
 
+    @abstractmethod
     def format_job(self, path: str, code: str) -> Job | None:
         """Reports `code` as the project's formatter would write it at `path`, if there is one."""
-        return None
 
     @cached_property
     def offered(self) -> list[Placement]:

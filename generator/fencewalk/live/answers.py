@@ -241,6 +241,11 @@ def _evidence(record: Record, finding: Finding) -> dict[str, str]:
         evidence["example_call"] = witness.call
         evidence["as_written_it"] = witness.on_change
         evidence["with_the_mistake_it"] = witness.on_mutant
+    if difference := finding.difference:
+        evidence["example_call"] = difference.call
+        evidence["before_the_change_it"] = difference.before
+        evidence["now_it"] = difference.after
+        evidence["why_it_is_suspect"] = difference.reason
     if finding.diagnosis:
         evidence["search_for_an_example"] = finding.diagnosis.text
     for probe in record.board.probes if record.board else []:

@@ -37,6 +37,7 @@ from fencewalk.text import count
 _LOSSES: dict[Role, str] = {
     "propose": "more mutants",
     "triage": "an opinion on a gap",
+    "intent": "an opinion on a difference",
     "write": "a test for a gap",
     "scope": "a check of the claim test's assertions",
     "probe": "probes",

@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 from fencewalk.errors import BadInput
 
 Role = Literal[
-    "propose", "triage", "scope", "probe", "audit", "read_diff", "write", "claim", "match", "fix"
-]
+    "propose", "triage", "intent", "scope", "probe", "audit", "read_diff", "write", "claim",
+    "match", "fix",
+]  # fmt: skip
 
 LIGHTNING = "nvidia/Nemotron-3_5-Lightning"
 # Retired at Nebius, where Super VL replaces it. Other hosts still serve it.
@@ -40,6 +41,7 @@ _BEST = Casting((ULTRA, SUPER_VL, SUPER), max_tokens=16_000)
 ROLES: dict[Role, Casting] = {
     "propose": _QUICK,
     "triage": _CAREFUL,
+    "intent": _CAREFUL,
     "scope": _CAREFUL,
     "probe": _CAREFUL,
     "audit": _CAREFUL,

@@ -42,6 +42,9 @@ class Facts:
         self.causes = Counter(test.cause for test in tests if not test.skipped)
         self.statuses = Counter(mutant.status for mutant in record.mutants)
         self.counted = [finding for finding in record.findings if not finding.harmless]
+        self.self_dismissed = [
+            f for f in record.findings if f.dismissal and f.dismissal.with_change
+        ]
         self.caught = self.statuses["caught"] + self.statuses["timeout"]
         self.tried = len(record.mutants) - self.statuses["invalid"] - self.statuses["not_run"]
 
@@ -162,14 +165,12 @@ def _red_clauses(facts: Facts) -> list[str]:
 def _found(facts: Facts) -> tuple[Tone, str]:
     clauses = []
     if suspects := facts.of_kind("difference"):
-        alters = "alters" if _is_sure(suspects) else "may alter"
-        what = count(len(suspects), "behaviour")
-        clauses.append(f"this change {alters} {what} that it may not mean to")
+        calls, is_one = count(len(suspects), "call"), len(suspects) == 1
+        behave = "may behave" if not _is_sure(suspects) else "behaves" if is_one else "behave"
+        clauses.append(f"{calls} {behave} differently now, perhaps by mistake")
     if probes := facts.of_kind("probe"):
         gets = "gets" if _is_sure(probes) else "may get"
-        clauses.append(
-            f"{'it' if clauses else 'this change'} {gets} {count(len(probes), 'case')} wrong"
-        )
+        clauses.append(f"this change {gets} {count(len(probes), 'case')} wrong")
     if gaps := [one for one in facts.counted if KINDS[one.kind].is_gap]:
         leave = "leave" if _is_sure(gaps) else "may leave"
         clauses.append(f"the tests {leave} {count(len(gaps), 'gap')} in the changed code")
@@ -201,7 +202,10 @@ def _nothing_found(facts: Facts, is_partial: bool) -> tuple[Tone, str]:
     excused = {mutant for finding in findings for mutant in finding.mutants}
     through = {one.id for one in facts.record.mutants if one.status in ("missed", "unreached")}
     if through <= excused:
-        return "good", f"no gap that matters: {score}, and what was found is harmless"
+        excuses = {"dismissed" if finding.dismissal else "harmless" for finding in findings}
+        excuse = " or ".join(sorted(excuses, reverse=True)) or "harmless"
+        opening = "no gap is left open" if "dismissed" in excuses else "no gap that matters"
+        return "good", f"{opening}: {score}, and what was found is {excuse}"
     return "unknown", f"{score}, and missed the rest"
 
 
@@ -229,6 +233,8 @@ def _scope(facts: Facts) -> str:
         narrowed.append("only some of the tests were run")
     if "ignored" in facts.topics:
         narrowed.append("some changed code is set to be ignored")
+    if own := facts.self_dismissed:
+        narrowed.append(f"this change dismisses {count(len(own), 'finding')} itself")
     return f" ({', and '.join(narrowed)})" if narrowed else ""
 
 

@@ -46,7 +46,7 @@ class Annotation:
 def annotate(shown: FindingView) -> Annotation:
     finding = shown.finding
     start = min(max(finding.line, 1), _LAST_LINE)
-    sentences = [shown.summary, shown.witness, shown.caveat]
+    sentences = [shown.summary, shown.witness, shown.question, shown.caveat]
     message = "\n".join(filter(None, (one_line(sentence, 1000) for sentence in sentences)))
     level: Level = "warning" if finding.headline else "notice"
     return Annotation(
@@ -90,7 +90,7 @@ def sarif(view: View) -> dict[str, Any]:
         }
         for name, kind in KINDS.items()
     ]
-    notes = [view.answer.text, record.error]
+    notes = [view.answer.text, record.error, view.differences.effort]
     notes += [": ".join(filter(None, (note.path, note_caption(note)))) for note in view.notes]
     invocation = {
         "executionSuccessful": record.status != "failed",
@@ -101,10 +101,11 @@ def sarif(view: View) -> dict[str, Any]:
         ],
     }
     sources = {file.path: file.head_text for file in record.change.files} if record.change else {}
+    findings = [*view.counted, *(one for one in view.others if one.dismissal and one.harmless)]
     run = {
         "tool": {"driver": {"name": "fencewalk", "version": record.tool_version, "rules": rules}},
         "invocations": [invocation],
-        "results": [_result(view.describe(one), sources.get(one.path)) for one in view.counted],
+        "results": [_result(view.describe(one), sources.get(one.path)) for one in findings],
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return {"$schema": schema, "version": "2.1.0", "runs": [run]}
@@ -118,13 +119,17 @@ def _result(shown: FindingView, source: str | None) -> dict[str, Any]:
     }
     # GitHub's upload action fills in a fingerprint that is absent, and warns of one unlike its own.
     fingerprint = _line_fingerprint(source, note.start_line) if source else None
-    return {
+    result: dict[str, Any] = {
         "ruleId": finding.kind,
         "level": _LEVELS[note.annotation_level],
         "message": _message(note.message),
         "locations": [{"physicalLocation": place}],
         "partialFingerprints": {"primaryLocationLineHash": fingerprint} if fingerprint else {},
     }
+    if finding.dismissal:
+        reason = one_line(finding.dismissal.reason, 1000)
+        result["suppressions"] = [{"kind": "external", "justification": reason}]
+    return result
 
 
 def _line_fingerprint(source: str, line: int) -> str | None:

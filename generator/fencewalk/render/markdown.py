@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from fencewalk.record.gaps import Finding, MutantInfo
 from fencewalk.record.migrations import new_file_patch
 from fencewalk.render import wording
+from fencewalk.render.differences import HEADING, REWRITTEN, SORTS, opinion_on
 from fencewalk.render.view import FindingView, View
 from fencewalk.text import count, printable, shorten, split_lines
 
@@ -13,6 +14,7 @@ from fencewalk.text import count, printable, shorten, split_lines
 # safe, and leaves room for a marker.
 LIMIT = 65_000
 MAX_LISTED = 30
+MAX_OPEN = 5
 MAX_DIFF_LINES = 12
 _SIGNS = {"bad": "❌", "warning": "⚠️", "good": "✅", "unknown": "⚪"}
 _SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
@@ -70,6 +72,7 @@ def _details(view: View, suggested: Collection[str]) -> Iterator[str]:
             yield folded("The test of the claim", _patch(new_file_patch(test.path, test.source)))
     for finding in view.leading[:MAX_LISTED]:
         yield from _finding(view.describe(finding), finding.id in suggested)
+    yield from _dismissed(view)
     failing = [
         f"{code(test.id)}: {prose(wording.failing_caption(test))}"
         for test in view.failing_tests[:MAX_LISTED]
@@ -82,6 +85,7 @@ def _details(view: View, suggested: Collection[str]) -> Iterator[str]:
         for one in map(view.describe, rest[:MAX_LISTED])
     ]
     yield _listed(view.others_tally or count(len(rest), "more finding"), lines, len(rest))
+    yield from _differences(view)
 
 
 def _finding(shown: FindingView, is_suggested: bool) -> Iterator[str]:
@@ -93,21 +97,48 @@ def _finding(shown: FindingView, is_suggested: bool) -> Iterator[str]:
     if shown.edit:
         yield fence(_edit(shown.edit), "diff")
     yield prose(shown.witness, 1000)
+    yield prose(shown.question)
     yield prose(shown.caveat)
-    if triage := finding.triage:
-        opinion = f"{wording.triage_caption(triage)}. {triage.explanation}"
-        yield f"A model's opinion: {prose(opinion)}"
+    yield prose(shown.opinion, 1000)
     if test := finding.test:
-        yield f"**A test for it** {wording.grid_caption(test)}. {wording.pins_caption(test)}"
+        where, results = prose(wording.place_caption(test)), wording.grid_caption(test)
+        yield f"**A test for it,** {where}, {results}. {wording.pins_caption(test)}"
         if is_suggested:
             yield "It is on this pull request as a suggested change."
         else:
             yield _patch(test.patch)
-    if probe := shown.probe:
-        if not finding.test:
-            yield folded("The test that fails", _patch(new_file_patch(probe.path, probe.source)))
-        if probe.fix:
-            yield folded("A fix that makes it pass", fence(probe.fix.patch, "diff"))
+    elif probe := shown.probe:
+        yield folded("The test that fails", _patch(new_file_patch(probe.path, probe.source)))
+    if shown.fix:
+        yield folded("A fix that makes it pass", fence(shown.fix.patch, "diff"))
+
+
+def _differences(view: View) -> Iterator[str]:
+    found = view.differences
+    if found:
+        yield f"#### {HEADING}"
+    rows = [
+        f"{code(row.call)} {prose(f'now {row.after}', 200)}; on the base it "
+        + prose(f"{row.before}. {SORTS[row.sort]}. {row.reason} {opinion_on(row)}", 800)
+        for row in found.rows[:MAX_LISTED]
+    ]
+    yield _listed(f"Calls that are no finding ({len(found.rows):,})", rows, len(found.rows))
+    if found.rewritten:
+        yield REWRITTEN
+        rows = [f"{code(one.test)}: {code(one.failure)}" for one in found.rewritten[:MAX_OPEN]]
+        yield _list(rows, len(found.rewritten))
+    yield prose(found.effort)
+
+
+def _dismissed(view: View) -> Iterator[str]:
+    if findings := view.self_dismissed:
+        yield "#### Dismissed by this change itself"
+        rows = [
+            f"{_place(one)} {prose(one.summary)} Its reason: {prose(one.dismissal.reason)}"
+            for one in findings[:MAX_LISTED]
+            if one.dismissal
+        ]
+        yield _list(rows, len(findings))
 
 
 def _place(finding: Finding) -> str:
@@ -136,8 +167,12 @@ def _patch(patch: str) -> str:
 
 
 def _listed(title: str, lines: list[str], total: int) -> str:
+    return folded(title, _list(lines, total)) if lines else ""
+
+
+def _list(lines: list[str], total: int) -> str:
     more = [f"and {total - len(lines):,} more"] if total > len(lines) else []
-    return folded(title, "\n".join(f"- {line}" for line in lines + more)) if lines else ""
+    return "\n".join(f"- {line}" for line in lines + more)
 
 
 def one_line(text: str, limit: int) -> str:

@@ -9,12 +9,23 @@ from fencewalk.record.base import function_of
 from fencewalk.record.claim import Claim
 from fencewalk.record.gaps import Finding, MutantInfo
 from fencewalk.record.inputs import Note
-from fencewalk.record.probes import Probe
+from fencewalk.record.probes import Fix, Probe
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.record.red import FailingTest
 from fencewalk.record.runs import Tree
 from fencewalk.render.answer import Facts, FailOn, answer, exit_status
-from fencewalk.render.wording import BASES, CAUSES, KINDS, STATUSES, VERDICTS, Kind, Tone
+from fencewalk.render.differences import QUESTION, differences_of, opinion_on
+from fencewalk.render.wording import (
+    BASES,
+    CAUSES,
+    KINDS,
+    STATUSES,
+    VERDICTS,
+    Kind,
+    Tone,
+    difference_summary,
+    triage_caption,
+)
 from fencewalk.text import count, split_lines
 
 MAX_SOURCE_LINES = 12
@@ -29,6 +40,8 @@ class FindingView:
 
     finding: Finding
     kind: Kind
+    label: str
+    """The kind's title, or why the finding does not count."""
     tone: Tone
     summary: str
     caveat: str
@@ -41,6 +54,11 @@ class FindingView:
     """Its first lines, each with its number. Empty where the edit shows them."""
     lines_left_out: int
     probe: Probe | None
+    question: str
+    """For a difference: why it is suspect, and whether it was meant."""
+    opinion: str
+    """A model's, with its name and how far its three votes agree."""
+    fix: Fix | None
 
 
 @dataclass(frozen=True)
@@ -60,7 +78,12 @@ class View:
         self.probes = {probe.id: probe for probe in record.board.probes} if record.board else {}
         ranked = sorted(
             record.findings,
-            key=lambda one: (bool(one.harmless), not KINDS[one.kind].is_red, not one.headline),
+            key=lambda one: (
+                bool(one.harmless),
+                not KINDS[one.kind].is_red,
+                not one.headline,
+                one.kind != "difference",
+            ),
         )
         self.counted = [finding for finding in ranked if not finding.harmless]
         """Worst first."""
@@ -68,6 +91,9 @@ class View:
         self.leading = self.counted[:room]
         """The headlines, filled up with the next findings that count, so that none is hidden."""
         self.others = ranked[len(self.leading) :]
+        self.self_dismissed = self._facts.self_dismissed
+        """The change's author must not get the last word unseen, so every output lists these."""
+        self.differences = differences_of(record)
 
     def exit_status(self, fail_on: FailOn) -> int:
         return exit_status(self._facts, fail_on)
@@ -89,7 +115,7 @@ class View:
     @property
     def others_tally(self) -> str:
         """Such as "2 more findings and 1 harmless finding". Empty if all of them lead."""
-        words = Counter("harmless" if finding.harmless else "more" for finding in self.others)
+        words = Counter(_excuse(finding) or "more" for finding in self.others)
         return " and ".join(count(number, f"{word} finding") for word, number in words.items())
 
     @property
@@ -125,13 +151,14 @@ class View:
 
     def describe(self, finding: Finding) -> FindingView:
         kind, mutant = KINDS[finding.kind], self.mutants.get(finding.mutant or "")
-        probe = self.probes.get(finding.probe or "")
+        probe, difference = self.probes.get(finding.probe or ""), finding.difference
         is_block = finding.kind == "unreached" or not mutant
         source = self._source(finding, mutant) if is_block else []
         tone: Tone = "warning" if kind.is_gap else "bad"
         return FindingView(
             finding=finding,
             kind=kind,
+            label=_excuse(finding).capitalize() or kind.title,
             tone=tone if finding.headline and not finding.harmless else "unknown",
             summary=self._summary(finding),
             caveat=self._caveat(finding, mutant, probe),
@@ -140,6 +167,9 @@ class View:
             source=source[:MAX_SOURCE_LINES],
             lines_left_out=len(source[MAX_SOURCE_LINES:]),
             probe=probe,
+            question=f"{difference.reason} {QUESTION}".strip() if difference else "",
+            opinion=opinion_on(difference) if difference else _triage(finding),
+            fix=finding.fix or (probe.fix if probe else None),
         )
 
     def probe_on_base(self, probe: Probe) -> str:
@@ -187,7 +217,19 @@ class View:
         return {file.path: split_lines(file.head_text or "") for file in files}
 
 
+def _excuse(finding: Finding) -> str:
+    return "dismissed" if finding.dismissal else "harmless" if finding.harmless else ""
+
+
+def _triage(finding: Finding) -> str:
+    if not (triage := finding.triage):
+        return ""
+    return f"Triage by {triage.model} ({triage_caption(triage)}): {triage.explanation}"
+
+
 def _witness(finding: Finding) -> str:
+    if finding.difference and finding.difference.call not in finding.summary:
+        return difference_summary(finding.difference)
     seen = finding.witness
     if not seen or seen.call in finding.summary:
         return ""

@@ -4,7 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
+from fencewalk.record.base import function_of, name_of
 from fencewalk.record.claim import Basis, ExistingTest, Verdict
+from fencewalk.record.differences import Difference
 from fencewalk.record.gaps import FindingKind, MutantStatus, OfferedTest, Triage
 from fencewalk.record.inputs import Note, SuiteInfo
 from fencewalk.record.probes import ProbeStatus
@@ -21,6 +23,8 @@ class Kind:
     title: str
     meaning: str
     advice: str
+    stakes: str
+    """Why such a finding matters."""
     is_gap: bool = False
     """It is a fact about the tests, and not about what the change does."""
     is_red: bool = False
@@ -32,40 +36,47 @@ KINDS: dict[FindingKind, Kind] = {
         "Gap in the tests",
         "A deliberate mistake was made in a changed line, and the tests still passed.",
         "Add a test.",
+        "Anyone could make this mistake in a later edit, and the tests would stay green.",
         is_gap=True,
     ),
     "unreached": Kind(
         "No test runs this",
         "No test runs this changed line.",
         "Add a test, or remove the code.",
+        "Whatever this code gets wrong, now or after a later edit, no test can notice.",
         is_gap=True,
     ),
     "undone": Kind(
         "Can be undone",
         f"{UNDONE.capitalize()}.",
         "Add a test that fails without it.",
+        "A later edit or a bad merge could take this part out, and the tests would stay green.",
         is_gap=True,
     ),
     "difference": Kind(
         "Behaves differently",
         "A call does something else than before the change, and that looks like a mistake.",
         "If it was not meant, mend the code and add the test.",
+        "Code that makes this call today gets the new behaviour as soon as it upgrades.",
     ),
     "probe": Kind(
         "Wrong behaviour",
         "A test of a behaviour that should hold fails on the change.",
         "Check the behaviour.",
+        "If the test expects the right thing, a caller with such an input gets a wrong result.",
     ),
     "regression": Kind(
         "Regression",
         "A test that passed before the change fails on it.",
         "Fix the code or the test.",
+        "The project promised this behaviour in a test, and callers may rely on it.",
         is_red=True,
     ),
     "failing": Kind(
         "Failing test",
         "A test that the change adds or rewrites fails.",
         "Fix the code or the test.",
+        "The change does not do what its own test asks, and merging it turns the suite red.",
         is_red=True,
     ),
 }
@@ -127,7 +138,21 @@ def no_test(suite: SuiteInfo) -> str:
     return "no test in the scope" if suite.tests == 1 else f"none of these {suite.tests:,} tests"
 
 
+def difference_summary(difference: Difference) -> str:
+    return f"`{difference.call}` now {difference.after}; on the base it {difference.before}."
+
+
+def place_caption(test: OfferedTest) -> str:
+    """Where the patch puts it."""
+    if not test.beside:
+        return f"as the new file `{test.path}`"
+    neighbour = name_of(function_of(test.beside)).split("::")[-1].split(" > ")[-1]
+    return f"in `{test.path}`" + f", near `{neighbour}`" * bool(neighbour)
+
+
 def pins_caption(test: OfferedTest) -> str:
+    if test.result_on("head") == "failed":
+        return "It holds the old behaviour, so it fails until the code is mended."
     if test.pins == "existing":
         return "It passes before the change too, so it keeps behaviour that was already there."
     return "This is what the change does now: is it what you meant?"

@@ -27,6 +27,8 @@ from fencewalk.text import utf8
 NEIGHBOUR_FILES = 5
 NEIGHBOUR_TESTS = 200
 NEIGHBOUR_SECONDS = 2
+# The subject of a run of the neighbours alone.
+_OWN_TESTS = "the change's tests"
 
 Origin = Literal["search", "model"]
 
@@ -300,7 +302,7 @@ def _with_decoys(bench: Bench, suite: Suite, staged: dict[_Entry, Staged]) -> No
 def _breaks_project(bench: Bench, entry: _Entry, edits: Edits) -> bool:
     if not (tests := _in_running_order(_neighbours([entry]))):
         return False
-    plain = Staged(entry.test.suite, "", "head", {}, tests)
+    plain = Staged(entry.test.suite, "", "head", {}, tests, _OWN_TESTS)
     without, changed = bench.run([plain.trial, plain.under(edits).trial])
     broken = set(without.report.passed) - set(changed.report.passed)
     return bool(broken) and not changed.result.cut_short
@@ -346,7 +348,7 @@ def _among_others(
     if not expected.issubset(ran.report.passed):
         # Some tests fail whenever only a part of the suite runs.
         edits, rest = files_with(offered), _in_running_order(expected)
-        [without] = bench.run([Staged(suite, "", "head", edits, rest).trial])
+        [without] = bench.run([Staged(suite, "", "head", edits, rest, _OWN_TESTS).trial])
         if without.result.cut_short:
             return gate.OUT_OF_BUDGET, without
         if refusal := gate.clash(ran.report, without.report):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from fencewalk.languages.host import Host, Misfit, Piece, Placement, files_with
 from fencewalk.languages.interface import Inspection, Selection
 from fencewalk.record.base import file_of, function_of, name_of
-from fencewalk.record.runs import Tree
+from fencewalk.record.runs import Purpose, Tree
 from fencewalk.review.bench import WRITTEN_TEST_SECONDS, Bench, Run, Trial
 from fencewalk.review.gate.offer import could_not_load, only
 from fencewalk.review.suite import Suite
@@ -38,9 +38,7 @@ class NewTest:
 
     def inspect(self) -> Inspection:
         editor = self.suite.project.editor
-        return editor.inspect_test(
-            self.placement.path, self.standalone, *filter(None, [self.beside])
-        )
+        return editor.inspect_test(self.placement.path, self.standalone, self.beside)
 
     def place(self, others: Sequence[Placement]) -> None:
         if self.host:
@@ -99,6 +97,7 @@ class Staged:
     def trial(self) -> Trial:
         selection = Selection(self.selected, has_written_test=True)
         timeout = max(self.suite.timeout, WRITTEN_TEST_SECONDS)
+        purpose: Purpose = "fix" if self.tree == "fix" else "gate"
         job = None
         if self.elsewhere:
             machine, on_import = self.elsewhere
@@ -107,7 +106,7 @@ class Staged:
             )
         return Trial(
             self.suite,
-            "gate",
+            purpose,
             selection,
             self.edits,
             self.tree,

@@ -35,11 +35,13 @@ from fencewalk.review.probes.board import sort_probes
 from fencewalk.review.probes.fixes import Refused, check_fix, must_stay_green, source_file
 from fencewalk.review.state import Review
 from fencewalk.review.suite import suite_for, suite_that_runs
+from fencewalk.review.suspects import check_suspects_fix
 from fencewalk.sandbox.interface import Edits
 
 EXAMPLES = ".fencewalk/examples"
 # A review skips what does not fit its budget. Here there is nothing to skip.
 BUDGET = 3600
+_FIX_HOLDS = "Its fix turns it green and breaks nothing"
 
 
 @dataclass(frozen=True)
@@ -223,6 +225,13 @@ def _refuses(review: Review, test: OfferedTest, mutant: Edits | None) -> str | N
 def _check_difference(review: Review, finding: Finding, test: OfferedTest) -> Iterator[Check]:
     statement = f"{finding.id}: its test passes before the change and fails on it"
     yield Check(statement, _refuses(review, test, None))
+    if finding.fix:
+        objection = None
+        try:
+            check_suspects_fix(review, finding.id, test, _fix_edits(review, finding.fix.patch))
+        except (BadInput, Refused) as refused:
+            objection = str(refused)
+        yield Check(_FIX_HOLDS, objection)
 
 
 def _check_probes(review: Review, record: Record) -> Iterator[Check]:
@@ -239,19 +248,24 @@ def _check_probes(review: Review, record: Record) -> Iterator[Check]:
         statement = f"{PROBE_STATUSES[probe.status]}: {probe.behaviour.rstrip('.')}"
         yield Check(statement, None if now.status == probe.status else objection)
         if probe.fix:
-            statement = "Its fix turns it green and breaks nothing"
-            yield Check(statement, _fix_fails(review, probe, probe.fix.patch, others))
+            yield Check(_FIX_HOLDS, _fix_fails(review, probe, probe.fix.patch, others))
 
 
 def _fix_fails(
     review: Review, probe: Probe, patch: str, others: list[tuple[str, str]]
 ) -> str | None:
     try:
-        edits = apply_patch(review.change, patch)
-        for path in edits:
-            source_file(review.suites, path)
-    except BadInput:
-        return "Its patch does not apply to the change."
+        edits = _fix_edits(review, patch)
     except Refused as refused:
         return str(refused)
     return check_fix(review.bench, review.suites, probe, edits, others)[0]
+
+
+def _fix_edits(review: Review, patch: str) -> Edits:
+    try:
+        edits = apply_patch(review.change, patch)
+    except BadInput:
+        raise Refused("Its patch does not apply to the change.") from None
+    for path in edits:
+        source_file(review.suites, path)
+    return edits

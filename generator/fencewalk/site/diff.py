@@ -13,13 +13,14 @@ from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk
 
 from fencewalk.record import Record
-from fencewalk.record.gaps import MutantInfo
+from fencewalk.record.gaps import MutantInfo, OfferedTest
 from fencewalk.record.inputs import FileInfo
 from fencewalk.site.code import highlight
 from fencewalk.site.fence import worst_first
 from fencewalk.text import printable, read_diff, shorten
 
 _MAX_LINE = 1_000
+_MAX_TEST_ROWS = 300
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,18 @@ def file_diffs(record: Record, limit: int) -> list[FileDiff]:
     diffs = []
     for file in sorted(files, key=lambda file: file.path not in found):
         its_hunks = hunks.get(file.path, [])
-        rows = list(islice(_rows(file, its_hunks, tried[file.path], limit), limit))
+        rows = list(islice(_rows(file.path, its_hunks, tried[file.path], limit), limit))
         total = sum(len(lines) + 1 for _, lines in its_hunks) - bool(its_hunks)
         diffs.append(FileDiff(file, rows, total - len(rows)))
         limit -= len(rows)
     return diffs
+
+
+def rows_of_test(test: OfferedTest) -> list[Row]:
+    """Its patch. Empty if that is binary, or too long to draw."""
+    hunks = dict(_hunks_by_path(test.patch)).get(test.path, [])
+    fits = sum(len(lines) for _, lines in hunks) <= _MAX_TEST_ROWS
+    return list(_rows(test.path, hunks, {}, _MAX_TEST_ROWS)) if fits else []
 
 
 def _hunks_by_path(diff: str) -> Iterator[tuple[str, list[tuple[int, list[str]]]]]:
@@ -83,7 +91,7 @@ def _unquote(path: str) -> str:
 
 
 def _rows(
-    file: FileInfo,
+    path: str,
     hunks: list[tuple[int, list[str]]],
     tried: dict[int, list[MutantInfo]],
     limit: int,
@@ -91,7 +99,7 @@ def _rows(
     for index, (number, lines) in enumerate(hunks):
         if index:
             yield Row("@", None, Markup(), [])
-        old, new = (_side(lines[:limit], other, file.path) for other in "+-")
+        old, new = (_side(lines[:limit], other, path) for other in "+-")
         for line in lines[:limit]:
             if line[0] == "-":
                 yield Row("-", None, next(old), [])

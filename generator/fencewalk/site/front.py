@@ -19,7 +19,7 @@ class Card:
     story: Story
     created: str
     record_id: str
-    # The steps of its tour that show a lens at work: `claim` and `board`.
+    # The steps of its tour that show a lens at work: `claim`, `board` and `suspect`.
     shows: tuple[str, ...]
 
 
@@ -30,7 +30,11 @@ Shelf = tuple[str, list[Markup]]
 def card(review: Review) -> Card:
     html, record = render_part("parts/front.html", "card", review), review.record
     claim = record.claim
-    steps = {"claim": claim and claim.tests and claim.verdict != "unproven", "board": review.probes}
+    steps = {
+        "claim": claim and claim.tests and claim.verdict != "unproven",
+        "board": review.probes,
+        "suspect": any(finding.difference for finding in review.leading),
+    }
     shows = tuple(step for step, content in steps.items() if content)
     return Card(html, record.story or Story(), record.created, record.id, shows)
 

@@ -15,7 +15,7 @@ from fencewalk.errors import BadInput
 from fencewalk.record import Record, json_schema, load
 from fencewalk.record.record import to_json
 from fencewalk.site import front
-from fencewalk.site.results import load_case, load_results
+from fencewalk.site.results import load_case, load_results, load_settings
 from fencewalk.site.review import Review, finding_file
 from fencewalk.site.templates import FOLDER, render
 
@@ -53,6 +53,7 @@ def lone_review(record: Record) -> Iterator[File]:
 def whole_site(runs: Path) -> Iterator[File]:
     results = load_results(runs / "results")
     case = load_case(runs / "results")
+    repository = load_settings(runs / "site.toml").repository
     place = Place("../../", has_results=bool(results))
     cards = []
     best = None
@@ -73,7 +74,10 @@ def whole_site(runs: Path) -> Iterator[File]:
     place = Place("", has_results=bool(results))
     pages = front.shelves_by_page(cards)
     shared = {"place": place, "best": best, "results": results, "pages": pages}
-    yield "index.html", render("front.html", case=case, tours=tours, **shared)
+    yield (
+        "index.html",
+        render("front.html", case=case, tours=tours, repository=repository, **shared),
+    )
     for number in range(2, len(pages) + 1):
         yield f"reviews-{number}.html", render("reviews.html", number=number, **shared)
     yield "how-it-works.html", render("how-it-works.html", **shared)

@@ -15,6 +15,7 @@ from fencewalk.text import count, printable
 _CODE = re.compile(r"`` ?(.{1,2000}?) ?``|`([^`]+)`")
 _WEB_LINK = re.compile(r"https?://", re.IGNORECASE)
 _SITE_LINK = re.compile(r"[\w#][\w./#?=-]*")
+_FAILURE = re.compile(r": (?=[\w.]*(Error|Exception|Failed)\b|assert )")
 _MAX_MARKDOWN = 20_000
 
 
@@ -27,6 +28,12 @@ def inline(text: str) -> Markup:
 def markdown(text: str, *, own: bool = False) -> Markup:
     """Only the site's `own` text may link within the site."""
     return Markup(_Parser(own).render(printable(text if own else clip(text, _MAX_MARKDOWN))))
+
+
+def split_failure(text: str) -> tuple[str, str]:
+    """Our sentence, and the runner's own words that it ends in, if any."""
+    match = _FAILURE.search(text)
+    return (text[: match.start() + 1], text[match.end() :]) if match else (text, "")
 
 
 def clip(text: str, limit: int) -> str:

@@ -1,11 +1,14 @@
 """The replay: a record's runs laid on a timeline, a lane for each sandbox."""
 
+from collections import Counter
 from dataclasses import dataclass
+from statistics import median
 
 from fencewalk.record import Record
 from fencewalk.record.gaps import MutantInfo
 from fencewalk.record.runs import Purpose, RunInfo, RunResult
 from fencewalk.render.wording import STATUSES, TREES
+from fencewalk.site.fence import worst_first
 from fencewalk.text import shorten
 
 MAX_BARS = 400
@@ -16,7 +19,7 @@ PURPOSES: dict[Purpose, str] = {
     "mutant": "A deliberate mistake",
     "confirm": "A mistake again, in a fresh process",
     "witness": "Searching for an input that shows a difference",
-    "gate": "The offered test",
+    "gate": "A written test",
     "claim": "The test of the claim",
     "regression": "The project's own tests",
     "probe": "A probe",
@@ -30,6 +33,16 @@ RESULTS: dict[RunResult, str] = {
     "unfinished": "did not finish",
 }
 TREES_IN_PLAIN_WORDS = TREES | {"mutant": "with the mistake"}
+_TRIALS = ("mutant", "confirm")
+_NOTICED: dict[RunResult, str] = {"passed": "missed it", "failed": "noticed it"}
+# By the subject of a run.
+_VERSIONS_OF_TESTS = {
+    "the base's tests": "The project's tests as they were",
+    "the change's tests": "The project's tests as the change has them",
+}
+# On a phone the timeline scrolls, so that a usual bar is this wide.
+_BAR_PIXELS = 10
+_MOST_PIXELS = 3000
 
 
 @dataclass(frozen=True)
@@ -53,38 +66,73 @@ class Replay:
     settled_at: dict[str, int]
     """For each mutant that ran, the step that gave it its status."""
 
+    @property
+    def pixels(self) -> int:
+        """The least width at which its bars can be told apart."""
+        usual = median([bar.width for lane in self.lanes for bar in lane] or [0])
+        return min(round(100 * _BAR_PIXELS / usual), _MOST_PIXELS) if usual else 1
+
 
 def replay(record: Record) -> Replay:
     runs = sorted(record.runs, key=lambda run: run.end)
-    trials = {run.subject: run for run in runs if run.purpose in ("mutant", "confirm")}
-    settles = {trials[m.id].id: m for m in record.mutants if m.id in trials}
+    settles = _settled_by_run(record, runs)
+    mutants = {mutant.id: mutant for mutant in record.mutants}
     shown = runs[:MAX_BARS]
     duration = max((run.end for run in shown), default=0)
     scale = 100 / duration if duration else 0
     lanes: dict[int, list[Bar]] = {}
     for step, run in enumerate(shown, 1):
-        mutant = settles.get(run.id)
+        settled = settles.get(run.id, [])
         left, width = round(run.start * scale, 2), round(max(run.end - run.start, 0) * scale, 2)
-        status = mutant.status if mutant else "other"
-        bar = Bar(run, step, left, width, status, _caption(run, mutant))
-        lanes.setdefault(run.slot, []).append(bar)
+        status = worst_first(settled)[0].status if settled else "other"
+        caption = _caption(run, mutants.get(run.subject or ""), settled)
+        lanes.setdefault(run.slot, []).append(Bar(run, step, left, width, status, caption))
     settled_at = {
-        settles[run.id].id: min(step, len(shown))
+        mutant.id: min(step, len(shown))
         for step, run in enumerate(runs, 1)
-        if run.id in settles
+        for mutant in settles.get(run.id, [])
     }
     return Replay([lanes[slot] for slot in sorted(lanes)], len(shown), duration, settled_at)
 
 
+def _settled_by_run(record: Record, runs: list[RunInfo]) -> dict[str, list[MutantInfo]]:
+    """A mutant's last run with it in place settles it. One run may hold several mutants."""
+    trials = [run for run in runs if run.purpose in _TRIALS and run.tree == "mutant"]
+    order = {run.id: place for place, run in enumerate(trials)}
+    last = {run.subject: run.id for run in trials}
+    settles: dict[str, list[MutantInfo]] = {}
+    for mutant in record.mutants:
+        if own := [run for run in (*mutant.runs, last.get(mutant.id, "")) if run in order]:
+            settles.setdefault(max(own, key=order.__getitem__), []).append(mutant)
+    return settles
+
+
 def describe(run: RunInfo) -> str:
-    if run.purpose in ("mutant", "confirm") and run.tree != "mutant":
+    """What ran, and on which version of the code."""
+    where = TREES_IN_PLAIN_WORDS[run.tree]
+    if run.purpose in _TRIALS and run.tree != "mutant":
         return "The same tests without the mistake, to compare"
-    if run.purpose in ("gate", "claim", "regression", "probe"):
-        return f"{PURPOSES[run.purpose]}, {TREES_IN_PLAIN_WORDS[run.tree]}"
+    if run.purpose in _TRIALS and not run.subject:
+        return "Several deliberate mistakes at once"
+    if run.subject in _VERSIONS_OF_TESTS:
+        return f"{_VERSIONS_OF_TESTS[run.subject]}, {where}"
+    if run.purpose == "gate" and not run.subject:
+        return f"Several written tests, {where}"
+    if run.purpose == "fix" and run.tree != "fix":
+        return "The same test without the proposed fix, to compare"
+    if run.purpose in ("gate", "claim", "regression", "probe") or run.tree == "base":
+        return f"{PURPOSES[run.purpose]}, {where}"
     return PURPOSES[run.purpose]
 
 
-def _caption(run: RunInfo, mutant: MutantInfo | None) -> str:
-    if mutant:
-        return f"Line {mutant.line}, {shorten(mutant.description, 120)}: {STATUSES[mutant.status]}."
+def _caption(run: RunInfo, mutant: MutantInfo | None, settled: list[MutantInfo]) -> str:
+    if len(settled) > 1:
+        statuses = Counter(STATUSES[one.status] for one in settled)
+        return f"{describe(run)}: {', '.join(f'{n} {word}' for word, n in statuses.items())}."
+    if mutant := (settled[0] if settled else mutant if run.tree == "mutant" else None):
+        mistake = f"Line {mutant.line}, {shorten(mutant.description, 120)}"
+        if settled:
+            return f"{mistake}: {STATUSES[mutant.status]}."
+        tests = "the written test" if run.purpose == "gate" else "these tests"
+        return f"{mistake}: {tests} {_NOTICED.get(run.result, RESULTS[run.result])}."
     return f"{describe(run)}: {RESULTS[run.result]}."

@@ -1,9 +1,9 @@
-"""The optional `results/` folder: a study's figures, and the story of one real case."""
+"""The optional files beside the records: a study's figures, one real case, and `site.toml`."""
 
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -17,6 +17,9 @@ _Text = Annotated[str, Field(pattern=r"\S")]
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+
+_Loaded = TypeVar("_Loaded", bound=_Table)
 
 
 class Bar(_Table):
@@ -62,7 +65,13 @@ class Results(_Table):
     summary: _Text
     method: _Text
     limits: _Text
+    others: str = ""
     charts: list[Chart] = Field(min_length=1)
+
+
+class Settings(_Table):
+    # It goes into a link and into a command to copy.
+    repository: Annotated[str, Field(pattern=r"^(https://[\w.~/-]+)?$")] = ""
 
 
 @dataclass(frozen=True)
@@ -73,10 +82,16 @@ class Case:
 
 def load_results(folder: Path) -> Results | None:
     path = folder / "results.toml"
-    if not path.exists():
-        return None
+    return _load(path, Results) if path.exists() else None
+
+
+def load_settings(path: Path) -> Settings:
+    return _load(path, Settings) if path.exists() else Settings()
+
+
+def _load(path: Path, kind: type[_Loaded]) -> _Loaded:
     try:
-        return Results.model_validate(tomllib.loads(_read(path)))
+        return kind.model_validate(tomllib.loads(_read(path)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         problem = str(error)
     except ValidationError as error:

@@ -79,7 +79,9 @@ class Review(View):
     def leads_with_fence(self) -> bool:
         """A sound fence must not stand over the news that the change itself is wrong."""
         kinds = {finding.kind for finding in self.leading}
-        return bool(self.panels) and self.answer.tone != "bad" and "probe" not in kinds
+        return (
+            bool(self.panels) and self.answer.tone != "bad" and not {"probe", "difference"} & kinds
+        )
 
     def runs(self, run_ids: list[str]) -> list[RunInfo]:
         return [self._runs[run_id] for run_id in dict.fromkeys(run_ids) if run_id in self._runs]

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from fencewalk.render import wording
+from fencewalk.render import differences, wording
 from fencewalk.site import code, diff, prose, replay
 from fencewalk.site.review import finding_file
 from fencewalk.text import count, printable, shorten
@@ -59,6 +59,9 @@ def _environment() -> Environment:
         file_diffs=diff.file_diffs,
         finding_file=finding_file,
         highlight_edit=code.highlight_edit,
+        rows_of_test=diff.rows_of_test,
+        split_failure=prose.split_failure,
+        about_differences=differences,
         wording=wording,
     )
     return environment

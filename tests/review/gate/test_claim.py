@@ -26,7 +26,12 @@ NO_TEST = Ruling("no_checkable_claim", "None.")
         ("fail+pass+name", "pass+pass+pass", "proven", "3 of 3"),
         ("fail", "fail", "refuted", "3 of 3 after it: AssertionError: assert 1 == 2"),
         ("crash", "fail", "refuted", "3 of 3"),
-        ("fail+fail", "pass+fail", "refuted", "in 1 of its 2 cases, such as `t1`"),
+        (
+            "fail+fail",
+            "pass+fail",
+            "refuted",
+            "2 failed before and 1 of those still does, such as `t1`",
+        ),
         ("import", "fail", "refuted", "3 of 3"),
         ("pass", "pass", "unproven", "passed before"),
         ("fail pass fail", "pass", "unproven", "flaky"),

@@ -170,7 +170,11 @@ def _against(test: Evidence, cases: Sequence[_Case]) -> Ruling | None:
             return _unproven(f"The test fails before and after, but is in doubt: {test.doubt}")
         rule = "The test fails 3 of 3 times before the change and 3 of 3 after it"
         if cases[1:]:
-            rule += f", in {len(unfixed)} of its {len(cases)} cases, such as `{unfixed[0].name}`"
+            failed = sum(case.before in ("wrong", "new_name") for case in cases)
+            rule += (
+                f". Of its {len(cases)} cases, {failed} failed before and {len(unfixed)} of those "
+                f"still {'do' if unfixed[1:] else 'does'}, such as `{unfixed[0].name}`"
+            )
         return Ruling("refuted", f"{rule}: {detail}")
     if broken:
         rule = "A case that passed before fails after, but the project itself never asked for it"
@@ -186,7 +190,10 @@ def _in_favour(test: Evidence, cases: Sequence[_Case]) -> Ruling | None:
     if "wrong" in before:
         return Ruling("proven", PROVEN)
     if "new_name" in before:
-        return _unproven("The change adds a new name; the test passes afterwards.")
+        return _unproven(
+            "The change adds a new name; the test passes afterwards. Before, it failed only for "
+            "lack of that name, which any code with the name would mend."
+        )
     return None
 
 

@@ -80,7 +80,7 @@ def fix_refusal(
     """Why a fix may not be offered. `others` pair each other run with the same run under it."""
     if len(probe) < REPEATS or not all(map(passes, probe)):
         red = [result for report in probe for result in report.problems]
-        return f"The probe is not green with it: {describe(red[0] if red else None)}"
+        return f"The test is not green with it: {describe(red[0] if red else None)}"
     for pair in others:
         without, fixed = align(pair)
         for test in without.passed:

@@ -1,9 +1,10 @@
-"""What three separate opinions on a gap add up to."""
+"""What three separate opinions on a gap or a difference add up to."""
 
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
+from fencewalk.record.differences import IntentVote, Judgement
 from fencewalk.record.gaps import Finding, Triage, TriageLabel, Vote
 
 ASKS = 3
@@ -36,6 +37,21 @@ def agreement(votes: Sequence[Vote], *, witnessed: bool) -> Triage | None:
         votes=valid,
         verdict=commonest if len(verdicts) == 1 else "split",
         concern=label if unanimous and label in ("safety", "behaviour") else None,
+        explanation=speaker.explanation,
+        model=speaker.model,
+    )
+
+
+def judgement_of(votes: Sequence[IntentVote]) -> Judgement | None:
+    """By the same rule."""
+    if len(votes) < ASKS:
+        return None
+    labels = Counter(vote.label for vote in votes)
+    [(label, _)] = labels.most_common(1)
+    speaker = next(vote for vote in votes if vote.label == label)
+    return Judgement(
+        votes=list(votes),
+        verdict=label if len(labels) == 1 else "split",
         explanation=speaker.explanation,
         model=speaker.model,
     )

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
+from fencewalk.change.change import Change
 from fencewalk.change.diffs import make_patch
 from fencewalk.models import Answer, Question
 from fencewalk.models.prompts import render
 from fencewalk.record.claim import Claim
 from fencewalk.record.probes import Fix, Probe
 from fencewalk.record.record import MAX_HEADLINES
-from fencewalk.review.bench import Bench, Trial, WrittenFile, reports, run_ids
+from fencewalk.review.bench import Bench, Run, Trial, WrittenFile, reports, run_ids
 from fencewalk.review.gate.offer import REPEATS, passes
 from fencewalk.review.gate.probe import fix_refusal
 from fencewalk.review.probes.board import Tried, trials
@@ -91,20 +92,32 @@ def check_fix(
 ) -> tuple[str | None, list[str]]:
     """Why the fix may not be offered, if so, and its runs. `others` are more test files."""
     on_probe = bench.run(trials(suites, probe, "fix", edits, range(REPEATS)))
-    if refusal := fix_refusal(reports(on_probe), []):
-        return refusal, run_ids(on_probe)
+    return check_rest(bench, suites, on_probe, probe.id, edits, others)
+
+
+def check_rest(
+    bench: Bench,
+    suites: Sequence[Suite],
+    on_test: Sequence[Run],
+    subject: str,
+    edits: Edits,
+    others: Sequence[tuple[str, str]],
+) -> tuple[str | None, list[str]]:
+    """The same, given the runs with the fix of the test that it is for."""
+    if refusal := fix_refusal(reports(on_test), []):
+        return refusal, run_ids(on_test)
 
     pairs = []
     for path, source in others:
-        file = WrittenFile(suite_that_runs(suites, path), "fix", path, source, probe.id)
+        file = WrittenFile(suite_that_runs(suites, path), "fix", path, source, subject)
         pairs.append([*file.trials("head", {}), *file.trials("fix", edits)])
-    scopes = [[Trial(suite, "fix", suite.scope, edits, "fix", probe.id)] for suite in suites]
+    scopes = [[Trial(suite, "fix", suite.scope, edits, "fix", subject)] for suite in suites]
     ran = bench.run_groups([*scopes, *pairs])
     without = [suite.baseline for suite in suites] + [pair[0].report for pair in ran[len(scopes) :]]
     fixed = [group[-1] for group in ran]
     flaky = {test for suite in suites for test in suite.flaky}
-    refusal = fix_refusal(reports(on_probe), list(zip(without, reports(fixed), strict=True)), flaky)
-    return refusal, run_ids([*on_probe, *fixed])
+    refusal = fix_refusal(reports(on_test), list(zip(without, reports(fixed), strict=True)), flaky)
+    return refusal, run_ids([*on_test, *fixed])
 
 
 def _audit(proposer: Proposer, gaps: Sequence[Tried]) -> None:
@@ -155,11 +168,7 @@ def _try_fix(
     cause.refusal = refusal or ""
     if refusal:
         return
-    patch = "".join(
-        make_patch(path, suites[0].change.read(path), data) for path, data in edits.items()
-    )
-    explanation = shorten(answer.value.explanation, 400)
-    lead.fix = Fix(patch=patch, explanation=explanation, model=answer.model, runs=runs)
+    lead.fix = fix_of(suites[0].change, edits, answer, runs)
 
     # Whatever else this fix turns green had the same root cause.
     rest = [other for other in causes if other.gaps and not other.gaps[0].probe.fix]
@@ -169,6 +178,13 @@ def _try_fix(
             other.gaps[0].probe.runs += run_ids([ran])
             cause.gaps += other.gaps
             other.gaps = []
+
+
+def fix_of(change: Change, edits: Edits, answer: Answer[Proposal], runs: list[str]) -> Fix:
+    assert answer.value
+    patch = "".join(make_patch(path, change.read(path), data) for path, data in edits.items())
+    explanation = shorten(answer.value.explanation, 400)
+    return Fix(patch=patch, explanation=explanation, model=answer.model, runs=runs)
 
 
 class Refused(Exception):

@@ -58,7 +58,7 @@ def probe_findings(suite: Suite, causes: Sequence[Cause]) -> list[Finding]:
                 path=path,
                 line=line,
                 end_line=line,
-                summary=f"A test of this fails: {probe.behaviour}",
+                summary=f"The change fails a test that expects this: {probe.behaviour}",
                 caveat=" ".join(caveat for caveat in caveats if isinstance(caveat, str) and caveat),
                 probe=probe.id,
                 runs=probe.runs,
