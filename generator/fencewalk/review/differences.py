@@ -6,6 +6,7 @@ from fencewalk.languages.variants import Function
 from fencewalk.record import Record
 from fencewalk.record.differences import Compared, Difference
 from fencewalk.record.gaps import Finding
+from fencewalk.render.wording import difference_summary
 from fencewalk.review.bench import Bench
 from fencewalk.review.gaps.mutants import lasting_id
 from fencewalk.review.offer import DifferenceDraft, judge_differences
@@ -81,7 +82,7 @@ def _finding(shifted: Shifted, row: Difference, record: Record) -> Finding:
         path=path,
         line=line,
         end_line=line,
-        summary=f"`{row.call}` {row.after} now; before the change it {row.before}.",
+        summary=difference_summary(row),
         difference=row,
     )
 

@@ -98,7 +98,7 @@ def _run_lenses(review: Review) -> None:
             review.functions[suite] = changed_functions(suite) if _searches(review) else []
             entrances = [function.entrance for function in review.functions[suite]]
             _run_baseline(review, suite, [*(mutant.mutation for mutant in mutants), *entrances])
-            _announce_estimate(review.bench, suite, len(mutants))
+            _announce_tests(review.bench, suite)
     with span("red"):
         find_red(review)
     lenses = {"gaps": find_gaps, "claim": check_claim, "probes": run_probes}
@@ -176,13 +176,9 @@ def _announce_change(review: Review) -> None:
         review.bench.progress.say(f"Sandbox  {kind}, {setup.jobs} at a time")
 
 
-def _announce_estimate(bench: Bench, suite: Suite, mutants: int) -> None:
+def _announce_tests(bench: Bench, suite: Suite) -> None:
     info = suite.info
     if not suite.is_usable:
         return
     scope = {"whole": "the whole suite", "given": "as given", "nearest": "the nearest"}[info.scope]
     bench.progress.say(f"Tests    {info.tests:,} pass in {info.duration:.1f} s ({scope})")
-    if mutants:
-        # About one mutant in four outlives the warm workers and costs a whole run.
-        seconds = min(bench.remaining, info.duration * (2 + mutants / 4 / bench.slots))
-        bench.progress.say(f"Mutants  {mutants:,} to try, in about {max(1, round(seconds))} s")

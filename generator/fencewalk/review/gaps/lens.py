@@ -25,6 +25,7 @@ from fencewalk.review.offer import grade_on_reference
 from fencewalk.review.search import run_search
 from fencewalk.review.state import Review
 from fencewalk.review.suite import Suite
+from fencewalk.review.suspects import fix_suspects, judge_suspects
 from fencewalk.text import count
 
 # Of the budget, kept back from the mutants for the headlines, their tests and the other lenses.
@@ -119,6 +120,10 @@ def _close(review: Review, gaps: list[Gap], purpose: Purpose) -> None:
         gaps = [gap for gap in gaps if gap not in merged]
         review.gaps = [gap for gap in review.gaps or () if gap not in merged]
         _confirm_leads(bench, lambda: rank(gaps, purpose), MAX_HEADLINES)
+    if models:
+        suspects = [finding for finding in record.findings if finding.kind == "difference"]
+        judge_suspects(review, suspects)
+        fix_suspects(review, suspects)
     certain = [gap for gap in rank(gaps, purpose) if gap.lead.status.confirmed]
     if models and certain:
         bench.progress.step("Asking a model about the gaps")
