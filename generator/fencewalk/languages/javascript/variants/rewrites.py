@@ -28,7 +28,7 @@ from fencewalk.languages.javascript.variants.snippets import (
     uses,
     without,
 )
-from fencewalk.languages.variants import IT, Function, Rewrite
+from fencewalk.languages.variants import IT, NEW_CALL, Function, Rewrite
 
 _MEMBERS_PER_ENUM = 6
 
@@ -72,9 +72,9 @@ class Rewriter:
                         )
                     else:
                         code = f"{_as_steps(root)}{wait}{look}.{short}{ending}"
-                    yield Rewrite(code, "a borrowed call", "", 1.5 + step / 2)
+                    yield Rewrite(code, NEW_CALL, "", 1.5 + step / 2)
             for code in self._calls.alone(host, function.path, node, name) if not holders else ():
-                yield Rewrite(wait + code, "a call made from the signature", "", 2.5 + step / 2)
+                yield Rewrite(wait + code, NEW_CALL, "", 2.5 + step / 2)
 
     def _fewer_arguments(self, root: Node, call: Node) -> Iterator[Rewrite]:
         arguments = arguments_of(call)
