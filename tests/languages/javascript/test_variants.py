@@ -192,7 +192,7 @@ def test_a_private_method_is_reached_through_a_public_one(project):
     (file,) = [one for one in project.change.files if one.path == "fit.ts"]
     function = next(one for one in project.varier.functions(file) if one.name == "Cart.sum")
     codes = [one.code for one in project.varier.rewrites(script("fit('a')"), function)]
-    assert 'new Cart("a").total(2)' in codes and "fit('a', undefined, Mode.Safe)" in codes
+    assert 'new Cart("a").total(2)' in codes
     written = project.varier.write(
         script(codes[0]), Check("equals", IT, "2"), ["adds", "up"], "Why."
     )
@@ -282,7 +282,7 @@ def test_a_switched_mutant_does_what_the_mutated_file_does():
     const results = (source, number) => [[0], [1, 3], [2, 0, { c: 0 }]].map((input) => {
       const on = (n) => n === number, same = (value) => value;
       const either = (n, make, original) => (on(n) ? make() : original);
-      const lab = { on, either, at() {}, left: same, right: same };
+      const lab = { on, either, at() {}, left: same, right: same, got() {} };
       const process = { __fencewalk: { require: () => lab } };
       try {
         return new Function("globalThis", `${source};return run`)({ process })(...input);

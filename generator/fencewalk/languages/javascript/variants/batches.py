@@ -37,6 +37,20 @@ class Watched:
         """The same in every batch, whatever its markers' numbers."""
         return [zlib.crc32(repr(place).encode()) % 1_000_000 for place in self.places]
 
+    def aims(self) -> dict[int, list[int]]:
+        """By script, the mutations in the function that it was made for."""
+        batch = self._batch
+        own = {
+            function: [
+                number
+                for number, one in enumerate(batch.mutations)
+                if one.path == function.path and one.symbol in (function.name, "")
+            ]
+            for function in batch.functions
+        }
+        aimed = ((number, batch.aims.get(one)) for number, one in enumerate(batch.scripts))
+        return {number: own.get(function, []) for number, function in aimed if function}
+
     def observation(self, ran: Ran, root: Node) -> Observation:
         places, mutations = dict(enumerate(self.places)), dict(enumerate(self._batch.mutations))
         return Observation(
@@ -46,6 +60,7 @@ class Watched:
             lines=frozenset(places[one][:2] for one in ran.markers if one in places),
             branches=frozenset(ran.branches),
             compared=tuple(ran.compared),
+            received=frozenset(ran.received),
             infected=frozenset(mutations[one] for one in ran.infected if one in mutations),
         )
 

@@ -22,7 +22,7 @@ from fencewalk.languages.javascript.source import (
     walk,
 )
 from fencewalk.languages.javascript.variants.literals import constants_in
-from fencewalk.languages.javascript.variants.snippets import body_of, parameter_names
+from fencewalk.languages.javascript.variants.snippets import first_step, parameter_names
 from fencewalk.languages.variants import Function, Value
 
 _CONSTANTS_PER_FUNCTION = 80
@@ -37,7 +37,7 @@ def edited_functions(file: ChangedFile) -> list[Function]:
         used = head.constants_used(node)
         depends_on = frozenset(line for one in used for line in lines_of(one))
         is_same = head.own_code(node) in map(base.own_code, earlier)
-        if (is_same and not depends_on & file.lines) or not (first := _first_step(node)):
+        if (is_same and not depends_on & file.lines) or not (first := first_step(node)):
             continue
         place = (file.path, first.start_byte, first.end_byte)
         old = [part for one in earlier[:1] for part in (one, *base.constants_used(one))]
@@ -110,15 +110,6 @@ class _Version:
             return not is_spelling and (node == holder or node not in self.functions)
 
         return walk(holder, is_own)
-
-
-def _first_step(function: Node) -> Node | None:
-    """The first statement that runs: not a directive, and not a function that is only declared."""
-    for node in body_of(function):
-        is_directive = node.type == "expression_statement" and parts(node)[0].type == "string"
-        if not is_directive and node.type not in ("function_declaration", *TYPES):
-            return node
-    return None
 
 
 def _constants(nodes: list[Node]) -> tuple[Value, ...]:

@@ -66,6 +66,12 @@ class Host:
         return found
 
     @cached_property
+    def unset(self) -> set[str]:
+        """The variables that are declared with no value, for a hook to set."""
+        holders = (one for one in walk(self.root) if one.type == "variable_declarator")
+        return {text(child(one, "name")) for one in holders if not child(one, "value")}
+
+    @cached_property
     def assertions(self) -> Assertions:
         is_assert = re.compile(r"(node:)?assert(/strict)?").fullmatch
         return Assertions([name for name, module in self.imported.items() if is_assert(module)])

@@ -1,5 +1,6 @@
 """The values in a script that the search may replace, and those that the script leaves out."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node
@@ -20,8 +21,8 @@ from fencewalk.languages.variants import Knob, Value
 _SAMPLES: dict[str, tuple[Value, ...]] = {
     "boolean": (True, False), "number": (1, 0, 2), "string": ("a", ""), "object": ({},),
 }  # fmt: skip
-# Their strings name code.
-_TAKE_NAMES = ("require", "import", "spyOn", "method", "stub", "importActual", "requireActual")
+# Their strings name code, or are messages.
+_FIXED = re.compile(r"(require|import)(Actual)?|spyOn|method|stub|\w*Error")
 _KEYS_PER_OBJECT = 25
 
 
@@ -147,9 +148,9 @@ def _may_vary(node: Node) -> bool:
     if node.type in ("import_statement", "type_annotation", "type_arguments", "literal_type"):
         return False
     is_tagged = node.type == "template_string" and node == child(parent, "arguments")
-    names_code = node.type == "arguments" and called_name(parent) in _TAKE_NAMES
+    is_fixed = node.type == "arguments" and bool(_FIXED.fullmatch(called_name(parent)))
     is_signed = parent.type == "unary_expression" and is_literal(parent)
     is_part_of_jsx = parent.type == "jsx_attribute" and node.type == "string"
     return not (
-        is_tagged or names_code or is_signed or is_part_of_jsx or node == child(parent, "key")
+        is_tagged or is_fixed or is_signed or is_part_of_jsx or node == child(parent, "key")
     )

@@ -37,6 +37,7 @@ class Ran(BaseModel):
     markers: list[int]
     branches: list[int]
     compared: list[tuple[str | int | float, str | int | float]]
+    received: list[str | float]
     infected: list[int]
     # By its code, how each hole is spelled.
     holes: dict[str, str | None]

@@ -23,12 +23,12 @@ from fencewalk.languages.javascript.variants.snippets import (
     put,
     spliced,
     subject_of,
-    tight,
     unawaited,
     uses,
     without,
+    words,
 )
-from fencewalk.languages.variants import IT, NEW_CALL, Function, Rewrite
+from fencewalk.languages.variants import Rewrite
 
 _MEMBERS_PER_ENUM = 6
 
@@ -37,44 +37,19 @@ class Rewriter:
     def __init__(self, shapes: Shapes, knobs: Knobs, calls: Calls) -> None:
         self._shapes, self._knobs, self._calls = shapes, knobs, calls
 
-    def rewrites(
-        self, host: Host, root: Node, function: Function, owners: Collection[tuple[str, str]]
-    ) -> Iterator[Rewrite]:
-        """`owners` pairs a look with the name of a method that its value has."""
-        yield from self._entering(host, root, function, owners)
+    def rewrites(self, host: Host, root: Node, source: str) -> Iterator[Rewrite]:
+        """`source` is that of the function which they are for."""
         yield from _reordered(root)
         for node in walk(root):
             if node.type in CALLS:
                 yield from self._fewer_arguments(root, node)
             if node.parent and node.parent.type in ("arguments", "pair"):
-                yield from self._other_values(host, root, node, function)
+                yield from self._other_values(host, root, node)
+                yield from _other_callbacks(root, node, source)
             for at, slot, template in self._knobs.left_out(node):
                 for code in self._beyond_literals(host, self._shapes.of(slot).names):
                     edited = spliced(root, [(at, at, template.replace("{}", code, 1))])
                     yield Rewrite(edited, "an optional argument", words(slot.name), 2)
-
-    def _entering(
-        self, host: Host, root: Node, function: Function, owners: Collection[tuple[str, str]]
-    ) -> Iterator[Rewrite]:
-        made = {called_name(one) for one in walk(root) if one.type in CALLS}
-        subject = subject_of(root)
-        for step, (node, name) in enumerate(self._calls.ways_in(function)):
-            short = name.rpartition(".")[2]
-            if short in made or (short == "constructor" and name.partition(".")[0] in made):
-                continue
-            wait = "await " * any(one.type == "async" for one in node.children)
-            holders = [look for look, method in owners if method == short]
-            for look in holders:
-                for ending in self._calls.endings(host, node):
-                    if look == IT and subject:
-                        code = spliced(
-                            root, [put(subject, f"{wait}{tight(subject)}.{short}{ending}")]
-                        )
-                    else:
-                        code = f"{_as_steps(root)}{wait}{look}.{short}{ending}"
-                    yield Rewrite(code, NEW_CALL, "", 1.5 + step / 2)
-            for code in self._calls.alone(host, function.path, node, name) if not holders else ():
-                yield Rewrite(wait + code, NEW_CALL, "", 2.5 + step / 2)
 
     def _fewer_arguments(self, root: Node, call: Node) -> Iterator[Rewrite]:
         arguments = arguments_of(call)
@@ -87,9 +62,7 @@ class Rewriter:
                 code = spliced(root, [without(member)])
                 yield Rewrite(code, "an optional argument", f"no {words(key_of(member))[:30]}", 1.5)
 
-    def _other_values(
-        self, host: Host, root: Node, node: Node, function: Function
-    ) -> Iterator[Rewrite]:
+    def _other_values(self, host: Host, root: Node, node: Node) -> Iterator[Rewrite]:
         if not node.is_named or node == child(node.parent, "key") or node.type == "comment":
             return
         slot = self._knobs.slot_of(node)
@@ -145,18 +118,16 @@ class Rewriter:
         return slot.is_optional or (not slot.type and bool(re.search(tested, text(slot.function))))
 
 
-def words(name: str) -> str:
-    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
-
-
-def _as_steps(root: Node) -> str:
-    """The script with its subject as one more step, or without it if that does nothing."""
-    statements, subject = parts(root), subject_of(root)
-    is_idle = subject is not None and not any(one.type in CALLS for one in walk(subject))
-    lines = [text(one) for one in statements[:-1]] + [as_statement(text(statements[-1]))] * (
-        not is_idle
-    )
-    return "".join(line + "\n" for line in lines)
+def _other_callbacks(root: Node, node: Node, source: str) -> Iterator[Rewrite]:
+    body = child(node, "body")
+    if node.type not in FUNCTIONS or not body:
+        return
+    if re.search(r"\b(catch|finally)\b", source) and "throw" not in text(body):
+        failing = put(body, '{ throw new Error("failed"); }')
+        yield Rewrite(spliced(root, [failing]), "another callback", "failing callback", 1.5)
+    if re.search(r"\b(await|then)\b", source) and not text(node).startswith("async"):
+        waiting = put(node, "async " + text(node))
+        yield Rewrite(spliced(root, [waiting]), "another callback", "async callback", 1.5)
 
 
 def _reordered(root: Node) -> Iterator[Rewrite]:

@@ -21,7 +21,14 @@ from fencewalk.languages.javascript.source import (
     walk,
 )
 from fencewalk.languages.javascript.trace import unchecked_at, wrapping
-from fencewalk.languages.javascript.variants.snippets import bound_within, declared, uses
+from fencewalk.languages.javascript.variants.snippets import (
+    bound_within,
+    declared,
+    encode,
+    first_step,
+    parameter_names,
+    uses,
+)
 
 # A function, so that it is there before the file has run, as in a cycle of imports.
 FINDS_LAB = b"""
@@ -98,7 +105,11 @@ class Schema:
             first, last = node.start_point.row + 1, node.end_point.row + 1
             return node.type not in TYPES and any(first < s.stop and s.start <= last for s in spans)
 
-        return (one for one in walk(self._root, overlaps) if one.is_named and _runs_later(one))
+        return (
+            one
+            for one in walk(self._root, overlaps)
+            if one.is_named and _runs_later(child(one, "body") or one)
+        )
 
     def _switch(self, mutation: Mutation) -> list[_Wrap]:
         start, end = mutation.start, mutation.end
@@ -218,6 +229,13 @@ def _runs_later(node: Node) -> bool:
 def _markers(node: Node) -> Iterator[tuple[Node, bytes, bytes]]:
     if around := wrapping(node, b"__fw().at(@)"):
         yield node, *around
+    body = child(node, "body") if node.type in FUNCTIONS else None
+    if body and (names := parameter_names(node)):
+        got = encode(f"__fw().got([{', '.join(names)}])")
+        if body.type != "statement_block":
+            yield body, b" (%b, " % got, b")"
+        elif first := first_step(node):
+            yield first, b";%b; " % got, b""
     operator = text(child(node, "operator")) if node.type == "binary_expression" else ""
     left, right = child(node, "left"), child(node, "right")
     if left and right and operator in _COMPARISONS:

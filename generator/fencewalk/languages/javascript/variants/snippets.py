@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from tree_sitter import Node
 
+from fencewalk.languages.javascript.harmless import TYPES
 from fencewalk.languages.javascript.source import (
     FUNCTIONS,
     bound_by,
@@ -191,3 +192,16 @@ def fields_of(literal: Node) -> Mapping[str, Node]:
 
 def key_of(member: Node) -> str:
     return text(child(member, "key") or child(member, "name") or member).strip("\"'")
+
+
+def words(name: str) -> str:
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+
+
+def first_step(function: Node) -> Node | None:
+    """The first statement that runs: not a directive, and not a function that is only declared."""
+    for node in body_of(function):
+        is_directive = node.type == "expression_statement" and parts(node)[0].type == "string"
+        if not is_directive and node.type not in ("function_declaration", *TYPES):
+            return node
+    return None

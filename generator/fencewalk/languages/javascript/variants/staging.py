@@ -1,13 +1,14 @@
 """Edits a test file so that the runner runs scripts in place of its tests. See `guest/lab.cjs`."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from fencewalk.languages.javascript.cases import Case, head_of, is_group
-from fencewalk.languages.javascript.source import ancestors, child, parts, text, walk
+from fencewalk.languages.javascript.source import FUNCTIONS, ancestors, child, parts, text, walk
 from fencewalk.languages.javascript.trace import unchecked_at
 from fencewalk.languages.javascript.variants.cutting import tidying
 from fencewalk.languages.javascript.variants.hosts import Host, fixtures_of
@@ -24,6 +25,8 @@ from fencewalk.languages.javascript.variants.snippets import (
     subject_of,
     uses,
 )
+
+_MOST_VARIABLES = 6
 
 
 @dataclass(frozen=True)
@@ -107,8 +110,7 @@ def _script(host: Host, case: Case, root: Node) -> str:
         return spliced(node, inside)
 
     statements, subject = parts(root), subject_of(root)
-    scope, used = host.scope(case.anchor), mentioned(root)
-    outer = [name for name in scope if name in used and name not in host.imported]
+    outer = _worth_a_look(host, case, mentioned(root))
     variables = _getters(list(dict.fromkeys([*declared(statements), *outer])))
     lines = [f"__s.afterwards(async () => {{ {' '.join(tidying(host, case, root))} }});"]
     for step, statement in enumerate(statements):
@@ -122,3 +124,17 @@ def _script(host: Host, case: Case, root: Node) -> str:
     if not subject:
         lines.append(f";await __s.see({variables});")
     return "async (__s) => {\n" + "\n".join(lines) + "\n}"
+
+
+def _worth_a_look(host: Host, case: Case, used: set[str]) -> list[str]:
+    """The file's own variables that a script may change: those that it uses, mocks, and what
+    hooks set up."""
+    found = []
+    for name, value in host.scope(case.anchor).items():
+        is_fixed = name in host.imported or (
+            value and value.type in (*FUNCTIONS, "string", "number")
+        )
+        is_mock = re.search(r"\.(fn|spyOn)\b", text(value))
+        if not is_fixed and (name in used or is_mock or name in host.unset):
+            found.append(name)
+    return sorted(found, key=lambda name: name not in used)[:_MOST_VARIABLES]

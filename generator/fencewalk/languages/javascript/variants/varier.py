@@ -19,6 +19,7 @@ from fencewalk.languages.javascript.variants.batches import Watched, seed_plan, 
 from fencewalk.languages.javascript.variants.calls import Calls
 from fencewalk.languages.javascript.variants.cutting import cut
 from fencewalk.languages.javascript.variants.declarations import Declarations
+from fencewalk.languages.javascript.variants.entering import Entering, Lesson
 from fencewalk.languages.javascript.variants.functions import edited_functions
 from fencewalk.languages.javascript.variants.hosts import Host
 from fencewalk.languages.javascript.variants.knobs import Knobs, named_values
@@ -67,12 +68,13 @@ class JavaScriptVarier(Varier):
         self._knobs = Knobs(self._shapes)
         self._calls = Calls(self._declarations, self._shapes)
         self._rewriter = Rewriter(self._shapes, self._knobs, self._calls)
+        self._entering = Entering(self._declarations, self._shapes, self._calls)
         self._hosts: dict[str, Host] = {}
         self._schemas: dict[str, Schema] = {}
         # Names that real tests call against every signature found, so those are of something else.
         self._mistaken: set[str] = set()
-        # What runs have taught: the methods of a script's values, and all that it may throw.
-        self._owners: dict[Script, list[tuple[str, str]]] = {}
+        self._lessons: dict[Script, Lesson] = {}
+        # By a script's code, all that it threw on any version.
         self._throws: dict[str, set[str]] = defaultdict(set)
 
     def functions(self, file: ChangedFile) -> list[Function]:
@@ -94,8 +96,13 @@ class JavaScriptVarier(Varier):
         return self._knobs.of(self._tree(script), host.scope(case.anchor))
 
     def rewrites(self, script: Script, function: Function) -> list[Rewrite]:
-        host, owners = self._host(script.test), self._owners.get(script, ())
-        found = self._rewriter.rewrites(host, self._tree(script), function, owners)
+        host, root = self._host(script.test), self._tree(script)
+        lesson = self._lessons.get(script, Lesson())
+        found = list(self._entering.rewrites(host, root, function, lesson))
+        if lesson.enters(function):
+            lines = (self._change.read(function.path) or b"").decode(errors="replace").split("\n")
+            source = "\n".join(lines[function.lines.start - 1 : function.lines.stop])
+            found += self._rewriter.rewrites(host, root, source)
         return [one for one in found if self._can_run(Script(script.test, one.code))]
 
     def shortened(self, script: Script) -> list[str]:
@@ -123,6 +130,7 @@ class JavaScriptVarier(Varier):
         ways = (name for one in batch.functions for _, name in self._calls.ways_in(one))
         plan = {
             "seeds": [seed_plan(test, ids, batch) for test, ids in by_test.items()],
+            "aims": watched.aims(),
             "places": watched.marker_ids(),
             "methods": sorted({name.rpartition(".")[2] for name in ways}),
             "hidden": self._declarations.hidden,
@@ -154,8 +162,8 @@ class JavaScriptVarier(Varier):
                 results.respelled[scripts[ran.id]] = script
             root = self._tree(script)
             plain = results.plain[script] = watched.observation(ran, root)
-            if ran.owners:
-                self._owners[script] = ran.owners
+            if batch.functions:
+                self._lessons[script] = Lesson(plain.lines, ran.owners)
             for change in (one for one in ran.changes if one.mutation in mutations):
                 seen = {**(plain.seen if change.is_alike else {}), **dict(change.seen)}
                 thrown = watched.thrown(change.thrown, root)

@@ -1,13 +1,14 @@
 """Writes a script and its one check as a test, in the idiom of the test that it came from."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from fencewalk.languages.javascript.cases import Case
-from fencewalk.languages.javascript.source import FUNCTIONS, parts, text, walk
+from fencewalk.languages.javascript.source import FUNCTIONS, VARIABLES, child, parts, text, walk
 from fencewalk.languages.javascript.variants.assertions import Assertion
 from fencewalk.languages.javascript.variants.cutting import tidying
 from fencewalk.languages.javascript.variants.hosts import Host, fixtures_of
@@ -24,6 +25,7 @@ from fencewalk.languages.javascript.variants.snippets import (
     tight,
     tree,
     unawaited,
+    uses,
 )
 from fencewalk.languages.variants import IT, Check
 
@@ -82,6 +84,7 @@ class Writer:
             lines.append(last)
         remark = [f"// {' '.join(why.split())}"] * bool(why)
         body = "\n".join([*remark, *lines, *tidying(host, self._case, self._root)])
+        body = _without_unused_names(tree(host.path, body))
         used = set(WORD.findall(body))
         imports = [
             line for key, line in host.additions.items() if key in mentioned(tree(host.path, body))
@@ -120,8 +123,9 @@ class Writer:
         if check.kind != "equals":
             denial = "not." * (check.kind == "lacks")
             return on(look, f"{denial}{'to.include' if is_chai else 'toContain'}({value})")
-        if look.endswith(".mock.calls.length") and not is_chai:
-            return on(look.removesuffix(".mock.calls.length"), f"toHaveBeenCalledTimes({value})")
+        mock, _, detail = look.partition(".mock.calls")
+        if mock != look and not is_chai and (matcher := _about_calls(detail, value)):
+            return on(mock, matcher)
         whole = look.removesuffix(".length")
         if whole != look and self._is_typed(whole):
             return on(whole, f"{'to.have.length' if is_chai else 'toHaveLength'}({value})")
@@ -137,7 +141,7 @@ class Writer:
     def _is_typed(self, look: str) -> bool:
         """Whether a type checker will let a test read it: the file reads such properties too."""
         path = _PATH.fullmatch(look)
-        if not self._host.is_typed or not path:
+        if not self._host.is_typed or not path or path[2].startswith(".mock.calls"):
             return True
         return bool(re.search(rf"[\w)\]]{re.escape(path[2])}(?![\w$])".encode(), self._host.source))
 
@@ -199,6 +203,32 @@ def idiom_of(host: Host, case: Case) -> Assertion:
         if own := [one for one in own if place == case.callback or not one.owner.startswith("t.")]:
             return own[-1]
     return Assertion(None)
+
+
+def _about_calls(detail: str, value: str) -> str:
+    """The matcher that says the same as `.mock.calls` with that detail, if there is one."""
+    if detail == ".length" or (not detail and value == "[]"):
+        return (
+            "not.toHaveBeenCalled()" if value in ("0", "[]") else f"toHaveBeenCalledTimes({value})"
+        )
+    if not detail and re.fullmatch(r"\[\[.+\]\]", value) and "], [" not in value:
+        return f"toHaveBeenCalledWith({value[2:-2]})"
+    if index := re.fullmatch(r"\[(\d+)\]", detail):
+        arguments = ", ".join(filter(None, [str(int(index[1]) + 1), value[1:-1]]))
+        return f"toHaveBeenNthCalledWith({arguments})"
+    return ""
+
+
+def _without_unused_names(root: Node) -> str:
+    """`f()` for `const result = f()`, as linters refuse a name that nothing reads."""
+    names, splices = Counter(map(text, uses(root))), []
+    for statement in parts(root):
+        (holder, *others) = parts(statement) or [statement]
+        name, value = child(holder, "name"), child(holder, "value")
+        is_lone = statement.type in VARIABLES and not others and names[text(name)] == 1
+        if is_lone and value and unawaited(value).type in CALLS:
+            splices.append((statement.start_byte, value.start_byte, ""))
+    return spliced(root, splices)
 
 
 def _waits(node: Node) -> bool:

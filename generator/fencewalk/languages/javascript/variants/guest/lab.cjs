@@ -23,9 +23,12 @@ const SLOT = /(?:^|> )fencewalk slot (\d+)\.\d+$/;
 const LONGEST_MILLISECONDS = 1500;
 const MOST_STEPS = 200_000;
 const MOST_COMPARED = 30;
+const MOST_RECEIVED = 60;
 const MOST_SIGHTS = 50;
 // A mutation that hangs this often is not tried again.
 const MOST_HANGS = 2;
+// A mutation is tried on this many scripts that were made for other functions.
+const MOST_ASIDES = 60;
 const HANG = new Error("It does not end.");
 const STARTED = Date.now();
 // Tests replace these.
@@ -38,6 +41,7 @@ const starter = new vm.Script("start()");
 const seeds = new Map();
 const rows = new Map();
 const hangs = new Map();
+const asides = new Map();
 let testName = null;
 let seed = null;
 let run = null;
@@ -65,7 +69,10 @@ function* runsOf({ scripts }) {
     if (!plain) continue;
     const mutated = new Map();
     for (const mutation of [...plain.infected].sort((a, b) => a - b)) {
-      if (hangs.get(mutation) >= MOST_HANGS || isLate()) continue;
+      const isAside = plan.aims[id]?.includes(mutation) === false;
+      if (isAside) asides.set(mutation, (asides.get(mutation) ?? 0) + 1);
+      const isWorn = isAside && asides.get(mutation) > MOST_ASIDES;
+      if (isWorn || hangs.get(mutation) >= MOST_HANGS || isLate()) continue;
       const other = yield { index, luck: id, mutation, plain };
       if (other) mutated.set(mutation, other);
     }
@@ -100,6 +107,7 @@ function report(id, plain, control, mutated) {
     markers: [...plain.markers],
     branches: [...plain.branches],
     compared: [...plain.compared.values()],
+    received: [...plain.received],
     infected: [...plain.infected],
     holes: plain.holes,
     is_promise: plain.isPromise,
@@ -147,6 +155,7 @@ function enter(name) {
     markers: new Set(),
     branches: new Set(),
     compared: new Map(),
+    received: new Set(),
     infected: new Set(),
     constants: new Map(),
     holes: {},
@@ -162,6 +171,20 @@ function on(mutation) {
   tick();
   if (!run.plain) run.infected.add(mutation);
   return run.mutation === mutation;
+}
+
+const isSimple = (one) => Number.isFinite(one) || (typeof one === "string" && one.length < 80);
+
+// It reads no getter, as that could change what the script does.
+function receive(value, depth) {
+  if (run.received.size >= MOST_RECEIVED) return;
+  const piece = typeof value === "string" ? value.slice(0, 60).replace(/[\ud800-\udbff]$/, "") : value;
+  if (isSimple(piece)) run.received.add(piece);
+  if (typeof value !== "object" || !value || depth > 2 || types.isProxy(value)) return;
+  if (value.length > MOST_RECEIVED || types.isTypedArray(value)) return;
+  for (const key of Object.keys(value).slice(0, 10)) {
+    receive(Object.getOwnPropertyDescriptor(value, key).value, depth + 1);
+  }
 }
 
 function hole(own, code) {
@@ -285,11 +308,14 @@ module.exports = {
     run.branches.add(plan.places[run.marker] * 1_000_003 + plan.places[marker]);
     run.marker = marker;
   },
+  got(values) {
+    if (run && !run.plain && run.steps < 500) attempt(() => receive(values, 0));
+  },
   left: (value) => (left = value),
   right(value) {
-    const isSimple = (one) => Number.isFinite(one) || (typeof one === "string" && one.length < 80);
     if (run && !run.plain && run.compared.size < MOST_COMPARED && isSimple(left) && isSimple(value)) {
       run.compared.set(`${left} ${value}`, [left, value]);
+      receive([left, value], 0);
     }
     return value;
   },
