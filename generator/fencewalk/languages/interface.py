@@ -8,13 +8,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING, ClassVar
 
 from fencewalk.change.change import Change, ChangedFile
 from fencewalk.languages.host import Host, Placement
 from fencewalk.paths import is_under
-from fencewalk.record.differences import Difference
-from fencewalk.record.gaps import Diagnosis, Witness
 from fencewalk.record.inputs import FileRole, Note
 from fencewalk.record.runs import Repeat, Report
 from fencewalk.sandbox.interface import Edits, Job, JobResult
@@ -159,46 +157,6 @@ class Example:
     doubt: str = ""
 
 
-@dataclass(frozen=True)
-class Target:
-    """A missed or unreached mutant, to find a witness for."""
-
-    id: str
-    mutation: Mutation
-    reach: Reach
-    # Targets with the same root cause; one test for the group is enough.
-    group: str
-
-
-@dataclass(frozen=True)
-class SearchRequest:
-    targets: Sequence[Target]
-    # Passing tests that reach changed lines, and tests that fail with nothing changed.
-    seeds: Sequence[str]
-    failing: Sequence[str]
-    seconds: float
-    slots: int
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A witness, written out as a test that has yet to pass the gate."""
-
-    target: str
-    witness: Witness
-    path: str
-    source: str
-
-
-@dataclass(frozen=True)
-class Search:
-    # Best first.
-    candidates: tuple[Candidate, ...] = ()
-    # By target id.
-    diagnoses: Mapping[str, Diagnosis] = field(default_factory=dict)
-    differences: tuple[Difference, ...] = ()
-
-
 class Syntax(ABC):
     """Reads and mutates a project's source files."""
 
@@ -332,14 +290,6 @@ class TestEditor(ABC):
     def issue_examples(self, issue: str) -> list[Example]:
         """Tests made from the examples in an issue's text."""
         return []
-
-    def search(self, request: SearchRequest, run: RunJobs) -> Search | None:
-        """Looks for calls that tell mutants from the change. None: this language has no search."""
-        return None
-
-
-class Appender(Protocol):
-    """Unused."""
 
 
 class Language(ABC):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fencewalk.change.change import Change
-from fencewalk.languages.interface import Appender, Environment, Hints, Language, Project
+from fencewalk.languages.interface import Environment, Hints, Language, Project
 from fencewalk.languages.javascript.discovery import find_test_packages
 from fencewalk.languages.javascript.drivers import DRIVERS
 from fencewalk.languages.javascript.editor import JavaScriptEditor
@@ -33,11 +33,6 @@ class JavaScript(Language):
 
     def test_settings(self, path: str, source: bytes) -> object:
         return test_settings(path, source)
-
-    def appender(self) -> Appender:
-        from fencewalk.languages.javascript import appender
-
-        return appender
 
     def _project(
         self,

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Sequence
 
 from fencewalk.change.change import Change
-from fencewalk.languages.interface import Appender, Hints, Language, Project
+from fencewalk.languages.interface import Hints, Language, Project
 from fencewalk.languages.python import roles, workspace
 from fencewalk.languages.python.editor import PythonEditor
 from fencewalk.languages.python.joined import project_of
@@ -44,11 +44,6 @@ class Python(Language):
 
     def test_settings(self, path: str, source: bytes) -> object:
         return roles.test_settings(path, source)
-
-    def appender(self) -> Appender:
-        from fencewalk.languages.python import appender
-
-        return appender
 
     def _project(self, change: Change, root: str, hints: Hints) -> Project:
         runner = choose_runner(change, root, hints)
