@@ -12,14 +12,18 @@ import contextlib
 import datetime
 import functools
 import os
+import random
 import re
+import shutil
 import sys
 import tempfile
 import time
-from types import ModuleType
+from types import BuiltinFunctionType, ModuleType
 from typing import Any, Callable, Iterator
 
 import fencewalk_guest as guest
+import fencewalk_outside as outside
+from fencewalk_outcomes import recorder
 
 MACHINE: int = guest.settings["machine"]
 _DAY = 86_400
@@ -38,24 +42,26 @@ _VARIABLES = {
     "TERM": ("dumb", "xterm-256color"),
     "LANG": ("C", "de_DE.UTF-8"),
     "SHELL": ("/bin/bash", "/bin/zsh"),
+    "EDITOR": ("vi", "nano"),
+    "COLUMNS": ("61", "173"),
+    "LINES": ("19", "67"),
     "USER": (_USER, _USER),
     "LOGNAME": (_USER, _USER),
 }
 _READS_DATE = re.compile(rb"\b(now|utcnow|today)\b")
 _PATH_MODULES = re.compile(r"pathlib|posixpath")
-_WRITING = os.O_WRONLY | os.O_RDWR
-_LOOPBACK = re.compile(r"localhost|127\..*|::1?|0\.0\.0\.0|")
+# What a busy machine loses between two looks at a clock.
+_TICK = 0.02
+# Words of the generator's state that make it draw its least, and its greatest, number.
+_EXTREME = (0, 0x12DD9BB3)[MACHINE]
+_EXTREME_WORDS = 64
 
 _STARTED = time.time()
 # The same folders, by other names.
 _OTHER_ROOT, _OTHER_HOME = (os.path.join(tempfile.mkdtemp(), name) for name in (_HOST, _USER))
-_OWN_FOLDERS = (guest.root, guest.scratch, tempfile.gettempdir(), os.path.expanduser("~"), "/dev")
 _import, _getcwd, _access = builtins.__import__, os.getcwd, os.access
-_in_test = False
-
-
-class Refused(BaseException):
-    """No `except Exception` in the project may hide it."""
+_watcher = outside.Watcher()
+_is_seeded = False
 
 
 def start() -> None:
@@ -65,17 +71,37 @@ def start() -> None:
     os.environ["HOME"] = _OTHER_HOME
     time.tzset()
     builtins.__import__, os.getcwd = _import_stand_in, _working_folder
-    sys.addaudithook(_refuse_outside)
+    sys.addaudithook(_watcher.on_event)
+
+
+@contextlib.contextmanager
+def around_test(test: str) -> Iterator[None]:
+    global _is_seeded
+    was_seeded = _is_seeded
+    _watcher.begin(test)
+    yield
+    _is_seeded = was_seeded
+    for path in _watcher.litter()[:1]:
+        recorder.saw("error", message=f"It leaves the file {path} behind.")
 
 
 @contextlib.contextmanager
 def around_body() -> Iterator[None]:
-    global _in_test
-    _in_test = True
+    # Only now: under `CI`, a project's set-up may ask for services that are not here.
+    is_on_ci = MACHINE and "CI" not in os.environ
+    if is_on_ci:
+        os.environ["CI"] = "true"
+    if not _is_seeded:  # A few seeds would never show an outcome that comes once in 100.
+        version, words, spare = random.getstate()
+        extreme = (_EXTREME,) * _EXTREME_WORDS
+        random.setstate((version, (*extreme, *words[_EXTREME_WORDS:-1], 0), spare))
+    _watcher.is_in_body = True
     try:
         yield
     finally:
-        _in_test = False
+        _watcher.is_in_body = False
+        if is_on_ci:
+            os.environ.pop("CI", None)
 
 
 def _import_stand_in(
@@ -129,31 +155,8 @@ def _must_load() -> bool:
     return bool(frame)
 
 
-def _is_outside(path: Any) -> bool:
-    if not isinstance(path, (str, bytes, os.PathLike)):
-        return False
-    real = os.path.realpath(os.fsdecode(path))
-    is_own = any(guest.is_under(real, os.path.realpath(folder)) for folder in _OWN_FOLDERS)
-    return not is_own and "__pycache__" not in real
-
-
-def _refuse_outside(event: str, arguments: tuple[Any, ...]) -> None:
-    """The sandbox stops these, and a user's machine would not."""
-    if not _in_test:
-        return
-    if event in ("os.mkdir", "os.remove") or (event == "open" and arguments[2] & _WRITING):
-        # A folder that exists is not made again.
-        if _is_outside(arguments[0]) and not (event == "os.mkdir" and os.path.isdir(arguments[0])):
-            raise Refused(f"It writes to {arguments[0]}, outside the project.")
-    elif event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.connect"):
-        address = arguments[1] if event == "socket.connect" else arguments
-        host = address[0] if isinstance(address, tuple) else None
-        if isinstance(host, str) and not _LOOPBACK.fullmatch(host):
-            raise Refused(f"It needs the network to reach {host}, or to fail to.")
-
-
 def _may_access(path: Any, mode: int, **options: Any) -> bool:
-    if mode & os.W_OK and _is_outside(path) and os.path.exists(path):
+    if mode & os.W_OK and outside.is_outside(path) and os.path.exists(path):
         return _USER_ID == 0
     return _access(path, mode, **options)
 
@@ -171,9 +174,46 @@ def _working_folder() -> str:
     return _OTHER_ROOT + folder[len(guest.root) :]
 
 
+def _seed(*arguments: Any, seed: Any = random.seed, **keywords: Any) -> None:
+    """A project that chooses its own luck has the same on every machine."""
+    global _is_seeded
+    _is_seeded = _is_seeded or any(one is not None for one in (*arguments, *keywords.values()))
+    seed(*arguments, **keywords)
+
+
+def _which(command: Any, *arguments: Any, which: Any = shutil.which, **keywords: Any) -> Any:
+    """One machine has none of the programs that are installed here, and the other has them all."""
+    found = which(command, *arguments, **keywords)
+    if not _watcher.is_in_body or arguments or keywords or os.sep in str(command):
+        return found
+    if found:
+        return found if MACHINE or not outside.is_installed(found) else None
+    return f"/opt/bin/{command}" if MACHINE and not _watcher.names(command) else None
+
+
+def _unsteady(name: str) -> Callable[[], float]:
+    """A clock that gains on each reading, unless the test has mocked or stopped it."""
+    first = last = getattr(time, name)()
+    gained = 0.0
+
+    def clock() -> Any:
+        nonlocal last, gained
+        real = getattr(time, name)
+        before, last = last, real()
+        if not isinstance(real, BuiltinFunctionType) or abs(last - first) > _DAY:
+            return last
+        gained += _TICK * (last != before)
+        return last + gained
+
+    return clock
+
+
+_CLOCKS = {name: _unsteady(name) for name in ("time", "monotonic", "perf_counter", "process_time")}
+
+
 def _now() -> float:
     """A clock that the test has frozen stays where it is."""
-    now = time.time()
+    now = _CLOCKS["time"]()
     return now + _LEAP * (abs(now - _STARTED) < _DAY)
 
 
@@ -208,6 +248,10 @@ def _always(value: Any) -> Callable[..., Any]:
     return lambda *arguments, **keywords: value
 
 
+def _in_nanoseconds(clock: Callable[[], float]) -> Callable[[], int]:
+    return lambda: int(clock() * 1e9)
+
+
 def _at_now(real: Callable[[float], Any]) -> Callable[..., Any]:
     return lambda seconds=None: real(_now() if seconds is None else seconds)
 
@@ -238,13 +282,18 @@ _FACTS: dict[str, dict[str, Any]] = {
         "getlogin": _always(_USER),
         "uname": _always(os.uname_result((_SYSTEM, _HOST, f"1.{MACHINE}", "", _PROCESSOR))),
         "cpu_count": _always(_CORES),
+        "sched_getaffinity": lambda _: set(range(_CORES)),
         "access": _may_access,
     },
+    "random": {"seed": _seed},
+    "shutil": {"which": _which},
     "multiprocessing": {"cpu_count": _always(_CORES)},
     "socket": {"gethostname": _always(_HOST), "getfqdn": _always(_HOST)},
     "time": {
+        **_CLOCKS,
+        **{f"{name}_ns": _in_nanoseconds(clock) for name, clock in _CLOCKS.items()},
         "time": _now,
-        "time_ns": lambda: int(_now() * 1e9),
+        "time_ns": _in_nanoseconds(_now),
         "localtime": _at_now(time.localtime),
         "gmtime": _at_now(time.gmtime),
         "ctime": _at_now(time.ctime),
