@@ -62,7 +62,7 @@ class Hints:
 
     def of_kind(self, kind: type[T]) -> list[T]:
         sides = [side for pair in self.compared for side in pair]
-        return distinct(one for one in (*self.constants, *sides) if type(one) is kind)  # type: ignore[misc]
+        return distinct(one for one in (*self.constants, *sides) if type(one) is kind)
 
     @property
     def swaps(self) -> list[tuple[Value, Value]]:

@@ -132,5 +132,5 @@ def _dicts(table: dict[Value, Value], hints: Hints) -> Iterator[Variation]:
     for key in [one for one in keys if one not in table][:10]:
         for value in distinct([usual, False, True, 1]):
             words = _given(value).replace("{}", named(key))
-            yield Variation({**table, key: value}, _DATA, words, 1.4, 0.3, f"key {value}")
+            yield Variation({**table, key: value}, _DATA, words, 1.4, 0.3, f"key {value!r}")
     yield Variation({**table, "extra": usual}, _DATA, "extra key", 1.3)

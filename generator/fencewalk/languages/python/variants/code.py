@@ -3,8 +3,10 @@
 import ast
 import copy
 import functools
+import warnings
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from typing import Any
 
 from fencewalk.languages.python.source import last_name
 from fencewalk.languages.variants import Value
@@ -12,6 +14,9 @@ from fencewalk.languages.variants import Value
 # Around the expected value in a call to one of the project's own assertion helpers.
 EXPECT = "__expect__"
 Block = ast.With | ast.AsyncWith
+Import = ast.Import | ast.ImportFrom
+# A greater number is a key or a hash, and not every one fits a float.
+MAX_NUMBER = 10**40
 
 
 class Code:
@@ -44,13 +49,16 @@ class Code:
         return "\n" + " " * self.last.col_offset
 
     def inputs(self) -> Iterator[ast.AST]:
-        """Its nodes, but for a helper's expected value and the names of what it patches."""
+        """Its nodes, but for a helper's expected value and the names of what it patches.
+
+        Nor those inside an f-string, where not every value can be spelled.
+        """
         waiting: list[ast.AST] = [self.tree]
         for node in waiting:
             called = last_name(node.func) if isinstance(node, ast.Call) else ""
             if called not in (EXPECT, "patch", "object", "setattr", "getattr", "skip"):
                 yield node
-                waiting += ast.iter_child_nodes(node)
+                waiting += () if isinstance(node, ast.JoinedStr) else ast.iter_child_nodes(node)
 
     def _offset(self, line: int, column: int) -> int:
         """Columns count UTF-8 bytes."""
@@ -60,6 +68,17 @@ class Code:
 @functools.lru_cache(maxsize=256)
 def read(text: str) -> Code:
     return Code(text)
+
+
+@functools.lru_cache(maxsize=4096)
+def is_script(text: str) -> bool:
+    """Whether it can stand as the body of a test, and does more than import."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(text, "<script>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    return not all(isinstance(one, Import | ast.Pass) for one in read(text).tree.body)
 
 
 def write(body: Sequence[ast.stmt]) -> str:
@@ -106,7 +125,7 @@ def used(node: ast.AST) -> set[str]:
 def literal(node: ast.AST | str | None) -> list[Value]:
     """Its value in a list, which is empty if it is no plain literal."""
     try:
-        value = ast.literal_eval(node) if isinstance(node, ast.expr | str) else ...
+        value: Any = ast.literal_eval(node) if isinstance(node, ast.expr | str) else ...
     except (ValueError, SyntaxError, TypeError, RecursionError):
         return []
     return [value] if _is_plain(value) else []
@@ -115,4 +134,6 @@ def literal(node: ast.AST | str | None) -> list[Value]:
 def _is_plain(value: object) -> bool:
     if isinstance(value, list | tuple | dict):
         return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
-    return value is None or isinstance(value, str | bytes | int | float)
+    if isinstance(value, int | float):
+        return abs(value) < MAX_NUMBER
+    return value is None or isinstance(value, str | bytes)

@@ -10,7 +10,9 @@ from fencewalk.languages.python.source import dotted_name, last_name
 from fencewalk.languages.python.variants.code import (
     EXPECT,
     Block,
+    Import,
     bound,
+    is_script,
     literal,
     read,
     used,
@@ -30,7 +32,7 @@ _COMPARES = re.compile(
 )
 _CHECKS_FIRST = re.compile(
     r"assert_?(True|False|true|false|Is(Not)?None|(Not)?IsInstance|(Not)?Regex\w*|(Not)?Contains"
-    r"|Redirects|Template\w+|FormError|)|ok_"
+    r"|Redirects|Template\w+|FormError|that|)|ok_"
 )
 _HELPER = re.compile(r"_*(assert|check|verify|expect)\w*")
 _EXPECTED = re.compile(r"expect|want|result|output|answer", re.IGNORECASE)
@@ -47,20 +49,22 @@ class _Step:
 
 
 def cut(seed: Seed) -> list[str]:
-    cutter = _Cutter(seed)
-    steps = cutter.walk(seed.node.body, [], 0)
+    body = [*seed.row, *seed.node.body]
+    cutter = _Cutter(seed, bound(ast.Module(body, [])))
+    steps = cutter.walk(body, [], 0)
     if steps and not cutter.found:
         cutter.found.append(steps)
-    local = bound(ast.Module(seed.node.body, [])) | set(seed.arguments)
+    local = cutter.assigned | set(seed.arguments)
     codes = list(dict.fromkeys(write(_nested(_needed(one, local))) for one in cutter.found))
-    codes = codes[:: -(-len(codes) // MAX_SCRIPTS) or 1]
-    return [*codes, *(own for code in codes[:2] for own in _with_own_set_up(seed, code))]
+    codes = list(filter(is_script, codes[:: -(-len(codes) // MAX_SCRIPTS) or 1]))
+    codes += filter(is_script, [own for code in codes[:2] for own in _with_own_set_up(seed, code)])
+    codes = ["\n".join([*seed.imports_for(used(read(code).tree)), code]) for code in codes]
+    return [write(read(code).tree.body) for code in codes]
 
 
 class _Cutter:
-    def __init__(self, seed: Seed) -> None:
-        self._seed = seed
-        self._assigned = bound(ast.Module(seed.node.body, []))
+    def __init__(self, seed: Seed, assigned: set[str]) -> None:
+        self._seed, self.assigned = seed, assigned
         self.found: list[list[_Step]] = []
 
     def walk(self, body: Sequence[ast.stmt], steps: list[_Step], depth: int) -> list[_Step]:
@@ -128,23 +132,23 @@ class _Cutter:
         if name == "fail":
             return []
         is_own = isinstance(func, ast.Name) or dotted_name(func) == f"self.{name}"
-        if is_own and (name in self._seed.file.checkers or _is_helper(func)):
+        if is_own and (name in self._seed.home.checkers or _is_helper(func)):
             return [self._expecting(call)]
         return None
 
     def _expecting(self, call: ast.Call) -> ast.Call:
         """A helper's call, with its expected value marked: by name, or else the last of several."""
         call = copy.deepcopy(call)
-        helper = [one for one in ast.walk(self._seed.file.tree) if isinstance(one, ast.FunctionDef)]
-        helper = [one for one in helper if one.name == last_name(call.func)]
-        names = [one.arg for node in helper[:1] for one in parameters(node) if one.arg != "self"]
+        helper = self._seed.home.checkers.get(last_name(call.func))
+        names = [one.arg for one in parameters(helper) if one.arg != "self"] if helper else []
         named = [at for at, name in enumerate(names[: len(call.args)]) if _EXPECTED.search(name)]
         for keyword in call.keywords:
             if re.fullmatch("expected|want|result|output", keyword.arg or ""):
                 keyword.value = ast.Call(ast.Name(EXPECT), [keyword.value], [])
                 return call
         for at in named[:1] or [len(call.args) - 1] * (len(call.args) > 1):
-            call.args[at] = ast.Call(ast.Name(EXPECT), [call.args[at]], [])
+            if not isinstance(call.args[at], ast.Starred):
+                call.args[at] = ast.Call(ast.Name(EXPECT), [call.args[at]], [])
         return call
 
     def _whole(self, subject: ast.expr) -> ast.expr:
@@ -152,14 +156,14 @@ class _Cutter:
         root = subject
         while isinstance(root, ast.Attribute | ast.Subscript):
             root = root.value
-        return root if isinstance(root, ast.Name) and root.id in self._assigned else subject
+        return root if isinstance(root, ast.Name) and root.id in self.assigned else subject
 
     def _may_change_state(self, subject: ast.expr) -> bool:
         match subject:
             case ast.Call(ast.Attribute(ast.Name(owner))) | ast.Call(
                 ast.Name("next"), [ast.Name(owner)]
             ):
-                return owner in self._assigned
+                return owner in self.assigned
         return False
 
 
@@ -188,8 +192,9 @@ def _branches(node: ast.stmt) -> Iterator[list[ast.stmt]]:
     ]
     for value in turns[:MAX_TURNS]:
         pairs = [(node.target, value)]
-        if len(getattr(node.target, "elts", ())) == len(getattr(value, "elts", "?")):
-            pairs = list(zip(node.target.elts, value.elts, strict=True))  # type: ignore[attr-defined]
+        names, parts = (getattr(one, "elts", ()) for one in pairs[0])
+        if names and len(names) == len(parts):
+            pairs = list(zip(names, parts, strict=True))
         yield [*(ast.Assign([target], one) for target, one in pairs), *node.body]
 
 
@@ -262,10 +267,10 @@ def _with_own_set_up(seed: Seed, code: str) -> Iterator[str]:
     """The script making for itself what a short fixture or `setUp` gave it, so that it can vary."""
     for name in sorted(used(read(code).tree) & set(seed.arguments) & set(seed.file.fixtures)):
         fixture = seed.file.fixtures[name]
-        *before, last = [one for one in fixture.body if not isinstance(one, ast.Pass)] or [None]
+        *before, last = fixture.body
         needs = {one.arg for one in parameters(fixture)} - set(seed.arguments)
         if isinstance(last, ast.Return) and last.value and len(before) < 5 and not needs:
-            made = [one for one in before if one and not _is_idle(one)]
+            made = [one for one in before if not _is_idle(one)]
             if dotted_name(last.value) != name:
                 made.append(ast.Assign([ast.Name(name)], last.value))
             yield f"{write(made)}\n{code}"
@@ -283,22 +288,24 @@ def with_turns(code: str, values: Mapping[str, str | None]) -> str:
     if "= list(" not in code:
         return code
     tree = ast.parse(code)
-    for block in [tree, *(one for one in ast.walk(tree) if isinstance(one, Block))]:
-        for place, node in reversed(list(enumerate(block.body))):
+    for body in [tree.body, *(one.body for one in ast.walk(tree) if isinstance(one, Block))]:
+        for place, node in reversed(list(enumerate(body[:-1]))):
             match node:
                 case ast.Assign([target], ast.Subscript(ast.Call(ast.Name("list")))):
                     names = [one.id for one in ast.walk(target) if isinstance(one, ast.Name)]
                     names = [name for name in names if name in used(tree)]
                     if all(values.get(name) for name in names):
                         texts = [f"{name} = {values[name]}" for name in names]
-                        block.body[place : place + 1] = ast.parse("\n".join(texts)).body
-    steps = list(_flat(tree.body))
-    return write(_nested(_fed(steps, list(_flat(read(code).tree.body))))) if steps else code
+                        body[place : place + 1] = ast.parse("\n".join(texts)).body
+    plainer = write(_nested(_fed(list(_flat(tree.body)), list(_flat(read(code).tree.body)))))
+    # A loop over the results of the tested call can't do without that call.
+    has_call = any(isinstance(one, ast.Call) for one in ast.walk(read(plainer).tree))
+    return plainer if has_call else code
 
 
 def shortened(code: str) -> list[str]:
     steps = list(_flat(read(code).tree.body))
-    plain = [at for at, step in enumerate(steps[:-1]) if not isinstance(step.node, Block)]
+    plain = [at for at, step in enumerate(steps[:-1]) if not isinstance(step.node, Block | Import)]
     actions = [at for at in plain if not bound(steps[at].node)]
     cuts = [set(actions), *(set(actions[:end]) for end in range(len(actions) - 1, 1, -2))]
     cuts += [{at} for at in plain]
@@ -314,7 +321,7 @@ def shortened(code: str) -> list[str]:
             inside = [_Step(one.node, one.depth - 1) for one in steps[at + 1 : end]]
             found.append(write(_nested([*steps[:at], *inside, *steps[end or len(steps) :]])))
     found += without_arguments(code)
-    return [one for one in dict.fromkeys(found) if one != code]
+    return [one for one in dict.fromkeys(found) if one != code and is_script(one)]
 
 
 def _fed(kept: Sequence[_Step], before: Sequence[_Step]) -> list[_Step]:

@@ -62,7 +62,7 @@ def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Defin
         if first is None or (is_same and not edited):
             continue
         named = _names(node)
-        near: list[ast.stmt] = [one for one in helpers if one.name in named][:MAX_HELPERS]
+        near: list[ast.stmt] = [*[one for one in helpers if one.name in named][:MAX_HELPERS]]
         near += [setting for one in near for setting in _used_settings(one, settings)]
         start, end = source.span(first)
         known = {one.arg for other in old for one in parameters(other)}

@@ -1,42 +1,108 @@
 """Finds a test's definition, and reads the habits of its file."""
 
 import ast
+import copy
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from pathlib import PurePosixPath
 
 from fencewalk.languages.python.source import dotted_name, last_name, parse
+from fencewalk.languages.python.variants.code import bound
 from fencewalk.languages.python.variants.functions import Definition, parameters
+
+MAX_ANCESTORS = 30
+_Class = tuple["TestFile", ast.ClassDef]
 
 
 class TestFile:
-    def __init__(self, data: bytes | None, conftests: list[bytes]) -> None:
+    def __init__(
+        self,
+        data: bytes | None,
+        conftests: list[bytes],
+        path: str = "",
+        read: Callable[[str], bytes | None] = lambda path: None,
+    ) -> None:
+        """`read` gives the repository's other files, from which a class may inherit its tests."""
         self.tree = parse(data)
         self.text = (data or b"").decode(errors="replace")
-        self._conftests = conftests
+        self._conftests, self._path, self._read = conftests, path, read
+        self._modules: dict[str, TestFile | None] = {}
 
     def seed(self, test: str) -> "Seed | None":
-        """A method may be inherited from a class of the same file."""
-        *classes, name = test.partition("[")[0].split("::")[1:] or [""]
-        owners: list[ast.Module | ast.ClassDef] = [self.tree]
+        function, _, case = test.partition("[")
+        *classes, name = function.split("::")[1:] or [""]
+        owners: Sequence[tuple[TestFile, ast.Module | ast.ClassDef]] = [(self, self.tree)]
         for one in classes:
-            owners = list(self._lineage(one, owners[0]))
-            if not owners:
+            if not (found := _class_in(owners[0][1], one)):
                 return None
-        members = [node for owner in owners for node in reversed(owner.body)]
-        functions = [node for node in members if isinstance(node, Definition)]
-        node = next((node for node in functions if node.name == name), None)
-        return Seed(self, node, functions if classes else []) if node else None
+            owners = list(islice(self._lineage(found), MAX_ANCESTORS))
+        members = [
+            (home, node)
+            for home, owner in owners
+            for node in reversed(owner.body)
+            if isinstance(node, Definition)
+        ]
+        for home, node in members:
+            if node.name == name:
+                methods = [one for file, one in members if classes and file in (self, home)]
+                return Seed(self, home, node, methods, case.removesuffix("]"))
+        return None
 
-    def _lineage(self, name: str, within: ast.Module | ast.ClassDef) -> Iterator[ast.ClassDef]:
-        for node in reversed(within.body):
-            if isinstance(node, ast.ClassDef) and node.name == name:
-                yield node
-                for base in node.bases:
-                    if isinstance(base, ast.Name) and base.id != name:
-                        yield from self._lineage(base.id, self.tree)
-                return
+    def _lineage(self, node: ast.ClassDef) -> Iterator[_Class]:
+        yield self, node
+        for base in node.bases:
+            origin = self.imports.get(dotted_name(base), "")
+            module, name = re.sub(r"(?<=\w)\.\w+$|\w+$", "", origin), origin.rpartition(".")[2]
+            if isinstance(base, ast.Attribute):
+                module, name = self.imports.get(dotted_name(base.value), ""), base.attr
+            if (own := _class_in(self.tree, dotted_name(base))) and own.lineno < node.lineno:
+                yield from self._lineage(own)
+            elif (home := self._module(module)) and (other := _class_in(home.tree, name)):
+                yield from home._lineage(other)
+
+    def _module(self, name: str) -> "TestFile | None":
+        """By its dotted name as this file imports it."""
+        if name not in self._modules:
+            dots, stem = len(name) - len(name.lstrip(".")), name.lstrip(".").replace(".", "/")
+            folders = list(PurePosixPath(self._path).parents)
+            paths = [
+                str(folder / path)
+                for folder in (folders[dots - 1 : dots] if dots else folders)
+                for path in (f"{stem}.py", PurePosixPath(stem, "__init__.py"))
+            ]
+            found = ((path, data) for path in paths if name and (data := self._read(path)))
+            self._modules[name] = next(
+                (TestFile(data, [], path, self._read) for path, data in found), None
+            )
+        return self._modules[name]
+
+    def import_from(self, home: "TestFile", name: str) -> str | None:
+        """A statement by which this file gets a name that the home of a base class has."""
+        for node in home.tree.body:
+            if isinstance(node, ast.Import) or (
+                isinstance(node, ast.ImportFrom) and not node.level
+            ):
+                own = copy.copy(node)
+                own.names = [alias for alias in node.names if name in bound(alias)]
+                if own.names:
+                    return ast.unparse(own)
+        modules = [module for module, file in self._modules.items() if file is home]
+        return f"from {modules[0]} import {name}" if modules and name in bound(home.tree) else None
+
+    @cached_property
+    def imports(self) -> dict[str, str]:
+        """What each imported name stands for, dotted. A relative one starts with a dot."""
+        found: dict[str, str] = {}
+        for node in self.tree.body:
+            if isinstance(node, ast.Import):
+                found |= {alias.asname or alias.name: alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                within = "." * node.level + (f"{node.module}." if node.module else "")
+                found |= {alias.asname or alias.name: within + alias.name for alias in node.names}
+        return found
 
     @cached_property
     def fixtures(self) -> dict[str, Definition]:
@@ -50,10 +116,10 @@ class TestFile:
         }
 
     @cached_property
-    def checkers(self) -> set[str]:
+    def checkers(self) -> dict[str, Definition]:
         """Its own helpers that assert."""
         return {
-            node.name
+            node.name: node
             for node in ast.walk(self.tree)
             if isinstance(node, Definition) and not node.name.startswith("test")
             if any(_is_check(one) for one in ast.walk(node))
@@ -81,13 +147,7 @@ class TestFile:
     @cached_property
     def names(self) -> set[str]:
         """What it imports or defines at its top."""
-        found = {
-            node.name for node in self.tree.body if isinstance(node, Definition | ast.ClassDef)
-        }
-        for node in self.tree.body:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                found |= {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
-        return found
+        return bound(self.tree)
 
 
 @dataclass(frozen=True)
@@ -95,9 +155,13 @@ class Seed:
     """A real test, which scripts are cut from and written after."""
 
     file: TestFile
+    # The file that defines it: another, if its class inherits it from there.
+    home: TestFile
     node: Definition
     # The methods of its class and of that class's bases, nearest first.
     methods: list[Definition]
+    # What its id has in square brackets.
+    case: str
 
     @property
     def arguments(self) -> list[str]:
@@ -109,6 +173,24 @@ class Seed:
         marks = [one for one in self.node.decorator_list if isinstance(one, ast.Call)]
         names = " ".join(ast.unparse(mark.args[0]) for mark in marks if is_table(mark))
         return set(re.findall(r"\w+", names)) & set(self.arguments)
+
+    @property
+    def row(self) -> list[ast.stmt]:
+        """Assignments of those values of its row that are made by code, and so have no spelling."""
+        found: list[ast.stmt] = []
+        for mark in self.node.decorator_list:
+            if isinstance(mark, ast.Call) and is_table(mark):
+                found += [
+                    ast.Assign([ast.Name(name, ast.Store())], value)
+                    for name, value in _row_of(mark, self.case).items()
+                    if any(isinstance(one, ast.Call | ast.Lambda) for one in ast.walk(value))
+                ]
+        return found
+
+    def imports_for(self, names: set[str]) -> list[str]:
+        """For those names of its home that its own file lacks."""
+        lacking = (names & self.home.names) - self.file.names - set(self.arguments)
+        return [one for name in sorted(lacking) if (one := self.file.import_from(self.home, name))]
 
     @property
     def uses_assert_methods(self) -> bool:
@@ -127,6 +209,35 @@ def is_table(mark: ast.expr) -> bool:
         and bool(mark.args)
         and not any(one.arg == "indirect" for one in mark.keywords)
     )
+
+
+def rows_of(mark: ast.Call) -> Iterator[tuple[ast.expr, dict[str, ast.expr]]]:
+    """The rows that a `parametrize` mark writes out, each with its values by column."""
+    names = re.findall(r"\w+", ast.unparse(mark.args[0]))
+    for row in getattr(mark.args[1], "elts", ()) if len(mark.args) > 1 else ():
+        if isinstance(row, ast.Call) and last_name(row.func) == "param":
+            values = row.args
+        else:
+            values = [row] if len(names) == 1 else getattr(row, "elts", [])
+        yield row, dict(zip(names, values, strict=True)) if len(names) == len(values) else {}
+
+
+def _row_of(mark: ast.Call, case: str) -> dict[str, ast.expr]:
+    """pytest calls a row by the id that it was given, or by a column's name and its number."""
+    ids = [getattr(one.value, "elts", []) for one in mark.keywords if one.arg == "ids"]
+    for number, (row, values) in enumerate(rows_of(mark)):
+        given = [one.value for one in getattr(row, "keywords", ()) if one.arg == "id"]
+        given += [one for listed in ids for one in listed[number : number + 1]]
+        labels = [one.value for one in given if isinstance(one, ast.Constant)]
+        labels += [f"{name}{number}" for name in values]
+        if any(f"-{label!s}-" in f"-{case}-" for label in labels):
+            return values
+    return {}
+
+
+def _class_in(owner: ast.Module | ast.ClassDef, name: str) -> ast.ClassDef | None:
+    classes = [node for node in owner.body if isinstance(node, ast.ClassDef)]
+    return next((node for node in reversed(classes) if node.name == name), None)
 
 
 def _is_check(node: ast.AST) -> bool:

@@ -63,9 +63,8 @@ class _Replacing(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if last_name(node.func) == EXPECT:
-            return self.visit(
-                ast.Name(EXPECTED, ast.Load()) if EXPECTED in self._texts else node.args[0]
-            )  # type: ignore[no-any-return]
+            value = ast.Name(EXPECTED, ast.Load()) if EXPECTED in self._texts else node.args[0]
+            return self.visit(value)  # type: ignore[no-any-return]
         return self.generic_visit(node)
 
 
@@ -154,7 +153,8 @@ def _ending(last: ast.stmt, check: Check, forms: Mapping[str, str], taken: set[s
 
 
 def _assertion(check: Check, subject: str, forms: Mapping[str, str]) -> str:
-    form, value = "equals" if check.kind == "throws" else check.kind, check.value
+    form: str = "equals" if check.kind == "throws" else check.kind
+    value = check.value
     if form == "equals" and value in forms:
         form = value
     elif form == "equals" and len(value) > 8 and [type(one) for one in literal(value)] == [float]:

@@ -127,7 +127,8 @@ class Observer:
             yield 1.4, "len({})"
 
     def _members(self, value: Any) -> Iterator[tuple[float, str]]:
-        kind, is_ours = type(value), self._speller.is_ours(type(value))
+        kind: Any = type(value)
+        is_ours = self._speller.is_ours(kind)
         if kind.__module__ == "builtins":
             return
         for name in sorted(getattr(value, "__dict__", ())):

@@ -7,7 +7,7 @@ import os
 import signal
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Dict
 
 import fencewalk_guest as guest
 import fencewalk_lenient
@@ -26,7 +26,7 @@ WAITING_WEIGHT = 0.25
 MAX_BYSTANDERS = 12
 MAX_HANGS = 2
 MAX_DIFFERENCES = 40
-Event = dict
+Event = Dict[str, Any]
 
 
 def start() -> None:
