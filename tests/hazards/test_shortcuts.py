@@ -11,7 +11,7 @@ from tests.support.projects import make_repo, review_repo
 @pytest.fixture(autouse=True)
 def no_second_look(monkeypatch):
     """Confirming a headline would put a false miss right, and so hide it."""
-    monkeypatch.setattr(lens, "_confirm_worst", lambda *_: None)
+    monkeypatch.setattr(lens, "_confirm_leads", lambda *_: None)
 
 
 def project(tmp_path, source, tests):
