@@ -12,7 +12,9 @@ def test_the_oracle_notices_a_wrong_record(tmp_path, review, plain_python):
     record = json.loads(to_json(review(repo)))
     for mutant in record["mutants"]:
         mutant["status"] = {"caught": "unreached", "missed": "caught"}[mutant["status"]]
-    record["findings"][0]["test"] = {"path": "tests/test_new.py", "source": "def test_new(): pass"}
+    path = "tests/test_new.py"
+    patch = f"--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+def test_new(): pass\n"
+    record["findings"][0]["test"] = {"path": path, "id": f"{path}::test_new", "patch": patch}
     found = oracle.check(record, repo, plain_python).disagreements
     assert len(found) == 4
     assert "does not fail on its mutant" in found[-1]

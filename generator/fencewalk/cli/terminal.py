@@ -79,8 +79,11 @@ class TerminalProgress(Progress):
 
     def advance(self, done: int, total: int) -> None:
         now = time.monotonic()
-        if total != self._count[1] or done < self._count[0]:
+        before, expected = self._count
+        if total != expected or before == total > done:
             self._origin = now, done
+        else:  # A mutant may need another round.
+            done = max(done, before)
         self._count = done, total
         seconds, gained = now - self._origin[0], done - self._origin[1]
         state = f"{done}/{total}"

@@ -4,7 +4,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 
 from fencewalk.cache import Cache
@@ -20,6 +20,8 @@ LISTED_TESTS = 12
 OUTPUT_CHARACTERS = 3000
 # A written test may do far more than the suite does, so the suite's limit is too tight for it.
 WRITTEN_TEST_SECONDS = 60
+# The next run of the same tests may be this much slower.
+RUN_MARGIN = 1.2
 
 # How many parts the job of that index has done, by its report so far; and how many all have.
 Parts = tuple[Callable[[int, bytes], int], int]
@@ -129,6 +131,14 @@ class Bench:
             yield
         finally:
             self._held_back -= seconds
+
+    def saving_for(self, runs: int, seconds_each: float) -> AbstractContextManager[None]:
+        """Tops up what is held back, to fit those runs. Past half of what is left, only a round."""
+        rounds = math.ceil(runs / self.slots)
+        one_round = seconds_each * RUN_MARGIN
+        wanted = min(rounds * one_round, max(one_round, self._remaining / 2))
+        # Where not even one fits, the earlier steps may as well have the time.
+        return self.holding_back(max(0, wanted - self._held_back) * (wanted < self._remaining))
 
     @contextmanager
     def counting(self, done: int, at_hand: int, total: int) -> Iterator[None]:

@@ -63,7 +63,7 @@ def find_red(review: Review) -> None:
         settled &= is_complete(suite.baseline) and "unsettled" not in causes and not is_blind
     red.settled = settled
     if settled and review.suites and not any(test.cause in _WORDS for test in red.tests):
-        review.bench.progress.say("Red      none: the change makes no test fail")
+        review.bench.progress.say("Red      none, in the tests as they stand")
 
 
 def _explain(bench: Bench, suite: Suite, options: Options) -> Iterator[_Explained]:

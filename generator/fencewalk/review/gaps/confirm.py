@@ -5,8 +5,9 @@ from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from fencewalk.languages.interface import Selection
+from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.record.runs import Repeat
-from fencewalk.review.bench import Bench, Run, Trial, run_ids
+from fencewalk.review.bench import RUN_MARGIN, Bench, Run, Trial, run_ids
 from fencewalk.review.gaps.forecast import announce_standing
 from fencewalk.review.gaps.measure import read
 from fencewalk.review.gaps.together import clear_together
@@ -35,8 +36,9 @@ def settle(bench: Bench, suite: Suite, mutants: Sequence[Mutant]) -> None:
         announce_standing(bench, suite, mutants)
     bench.progress.step(f"Running every test with {count(len(survivors), 'mutant')}")
     clear_together(bench, suite, survivors)
-    for _ in range(MAX_FLAKY_FAILURES):
-        _run_fresh(bench, [one for one in mutants if not one.status.final], confirming=False)
+    with bench.saving_for(_headlines_to_confirm(mutants), suite.pace):
+        for _ in range(MAX_FLAKY_FAILURES):
+            _run_fresh(bench, [one for one in mutants if not one.status.final], confirming=False)
     if all(mutant.status.final for mutant in mutants):
         announce_standing(bench, suite, mutants)
 
@@ -46,6 +48,15 @@ def confirm(bench: Bench, mutants: Sequence[Mutant]) -> None:
     _run_fresh(bench, mutants, confirming=True)
     for _ in range(MAX_FLAKY_FAILURES):
         _run_fresh(bench, [mutant for mutant in mutants if _was_disturbed(mutant)], confirming=True)
+
+
+def _headlines_to_confirm(mutants: Sequence[Mutant]) -> int:
+    """A few open mutants need no time saved, as settling them confirms them."""
+    statuses = [mutant.status for mutant in mutants]
+    if sum(not status.final for status in statuses) > MAX_HEADLINES:
+        return MAX_HEADLINES
+    gaps = [status for status in statuses if status.name in ("missed", "unreached")]
+    return min(MAX_HEADLINES, sum(not status.confirmed for status in gaps))
 
 
 def _was_disturbed(mutant: Mutant) -> bool:
@@ -71,14 +82,23 @@ def _overruns(mutant: Mutant) -> int:
 
 def _drive(bench: Bench, mutants: Sequence[Mutant], confirming: bool) -> None:
     """A few at a time, so that each is settled before the budget ends."""
-    waiting = deque(_steps(mutant, confirming) for mutant in mutants)
+    waiting = deque(mutants)
     seconds = max([1, *(mutant.suite.pace for mutant in mutants)])
     at_once = bench.slots * max(1, min(MUTANTS_PER_SLOT, int(ROUND_SECONDS / seconds)))
     active: list[tuple[Steps, list[Trial]]] = []
     while waiting or active:
         while waiting and len(active) < at_once:
-            steps = waiting.popleft()
-            active.append((steps, next(steps)))
+            steps = _steps(waiting[0], confirming)
+            [trial] = trials = next(steps)
+            is_whole = trial.selection.tests == trial.suite.scope.tests
+            # A run that can't end would only take the time of later steps.
+            if is_whole and not bench.has_time_for(len(active) + 1, trial.suite.pace / RUN_MARGIN):
+                break
+            waiting.popleft()
+            active.append((steps, trials))
+        if not active:
+            bench.ran_out = True
+            return
         with bench.counting(len(mutants) - len(waiting) - len(active), len(active), len(mutants)):
             results = bench.run_groups([trials for _, trials in active])
         answered, active = active, []
@@ -88,6 +108,7 @@ def _drive(bench: Bench, mutants: Sequence[Mutant], confirming: bool) -> None:
             except StopIteration:
                 continue
         if not bench.remaining:
+            bench.ran_out |= bool(waiting)
             waiting.clear()
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from fencewalk.languages.interface import Reach, Selection
 from fencewalk.record.base import file_of
+from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.record.red import Red
 from fencewalk.review.bench import Bench, Run, Trial, run_ids
 from fencewalk.review.gaps.forecast import announce_start
@@ -16,6 +17,9 @@ from fencewalk.review.mutant import Mutant
 from fencewalk.review.suite import Suite
 from fencewalk.sandbox.interface import JobResult
 from fencewalk.text import count
+
+# Of the time left. Workers settle the most in a second, but one that hangs must not take it all.
+WORKERS_SHARE = 0.8
 
 
 def measure(
@@ -32,7 +36,8 @@ def measure(
         if mutant.reach and mutant.own_tests
     }
     bench.progress.step(f"Trying {count(len(tests), 'mutant')} on the tests that reach them")
-    try_warm(bench, suite, tests)
+    with bench.saving_for(MAX_HEADLINES, suite.pace):
+        try_warm(bench, suite, tests)
     bench.progress.step("Checking that a broken file is noticed")
     _check_harness(bench, suite, mutants)
 
@@ -56,6 +61,8 @@ def _read_trace(bench: Bench, suite: Suite, mutants: Sequence[Mutant], traced: R
         for test in differing & {failure.id for failure in again.report.failures}:
             suite.flaky.add(test)
     is_sound = read(suite, traced).kind == "clean"
+    if is_sound:  # The first run may have compiled every file.
+        suite.latest_duration = min(suite.duration, traced.result.duration)
     unreliable = set(suite.unreliable)
     reach = suite.runner.read_trace(traced.result, [mutant.mutation for mutant in mutants])
     for mutant in mutants:
@@ -72,7 +79,7 @@ def _read_trace(bench: Bench, suite: Suite, mutants: Sequence[Mutant], traced: R
 
 def try_warm(bench: Bench, suite: Suite, tests: Mapping[Mutant, Reach]) -> None:
     """Runs each mutant on the given tests, in workers that have already loaded them."""
-    with bench.holding_back(bench.remaining / 2):
+    with bench.holding_back(bench.remaining * (1 - WORKERS_SHARE)):
         runs = run_warm(bench, suite, tests)
     bench.start_round()
     trusted = suite.trusted
