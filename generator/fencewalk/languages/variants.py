@@ -175,7 +175,8 @@ class Check:
     """The one thing that a written test asserts."""
 
     # `runs`: only that the script does not throw.
-    kind: Literal["equals", "contains", "lacks", "throws", "runs"]
+    # `says`: that it throws, with `value` in the message. That is only letters and spaces.
+    kind: Literal["equals", "contains", "lacks", "throws", "says", "runs"]
     # For `throws`, a look here is at what is thrown, and must equal `value`.
     look: str = ""
     # Spelled.

@@ -143,10 +143,14 @@ class Breeder:
             kinds: Counter[str] = Counter()
             for one in variations(knob, hints, luck)[: None if delay < UNRELATED else 8]:
                 if code := self._with(script, knob, one.value):
-                    name = one.words.replace("{}", knob.name or "input")
+                    name = one.words.replace("{}", knob.name if len(knob.name) > 2 else "input")
+                    # Few callers would empty a setting that they could leave alone.
+                    cost = one.cost + 1.2 * (
+                        knob.start == knob.end and _is_emptied(knob.value, one.value)
+                    )
                     wait = one.cost - one.promise + delay + KIND_FATIGUE * kinds[one.kind]
                     kinds[one.kind] += 1
-                    yield _Edit(wait, Rewrite(code, one.technique, name, one.cost), place)
+                    yield _Edit(wait, Rewrite(code, one.technique, name, cost), place)
 
     def _delay(self, knob: Knob, entry: Entry, function: Function) -> float:
         """The likelier it is that the value gets to the function, the less."""
@@ -165,6 +169,10 @@ class Breeder:
             return ""
         text = knob.template.replace("{}", spelled, 1)
         return script.code[: knob.start] + text + script.code[knob.end :]
+
+
+def _is_emptied(old: Value, new: Value) -> bool:
+    return bool(old) and not new and not isinstance(old, int | float)
 
 
 def _arrives(value: Value, received: Collection[str | float]) -> bool:

@@ -1,16 +1,19 @@
 """Tells two runs of a script apart by the least that a test could assert."""
 
+import itertools
 import math
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from fencewalk.languages.variants import EXPECTED, IT, Check, Observation, Sight, Varier
+from fencewalk.languages.variants import EXPECTED, IT, Check, Observation, Sight, Thrown, Varier
 
 # A longer string is checked by a piece of it.
 WHOLE_TEXT = 70
 MAX_SPELLED = 240
 SHOWN_CHARACTERS = 80
+# Where the other run throws, any look would tell, so only the first few are weighed.
+NEAREST_LOOKS = 8
 _EMPTY = re.compile(r"None|null|undefined|''|\"\"|\[\]|\{\}|\(\)")
 _SQL = re.compile(r"\s*(SELECT|INSERT|UPDATE|DELETE|CREATE) .*\b(FROM|INTO|SET|TABLE)\b", re.DOTALL)
 
@@ -43,16 +46,27 @@ def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator
     elif other.thrown and not one.thrown:
         is_checked = "Assertion" in other.thrown.name
         yield Contrast(Check("runs"), 0.5 if is_checked else 2.5, outcome(one), outcome(other))
-        for look, sight in one.seen.items():
+        for look, sight in itertools.islice(one.seen.items(), NEAREST_LOOKS):
             # That a call gives nothing says less than any other look.
             cost = _cost(look, sight) + 2.6 * (sight.spelled in ("None", "undefined"))
             if cost < math.inf:
                 check = Check("equals", look, sight.spelled)
                 yield Contrast(check, cost, _is(look, sight), outcome(other))
     else:
+        if one.thrown and other.thrown and one.thrown.place != other.thrown.place:
+            yield from _by_message(varier, one.thrown, other.thrown)
         for look, sight in one.seen.items():
             if (rival := other.seen.get(look)) and rival.spelled != sight.spelled:
                 yield from _by_value(varier, look, sight, rival, one)
+
+
+def _by_message(varier: Varier, thrown: Thrown, rival: Thrown) -> Iterator[Contrast]:
+    """Two checks in the code that throw one type differ only in their words."""
+    words = re.match(r"[A-Za-z]+( [A-Za-z]+){1,3}", thrown.message)
+    if words and words[0] not in rival.message:
+        check = Check("says", value=varier.spell(words[0]) or "", thrown=thrown.name)
+        holds = f"raises `{thrown.name}` with {quoted(check.value)}"
+        yield Contrast(check, 1.8, holds, "gives another reason")
 
 
 def _by_value(

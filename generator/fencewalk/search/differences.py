@@ -21,6 +21,7 @@ PLAIN = 2.6
 _LACKING = ("AttributeError", "NameError", "ImportError", "ReferenceError")
 _SUSPECT: dict[Shift, str] = {
     "crashes": "A call that worked now crashes.",
+    "refuses": "A call that worked is now refused, by a check that was already there.",
     "accepts": "Input that was refused is now accepted.",
     "loses": "A result that held data is now empty.",
 }
@@ -128,7 +129,9 @@ class _Sorter:
         near = [one for one in self._shown if cause in one.on_change.lines]
         if any(self._shows(one, entry, function) for one in near):
             return "intended", "The change's own tests show this."
-        if entry.variant.cost <= SENSIBLE and shift in _SUSPECT:
+        thrown = entry.on_change.thrown
+        is_new_check = shift == "refuses" and bool(thrown and thrown.place in self._intent.lines)
+        if entry.variant.cost <= SENSIBLE and shift in _SUSPECT and not is_new_check:
             return "suspect", _SUSPECT[shift]
         is_told = function.name.rpartition(".")[2] in self._intent.told
         if self._intent.is_refactoring and not (near or is_told) and entry.variant.cost <= SENSIBLE:

@@ -20,7 +20,9 @@ def distinct(values: Iterable[T]) -> list[T]:
 
 def words_of(name: str) -> list[str]:
     """`max`, `len` for `maxLen` and for `max_len`."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+    return [
+        word.lower() for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z][a-z\d]*|\d+", name)
+    ]
 
 
 class Vocabulary:

@@ -266,7 +266,7 @@ class Search:
                 entries = [
                     one
                     for one in entries
-                    if one.variant.edits == best.edits and one.variant.origin == best.origin
+                    if one.variant.origin == best.origin and one.variant.bulk < best.bulk
                 ]
             for rank, target in enumerate(targets[:3]):
                 done = self._compared.setdefault(target.mutation, set())

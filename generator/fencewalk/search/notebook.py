@@ -42,11 +42,26 @@ class Variant:
         return 0.3 * code.count("\n") + len(code) / 200
 
     def edited(self, edit: Rewrite, place: str) -> "Variant":
-        script = Script(self.script.test, edit.code)
-        return Variant(script, self.origin, (*self.edits, edit), self.script, place)
+        """Of the edit's code it keeps only what is new."""
+        script, old = Script(self.script.test, edit.code), self.script.code
+        start = _shared(old, edit.code)
+        end = len(edit.code) - _shared(old[start:][::-1], edit.code[start:][::-1])
+        edits = (*self.edits, replace(edit, code=edit.code[start:end]))
+        return Variant(script, self.origin, edits, self.script, place)
 
     def with_code(self, code: str) -> "Variant":
-        return replace(self, script=Script(self.script.test, code), parent=None)
+        """Shorter. An added argument that is gone again no longer counts."""
+        edits = tuple(
+            one
+            for one in self.edits
+            if "=" not in one.code[:40] or one.code.strip(", ")[:12] in code
+        )
+        return Variant(Script(self.script.test, code), self.origin, edits)
+
+
+def _shared(one: str, other: str) -> int:
+    differing = (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(one), len(other)))
 
 
 @dataclass(eq=False)
@@ -81,6 +96,7 @@ class Notebook:
         self._ways: Counter[frozenset[int]] = Counter()
         self._infections: Counter[Mutation] = Counter()
         self._effects: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0])
+        self._contrasts: dict[object, tuple[Contrast | None, Observation, Observation]] = {}
         self._seconds: dict[str, float] = {}
         # By test: the looks that differ between two runs of one script, and those that have not.
         self._noise: dict[str, set[str]] = defaultdict(set)
@@ -137,10 +153,12 @@ class Notebook:
     def contrast(self, entry: Entry, one: Observation, other: Observation) -> Contrast | None:
         """The best check that holds for `one` and not for `other`."""
         noise = self._noise[function_of(entry.script.test)]
-        for found in contrasts(self._varier, one, other, noise):
-            if not any(word in found.check.value for word in self._forbidden):
-                return found
-        return None
+        key = entry, id(one), id(other), len(noise)
+        if key not in self._contrasts:
+            found = contrasts(self._varier, one, other, noise)
+            safe = (c for c in found if not any(word in c.check.value for word in self._forbidden))
+            self._contrasts[key] = next(safe, None), one, other  # Kept, so that no id is reused.
+        return self._contrasts[key][0]
 
     def _compare_runs(self, test: str, first: Observation, second: Observation) -> None:
         if (first.thrown and first.thrown.name) != (second.thrown and second.thrown.name):

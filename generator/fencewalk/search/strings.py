@@ -108,7 +108,7 @@ def _compared(text: str, hints: Hints) -> Iterator[Variation]:
 
 
 def _edge_cases(text: str, hints: Hints) -> Iterator[Variation]:
-    yield Variation("", _EDITED, "empty {}", 1)
+    yield Variation("", _EDITED, "empty {}", 1.4, 0.5)
     if not text:
         yield Variation("a", _EDITED, "given {}", 1)
         return

@@ -1,6 +1,8 @@
 """Closes gaps with what the search found: it proposes tests, and the gate decides."""
 
+import re
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 
 from fencewalk.languages.variants import Varier
 from fencewalk.record.gaps import Diagnosis, OfferedTest, Witness
@@ -13,20 +15,21 @@ from fencewalk.search.goals import Goal
 from fencewalk.search.leads import Lead
 from fencewalk.search.loop import Search
 from fencewalk.search.naming import name_of, technique_of
-from fencewalk.text import count
+from fencewalk.text import count, utf8
 
 # If the gate refuses a gap's best test, the next best gets a turn.
 ATTEMPTS = 2
 MAX_TESTS = 16
 # What a test is for, by the family of the mutant that it kills.
 _PURPOSES = {
-    "boundary": "the exact boundary in {}",
-    "guard": "the guard in {}",
-    "copy": "that {} makes a copy",
-    "argument": "an argument that {} passes on",
-    "condition": "the less common side of a condition in {}",
-    "return": "what {} returns",
+    "boundary": "the exact boundary of {}",
+    "guard": "the guard {}",
+    "copy": "that {} is a copy",
+    "argument": "that the arguments of {} are passed on",
+    "condition": "the other side of {}",
+    "statement": "the effect of {}",
 }
+QUOTED_CHARACTERS = 56
 
 
 def close_gaps(bench: Bench, search: Search, goals: Mapping[Gap, Goal]) -> list[Gap]:
@@ -129,11 +132,21 @@ def _mutant_of(gap: Gap, lead: Lead) -> Mutant:
 
 
 def _why(gap: Gap, mutant: Mutant) -> str:
-    info = mutant.info
-    place = info.symbol or info.before.partition("=")[0].partition(":")[0].strip() or info.path
+    """A comment for the test: the code that it is there for."""
+    info, mutation = mutant.info, mutant.mutation
+    line = " ".join(info.before.split())
+    edited = utf8((mutant.suite.change.read(info.path) or b"")[mutation.start : mutation.end])
+    if info.family == "argument":
+        pieces = re.findall(r"call to `([^`]+)`", info.description)
+    else:
+        line = re.sub(r"^((el|else )?if|while|return) |[:;,{ ]+$|  ?(#|//) .*", "", line)
+        named = re.findall(rf"\w+(?::[^,=]+)? ?= ?{re.escape(edited)}", line)
+        pieces = [edited] * (info.family in ("condition", "guard")) + [line, *named]
+    short = [one for one in pieces if 2 < len(one) <= QUOTED_CHARACTERS and "\n" not in one]
+    what = _PURPOSES.get(info.family, "{}").format(f"`{short[0]}`") if short else "a case"
     if gap.finding.kind == "unreached":
-        return f"Covers a path through {place} that other tests do not take."
-    return f"Covers {_PURPOSES.get(info.family, 'a detail of {}').format(place)}."
+        what = f"the path to `{line}`" if len(line) <= QUOTED_CHARACTERS else "a rarer path"
+    return f"Covers {what} in {info.symbol or PurePosixPath(info.path).name}."
 
 
 def _enter(gap: Gap, mutant: Mutant, witness: Witness, test: OfferedTest) -> None:

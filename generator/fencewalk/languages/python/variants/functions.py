@@ -9,6 +9,7 @@ from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.python.essence import essence
 from fencewalk.languages.python.source import Source, dotted_name, last_name, parse
+from fencewalk.languages.python.variants.code import literal
 from fencewalk.languages.variants import Function, Pattern, Value
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
@@ -82,6 +83,24 @@ def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Defin
 
 def parameters(node: Definition) -> list[ast.arg]:
     return [*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs]
+
+
+def defaults(node: Definition) -> dict[str, ast.expr]:
+    given = node.args
+    pairs = [
+        *zip(reversed([*given.posonlyargs, *given.args]), reversed(given.defaults), strict=False),
+        *zip(given.kwonlyargs, given.kw_defaults, strict=True),
+    ]
+    return {one.arg: default for one, default in pairs if default}
+
+
+def default_at(source: Source, node: Definition, mutation: Mutation) -> str | None:
+    """The parameter whose literal default it replaces with another."""
+    for name, default in defaults(node).items():
+        if source.span(default) == (mutation.start, mutation.end):
+            both = (default, mutation.replacement.decode(errors="replace"))
+            return name if all(map(literal, both)) else None
+    return None
 
 
 def lines_of(node: ast.stmt) -> range:
@@ -158,6 +177,10 @@ def comparisons(node: Definition) -> list[tuple[int, str]]:
 def infection(source: Source, node: Definition, mutation: Mutation) -> dict[str, Any]:
     """The lines at which a mutation acts and, if they are pure, the two values that tell."""
     line = source.line_at(mutation.start)
+    if name := default_at(source, node, mutation):
+        first = lines_of(next(one for one in node.body if not _is_docstring(one)))
+        is_default = f"bool({name} == {ast.unparse(defaults(node)[name])})"
+        return {"lines": (first.start, first.stop), "values": [is_default, "False"]}
     statements = [
         one
         for one in ast.walk(node)

@@ -10,8 +10,13 @@ from keyword import iskeyword
 from fencewalk.languages.python.source import last_name
 from fencewalk.languages.python.variants.code import EXPECT, Code, bound, literal, read, used
 from fencewalk.languages.python.variants.facts import Facts
-from fencewalk.languages.python.variants.functions import Definition, parameters
-from fencewalk.languages.python.variants.knobs import named_values, typical, unused_parameters
+from fencewalk.languages.python.variants.functions import Definition, defaults, parameters
+from fencewalk.languages.python.variants.knobs import (
+    named_values,
+    signature_of,
+    typical,
+    unused_parameters,
+)
 from fencewalk.languages.variants import IT, NEW_CALL, Function, Rewrite, Value
 
 MAX_CALLS = 6
@@ -81,7 +86,7 @@ def _other_arguments(
             more = [*call.keywords, ast.keyword(parameter["name"], ast.Name(member))]
             words = f"{member.rpartition('.')[2]} {parameter['name']}"
             yield Rewrite(given(call.args, more), "an optional argument", words, 1.2)
-    signature = facts.signatures.get(ast.unparse(call.func)) or []
+    signature = signature_of(call.func, facts)
     required = {one["name"] for one in signature if not one["is_optional"]}
     for keyword in call.keywords if signature else ():
         if keyword.arg and keyword.arg not in required:
@@ -140,11 +145,11 @@ def sharing(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
 
 def passing_on(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
     """The function's options, given to calls that pass on whatever they get."""
-    options = _defaults(callee.node)
+    options = defaults(callee.node)
     for call in code.inputs():
         if not isinstance(call, ast.Call):
             continue
-        signature = facts.signatures.get(ast.unparse(call.func)) or []
+        signature = signature_of(call.func, facts)
         if not any(one["kind"] == "VAR_KEYWORD" for one in signature):
             continue
         for one in parameters(callee.node):
@@ -168,10 +173,7 @@ def open_keywords(code: Code, facts: Facts) -> dict[str, str]:
         keyword.arg: ast.unparse(keyword.value)
         for call in code.inputs()
         if isinstance(call, ast.Call)
-        if any(
-            one["kind"] == "VAR_KEYWORD"
-            for one in facts.signatures.get(ast.unparse(call.func)) or ()
-        )
+        if any(one["kind"] == "VAR_KEYWORD" for one in signature_of(call.func, facts))
         for keyword in call.keywords
         if keyword.arg and literal(keyword.value)
     }
@@ -229,7 +231,7 @@ def _receivers(code: Code, facts: Facts, owner: str) -> Iterator[tuple[str, str]
 
 def _arguments(code: Code, callee: Callee, skipped: int) -> Iterator[tuple[str, ...]]:
     """For the parameters that must be given: what the script has, and else a guess."""
-    options, variables = _defaults(callee.node), bound(code.tree) | used(code.tree)
+    options, variables = defaults(callee.node), bound(code.tree) | used(code.tree)
     nearby = [
         ast.unparse(one)
         for node in code.inputs()
@@ -247,15 +249,6 @@ def _arguments(code: Code, callee: Callee, skipped: int) -> Iterator[tuple[str, 
     combinations = itertools.islice(itertools.product(*map(enumerate, choices)), 256)
     for chosen in sorted(combinations, key=lambda one: sum(rank for rank, _ in one))[:MAX_CALLS]:
         yield tuple(text for _, text in chosen)
-
-
-def _defaults(node: Definition) -> dict[str, ast.expr]:
-    given = node.args
-    pairs = [
-        *zip(reversed([*given.posonlyargs, *given.args]), reversed(given.defaults), strict=False),
-        *zip(given.kwonlyargs, given.kw_defaults, strict=True),
-    ]
-    return {one.arg: default for one, default in pairs if default}
 
 
 def _guesses(parameter: ast.arg, default: ast.expr | None, callee: Callee) -> list[str]:

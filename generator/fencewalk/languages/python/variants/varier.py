@@ -16,13 +16,14 @@ from fencewalk.languages.interface import Mutation, Selection
 from fencewalk.languages.python.editor import importable_names
 from fencewalk.languages.python.report import read_events
 from fencewalk.languages.python.runners.guest import GuestRunner, describe_mutation
-from fencewalk.languages.python.source import Source, dotted_name
+from fencewalk.languages.python.source import Source, dotted_name, last_name
 from fencewalk.languages.python.variants import cutting, knobs, rewrites, writing
 from fencewalk.languages.python.variants.code import bound, literal, read, up_to, used
 from fencewalk.languages.python.variants.facts import Facts, teaching
 from fencewalk.languages.python.variants.functions import (
     Definition,
     comparisons,
+    default_at,
     infection,
     lines_of,
 )
@@ -69,6 +70,10 @@ class PythonVarier(Varier):
         self._imports: dict[str, dict[str, str]] = defaultdict(dict)
         self._known: dict[str, list[Value]] = defaultdict(list)
         self._passed_on: dict[str, str] = {}
+        # For a script: the names that it calls, and where looking starts.
+        self._shapes: dict[Script, tuple[set[str], list[tuple[str, float]]]] = {}
+        # By test: the names whose calls have been watched.
+        self._learned: dict[str, set[str]] = defaultdict(set)
 
     def functions(self, file: ChangedFile) -> list[Function]:
         found = self._syntax.functions(file)
@@ -126,7 +131,7 @@ class PythonVarier(Varier):
         settings = {
             "scripts": [
                 {**self._describe(script), "aim": aim and (aim.path, aim.lines.start)}
-                for script in _in_running_order(batch)
+                for script in self._in_running_order(batch)
                 for aim in [batch.aims.get(script)]
             ],
             "functions": [
@@ -162,7 +167,7 @@ class PythonVarier(Varier):
         return replace(job, env={**job.env, "PYTHONHASHSEED": str(batch.number)})
 
     def read(self, result: JobResult, batch: Batch) -> Results:
-        results, scripts = Results(seconds=result.duration), _in_running_order(batch)
+        results, scripts = Results(seconds=result.duration), self._in_running_order(batch)
         for event in read_events(result.report):
             if event.get("event") == "started":
                 results.start_up = event["seconds"]
@@ -190,6 +195,7 @@ class PythonVarier(Varier):
         self._seconds.setdefault(script.test, seen.seconds)
         if event["facts"]:
             facts.add(event["facts"])
+            self._learned[script.test] |= self._shapes[script][0]
             self._passed_on = rewrites.open_keywords(read(script.code), facts) | self._passed_on
             if (code := cutting.with_turns(script.code, event["facts"]["values"])) != script.code:
                 results.respelled[script] = Script(script.test, code)
@@ -205,17 +211,32 @@ class PythonVarier(Varier):
         body = writing.body_of(script.code, seed, facts, expected)
         return writing.write_test(seed, body, check, name, why, self._imports[file_of(script.test)])
 
+    def _in_running_order(self, batch: Batch) -> list[Script]:
+        scripts = [one for one in batch.scripts if one in self._shapes or self._take_in(one)]
+        places = {script: place // SORTED_TOGETHER for place, script in enumerate(scripts)}
+        return sorted(places, key=lambda script: (places[script], script.test.split("::")[:-1]))
+
+    def _take_in(self, script: Script) -> bool:
+        """False if an edit has broken its syntax."""
+        try:
+            calls = [one for one in read(script.code).inputs() if isinstance(one, ast.Call)]
+        except (SyntaxError, ValueError):
+            return False
+        callees = {last_name(one.func) for one in calls}
+        self._shapes[script] = callees, list(_roots(script.code, self._seed(script)))
+        return True
+
     def _describe(self, script: Script) -> dict[str, Any]:
-        seed, code, facts = self._seed(script), read(script.code), self._facts[script.test]
-        callees = {ast.unparse(one.func) for one in code.inputs() if isinstance(one, ast.Call)}
-        learns = script.test not in self._seconds or not callees <= facts.signatures.keys()
+        seed = self._seed(script)
+        callees, roots = self._shapes[script]
+        learns = script.test not in self._seconds or not callees <= self._learned[script.test]
         seconds = self._seconds.get(script.test)
         return {
             "test": script.test,
             "function": seed.node.name,
             "code": teaching(script.code) if learns else script.code,
             "learn": learns,
-            "roots": list(_roots(script.code, seed)),
+            "roots": roots,
             "limit": FIRST_RUN_SECONDS if seconds is None else SPIN_SECONDS + SLOWDOWN * seconds,
         }
 
@@ -231,13 +252,14 @@ class PythonVarier(Varier):
         return "\n".join([*(self._imports[path][name] for name in missing), code])
 
     def _around(self, mutation: Mutation) -> Definition | None:
-        """The function whose body holds it."""
+        """The function whose body or literal default holds it."""
         source = self._source(mutation.path)
         for function, node in self._nodes.items():
             if function.path == mutation.path:
                 start = source.line_span(source.line_at(source.start_of(node.body[0])))[0]
                 end = source.line_span(source.line_at(source.span(node)[1] - 1))[1]
-                if start <= mutation.start and mutation.end <= end:
+                is_default = default_at(source, node, mutation) is not None
+                if is_default or (start <= mutation.start and mutation.end <= end):
                     return node
         return None
 
@@ -269,33 +291,25 @@ class PythonVarier(Varier):
         return seed
 
 
-def _in_running_order(batch: Batch) -> list[Script]:
-    places = {script: place // SORTED_TOGETHER for place, script in enumerate(batch.scripts)}
-    return sorted(places, key=lambda script: (places[script], script.test.split("::")[:-1]))
-
-
 def _roots(text: str, seed: Seed) -> Iterator[tuple[str, float]]:
     """Where looking starts: the subject, then what the script made, was given or may have saved."""
     code = read(text)
     if code.subject:
         yield IT, 0
-    just_made = bound(code.last)
+    nodes, just_made = list(code.inputs()), bound(code.last)
     made = {
         name
-        for node in code.inputs()
+        for node in nodes
         if isinstance(node, ast.Assign | ast.AnnAssign | ast.withitem)
-        for name in bound(node)
-    }
-    made -= {
-        name
-        for node in code.inputs()
-        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
+        if not isinstance(getattr(node, "value", None), ast.Constant)
         for name in bound(node)
     }
     yield from ((name, 0 if name in just_made else 1) for name in sorted(made))
-    given = used(code.tree) & set(seed.arguments) - seed.columns - made - {"self"}
+    given = {node.id for node in nodes if isinstance(node, ast.Name)} & set(
+        seed.arguments
+    ) - seed.columns - made - {"self"}
     yield from ((name, 1.2) for name in sorted(given))
-    chains = {dotted_name(node) for node in code.inputs() if isinstance(node, ast.Attribute)}
+    chains = {dotted_name(node) for node in nodes if isinstance(node, ast.Attribute)}
     yield from ((one, 1.2) for one in sorted(chains) if re.fullmatch(r"self\.[a-z]\w*", one))
     yield from (
         (one[: -len(".objects")], 1.5) for one in sorted(chains) if one.endswith(".objects")

@@ -36,6 +36,7 @@ _METHODS = {
     "None": "self.assertIsNone({look})",
     "near": "self.assertAlmostEqual({look}, {value}, places=4)",
     "throws": "self.assertRaises({})",
+    "says": "self.assertRaisesRegex({}, {})",
     "thrown": "caught.exception",
 }
 _STATEMENTS = {
@@ -47,6 +48,7 @@ _STATEMENTS = {
     "None": "assert {look} is None",
     "near": "assert {look} == pytest.approx({value})",
     "throws": "pytest.raises({})",
+    "says": "pytest.raises({}, match={})",
     "thrown": "caught.value",
 }
 
@@ -98,6 +100,12 @@ def call_of(body: list[ast.stmt], look: str) -> str:
     """The last statements on one line."""
     *before, last = [one for one in last_block(body) if not isinstance(one, ast.ImportFrom)]
     texts = [ast.unparse(one).partition("\n")[0] for one in before[-2:]]
+    if before and isinstance(last, ast.Expr) and isinstance(last.value, ast.Name):
+        match before[-1]:
+            case ast.Assign([ast.Name(name)], value) if name == last.value.id and IT in (
+                look or IT
+            ):
+                return call_of([*before[:-1], ast.Expr(value)], look)
     if isinstance(last, ast.Expr) and IT in look:
         return "; ".join([*texts, ast.unparse(_looking(look, ast.unparse(last.value)))])
     return "; ".join([*texts, ast.unparse(last), *[look] * (look not in ("", EXPECTED))])
@@ -134,10 +142,10 @@ def _ending(last: ast.stmt, check: Check, forms: Mapping[str, str], taken: set[s
     statement = ast.unparse(last)
     if check.kind == "runs" or check.look == EXPECTED:
         return statement
-    if check.kind == "throws":
+    if check.thrown:
         if isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
             statement = ast.unparse(last.value)
-        header = f"with {forms['throws'].format(check.thrown)}{' as caught' * bool(check.look)}:"
+        header = f"with {forms[check.kind].format(check.thrown, check.value)}{' as caught' * bool(check.look)}:"
         detail = _assertion(check, forms["thrown"], forms) if check.look else ""
         return f"{header}\n{textwrap.indent(statement, '    ')}\n{detail}"
     if not isinstance(last, ast.Expr):

@@ -178,4 +178,7 @@ def _hang(*_: object) -> None:
 
 
 def _outcome(event: Event) -> object:
-    return event["seen"], event["thrown"] and event["thrown"]["name"]
+    return event["seen"], event["thrown"] and (
+        event["thrown"]["name"],
+        event["thrown"]["message"][:12],
+    )
