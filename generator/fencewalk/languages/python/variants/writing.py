@@ -100,11 +100,9 @@ def call_of(body: list[ast.stmt], look: str) -> str:
     """The last statements on one line."""
     *before, last = [one for one in last_block(body) if not isinstance(one, ast.ImportFrom)]
     texts = [ast.unparse(one).partition("\n")[0] for one in before[-2:]]
-    if before and isinstance(last, ast.Expr) and isinstance(last.value, ast.Name):
-        match before[-1]:
-            case ast.Assign([ast.Name(name)], value) if name == last.value.id and IT in (
-                look or IT
-            ):
+    match [*before[-1:], last]:
+        case [ast.Assign([ast.Name(name)], value), ast.Expr(ast.Name(shown))] if name == shown:
+            if IT in (look or IT):
                 return call_of([*before[:-1], ast.Expr(value)], look)
     if isinstance(last, ast.Expr) and IT in look:
         return "; ".join([*texts, ast.unparse(_looking(look, ast.unparse(last.value)))])
