@@ -17,6 +17,8 @@ IT = "__it__"
 # The look at what one of the project's own assertion helpers compared with its expected value.
 # Only all of it can be checked.
 EXPECTED = "__expected__"
+# The look at the category of the first warning. With none, its sight is one that costs too much.
+WARNING = "__warning__"
 # The technique of a rewrite that calls the function outright.
 NEW_CALL = "a new call"
 
@@ -49,6 +51,8 @@ class Function:
     # Its parameters that the base lacks.
     new_parameters: tuple[str, ...] = ()
     is_new: bool = False
+    # Where it stands in the base's file, if that is known.
+    lines_before: range = range(0)
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from fencewalk.errors import FencewalkError
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.variants import Function
 from fencewalk.record.base import file_of, function_of
-from fencewalk.record.inputs import SuiteInfo
+from fencewalk.record.inputs import AddNote, Note, SuiteInfo
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.review.bench import Bench, Run
 from fencewalk.review.gaps.ranking import Purpose
@@ -48,6 +49,7 @@ def run_search(
     traced: Run | None,
     gaps: Sequence[Gap],
     purpose: Purpose,
+    note: AddNote,
 ) -> tuple[Search, dict[Gap, Goal]]:
     """`gaps` are the suite's, worst first. One with no goal is in no function."""
     change, varier = suite.change, suite.project.varier
@@ -82,7 +84,13 @@ def run_search(
     search = Search(varier, request, bench.runner(suite, "witness", "(the witness search)"))
     if request.gaps or request.changes:
         bench.progress.step("Varying the tests, to show the gaps and what behaves differently")
-        search.run()
+        try:
+            search.run()
+        except FencewalkError:
+            raise
+        except Exception as error:  # The change can forge a report. What was found still counts.
+            search.was_cut_short = True
+            note(Note(topic="lens", text=f"The search stopped early: {type(error).__name__}."))
     return search, goals
 
 

@@ -6,7 +6,16 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from fencewalk.languages.variants import EXPECTED, IT, Check, Observation, Sight, Thrown, Varier
+from fencewalk.languages.variants import (
+    EXPECTED,
+    IT,
+    WARNING,
+    Check,
+    Observation,
+    Sight,
+    Thrown,
+    Varier,
+)
 
 # A longer string is checked by a piece of it.
 WHOLE_TEXT = 70
@@ -122,6 +131,8 @@ def outcome(observation: Observation) -> str:
 
 
 def _is(look: str, sight: Sight) -> str:
+    if look == WARNING:
+        return f"warns with `{sight.spelled}`" if sight.cost < math.inf else "does not warn"
     if sight.spelled.startswith("!"):
         return f"raises `{sight.spelled[1:]}`"
     return f"{'returns' if look == IT else 'gives'} {quoted(sight.spelled)}"

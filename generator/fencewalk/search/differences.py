@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from fencewalk.languages.variants import Function, Observation, Varier
+from fencewalk.languages.variants import WARNING, Function, Observation, Varier
 from fencewalk.search.contrast import is_empty
 from fencewalk.search.leads import Lead, lead_of
 from fencewalk.search.notebook import Entry, Notebook
 
 Place = tuple[str, int]
 Sort = Literal["suspect", "intended", "listed"]
-Shift = Literal["crashes", "refuses", "accepts", "loses", "mended", "alters"]
+Shift = Literal["crashes", "refuses", "accepts", "loses", "alters"]
 # An input further than this from the tests' own is one that no caller could mean.
 SENSIBLE = 2.3
 LISTED = 3.2
@@ -25,7 +25,7 @@ _SUSPECT: dict[Shift, str] = {
     "accepts": "Input that was refused is now accepted.",
     "loses": "A result that held data is now empty.",
 }
-_ORDER: tuple[Shift, ...] = ("crashes", "accepts", "loses", "refuses", "alters", "mended")
+_ORDER: tuple[Shift, ...] = ("crashes", "accepts", "loses", "refuses", "alters")
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,11 @@ class _Sorter:
         """Where it threw, if that line changed; else the changed line that few others run."""
         seen = entry.on_change
         places = [place for place in seen.lines if place in self._intent.lines]
+        if entry.on_base and entry.on_base.thrown and (old := entry.on_base.thrown.place):
+            there = [one for one in entry.ran if one.path == old[0] and old[1] in one.lines_before]
+            places = [
+                p for p in places for one in there if p[0] == one.path and p[1] in one.lines
+            ] or places
         thrown_at = seen.thrown.place if seen.thrown else None
         cause = min(
             places or seen.lines,
@@ -183,6 +188,6 @@ def _shift(entry: Entry, lead: Lead) -> Shift:
         return "accepts"
     look = lead.contrast.check.look
     had, has = before.seen.get(look), now.seen.get(look)
-    if had and has and has.spelled.startswith("!"):
+    if had and has and has.spelled.startswith("!") and look != WARNING:
         return "crashes"
     return "loses" if had and has and is_empty(has) and not is_empty(had) else "alters"

@@ -49,11 +49,6 @@ class Goal:
     def enters(self, entry: Entry) -> bool:
         return self.approach(entry)[0] < ELSEWHERE
 
-    def differs(self, entry: Entry) -> bool:
-        own = entry.on_change
-        others = [entry.on_mutants.get(target.mutation) for target in self.targets]
-        return any(one and (one.seen, one.thrown) != (own.seen, own.thrown) for one in others)
-
     def _distance(self, entry: Entry, function: Function) -> float:
         seen, ran = entry.on_change, entry.ran[function]
         if any(target.mutation in seen.infected for target in self.targets):

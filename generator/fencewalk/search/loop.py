@@ -33,9 +33,9 @@ MAX_INPUTS = 900
 SEED_TESTS = 16
 MAX_SEED_FILES = 12
 MAX_TARGETS = 8
-# A mutant that only a fresh start can load costs a job: so many in a round, on so many scripts.
-MAX_RELOADED = 2
-RELOADED_SCRIPTS = 150
+# A mutant that only a fresh start can load costs a job, so every second round tries just a few.
+MAX_RELOADED = 3
+RELOADED_SCRIPTS = 300
 SHRUNK_SUSPECTS = 4
 SHRUNK_ROWS = 4
 MAX_CUTS = 14
@@ -72,6 +72,7 @@ class Search:
         self._breeder = Breeder(varier, self.notebook, request.functions)
         self._sent: set[tuple[str, str]] = set()
         self._spent = self._start_up = 0.0
+        self._rounds, self._is_exploring, self._was_exploring = 0, True, True
         self._shrunk: set[Entry] = set()
         self._aims: dict[Script, Function] = {}
         # Made for an earlier round, which did not get to them.
@@ -93,6 +94,7 @@ class Search:
             again = self._to_refine()
             fresh = self._children(seconds) if number else self._seeds()
             self._round([*again, *fresh], seconds, self._to_repeat() if number == 1 else [])
+        self._is_exploring = False
         for share, rows in zip(SHRINKING_SHARES, (SHRUNK_ROWS, 0), strict=True):
             self._round(self._to_refine(rows), share * allowance, self._to_repeat())
 
@@ -111,7 +113,7 @@ class Search:
             lead
             for lead in self.leads(goal)
             if lead.entry not in entries
-            if lead.entry.on_base or lead.entry.on_change.branches not in ways
+            if lead.entry.on_change.branches not in ways or self.notebook.is_as_before(lead.entry)
         ]
 
     def differences(self) -> list[Shifted]:
@@ -196,6 +198,7 @@ class Search:
             own.append(Batch(again, seconds / 4, self._request.edits, number=1))
             by_script |= {script: self.notebook.entries[script].variant for script in again}
         others = [*self._base_batches(seconds * BASE_SHARE), *self._reloaded(seconds)]
+        self._rounds += 1
         batches = [*own, *(batch for _, batch in others)]
         ran = self._run([self.varier.job(batch) for batch in batches]) if batches else []
         results = [self.varier.read(*pair) for pair in zip(ran, batches, strict=True)]
@@ -250,6 +253,9 @@ class Search:
         best = {lead.entry for lead in self._best_leads()}
         entries.sort(key=lambda entry: (entry not in best, _most_telling(entry)))
         waiting = [entry.script for entry in entries if entry.script not in self._compared[None]]
+        if not self._was_exploring:  # Only shortened scripts are new.
+            waiting = [one for one in waiting if self.notebook.entries[one].variant.parent is None]
+        self._was_exploring = self._is_exploring
         edits = {**self._request.base, **self._request.edits}
         return [(None, Batch(waiting[:MAX_INPUTS], seconds, edits))] if waiting else []
 
@@ -268,6 +274,8 @@ class Search:
                     for one in entries
                     if one.variant.origin == best.origin and one.variant.bulk < best.bulk
                 ]
+            elif not (self._is_exploring and self._rounds % 2 == 0):
+                continue
             for rank, target in enumerate(targets[:3]):
                 done = self._compared.setdefault(target.mutation, set())
                 scripts = [entry.script for entry in entries if entry.script not in done]
@@ -276,7 +284,7 @@ class Search:
                         (len(done) / 100 + rank, target.mutation, scripts[:RELOADED_SCRIPTS])
                     )
         return [
-            (mutation, Batch(scripts, seconds / 8, edits))
+            (mutation, Batch(scripts, seconds / 6, edits))
             for _, mutation, scripts in sorted(waiting, key=lambda one: one[0])[:MAX_RELOADED]
             for edits in [{**self._request.edits, **self._request.edits_for(mutation)}]
         ]

@@ -12,6 +12,9 @@ from fencewalk.search.contrast import Contrast, contrasts
 # So many scripts that take one way through the code, or infect one mutant, are varied further.
 PARENTS_PER_WAY = 2
 PARENTS_PER_MUTANT = 6
+# In seconds, for one script.
+FIRST_GUESS = 0.02
+OVERHEAD = 0.0005
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,7 @@ class Notebook:
         self._infections: Counter[Mutation] = Counter()
         self._effects: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0])
         self._contrasts: dict[object, tuple[Contrast | None, Observation, Observation]] = {}
-        self._seconds: dict[str, float] = {}
+        self._seconds: dict[str, list[float]] = defaultdict(list)
         # By test: the looks that differ between two runs of one script, and those that have not.
         self._noise: dict[str, set[str]] = defaultdict(set)
         self._steady: dict[str, set[str]] = defaultdict(set)
@@ -106,7 +109,7 @@ class Notebook:
 
     def add(self, variant: Variant, seen: Observation) -> Entry:
         test = variant.script.test
-        self._seconds[test] = min(seen.seconds, self._seconds.get(test, seen.seconds))
+        self._seconds[test].append(seen.seconds)
         if entry := self.entries.get(variant.script):
             self._compare_runs(function_of(test), entry.on_change, seen)
             return entry
@@ -136,7 +139,10 @@ class Notebook:
         return (idle + 1) / (idle + 2 * useful + 3)
 
     def seconds(self, script: Script) -> float:
-        return self._seconds.get(script.test, 0.005)
+        """The mean of the latest runs. A test's first may have paid for imports too."""
+        runs = self._seconds[script.test]
+        latest = runs[-20:] if len(runs) > 20 else runs[1:] or [min([*runs, FIRST_GUESS])]
+        return sum(latest) / len(latest) + OVERHEAD
 
     def is_sound(self, entry: Entry, seen: Observation | None = None) -> bool:
         """Whether a test may pin what happens: it ends well, or throws what is meant to be."""
@@ -146,6 +152,10 @@ class Notebook:
         is_expected = thrown.name in self._expected[function_of(entry.script.test)]
         is_meant = thrown.is_deliberate or (is_expected and not entry.variant.edits)
         return is_meant and thrown.code is None
+
+    def is_as_before(self, entry: Entry) -> bool:
+        """Whether it has been seen to do the same on the base."""
+        return bool(entry.on_base and not self.contrast(entry, entry.on_change, entry.on_base))
 
     def is_steady(self, entry: Entry, contrast: Contrast) -> bool:
         return contrast.check.look in self._steady[function_of(entry.script.test)]

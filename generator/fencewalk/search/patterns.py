@@ -24,20 +24,21 @@ def samples(pattern: str, luck: random.Random, count: int = 6) -> list[str]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             tree = _parser.parse(re.sub(r"\(\?<(?=\w)", "(?P<", pattern))
-    except (re.error, RecursionError, OverflowError):
+    except (re.error, RecursionError, OverflowError, ValueError):
         return []
     return list(dict.fromkeys(filter(None, (_sample(tree, luck)[:80] for _ in range(count)))))
 
 
 def first_match(pattern: str, text: str) -> tuple[int, int] | None:
     """Only for a pattern with no repeated group, as one of those can take for ever."""
-    if len(text) > 200 or re.search(r"\)[*+{]", pattern) or len(re.findall(r"[*+]", pattern)) > 3:
+    is_wild = len(re.findall(r"[*+{]", pattern)) > 3 or len(re.findall(r"[?|]", pattern)) > 12
+    if len(text) > 200 or is_wild or re.search(r"\)\s*[*+{]|\(\?[a-z]*x", pattern):
         return None
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             found = re.search(pattern, text)
-    except (re.error, RecursionError, OverflowError):
+    except (re.error, RecursionError, OverflowError, ValueError):
         return None
     return found.span() if found and found[0] else None
 

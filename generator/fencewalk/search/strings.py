@@ -118,13 +118,15 @@ def _edge_cases(text: str, hints: Hints) -> Iterator[Variation]:
     spaces = hints.promise(r"[lr]?strip|trim\w*|isspace|split")
     case = hints.promise(r"(to)?(lower|upper|Lower|Upper)(Case)?|casefold|I|IGNORECASE")
     coding = hints.promise(r"(en|de)code\w*|ASCII|ascii|normalize|quote")
+    # A check of equality is most often broken by a value that is nearly equal.
+    near = 0.9 * any(text in pair for pair in hints.compared)
     for edited, words, cost, promise in (
-        (text[:-1], "shortened {}", 1.4, 0),
+        (text[:-1], "shortened {}", 1.4, near),
         (text[1:], "shortened {}", 1.7, 0),
         (text[: (len(text) + 1) // 2], "partial {}", 1.5, 0),
         (text[:1], "one character {}", 1.6, 0),
-        (text + "x", "longer {}", 1.3, 0),
-        (text.upper(), "uppercase {}", 1.3, case),
+        (text + "x", "longer {}", 1.3, near),
+        (text.upper(), "uppercase {}", 1.3, max(case, near / 2)),
         (text.lower(), "lowercase {}", 1.2, case),
         (text.title(), "capitalized {}", 1.6, case),
         (f" {text}", "leading space", 1.4, spaces),
@@ -222,7 +224,7 @@ def _numbers_within(text: str, hints: Hints, luck: random.Random) -> Iterator[Va
         limits = [other for own, other in hints.swaps if own == number and type(other) is int]
         near = [limit + step for limit in limits[:3] for step in (0, 1, -1)]
         for other in distinct([*near, number + 1, number - 1, 0, *hints.of_kind(int)[:4], 99]):
-            if other >= 0:
+            if 0 <= other < 1e15:
                 digits = str(other).zfill(len(place[0]) * place[0].startswith("0"))
                 edited = text[: place.start()] + digits + text[place.end() :]
                 promise = 0.5 if other in near else -0.3

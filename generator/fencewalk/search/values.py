@@ -48,7 +48,7 @@ def _all(knob: Knob, hints: Hints, luck: random.Random) -> Iterator[Variation]:
                 yield Variation(other, "an optional argument", _given(other), 2.4)
         case bool():
             yield Variation(not value, "a flipped literal", _given(not value), 0.7)
-        case int() | float():
+        case int() | float() if abs(value) < 1e40:
             yield from _numbers(value, hints)
         case str():
             yield from other_strings(value, hints, luck)
@@ -65,7 +65,7 @@ def _all(knob: Knob, hints: Hints, luck: random.Random) -> Iterator[Variation]:
 def _given(value: Value) -> str:
     if value is None or value is False:
         return "without {}"
-    if isinstance(value, int | float) and value is not True:
+    if isinstance(value, int | float) and value is not True and abs(value) < 1e6:
         return "zero {}" if not value else "negative {}" if value < 0 else f"{{}} {value:g}"
     return "with {}" if value else "empty {}"
 
@@ -80,7 +80,7 @@ def _numbers(number: float, hints: Hints) -> Iterator[Variation]:
             limits += [number * other // own] if own and number * other % own == 0 else []
             limits = [one for one in limits if own == number or abs(one) <= 10 * abs(number) + 100]
             near += [kind(limit + step) for limit in limits for step in (0, 1, -1)]
-    mentioned = [*hints.of_kind(int), *hints.of_kind(float)][:8]
+    mentioned = [one for one in (*hints.of_kind(int), *hints.of_kind(float)) if abs(one) < 1e15][:8]
     expects_negative = number < 0 or any(one < 0 for one in mentioned)
     for others, cost, promise in (
         (distinct(near)[:12], 1.05, 0.5),

@@ -105,7 +105,9 @@ def _search(review: Review, suite: Suite, gaps: Sequence[Gap], purpose: Purpose)
         return []
     bench, functions = review.bench, review.functions[suite]
     own = [g for g in gaps if g.lead.suite is suite and g.lead.status.name != "missed_so_far"]
-    search, goals = run_search(bench, suite, functions, review.traces.get(suite), own, purpose)
+    search, goals = run_search(
+        bench, suite, functions, review.traces.get(suite), own, purpose, review.record.note
+    )
     enter_differences(bench, suite, search, functions, review.record)
     return close_gaps(bench, search, goals)
 
@@ -131,8 +133,7 @@ def _close(review: Review, gaps: list[Gap], purpose: Purpose) -> None:
         worst = [gap for gap in rank(certain, purpose) if not gap.finding.harmless]
         untested = [gap for gap in worst[:MAX_HEADLINES] if not gap.finding.test]
         if untested and may_invent:
-            taken = {gap.finding.test.path for gap in gaps if gap.finding.test}
-            write_tests(bench, models, untested, taken, record.note)
+            write_tests(bench, models, untested, record.note)
     if review.reference is not None:
         offers = [(gap.lead, gap.finding.test) for gap in gaps if gap.finding.test]
         grade_on_reference(bench, offers, review.reference)

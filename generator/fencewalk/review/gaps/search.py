@@ -182,7 +182,12 @@ def _diagnosis(search: Search, goal: Goal, refusal: str | None) -> Diagnosis:
         return diagnosis(
             "cut_short", f"The search stopped after {inputs}, before it had a verified test."
         )
-    if any(goal.differs(entry) for entry in entries):
+    if any(
+        search.notebook.contrast(entry, entry.on_change, other)
+        for entry in entries
+        for mutation, other in entry.on_mutants.items()
+        if mutation in mutations
+    ):
         return diagnosis(
             "not_observable",
             "Some inputs showed a difference, but none that a steady, sensible test could assert.",

@@ -16,7 +16,8 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef
 MAX_HELPERS = 3
 _PURE_CALLS = re.compile(
     r"len|isinstance|issubclass|hasattr|callable|type|min|max|abs|int|float|str|bool|round"
-    r"|lower|upper|[lr]?strip|(starts|ends)with|get|is[a-z]+|r?find|r?split|r?partition|replace"
+    r"|lower|upper|[lr]?strip|(starts|ends)with|get|r?find|r?split|r?partition"
+    r"|is(alnum|alpha|ascii|decimal|digit|identifier|lower|numeric|space|upper|nan|inf|finite)"
 )
 _IMPURE = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Lambda, ast.comprehension)
 _REGEX_CALLS = {
@@ -76,6 +77,7 @@ def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Defin
             tuple(one for part in (node, *used, *old, *near) for one in _constants(part)),
             tuple(one.arg for one in parameters(node) if old and one.arg not in known),
             is_new=not old,
+            lines_before=lines_of(old[0]) if old else range(0),
         )
         found[function] = node
     return found
@@ -146,8 +148,8 @@ def _constants(node: ast.AST) -> Iterator[Value]:
             yield Pattern(text)
         case ast.Call(func) if re.search(r"log|warn", dotted_name(func), re.IGNORECASE):
             return
-        case ast.Constant(str() | bytes() | int() | float() | None as value):
-            yield value
+        case ast.Constant():
+            yield from literal(node)
         case _:
             for child in ast.iter_child_nodes(node):
                 yield from _constants(child)
@@ -217,8 +219,13 @@ def _values(source: Source, statement: ast.stmt, mutation: Mutation) -> list[str
 
 
 def _is_pure(node: ast.AST) -> bool:
-    return not any(
-        isinstance(one, _IMPURE)
-        or (isinstance(one, ast.Call) and not _PURE_CALLS.fullmatch(last_name(one.func)))
-        for one in ast.walk(node)
+    calls = [one for one in ast.walk(node) if isinstance(one, ast.Call)]
+    return not any(isinstance(one, _IMPURE) for one in ast.walk(node)) and all(
+        _PURE_CALLS.fullmatch(last_name(call.func)) and not _may_fetch(call) for call in calls
     )
+
+
+def _may_fetch(call: ast.Call) -> bool:
+    """`get` may be a queue's or a client's. A table's is mostly given a literal key."""
+    key = literal(call.args[0]) if call.args and not call.keywords else []
+    return last_name(call.func) == "get" and not (key and "/" not in str(key))

@@ -8,7 +8,15 @@ from dataclasses import dataclass
 from keyword import iskeyword
 
 from fencewalk.languages.python.source import last_name
-from fencewalk.languages.python.variants.code import EXPECT, Code, bound, literal, read, used
+from fencewalk.languages.python.variants.code import (
+    EXPECT,
+    Code,
+    bound,
+    is_script,
+    literal,
+    read,
+    used,
+)
 from fencewalk.languages.python.variants.facts import Facts
 from fencewalk.languages.python.variants.functions import Definition, defaults, parameters
 from fencewalk.languages.python.variants.knobs import (
@@ -206,7 +214,7 @@ def calls_to(code: Code, facts: Facts, callee: Callee, names: set[str]) -> Itera
         opening = "" if path.partition(".")[0] in names else f"{callee.statement}\n"
         for arguments in _arguments(code, callee, bool(owner) and "staticmethod" not in marks):
             call = _awaited(f"{path}({', '.join(arguments)})", callee)
-            needs_script = bool(used(ast.parse(call)) & bound(code.tree))
+            needs_script = is_script(call) and bool(used(ast.parse(call)) & bound(code.tree))
             body = code.replaced(code.last, call) if needs_script else call
             yield Rewrite(opening + body, NEW_CALL, "", 1.5)
 

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import math
 import re
+import tokenize
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +19,7 @@ from fencewalk.languages.python.report import read_events
 from fencewalk.languages.python.runners.guest import GuestRunner, describe_mutation
 from fencewalk.languages.python.source import Source, dotted_name, last_name
 from fencewalk.languages.python.variants import cutting, knobs, rewrites, writing
-from fencewalk.languages.python.variants.code import bound, literal, read, up_to, used
+from fencewalk.languages.python.variants.code import bound, is_script, literal, read, up_to, used
 from fencewalk.languages.python.variants.facts import Facts, teaching
 from fencewalk.languages.python.variants.functions import (
     Definition,
@@ -56,6 +57,8 @@ FIRST_RUN_SECONDS = 3
 # Scripts are run in order of worth, but so many at a time by class, which shares its fixtures.
 SORTED_TOGETHER = 150
 MAX_OPTIONS = 12
+# What an unusual test may cause. It costs that test, not the search.
+_UNUSUAL = (SyntaxError, RecursionError, tokenize.TokenError)
 
 
 class PythonVarier(Varier):
@@ -72,6 +75,8 @@ class PythonVarier(Varier):
         self._passed_on: dict[str, str] = {}
         # For a script: the names that it calls, and where looking starts.
         self._shapes: dict[Script, tuple[set[str], list[tuple[str, float]]]] = {}
+        # The category of the first warning that a script causes, if any.
+        self._warnings: dict[Script, str] = {}
         # By test: the names whose calls have been watched.
         self._learned: dict[str, set[str]] = defaultdict(set)
 
@@ -82,7 +87,7 @@ class PythonVarier(Varier):
 
     def scripts(self, test: str) -> list[Script]:
         seed = self._find(test) if is_under(file_of(test), self._runner.root) else None
-        with contextlib.suppress(SyntaxError, RecursionError):
+        with contextlib.suppress(*_UNUSUAL):
             return [Script(test, code) for code in cutting.cut(seed)] if seed else []
         return []
 
@@ -104,12 +109,13 @@ class PythonVarier(Varier):
         statement = self._import_statements(function.path).get(owner, "")
         passed_on = dict(list(self._passed_on.items())[:MAX_OPTIONS])
         callee = rewrites.Callee(function, self._nodes[function], statement, self._known, passed_on)
-        return [
-            *rewrites.rewrites(code, facts, functools.partial(self._imported, path)),
-            *rewrites.sharing(code, facts, callee),
-            *rewrites.passing_on(code, facts, callee),
-            *rewrites.calls_to(code, facts, callee, self._file(path).names),
-        ]
+        found: list[Rewrite] = []
+        with contextlib.suppress(*_UNUSUAL):
+            found += rewrites.rewrites(code, facts, functools.partial(self._imported, path))
+            found += rewrites.sharing(code, facts, callee)
+            found += rewrites.passing_on(code, facts, callee)
+            found += rewrites.calls_to(code, facts, callee, self._file(path).names)
+        return found
 
     def shortened(self, script: Script) -> list[str]:
         return cutting.shortened(script.code)
@@ -183,6 +189,7 @@ class PythonVarier(Varier):
                     continue
                 if batch.functions:
                     script = self._learn(script, event, observation, results)
+                    self._warnings[script] = event["warning"]
                 if self._can_write(script):
                     results.plain[script] = observation
         return results
@@ -198,7 +205,9 @@ class PythonVarier(Varier):
             self._learned[script.test] |= self._shapes[script][0]
             self._passed_on = rewrites.open_keywords(read(script.code), facts) | self._passed_on
             if (code := cutting.with_turns(script.code, event["facts"]["values"])) != script.code:
-                results.respelled[script] = Script(script.test, code)
+                results.respelled[script] = Script(
+                    script.test, self._imported(file_of(script.test), code)
+                )
         return results.respelled.get(script, script)
 
     def call(self, script: Script, look: str) -> str:
@@ -208,8 +217,11 @@ class PythonVarier(Varier):
     def write(self, script: Script, check: Check, name: Sequence[str], why: str) -> str | None:
         seed, facts = self._seed(script), self._facts[script.test]
         expected = check.value if check.look == EXPECTED else None
-        body = writing.body_of(script.code, seed, facts, expected)
-        return writing.write_test(seed, body, check, name, why, self._imports[file_of(script.test)])
+        imports, warning = self._imports[file_of(script.test)], self._warnings.get(script, "")
+        with contextlib.suppress(*_UNUSUAL):
+            body = writing.body_of(script.code, seed, facts, expected)
+            return writing.write_test(seed, body, check, name, why, imports, warning)
+        return None
 
     def _in_running_order(self, batch: Batch) -> list[Script]:
         scripts = [one for one in batch.scripts if one in self._shapes or self._take_in(one)]
@@ -218,10 +230,9 @@ class PythonVarier(Varier):
 
     def _take_in(self, script: Script) -> bool:
         """False if an edit has broken its syntax."""
-        try:
-            calls = [one for one in read(script.code).inputs() if isinstance(one, ast.Call)]
-        except (SyntaxError, ValueError):
+        if not is_script(script.code):
             return False
+        calls = [one for one in read(script.code).inputs() if isinstance(one, ast.Call)]
         callees = {last_name(one.func) for one in calls}
         self._shapes[script] = callees, list(_roots(script.code, self._seed(script)))
         return True
@@ -247,7 +258,7 @@ class PythonVarier(Varier):
         return all(values.get(name) for name in seed.columns & writing.given(script.code, seed))
 
     def _imported(self, path: str, code: str) -> str:
-        tree = ast.parse(code)
+        tree = ast.parse(code if is_script(code) else "")
         missing = sorted((used(tree) - bound(tree)) & self._imports[path].keys())
         return "\n".join([*(self._imports[path][name] for name in missing), code])
 
@@ -277,7 +288,9 @@ class PythonVarier(Varier):
         if path not in self._files:
             folders = reversed(PurePosixPath(path).parents)
             conftests = [self._change.read(str(folder / "conftest.py")) for folder in folders]
-            self._files[path] = TestFile(self._change.read(path), list(filter(None, conftests)))
+            self._files[path] = TestFile(
+                self._change.read(path), list(filter(None, conftests)), path, self._change.read
+            )
         return self._files[path]
 
     def _find(self, test: str) -> Seed | None:

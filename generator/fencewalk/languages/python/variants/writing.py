@@ -13,13 +13,12 @@ from fencewalk.languages.python.variants.code import (
     EXPECT,
     bound,
     last_block,
-    literal,
     used,
     write,
 )
 from fencewalk.languages.python.variants.facts import Facts
 from fencewalk.languages.python.variants.seeds import Seed, is_table
-from fencewalk.languages.variants import EXPECTED, IT, Check
+from fencewalk.languages.variants import EXPECTED, IT, WARNING, Check
 
 # A subject with a longer check gets a line of its own.
 MAX_LINE = 76
@@ -31,12 +30,13 @@ _METHODS = {
     "equals": "self.assertEqual({look}, {value})",
     "contains": "self.assertIn({value}, {look})",
     "lacks": "self.assertNotIn({value}, {look})",
-    "True": "self.assertTrue({look})",
-    "False": "self.assertFalse({look})",
+    "True": "self.assertIs({look}, True)",
+    "False": "self.assertIs({look}, False)",
     "None": "self.assertIsNone({look})",
     "near": "self.assertAlmostEqual({look}, {value}, places=4)",
     "throws": "self.assertRaises({})",
     "says": "self.assertRaisesRegex({}, {})",
+    "warns": "self.assertWarns({})",
     "thrown": "caught.exception",
 }
 _STATEMENTS = {
@@ -49,6 +49,7 @@ _STATEMENTS = {
     "near": "assert {look} == pytest.approx({value})",
     "throws": "pytest.raises({})",
     "says": "pytest.raises({}, match={})",
+    "warns": "pytest.warns({})",
     "thrown": "caught.value",
 }
 
@@ -106,7 +107,7 @@ def call_of(body: list[ast.stmt], look: str) -> str:
                 return call_of([*before[:-1], ast.Expr(value)], look)
     if isinstance(last, ast.Expr) and IT in look:
         return "; ".join([*texts, ast.unparse(_looking(look, ast.unparse(last.value)))])
-    return "; ".join([*texts, ast.unparse(last), *[look] * (look not in ("", EXPECTED))])
+    return "; ".join([*texts, ast.unparse(last), *[look] * (look not in ("", EXPECTED, WARNING))])
 
 
 def _looking(look: str, subject: str) -> ast.AST:
@@ -120,14 +121,17 @@ def write_test(
     name: Sequence[str],
     why: str,
     imports: Mapping[str, str],
+    warning: str = "",
 ) -> str:
-    """`imports` has the statements for names that the test's file may lack."""
+    """`imports` are for names that the file may lack. `warning` is one that the script causes."""
     forms = _METHODS if seed.uses_assert_methods else _STATEMENTS
     block = last_block(body)
     block[-1:] = ast.parse(_ending(block[-1], check, forms, used(ast.Module(body, [])))).body
     heads = [ast.unparse(one) for one in body if isinstance(one, ast.Import | ast.ImportFrom)]
     body = [one for one in body if not isinstance(one, ast.Import | ast.ImportFrom)]
     code = write(body)
+    if warning:
+        code = f"with {forms['warns'].format(warning)}:\n{textwrap.indent(code, '    ')}"
     needs = used(ast.parse(code)) - seed.file.names - bound(ast.parse("\n".join([*heads, code])))
     known = {**imports, "pytest": "import pytest"}
     heads += [known[one] for one in sorted(needs) if one in known]
@@ -138,12 +142,13 @@ def write_test(
 
 def _ending(last: ast.stmt, check: Check, forms: Mapping[str, str], taken: set[str]) -> str:
     statement = ast.unparse(last)
-    if check.kind == "runs" or check.look == EXPECTED:
+    if check.kind == "runs" or check.look in (EXPECTED, WARNING):
         return statement
     if check.thrown:
         if isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
             statement = ast.unparse(last.value)
-        header = f"with {forms[check.kind].format(check.thrown, check.value)}{' as caught' * bool(check.look)}:"
+        expecting = forms[check.kind].format(check.thrown, check.value)
+        header = f"with {expecting}{' as caught' * bool(check.look)}:"
         detail = _assertion(check, forms["thrown"], forms) if check.look else ""
         return f"{header}\n{textwrap.indent(statement, '    ')}\n{detail}"
     if not isinstance(last, ast.Expr):
@@ -163,7 +168,7 @@ def _assertion(check: Check, subject: str, forms: Mapping[str, str]) -> str:
     value = check.value
     if form == "equals" and value in forms:
         form = value
-    elif form == "equals" and len(value) > 8 and [type(one) for one in literal(value)] == [float]:
+    elif form == "equals" and re.fullmatch(r"-?\d+\.(?!0$|5$)\d+(e.*)?", value):
         form = "near"
     look = ast.unparse(_looking(check.look, subject or "None"))
     return forms[form].format(look=f"({look})", value=value)

@@ -8,6 +8,7 @@ import dis
 import inspect
 import signal
 import sys
+import warnings
 from collections.abc import Iterator
 from types import CodeType, TracebackType
 from typing import Any
@@ -21,6 +22,7 @@ from fencewalk_watch import Watch
 
 FILE = "<script>"
 EXPECTED = "__expected__"
+WARNING = "__warning__"
 # How long a script may wait, beyond the processor time that it may use.
 WAIT_SECONDS = 2
 _RAISE = dis.opmap["RAISE_VARARGS"]
@@ -94,10 +96,15 @@ class _Run:
         self._observer = Observer(self._speller)
         self.facts = Facts(self._speller)
         self._found: list[Any] = []
+        self._catching = warnings.catch_warnings(record=True)
+        self._warned: list[warnings.WarningMessage] = []
+        self._warning: str | None = None
 
     def __enter__(self) -> None:
         if self._settings["learn"]:
             self.facts.note_arguments(sys._getframe(1).f_locals)
+        self._warned = self._catching.__enter__()
+        warnings.simplefilter("always")
         seconds = self._settings["limit"]
         signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
         signal.setitimer(signal.ITIMER_REAL, seconds + WAIT_SECONDS, seconds)
@@ -105,12 +112,17 @@ class _Run:
     def __exit__(self, kind: Any, error: BaseException | None, stack: Any) -> bool:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.setitimer(signal.ITIMER_REAL, 0)
+        self._catching.__exit__(None, None, None)
         if isinstance(error, Hang):
             return True
         if error is not None:
             self._observer = Observer(self._speller)
             self._observer.look({IT: error}, [(IT, 0)], self._looks)
+        warning = self._first_warning()
+        if error is None:
+            self._observer.seen[WARNING] = [warning, 0.4] if warning else ["!no warning", 0]
         self.event.update(
+            warning=warning,
             seen=self._observer.seen,
             looks=self._observer.looks,
             thrown=None if error is None else self._thrown(error, stack),
@@ -120,6 +132,7 @@ class _Run:
         return True
 
     def look(self) -> None:
+        self._first_warning()  # Before looking causes one.
         variables = dict(sys._getframe(1).f_locals)
         roots = self._settings["roots"]
         if self._found:
@@ -138,6 +151,12 @@ class _Run:
 
         members = {"__eq__": equals, "__ne__": lambda *both: not equals(*both), "__hash__": id}
         return type("Spy", (kind,), members)(value) if kind else type("Spy", (), members)()
+
+    def _first_warning(self) -> str:
+        if self._warning is None:
+            kinds = [one.category for one in self._warned if one.category is not ResourceWarning]
+            self._warning = (self._speller.name_of(kinds[0]) or "") if kinds else ""
+        return self._warning
 
     def _thrown(self, error: BaseException, stack: TracebackType) -> dict[str, Any]:
         steps = list(_steps(stack))

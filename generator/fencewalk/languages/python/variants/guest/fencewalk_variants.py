@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Dict
 
 import fencewalk_guest as guest
+import fencewalk_imports
 import fencewalk_lenient
 import fencewalk_swap
 from fencewalk_forks import in_fork
@@ -67,6 +68,7 @@ class Worker:
             for number, script in enumerate(self._settings["scripts"])
             if script["test"] in items and session.is_contained(items[script["test"]])
         }
+        self._loaded = fencewalk_imports.loaded_files()["loaded"]
         self._leftovers = Leftovers()
         self._is_spoiled = False
         self._stopwatch = Stopwatch(_processor_time)
@@ -78,7 +80,7 @@ class Worker:
         work = [(mutant, self._worth_trying(mutant, plain)) for mutant in mutants]
         work = [(mutant, numbers) for mutant, numbers in work if numbers]
         gc.unfreeze()  # Frozen functions are not found.
-        for path in {mutant["path"] for mutant, _ in work}:
+        for path in {mutant["path"] for mutant, _ in work}.intersection(self._loaded):
             fencewalk_swap.prepare(path)
         gc.freeze()
         for done, (mutant, numbers) in enumerate(work):
@@ -128,11 +130,14 @@ class Worker:
             return {**event, "looks": None, "mutant": mutant["index"]}
 
         def switch() -> bool:
-            return fencewalk_swap.swap(mutant["path"], fencewalk_swap.versions(mutant)[1])
+            return path not in self._loaded or fencewalk_swap.swap(path, source)
 
+        path, (original, source) = mutant["path"], fencewalk_swap.versions(mutant)
+        self._leftovers.write(path, source)  # For a late import.
         for event in self._in_fork(numbers, observe, seconds, switch):
             if "seen" in event:
                 guest.emit(event)
+        self._leftovers.write(path, original)
 
     def _in_fork(
         self,
