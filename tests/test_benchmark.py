@@ -12,6 +12,7 @@ from tests.support.projects import commit, git, lean_python, write_files
 TESTS = """
 import unittest
 import shop
+from shop import TAX
 
 class Prices(unittest.TestCase):
     def test_old(self):
@@ -24,7 +25,7 @@ def test_no_package_is_in_both_halves_and_every_requirement_is_pinned():
     assert len({row.name for row in rows}) == len(rows)
     for row in rows:
         assert all("==" in requirement for requirement in row.requirements)
-        assert bool(row.repro) == bool(row.fixed_in) == (not row.next)
+        assert bool(row.repro) == bool(row.fixed_in) == (row.kind == "regression")
 
 
 @pytest.fixture
@@ -33,9 +34,12 @@ def folder(tmp_path):
     repo = tmp_path / "repo"
     repo.mkdir()
     git(repo, "init", "-q", "-b", "pr")
-    commit(repo, {"src/shop.py": "PRICE = 1\n", "tests/test_shop.py": TESTS})
+    commit(repo, {"src/shop.py": "PRICE = TAX = 1\n", "tests/test_shop.py": TESTS})
     git(repo, "checkout", "-q", "-b", "fixed")
-    commit(repo, {"src/shop.py": "PRICE = 2\n", "tests/test_shop.py": None})
+    commit(repo, {"src/shop.py": "PRICE = TAX = 2\n", "tests/test_shop.py": None})
+    git(repo, "checkout", "-q", "-b", "next")
+    without_tax = TESTS.replace("from shop import TAX\n", "")
+    commit(repo, {"src/shop.py": "PRICE = 3\n", "tests/test_shop.py": without_tax})
     git(repo, "checkout", "-q", "pr")
     shutil.copytree(Path(lean_python()).parents[1], tmp_path / "venv", symlinks=True)
     [packages] = tmp_path.glob("venv/lib/*/site-packages")
@@ -50,6 +54,8 @@ def folder(tmp_path):
     [
         ("self.assertEqual(shop.PRICE, 2)", "fixed", "passed"),
         ("self.assertEqual(shop.PRICE, 2)", "pr", "failed"),
+        ("self.assertEqual(shop.PRICE, 3)", "next", "passed"),
+        ("self.assertEqual(shop.PRICE, 2)", "next", "failed"),
         ("self.skipTest('not here')", "fixed", "skipped"),
     ],
 )
