@@ -51,7 +51,7 @@ LINE_EDITS = 24
 
 def named(text: str) -> str:
     """A short string in words, for a test's name."""
-    words = re.findall(r"[A-Za-z]{2,12}", text)
+    words = re.findall(r"[A-Za-z]{2,16}", text)
     return " ".join(words[:2]) if words else _MARKS.get(text, _MARKS.get(text[:1], "other"))
 
 
@@ -67,6 +67,12 @@ def other_strings(text: str, hints: Hints, luck: random.Random) -> Iterator[Vari
             yield Variation(mark, _EDITED, f"{named(mark)} {{}}", 1.3, 0.3, "mark")
         yield Variation(text + mark, _EDITED, f"trailing {named(mark)}", 1.6, 0.3, "end")
         yield Variation(mark + text, _EDITED, f"leading {named(mark)}", 1.6, 0.3, "start")
+    for own in [one for one in marks if len(one) > 2 and one in text and one != text][:3]:
+        for mark in luck.sample(marks, min(len(marks), 8)):
+            words = f"{named(mark)} in {{}}"
+            yield Variation(
+                text.replace(own, mark), _EDITED, words, 1.2, 0.5 * (len(mark) > 2), "other mark"
+            )
     for other in luck.sample(others, min(len(others), 12)):
         yield Variation(other, "another test's value", "other {}", 1, -0.2)
     yield from _matches(text, hints, luck)
