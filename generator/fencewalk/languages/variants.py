@@ -46,7 +46,8 @@ class Function:
     entrance: Mutation
     # Changed lines outside it: those that set a constant which it uses, or open its class.
     depends_on: frozenset[int] = frozenset()
-    # What it mentions, directly or by a constant's name, on the head and on the base.
+    # What it mentions, directly or by a constant's name, on the head and on the base; first
+    # what only one of the two does.
     constants: tuple[Value, ...] = ()
     # Its parameters that the base lacks.
     new_parameters: tuple[str, ...] = ()

@@ -63,7 +63,7 @@ def _test_for(search: Search, shifted: Shifted, lead: Lead) -> str | None:
 
 def _row(search: Search, shifted: Shifted, lead: Lead) -> Difference:
     return Difference(
-        call=search.varier.call(lead.entry.script, lead.contrast.check.look),
+        call=search.varier.call(lead.entry.script, lead.contrast.look),
         before=lead.contrast.holds,
         after=lead.contrast.fails,
         now_crashes=shifted.shift == "crashes",

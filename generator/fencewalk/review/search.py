@@ -73,7 +73,7 @@ def run_search(
         gaps=list(goals.values()),
         changes=[Goal([one], seeds.best([one]), (), weight, lines) for one in old],
         functions={one: _text_of(suite, one) for one in functions},
-        intent=Intent(lines, purpose.told, purpose.is_tidying),
+        intent=Intent(lines, purpose.told, purpose.is_tidying, purpose.tidied),
         base=suite.versions.new_tests(),
         edits=change.secrets.decoy_edits("search"),
         forbidden=change.secrets.decoy_words,

@@ -24,6 +24,7 @@ SHOWN_CHARACTERS = 80
 # Where the other run throws, any look would tell, so only the first few are weighed.
 NEAREST_LOOKS = 8
 _EMPTY = re.compile(r"None|null|undefined|''|\"\"|\[\]|\{\}|\(\)")
+_NOTHING = ("None", "undefined")
 _SQL = re.compile(r"\s*(SELECT|INSERT|UPDATE|DELETE|CREATE) .*\b(FROM|INTO|SET|TABLE)\b", re.DOTALL)
 
 
@@ -36,6 +37,8 @@ class Contrast:
     cost: float
     holds: str
     fails: str
+    # The look that those two are about.
+    look: str = ""
 
 
 def contrasts(
@@ -57,10 +60,10 @@ def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator
         yield Contrast(Check("runs"), 0.5 if is_checked else 2.5, outcome(one), outcome(other))
         for look, sight in itertools.islice(one.seen.items(), NEAREST_LOOKS):
             # That a call gives nothing says less than any other look.
-            cost = _cost(look, sight) + 2.6 * (sight.spelled in ("None", "undefined"))
+            cost = _cost(look, sight) + 2.6 * (sight.spelled in _NOTHING)
             if cost < math.inf:
                 check = Check("equals", look, sight.spelled)
-                yield Contrast(check, cost, _is(look, sight), outcome(other))
+                yield Contrast(check, cost, outcome(one), outcome(other))
     else:
         if one.thrown and other.thrown and one.thrown.place != other.thrown.place:
             yield from _by_message(varier, one.thrown, other.thrown)
@@ -82,22 +85,25 @@ def _by_value(
     varier: Varier, look: str, sight: Sight, rival: Sight, seen_in: Observation
 ) -> Iterator[Contrast]:
     holds, fails = _is(look, sight), _is(look, rival)
+    if seen_in.thrown:
+        detail = f"raises `{seen_in.thrown.name}` with `{look.replace(IT, '').lstrip('.')}`"
+        holds, fails = f"{detail} {quoted(sight.spelled)}", f"has {quoted(rival.spelled)} there"
     if (cost := _cost(look, sight)) < math.inf:
         if seen_in.thrown:
             yield Contrast(
                 Check("throws", look, sight.spelled, seen_in.thrown.name), cost + 0.5, holds, fails
             )
         else:
-            yield Contrast(Check("equals", look, sight.spelled), cost, holds, fails)
+            yield Contrast(Check("equals", look, sight.spelled), cost, holds, fails, look)
     text = sight.text or ""
     if len(text) <= WHOLE_TEXT or seen_in.thrown or _SQL.match(text) or look == EXPECTED:
         return
     if piece := telling_piece(text, rival.text or ""):
         check = Check("contains", look, varier.spell(piece) or "")
-        yield Contrast(check, sight.cost + 1, f"holds {quoted(check.value)}", "does not")
+        yield Contrast(check, sight.cost + 1, f"holds {quoted(check.value)}", "does not", look)
     elif piece := telling_piece(rival.text or "", text):
         check = Check("lacks", look, varier.spell(piece) or "")
-        yield Contrast(check, sight.cost + 1.6, f"has no {quoted(check.value)}", "has one")
+        yield Contrast(check, sight.cost + 1.6, f"has no {quoted(check.value)}", "has one", look)
 
 
 def _cost(look: str, sight: Sight) -> float:
@@ -127,7 +133,7 @@ def outcome(observation: Observation) -> str:
     if observation.thrown:
         return f"raises `{observation.thrown.name}`"
     sight = observation.seen.get(IT)
-    return _is(IT, sight) if sight else "raises nothing"
+    return _is(IT, sight) if sight and sight.spelled not in _NOTHING else "raises nothing"
 
 
 def _is(look: str, sight: Sight) -> str:

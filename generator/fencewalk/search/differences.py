@@ -36,6 +36,8 @@ class Intent:
     # The names in its description and in the lines that it adds to docs.
     told: Collection[str]
     is_refactoring: bool
+    # The names in what it says of tidying or of speed.
+    tidied: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -138,9 +140,11 @@ class _Sorter:
         is_new_check = shift == "refuses" and bool(thrown and thrown.place in self._intent.lines)
         if entry.variant.cost <= SENSIBLE and shift in _SUSPECT and not is_new_check:
             return "suspect", _SUSPECT[shift]
-        is_told = function.name.rpartition(".")[2] in self._intent.told
-        if self._intent.is_refactoring and not (near or is_told) and entry.variant.cost <= SENSIBLE:
-            return "suspect", "The change calls itself a refactoring, and alters a result."
+        name = function.name.rpartition(".")[2]
+        is_told = name in self._intent.told
+        keeps = name in self._intent.tidied or (self._intent.is_refactoring and not is_told)
+        if keeps and not near and entry.variant.cost <= SENSIBLE:
+            return "suspect", "The change says that it tidies or speeds up, and it alters a result."
         if is_told:
             return "intended", "The change's description or docs name this function."
         return "listed", "No test of the change shows this."

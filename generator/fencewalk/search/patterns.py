@@ -29,7 +29,7 @@ def samples(pattern: str, luck: random.Random, count: int = 6) -> list[str]:
     return list(dict.fromkeys(filter(None, (_sample(tree, luck)[:80] for _ in range(count)))))
 
 
-def first_match(pattern: str, text: str) -> tuple[int, int] | None:
+def first_match(pattern: str, text: str) -> str | None:
     """Only for a pattern with no repeated group, as one of those can take for ever."""
     is_wild = len(re.findall(r"[*+{]", pattern)) > 3 or len(re.findall(r"[?|]", pattern)) > 12
     if len(text) > 200 or is_wild or re.search(r"\)\s*[*+{]|\(\?[a-z]*x", pattern):
@@ -40,7 +40,7 @@ def first_match(pattern: str, text: str) -> tuple[int, int] | None:
             found = re.search(pattern, text)
     except (re.error, RecursionError, OverflowError, ValueError):
         return None
-    return found.span() if found and found[0] else None
+    return found[0] if found else None
 
 
 def _sample(tree: Any, luck: random.Random) -> str:

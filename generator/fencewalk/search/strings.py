@@ -62,7 +62,7 @@ def other_strings(text: str, hints: Hints, luck: random.Random) -> Iterator[Vari
     yield from _edge_cases(text, hints)
     yield from _pieces(text, marks, hints, luck)
     yield from _other_lines(text, marks, hints, luck)
-    for mark in luck.sample(marks, min(len(marks), 12)):
+    for mark in [*marks[:5], *luck.sample(marks[5:], min(len(marks[5:]), 7))]:
         if len(text) < 30:
             yield Variation(mark, _EDITED, f"{named(mark)} {{}}", 1.3, 0.3, "mark")
         yield Variation(text + mark, _EDITED, f"trailing {named(mark)}", 1.6, 0.3, "end")
@@ -89,8 +89,8 @@ def _marks(hints: Hints, luck: random.Random) -> list[str]:
     for one in hints.of_kind(str):
         is_set = len(set(one)) == len(one) > 3 and not one.isalpha()
         marks += luck.sample(one, 4) if is_set else [one] * (0 < len(one) <= 30)
-    for pattern in hints.of_kind(Pattern):
-        marks += samples(pattern, luck)
+    for pattern in hints.of_kind(Pattern)[:6]:
+        marks[3:3] = samples(pattern, luck, 4)
     return distinct(marks)
 
 
@@ -200,15 +200,18 @@ def _other_lines(
 
 
 def _matches(text: str, hints: Hints, luck: random.Random) -> Iterator[Variation]:
-    """What one of the code's patterns matches in the string becomes another match, or nearly."""
+    """What one of the code's patterns matches in the string is repeated, or becomes another."""
+    pieces = sorted(one for one in hints.received if isinstance(one, str) and one and one in text)
     for pattern in hints.of_kind(Pattern)[:4]:
-        place = first_match(pattern, text)
-        for other in samples(pattern, luck, 8) if place else ():
-            assert place
-            cut = luck.randrange(len(other))
-            for piece, cost in ((other, 1.5), (other[:cut] + other[cut + 1 :], 1.9)):
-                edited = text[: place[0]] + piece + text[place[1] :]
-                yield Variation(edited, _EDITED, "other form of {}", cost, 0.5)
+        matches = (first_match(pattern, piece) for piece in [*pieces[:12], text])
+        for own in distinct(filter(None, matches))[:2]:
+            others = [(own + own, 1.4), (f"{own} {own}", 1.3)]
+            for other in samples(pattern, luck, 6):
+                cut = luck.randrange(len(other))
+                others += [(other, 1.5), (other[:cut] + other[cut + 1 :], 1.9)]
+            for other, cost in others:
+                words = "repeated part" if own in other else "other form of {}"
+                yield Variation(text.replace(own, other, 1), _EDITED, words, cost, 0.7)
 
 
 def _sizes(text: str, hints: Hints) -> Iterator[Variation]:

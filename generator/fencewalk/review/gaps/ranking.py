@@ -19,6 +19,9 @@ PARTLY_CHECKED_RANKS = 4
 # A change of at most this many source lines is about all of them.
 SMALL_CHANGE_LINES = 20
 _TIDYING = re.compile(r"\b(refactor|clean.?up|tidy|simplif|moderni[sz]|lint)", re.IGNORECASE)
+_MEANS_NO_CHANGE = re.compile(
+    rf"{_TIDYING.pattern}|performance|faster|speed|optimi[sz]", re.IGNORECASE
+)
 _NAME = re.compile(r"[^\W\d]\w{2,}")
 
 
@@ -35,12 +38,14 @@ class Purpose:
     # It is small, and does not call itself a refactoring.
     is_one_edit: bool = False
     is_tidying: bool = False
+    # In those of its lines of docs that speak of tidying or of speed.
+    tidied: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, change: Change, issue: str) -> Self:
         told, tested = _names(f"{change.description} {issue}"), set[str]()
         before, after = set[str](), set[str]()
-        size = 0
+        tidied, size = set[str](), 0
         for file in change.files:
             lines = split_lines(utf8(file.after))
             added = _names(" ".join(line for n, line in enumerate(lines, 1) if n in file.lines))
@@ -53,10 +58,15 @@ class Purpose:
                 tested |= added
             elif role == "other":
                 told |= added
+                new = "\n".join(line * (n in file.lines) for n, line in enumerate(lines, 1))
+                items = re.split(r"\n\s*(?:\n|[-*] )", new)
+                tidied |= _names(" ".join(filter(_MEANS_NO_CHANGE.search, items)))
         is_tidying = bool(_TIDYING.search(change.description))
         is_one_edit = size <= SMALL_CHANGE_LINES and not is_tidying
         new = frozenset(after - before)
-        return cls(frozenset(told), frozenset(tested), new, is_one_edit, is_tidying)
+        return cls(
+            frozenset(told), frozenset(tested), new, is_one_edit, is_tidying, frozenset(tidied)
+        )
 
     def nearness(self, gap: Gap) -> int:
         """2 if the change's words name this code, 1 if only its tests do, else 0."""

@@ -113,7 +113,7 @@ class _Closing:
         self.open.remove(gap)
         contrast, script = lead.contrast, lead.entry.script
         witness = Witness(
-            call=self._varier.call(script, contrast.check.look),
+            call=self._varier.call(script, contrast.look),
             on_change=contrast.holds,
             on_mutant=contrast.fails,
             technique=technique_of(lead),

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fencewalk.change.change import ChangedFile
@@ -74,7 +74,7 @@ def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Defin
             lines_of(node),
             Mutation(file.path, start, end, source.data[start:end], "entrance", "", name),
             frozenset(edited),
-            tuple(one for part in (node, *used, *old, *near) for one in _constants(part)),
+            _edited_first([node, *used], old, near),
             tuple(one.arg for one in parameters(node) if old and one.arg not in known),
             is_new=not old,
             lines_before=lines_of(old[0]) if old else range(0),
@@ -135,6 +135,12 @@ def _used_settings(node: ast.AST, settings: list[tuple[str, ast.stmt]]) -> list[
 
 def _names(node: ast.AST) -> set[str]:
     return {last_name(one) for one in ast.walk(node) if isinstance(one, ast.Name | ast.Attribute)}
+
+
+def _edited_first(*groups: Sequence[ast.stmt]) -> tuple[Value, ...]:
+    """The constants of the head, the base and the helpers; first those that only one version has."""
+    now, before, near = ([one for part in group for one in _constants(part)] for group in groups)
+    return (*sorted([*now, *before], key=lambda one: one in now and one in before), *near)
 
 
 def _constants(node: ast.AST) -> Iterator[Value]:

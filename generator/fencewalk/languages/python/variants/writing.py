@@ -64,6 +64,16 @@ class _Replacing(ast.NodeTransformer):
         is_read = node.id in self._texts and not isinstance(node.ctx, ast.Store)
         return ast.parse(self._texts[node.id], mode="eval").body if is_read else node
 
+    def visit_If(self, node: ast.If) -> ast.AST | list[ast.stmt]:
+        """A row's value may settle a branch."""
+        self.generic_visit(node)
+        match node.test:
+            case ast.Constant(value):
+                return (node.body if value else node.orelse) or ast.Pass()
+            case ast.UnaryOp(ast.Not(), ast.Constant(value)):
+                return (node.orelse if value else node.body) or ast.Pass()
+        return node
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if last_name(node.func) == EXPECT:
             value = ast.Name(EXPECTED, ast.Load()) if EXPECTED in self._texts else node.args[0]
@@ -100,7 +110,7 @@ def body_of(code: str, seed: Seed, facts: Facts, expected: str | None = None) ->
 def call_of(body: list[ast.stmt], look: str) -> str:
     """The last statements on one line."""
     *before, last = [one for one in last_block(body) if not isinstance(one, ast.ImportFrom)]
-    texts = [ast.unparse(one).partition("\n")[0] for one in before[-2:]]
+    texts = [ast.unparse(one).partition("\n")[0] for one in before[-2:] if not hasattr(one, "body")]
     match [*before[-1:], last]:
         case [ast.Assign([ast.Name(name)], value), ast.Expr(ast.Name(shown))] if name == shown:
             if IT in (look or IT):

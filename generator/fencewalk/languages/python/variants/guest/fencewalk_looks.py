@@ -24,7 +24,7 @@ ITEMS = 4
 SHORT = 60
 _GETTER = re.compile(r"(get|is|has|to|as)(_|$)")
 # Wording is free to change.
-_MESSAGES = {"message", "msg", "args", "doc", "help", "logger", "log", "description"}
+_MESSAGE = re.compile(r"(\w+_)?(message|msg)s?|args|doc|help|logger|log|description")
 # What the project's tests look at, as ".status" or ".json()"; and the names in the changed code.
 _HABITS = frozenset(guest.settings["habits"])
 _WORDS = frozenset(guest.settings["words"])
@@ -111,7 +111,11 @@ class Observer:
             yield 0.3, "{}.tolist()"
         elif isinstance(value, Mapping) or hasattr(kind, "columns"):
             for key in itertools.islice(value, 15):
-                if type(key) in (str, int) and key not in _MESSAGES and "{}" not in str(key):
+                if (
+                    type(key) in (str, int)
+                    and not _MESSAGE.fullmatch(str(key))
+                    and "{}" not in str(key)
+                ):
                     yield 0.7, f"{{}}[{key!r}]"
             yield 1.5, "sorted({})"
         elif isinstance(value, (list, tuple)):
@@ -157,12 +161,15 @@ def _class_members(kind: type, is_ours: bool) -> list[tuple[float, str]]:
 
 
 def _cost(name: str, habit: str) -> float:
-    return 0.8 if habit in _HABITS else 1.2 if name in _WORDS else 1.8
+    return 1.8 - 0.8 * (habit in _HABITS) - 0.4 * (name in _WORDS)
 
 
 def _is_public(name: object) -> bool:
     return (
-        isinstance(name, str) and name.isidentifier() and name[0] != "_" and name not in _MESSAGES
+        isinstance(name, str)
+        and name.isidentifier()
+        and name[0] != "_"
+        and not _MESSAGE.fullmatch(name)
     )
 
 
