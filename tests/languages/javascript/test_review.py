@@ -83,3 +83,37 @@ def test_a_change_in_three_languages_gets_one_review(tmp_path):
     (finding,) = record.findings
     assert (finding.path, finding.headline, finding.witness) == ("web/limit.ts", True, None)
     assert "limit.go" in [note.path for note in record.not_checked]
+
+
+SHIPPING = """exports.shipping = (total, { express = false } = {}) => {
+  if (total >= 50) return 0
+  return express ? 12 : 5
+}
+exports.label = (names) => names.join(', ')
+"""
+SHIPPING_TESTS = """const { label, shipping } = require('./shipping')
+
+describe('shipping', () => {
+  it.each([[10, 5], [80, 0]])('costs for %d', (total, cost) => {
+    expect(shipping(total)).toBe(cost)
+  })
+
+  it('has a label', () => {
+    expect(label(['a', 'b'])).toBe('a, b')
+  })
+})
+"""
+
+
+@pytest.mark.parametrize("runner", ["vitest", "jest"])
+def test_with_no_model_the_search_writes_the_test_and_finds_the_break(tmp_path, runner):
+    before = SHIPPING.replace("  if (total >= 50) return 0\n", "")
+    base = project_files(runner) | {"shipping.js": before, "shipping.test.js": SHIPPING_TESTS}
+    after = SHIPPING.replace("names.join(', ')", "names.reduce((all, one) => `${all}, ${one}`)")
+    repo = link_packages(make_repo(tmp_path, base, {"shipping.js": after}))
+    record = review_repo(repo, offline=True, skip=("claim",))
+
+    tests = {finding.kind: finding.test for finding in record.findings}
+    assert "+    expect(shipping(50)).toBe(0)\n" in tests["gap"].patch
+    assert "expect(label([])).toBe('')" in tests["difference"].patch
+    assert {test.path for test in tests.values()} == {"shipping.test.js"}

@@ -194,11 +194,12 @@ def test_a_private_method_is_reached_through_a_public_one(project):
     codes = [one.code for one in project.varier.rewrites(script("fit('a')"), function)]
     assert 'new Cart("a").total(2)' in codes
     written = project.varier.write(
-        script(codes[0]), Check("equals", IT, "2"), ["adds", "up"], "Why."
+        script(codes[0]), Check("equals", IT, "2"), ["sum", "empty", "cart"], "Why."
     )
     assert written == (
         "import { Cart } from './fit'\n\n"
-        "it('adds up', () => {\n  // Why.\n  expect(new Cart('a').total(2)).toBe(2)\n})\n"
+        "it('total returns 2 for empty cart', () => {\n  // Why.\n"
+        "  expect(new Cart('a').total(2)).toBe(2)\n})\n"
     )
 
 

@@ -39,6 +39,7 @@ from fencewalk.languages.javascript.variants.snippets import (
     tree,
 )
 from fencewalk.languages.javascript.variants.staging import Seed, staged
+from fencewalk.languages.javascript.variants.titles import title_of
 from fencewalk.languages.javascript.variants.writing import Failure, Writer, idiom_of, with_look
 from fencewalk.languages.variants import (
     IT,
@@ -73,12 +74,15 @@ class JavaScriptVarier(Varier):
         self._schemas: dict[str, Schema] = {}
         # Names that real tests call against every signature found, so those are of something else.
         self._mistaken: set[str] = set()
+        self._symbols: set[str] = set()
         self._lessons: dict[Script, Lesson] = {}
         # By a script's code, all that it threw on any version.
         self._throws: dict[str, set[str]] = defaultdict(set)
 
     def functions(self, file: ChangedFile) -> list[Function]:
-        return edited_functions(file)
+        found = edited_functions(file)
+        self._symbols.update(one.name.rpartition(".")[2] for one in found)
+        return found
 
     def scripts(self, test: str) -> list[Script]:
         host = self._host(test)
@@ -186,7 +190,8 @@ class JavaScriptVarier(Varier):
         failure = self._failure(script, check) if check.kind == "throws" else Failure()
         if not failure or holes_in(case, root):
             return None
-        code = Writer(host, case, root).write(check, failure, name, why)
+        title = title_of(host, root, check, name, self._symbols)
+        code = Writer(host, case, root).write(check, failure, title, why)
         return code if code and not tree(host.path, code).has_error else None
 
     def _failure(self, script: Script, check: Check) -> Failure | None:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -69,7 +68,7 @@ class Writer:
         self._idiom = idiom_of(host, case)
         self._owner = self._idiom.owner or "assert"
 
-    def write(self, check: Check, failure: Failure, name: Sequence[str], why: str) -> str | None:
+    def write(self, check: Check, failure: Failure, title: str, why: str) -> str | None:
         host, subject = self._host, subject_of(self._root)
         if check.kind in ("throws", "runs"):
             statements = parts(self._root)
@@ -97,7 +96,7 @@ class Writer:
         header = "async " * _waits(tree(host.path, body)) + (
             f"({fixtures}) =>" if is_arrow else f"function ({fixtures})"
         )
-        title = quoted(" ".join(name), '"')
+        title = quoted(title, '"')
         test = f"{self._case.maker}({title}, {header} {{\n{self._indented(body)}\n}});"
         return self._styled("\n".join([*imports, *[""] * bool(imports), test])) + "\n"
 
