@@ -293,7 +293,7 @@ def test_built_copies(source, loaded, is_copy):
                 "package.json": manifest("jest"),
                 "node_modules/jest/package.json": '{"version":"24.0"}',
             },
-            "jest 24.0 is too old.*`npm install --save-dev jest@27`",
+            "jest 24.0 is too old.*`npm install --save-dev jest@26`",
         ),
     ],
 )

@@ -81,7 +81,11 @@ def test_a_change_in_three_languages_gets_one_review(tmp_path):
         ("javascript", "missed"),
     }
     (finding,) = record.findings
-    assert (finding.path, finding.headline, finding.witness) == ("web/limit.ts", True, None)
+    assert (finding.path, finding.headline, finding.test.path) == (
+        "web/limit.ts",
+        True,
+        "web/a.test.ts",
+    )
     assert "limit.go" in [note.path for note in record.not_checked]
 
 

@@ -229,6 +229,7 @@ TS, CHAI, NODE = TESTS
         (TS, "fit('')", Check("throws", thrown="CartError"), "=> fit('')).toThrow(CartError)"),
         (TS, "await fit('')", Check("throws", thrown="Error"), "(fit('')).rejects.toThrow()"),
         (TS, "fit('')", Check("throws", IT + ".code", "1", "Error"), "Containing({ code: 1 })"),
+        (TS, "fit('')", Check("says", "", '"too short"', "Error"), "toThrow(/too short/)"),
         (TS, "fit('')", Check("runs"), "expect(() => fit('')).not.toThrow()"),
         (CHAI, "fit('a')", Check("equals", IT, "[]"), '\texpect(fit("a")).to.deep.equal([]);'),
         (CHAI, "fit('a')", Check("runs"), "to.not.throw();\n\tvi.useRealTimers();"),

@@ -1,11 +1,11 @@
-// Wraps jest-circus, to see each error as it was thrown and whether a hook threw it.
+// Wraps the runner inside jest, to see each error as it was thrown and whether a hook threw it.
 "use strict";
 const fs = require("node:fs");
 
 const agent = require("./agent.cjs");
 const { describeError } = require("./errors.cjs");
 
-const state = { circus: null, stopped: false, reported: new Set() };
+const state = { runner: null, isJasmine: false, stopped: false, reported: new Set() };
 let running = false;
 
 // jest has its own module registry, but it reads each module through this function.
@@ -84,11 +84,12 @@ async function runFile(globalConfig, config, environment, runtime, testPath, ...
     listener(event);
     return own?.(event, circus);
   };
+  if (state.isJasmine) require("./jest-jasmine.cjs").follow(environment.global, listener);
   agent.enterFile(testPath);
   running = true;
   try {
-    const circus = require(state.circus);
-    const run = circus.default ?? circus;
+    const runner = require(state.runner);
+    const run = runner.default ?? runner;
     return await run(globalConfig, config, environment, runtime, testPath, ...rest);
   } finally {
     running = false;

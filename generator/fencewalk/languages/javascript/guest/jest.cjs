@@ -51,7 +51,11 @@ async function open({ program, args }, plan) {
   process.env.NODE_ENV ??= "test";
   const { runCLI } = requireFrom("jest")("./");
   const configuration = requireFrom("jest", "jest-cli", "jest-config");
-  state.circus = configuration.resolve("jest-circus/runner");
+  try {
+    state.runner = configuration.resolve("jest-circus/runner");
+  } catch {
+    Object.assign(state, { runner: configuration.resolve("jest-jasmine2"), isJasmine: true });
+  }
   const reporters = [plan.mutants || plan.scripts ? require.resolve("./jest-silent.cjs") : "default"];
   const argv = { ...parse(args), ...OVERRIDES, reporters };
 

@@ -16,7 +16,7 @@ from fencewalk.languages.javascript.source import (
     walk,
 )
 from fencewalk.languages.javascript.variants.assertions import Assertion
-from fencewalk.languages.javascript.variants.hosts import Host, definitions
+from fencewalk.languages.javascript.variants.hosts import Host, Scope, definitions
 from fencewalk.languages.javascript.variants.literals import is_literal
 from fencewalk.languages.javascript.variants.rows import set_up_of
 from fencewalk.languages.javascript.variants.snippets import (
@@ -54,7 +54,6 @@ _ENDS_BY_CALLBACK = ("done", "cb", "callback", "next")
 _HOISTED = re.compile(r"\b(vi|jest)\.(mock|unmock|hoisted)\(")
 _READS_ONLY = re.compile(r"(has|is|to[A-Z]|includes|map|filter|find|join|slice|keys|stringify).*")
 _TIDIES = re.compile(r"(?i).*(restore|useReal|unstub|close|destroy|dispose|unmount|cleanup).*")
-_Scope = Mapping[str, Node | None]
 
 
 def cut(host: Host, case: Case) -> list[str]:
@@ -92,7 +91,7 @@ class _Cutter:
         self.outer = host.scope(case.anchor)
 
     def cut(
-        self, statements: Sequence[Node], before: list[str], scope: _Scope, depth: int
+        self, statements: Sequence[Node], before: list[str], scope: Scope, depth: int
     ) -> Iterator[list[str]]:
         lines, earlier, checks = list(before), list[str](), False
         scope = {**scope, **dict(definitions(list(statements)))}
@@ -101,7 +100,10 @@ class _Cutter:
             if action and (assertion := self._assertions.read(action)):
                 if own := self._subject(assertion, lines, scope):
                     checks = True
-                    yield [*lines, *own]
+                    # Two calls of one free function seldom depend on each other.
+                    again = re.match(r"(await )?[\w$]+\(", own[-1])
+                    others = [one for one in earlier if again and one.startswith(again[0])]
+                    yield [*(one for one in lines if one not in others), *own]
                     if not assertion.fails and self._may_change_state(own[-1], scope):
                         lines += [*own[:-1], as_statement(own[-1])]
                         earlier.append(lines[-1])
@@ -141,11 +143,11 @@ class _Cutter:
                 needed |= mentioned(root)
         return "\n".join(reversed(kept)).removesuffix(";")
 
-    def _local(self, lines: list[str]) -> _Scope:
+    def _local(self, lines: list[str]) -> Scope:
         statements = [one for line in lines for one in parts(tree(self._path, line))]
         return {**self.outer, **dict(definitions(statements))}
 
-    def _subject(self, assertion: Assertion, lines: list[str], scope: _Scope) -> list[str]:
+    def _subject(self, assertion: Assertion, lines: list[str], scope: Scope) -> list[str]:
         subject = assertion.subject
         if not subject or is_literal(subject):
             return []
@@ -164,13 +166,13 @@ class _Cutter:
             own[-1] = wait * (not own[-1].startswith("await ")) + own[-1]
         return own
 
-    def _is_state(self, name: str, scope: _Scope) -> bool:
+    def _is_state(self, name: str, scope: Scope) -> bool:
         value = scope.get(name)
         if value is None:
             return name in scope and name not in self._imported
         return value.type in (*CALLS, *ACCESSES, "await_expression", "array", "object")
 
-    def _may_change_state(self, code: str, scope: _Scope) -> bool:
+    def _may_change_state(self, code: str, scope: Scope) -> bool:
         calls = (one for one in walk(tree(self._path, code)) if one.type in CALLS)
         return any(
             self._is_state(text(root_of(one)), scope)
@@ -179,7 +181,7 @@ class _Cutter:
             for one in (child(call, "function") or call, *arguments_of(call))
         )
 
-    def _unfolded(self, statement: Node, scope: _Scope) -> list[list[Node]]:
+    def _unfolded(self, statement: Node, scope: Scope) -> list[list[Node]]:
         """The blocks that it stands for, if they hold assertions: rows, a helper, a `try`."""
         action = _action(statement)
         call = unawaited(action) if action else statement
@@ -205,7 +207,7 @@ class _Cutter:
             return [parts(tree(self._path, f"await {flush_left(owner)}"))]
         return []
 
-    def _rows(self, table: Node | None, scope: _Scope) -> list[Node]:
+    def _rows(self, table: Node | None, scope: Scope) -> list[Node]:
         if not table:
             return []
         table = scope.get(text(table)) or unwrap(table)

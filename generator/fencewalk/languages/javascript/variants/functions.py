@@ -22,7 +22,11 @@ from fencewalk.languages.javascript.source import (
     walk,
 )
 from fencewalk.languages.javascript.variants.literals import constants_in
-from fencewalk.languages.javascript.variants.snippets import first_step, parameter_names
+from fencewalk.languages.javascript.variants.snippets import (
+    called_name,
+    first_step,
+    parameter_names,
+)
 from fencewalk.languages.variants import Function, Value
 
 _CONSTANTS_PER_FUNCTION = 80
@@ -49,7 +53,7 @@ def edited_functions(file: ChangedFile) -> list[Function]:
                 lines=lines_of(node),
                 entrance=Mutation(*place, first.text or b"", "entrance", "nothing changed", name),
                 depends_on=depends_on,
-                constants=_constants([node, *used, *old]),
+                constants=_constants([node, *used, *old, *head.helpers_of(node)]),
                 new_parameters=tuple(
                     one for one in parameter_names(node) if earlier and one not in old_names
                 ),
@@ -103,6 +107,12 @@ class _Version:
             ]
             found += [one for one in used if one not in found]
         return found[1:]
+
+    def helpers_of(self, function: Node) -> list[Node]:
+        """The functions of its file that it calls, and their constants."""
+        called = {called_name(one) for one in self._own(function)}
+        found = [one for one, name in self.functions.items() if name.rpartition(".")[2] in called]
+        return [part for one in found for part in (one, *self.constants_used(one))]
 
     def _own(self, holder: Node) -> Iterator[Node]:
         def is_own(node: Node) -> bool:

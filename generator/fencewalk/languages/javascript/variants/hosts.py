@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from tree_sitter import Node
@@ -23,6 +23,8 @@ from fencewalk.languages.javascript.source import (
 from fencewalk.languages.javascript.variants.assertions import Assertions
 from fencewalk.languages.javascript.variants.snippets import declared, parameters_of
 
+# Names, each with its value if the declaration gives one.
+Scope = Mapping[str, Node | None]
 _TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
 
 

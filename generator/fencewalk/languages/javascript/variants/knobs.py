@@ -1,11 +1,12 @@
 """The values in a script that the search may replace, and those that the script leaves out."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from fencewalk.languages.javascript.source import child, parts, text, walk
+from fencewalk.languages.javascript.variants.hosts import Scope
 from fencewalk.languages.javascript.variants.literals import is_literal, spell_key, value_of
 from fencewalk.languages.javascript.variants.shapes import Shapes, Slot, slot_at
 from fencewalk.languages.javascript.variants.snippets import (
@@ -30,7 +31,7 @@ class Knobs:
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
 
-    def of(self, root: Node, scope: Mapping[str, Node | None]) -> list[Knob]:
+    def of(self, root: Node, scope: Scope) -> list[Knob]:
         """`scope` holds the test file's own constants."""
         data, own = root.text or b"", bound_within(root)
 

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from fencewalk.languages.javascript.source import FUNCTIONS, child, parts, text, walk
 from fencewalk.languages.javascript.variants.calls import Calls
-from fencewalk.languages.javascript.variants.hosts import Host
+from fencewalk.languages.javascript.variants.hosts import Host, Scope
 from fencewalk.languages.javascript.variants.knobs import Knobs
 from fencewalk.languages.javascript.variants.literals import is_literal
 from fencewalk.languages.javascript.variants.shapes import Shapes
@@ -37,14 +37,14 @@ class Rewriter:
     def __init__(self, shapes: Shapes, knobs: Knobs, calls: Calls) -> None:
         self._shapes, self._knobs, self._calls = shapes, knobs, calls
 
-    def rewrites(self, host: Host, root: Node, source: str) -> Iterator[Rewrite]:
+    def rewrites(self, host: Host, scope: Scope, root: Node, source: str) -> Iterator[Rewrite]:
         """`source` is that of the function which they are for."""
         yield from _reordered(root)
         for node in walk(root):
             if node.type in CALLS:
                 yield from self._fewer_arguments(root, node)
             if node.parent and node.parent.type in ("arguments", "pair"):
-                yield from self._other_values(host, root, node)
+                yield from self._other_values(host, scope, root, node)
                 yield from _other_callbacks(root, node, source)
             for at, slot, template in self._knobs.left_out(node):
                 for code in self._beyond_literals(host, self._shapes.of(slot).names):
@@ -62,7 +62,7 @@ class Rewriter:
                 code = spliced(root, [without(member)])
                 yield Rewrite(code, "an optional argument", f"no {words(key_of(member))[:30]}", 1.5)
 
-    def _other_values(self, host: Host, root: Node, node: Node) -> Iterator[Rewrite]:
+    def _other_values(self, host: Host, scope: Scope, root: Node, node: Node) -> Iterator[Rewrite]:
         if not node.is_named or node == child(node.parent, "key") or node.type == "comment":
             return
         slot = self._knobs.slot_of(node)
@@ -73,6 +73,12 @@ class Rewriter:
             if code != text(node):
                 choice = words(code.rpartition(".")[2])
                 yield Rewrite(spliced(root, [put(node, code)]), "a flipped literal", choice, 1)
+        # What a constant of the file was made from, such as a table before it was tidied.
+        for source in arguments_of(scope.get(text(node))) if node.type == "identifier" else ():
+            if text(source) in scope or is_literal(source):
+                yield Rewrite(
+                    spliced(root, [put(node, text(source))]), "other data", f"raw {name}", 1.5
+                )
         if "null" in shape.kinds and node.type != "null":
             yield Rewrite(spliced(root, [put(node, "null")]), "other data", f"null {name}", 1.5)
         # The knobs can't touch these, as they are not all literal.

@@ -53,7 +53,7 @@ def title_of(
 
 def _outcome(check: Check, *, is_direct: bool) -> tuple[str, str]:
     """A verb, and what follows it if that can be said briefly."""
-    if check.kind == "throws":
+    if check.thrown:
         return "throw", "" if check.thrown in ("Error", "string", "Object") else check.thrown
     mock, is_mock, _ = check.look.partition(".mock.calls")
     if is_mock:

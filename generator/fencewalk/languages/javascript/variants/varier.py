@@ -100,13 +100,13 @@ class JavaScriptVarier(Varier):
         return self._knobs.of(self._tree(script), host.scope(case.anchor))
 
     def rewrites(self, script: Script, function: Function) -> list[Rewrite]:
-        host, root = self._host(script.test), self._tree(script)
+        (host, case), root = self._place(script), self._tree(script)
         lesson = self._lessons.get(script, Lesson())
         found = list(self._entering.rewrites(host, root, function, lesson))
         if lesson.enters(function):
             lines = (self._change.read(function.path) or b"").decode(errors="replace").split("\n")
             source = "\n".join(lines[function.lines.start - 1 : function.lines.stop])
-            found += self._rewriter.rewrites(host, root, source)
+            found += self._rewriter.rewrites(host, host.scope(case.anchor), root, source)
         return [one for one in found if self._can_run(Script(script.test, one.code))]
 
     def shortened(self, script: Script) -> list[str]:
@@ -187,7 +187,7 @@ class JavaScriptVarier(Varier):
     def write(self, script: Script, check: Check, name: Sequence[str], why: str) -> str | None:
         host, case = self._place(script)
         root = self._tree(script)
-        failure = self._failure(script, check) if check.kind == "throws" else Failure()
+        failure = self._failure(script, check) if check.thrown else Failure()
         if not failure or holes_in(case, root):
             return None
         title = title_of(host, root, check, name, self._symbols)
@@ -195,6 +195,8 @@ class JavaScriptVarier(Varier):
         return code if code and not tree(host.path, code).has_error else None
 
     def _failure(self, script: Script, check: Check) -> Failure | None:
+        if check.kind == "says":
+            return Failure(says=f"/{check.value[1:-1]}/")
         if check.look:
             path = check.look.removeprefix(IT)
             return Failure(path=path, value=check.value) if re.fullmatch(r"\.\w+", path) else None

@@ -43,6 +43,8 @@ class Failure:
     # A look at it, such as `.code`, and the value there.
     path: str = ""
     value: str = ""
+    # Words of its message, as a regular expression.
+    says: str = ""
 
 
 def with_look(root: Node, look: str) -> tuple[list[str], str]:
@@ -70,7 +72,7 @@ class Writer:
 
     def write(self, check: Check, failure: Failure, title: str, why: str) -> str | None:
         host, subject = self._host, subject_of(self._root)
-        if check.kind in ("throws", "runs"):
+        if check.kind in ("throws", "says", "runs"):
             statements = parts(self._root)
             last = (
                 text(subject) if subject else "{\n" + self._indented(text(statements[-1])) + "\n}"
@@ -163,21 +165,22 @@ class Writer:
             else f"{'async ' * waits}() => {code}"
         )
         fields = _nested(failure.path, failure.value) if failure.path else ""
+        expected = failure.says or failure.type
         if dialect == "assert":
             method = ("doesNotThrow", "doesNotReject") if passes else ("throws", "rejects")
-            arguments = ", ".join(filter(None, [action, fields or failure.type]))
+            arguments = ", ".join(filter(None, [action, fields or expected]))
             return [f"{'await ' * waits}{owner}.{method[waits]}({arguments});"]
         if dialect == "chai" and not waits and not fields:
-            return [f"{owner}({action}).to.{'not.' * passes}throw({failure.type});"]
+            return [f"{owner}({action}).to.{'not.' * passes}throw({expected});"]
         if passes:
             promise = action if is_promise else f"({action})()"
             resolves = f"await {owner}({promise}).resolves.not.toBeInstanceOf(Error);"
             return [resolves if waits else f"{owner}({action}).not.toThrow();"]
         if waits:
-            matcher = f"toMatchObject({fields})" if fields else f"toThrow({failure.type})"
+            matcher = f"toMatchObject({fields})" if fields else f"toThrow({expected})"
             return [f"await {owner}({action}).rejects.{matcher};"]
-        expected = f"{owner}.objectContaining({fields})" if fields else failure.type
-        return [f"{owner}({action}).toThrow({expected});"]
+        matched = f"{owner}.objectContaining({fields})" if fields else expected
+        return [f"{owner}({action}).toThrow({matched});"]
 
     def _indented(self, code: str) -> str:
         return self._host.indent + shifted(tree(self._host.path, code), self._host.indent)

@@ -84,13 +84,15 @@ function* runsOf({ scripts }) {
 
 const isLate = () => processorTime() > seed.deadline;
 
+const endingOf = (thrown) => `${thrown?.name} ${thrown?.step} ${thrown?.message}`;
+
 function report(id, plain, control, mutated) {
   const unsteady = differences(plain.found, control.found);
   const all = [...sightsOf(plain.found)].filter(([look]) => !unsteady.has(look));
   const wanted = new Set(all.sort((a, b) => a[1][1] - b[1][1]).slice(0, MOST_SIGHTS).map(([look]) => look));
   const changes = [];
   for (const [mutation, { found, thrown }] of mutated) {
-    const isAlike = thrown?.name === plain.thrown?.name && thrown?.step === plain.thrown?.step;
+    const isAlike = endingOf(thrown) === endingOf(plain.thrown);
     const seen = [...(isAlike ? differences(plain.found, found) : sightsOf(found))]
       .filter(([look]) => !unsteady.has(look))
       .sort((a, b) => a[1][1] - b[1][1])
