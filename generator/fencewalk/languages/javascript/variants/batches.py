@@ -18,6 +18,7 @@ from fencewalk.languages.variants import Batch, Observation, Thrown
 _MOST_SLOTS = 5000
 # The engine throws these too.
 _CRASHES = ("TypeError", "RangeError", "ReferenceError", "SyntaxError", "URIError")
+_ENGINE_SAYS = re.compile(r"^Cannot (read|set|destructure) | is not (a function|iterable|defined)")
 _THROWS = re.compile(rb"\bthrow\b|Error\(")
 
 
@@ -79,10 +80,11 @@ class Watched:
         if role_of(path, b"") != "source":
             return replace(thrown, is_misuse=is_crash)
         own = self._source(path).split(b"\n")[line - 1 : line]
+        is_own = any(map(_THROWS.search, own)) and not _ENGINE_SAYS.search(throw.message)
         origins = self.files[path].origins if path in self.files else []
         return replace(
             thrown,
-            is_deliberate=any(map(_THROWS.search, own)) or throw.name not in ("Error", *_CRASHES),
+            is_deliberate=is_own or throw.name not in ("Error", *_CRASHES),
             place=(path, origins[line] if line < len(origins) else line),
         )
 

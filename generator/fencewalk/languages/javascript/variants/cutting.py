@@ -1,14 +1,13 @@
 """Cuts a test into scripts: one for each thing that it checks, with what leads up to it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
 from fencewalk.languages.javascript.cases import Case
 from fencewalk.languages.javascript.source import (
     FUNCTIONS,
-    callee,
     child,
     parts,
     text,
@@ -28,11 +27,8 @@ from fencewalk.languages.javascript.variants.snippets import (
     called_name,
     declared,
     expression_of,
-    fields_of,
     flush_left,
-    key_of,
     mentioned,
-    named_as,
     parameter_names,
     parameters_of,
     put,
@@ -42,11 +38,10 @@ from fencewalk.languages.javascript.variants.snippets import (
     tight,
     tree,
     unawaited,
-    uses,
 )
+from fencewalk.languages.javascript.variants.unfolding import Unfolder, action_of
 
 SCRIPTS_PER_TEST = 40
-_ROWS_PER_LOOP = 12
 _EARLIER_SUBJECTS = 4
 _DEPTH = 3
 _ENDS_BY_CALLBACK = ("done", "cb", "callback", "next")
@@ -88,6 +83,7 @@ class _Cutter:
     def __init__(self, host: Host, case: Case) -> None:
         self._path = host.path
         self._imported, self._assertions = host.imported, host.assertions
+        self._unfolder = Unfolder(host)
         self.outer = host.scope(case.anchor)
 
     def cut(
@@ -96,7 +92,7 @@ class _Cutter:
         lines, earlier, checks = list(before), list[str](), False
         scope = {**scope, **dict(definitions(list(statements)))}
         for statement in statements:
-            action = _action(statement)
+            action = action_of(statement)
             if action and (assertion := self._assertions.read(action)):
                 if own := self._subject(assertion, lines, scope):
                     checks = True
@@ -109,7 +105,7 @@ class _Cutter:
                         earlier.append(lines[-1])
                         if len(earlier) > _EARLIER_SUBJECTS:
                             lines.remove(earlier.pop(0))
-            elif blocks := self._unfolded(statement, scope) if depth < _DEPTH else []:
+            elif blocks := self._unfolder.blocks(statement, scope) if depth < _DEPTH else []:
                 checks = True
                 for block in blocks:
                     yield from self.cut(block, lines, scope, depth + 1)
@@ -181,68 +177,6 @@ class _Cutter:
             for one in (child(call, "function") or call, *arguments_of(call))
         )
 
-    def _unfolded(self, statement: Node, scope: Scope) -> list[list[Node]]:
-        """The blocks that it stands for, if they hold assertions: rows, a helper, a `try`."""
-        action = _action(statement)
-        call = unawaited(action) if action else statement
-        helper = scope.get(callee(call))
-        if helper and helper.type in FUNCTIONS and self._assertions.within(helper):
-            return self._bound(body_of(helper), parameters_of(helper), [arguments_of(call)])
-        if not self._assertions.within(statement):
-            return []
-        if statement.type == "statement_block":
-            return [parts(statement)]
-        if statement.type == "try_statement":
-            return [body_of(statement)]
-        if statement.type == "for_in_statement" and text(child(statement, "operator")) == "of":
-            rows = self._rows(child(statement, "right"), scope)
-            left = child(statement, "left") or statement
-            return self._bound(body_of(statement), [left], [[row] for row in rows])
-        visitor = next((one for one in arguments_of(call) if one.type in FUNCTIONS), None)
-        owner = child(child(call, "function"), "object")
-        if visitor and owner and called_name(call) == "forEach":
-            rows = self._rows(owner, scope)
-            return self._bound(body_of(visitor), parameters_of(visitor), [[row] for row in rows])
-        if owner and called_name(call) in ("then", "catch"):
-            return [parts(tree(self._path, f"await {flush_left(owner)}"))]
-        return []
-
-    def _rows(self, table: Node | None, scope: Scope) -> list[Node]:
-        if not table:
-            return []
-        table = scope.get(text(table)) or unwrap(table)
-        if callee(table) == "Object.entries" and arguments_of(table):
-            source = scope.get(text(arguments_of(table)[0])) or unwrap(arguments_of(table)[0])
-            pairs = [one for one in parts(source) if one.type == "pair"]
-            code = ", ".join(f"[{_key_literal(one)}, {text(child(one, 'value'))}]" for one in pairs)
-            table = parts(parts(tree(self._path, f"[{code}]"))[0])[0]
-        rows = parts(table) if table.type == "array" else []
-        return rows[:: -(-len(rows) // _ROWS_PER_LOOP) or 1]
-
-    def _bound(
-        self, body: list[Node], patterns: list[Node], rows: list[list[Node]]
-    ) -> list[list[Node]]:
-        """The body once for each row, with the row's values in place of the patterns' names."""
-        blocks = []
-        for row in rows:
-            values: dict[str, Node | None] = {}
-            if _bind_each(patterns, row, values):
-                lines = [self._filled(one, values) for one in body]
-                blocks.append([one for line in lines for one in parts(tree(self._path, line))])
-        return blocks
-
-    def _filled(self, statement: Node, values: Mapping[str, Node | None]) -> str:
-        root = tree(self._path, flush_left(statement))
-        splices = []
-        for use in (one for one in uses(root) if text(one) in values):
-            value, parent = values[text(use)], use.parent or use
-            if value and value.type == "object" and parent.type == "member_expression":
-                use, value = parent, fields_of(value).get(text(child(parent, "property")))
-            code = flush_left(value) if value else "undefined"
-            is_owner = value is not None and use == child(use.parent, "object")
-            splices.append(named_as(use, tight(value) if value and is_owner else code))
-        return spliced(root, splices)
-
     def _quieted(self, statement: Node) -> str:
         """With each assertion inside it replaced by its subject."""
         root = tree(self._path, as_statement(_lines_of(statement)[0]))
@@ -256,49 +190,9 @@ class _Cutter:
         return spliced(root, splices)
 
 
-def _action(statement: Node) -> Node | None:
-    """Its expression. A short arrow function has that in place of a statement."""
-    if statement.type in ("expression_statement", "return_statement"):
-        return next(iter(parts(statement)), None)
-    is_statement = statement.type.endswith(("_statement", "_declaration", "_block"))
-    return None if is_statement else statement
-
-
 def _lines_of(statement: Node, *, waits: bool = True) -> list[str]:
     """The runner waits for what a test returns."""
-    action = _action(statement)
+    action = action_of(statement)
     if action and statement.type != "expression_statement":
         return [f"{'await ' * (waits and action.type == 'call_expression')}{flush_left(action)};"]
     return [] if statement.type == "return_statement" else [statement_text(statement)]
-
-
-def _key_literal(pair: Node) -> str:
-    key = child(pair, "key") or pair
-    if key.type == "computed_property_name":
-        return text(parts(key)[0])
-    return text(key) if key.type == "string" else f'"{text(key)}"'
-
-
-def _bind_each(patterns: list[Node], nodes: list[Node], values: dict[str, Node | None]) -> bool:
-    if any(one.type == "spread_element" for one in nodes):
-        return False
-    padded: list[Node | None] = [*nodes, *[None] * len(patterns)]
-    return all(_bind(one, node, values) for one, node in zip(patterns, padded, strict=False))
-
-
-def _bind(pattern: Node, node: Node | None, values: dict[str, Node | None]) -> bool:
-    if inner := child(pattern, "pattern") or child(pattern, "left"):
-        return _bind(inner, node or child(pattern, "value") or child(pattern, "right"), values)
-    if not pattern.children:
-        values[text(pattern)] = node
-        return True
-    node = unwrap(node) if node else None
-    if node and (pattern.type, node.type) == ("array_pattern", "array"):
-        return _bind_each(parts(pattern), parts(node), values)
-    if node and (pattern.type, node.type) == ("object_pattern", "object"):
-        fields = fields_of(node)
-        return all(
-            _bind(child(one, "value") or one, fields.get(key_of(child(one, "left") or one)), values)
-            for one in parts(pattern)
-        )
-    return False

@@ -46,6 +46,10 @@ def edited_functions(file: ChangedFile) -> list[Function]:
         place = (file.path, first.start_byte, first.end_byte)
         old = [part for one in earlier[:1] for part in (one, *base.constants_used(one))]
         old_names = {one for function in earlier for one in parameter_names(function)}
+        now, before = _constants([node, *used]), _constants(old)
+        nearby = _constants(head.helpers_of(node))
+        constants = dict.fromkeys([*now, *before, *nearby])
+        shared = {one for one in constants if (one in now) == (one in before)}
         found.append(
             Function(
                 path=file.path,
@@ -53,11 +57,14 @@ def edited_functions(file: ChangedFile) -> list[Function]:
                 lines=lines_of(node),
                 entrance=Mutation(*place, first.text or b"", "entrance", "nothing changed", name),
                 depends_on=depends_on,
-                constants=_constants([node, *used, *old, *head.helpers_of(node)]),
+                constants=tuple(sorted(constants, key=shared.__contains__))[
+                    :_CONSTANTS_PER_FUNCTION
+                ],
                 new_parameters=tuple(
                     one for one in parameter_names(node) if earlier and one not in old_names
                 ),
                 is_new=not earlier,
+                lines_before=lines_of(earlier[0]) if earlier else range(0),
             )
         )
     return found
@@ -131,4 +138,4 @@ def _constants(nodes: list[Node]) -> tuple[Value, ...]:
         if one.type in leaves
         for value in constants_in(one)
     )
-    return tuple(dict.fromkeys(found))[:_CONSTANTS_PER_FUNCTION]
+    return tuple(dict.fromkeys(found))[: 4 * _CONSTANTS_PER_FUNCTION]
