@@ -20,7 +20,8 @@ from fencewalk.sandbox.interface import Edits
 from fencewalk.search.differences import Intent
 from fencewalk.search.goals import Goal, Target
 from fencewalk.search.hints import words_of
-from fencewalk.search.loop import Request, Search
+from fencewalk.search.loop import Search
+from fencewalk.search.request import Request
 from fencewalk.text import split_lines, utf8
 
 # The search gets this much processor time, or this many plain runs of the scope if that is more.

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from fencewalk.languages.variants import NEW_CALL, Function, Knob, Rewrite, Script, Value, Varier
+from fencewalk.record.base import file_of
 from fencewalk.search.goals import ELSEWHERE, Goal
 from fencewalk.search.hints import Hints, Vocabulary
 from fencewalk.search.notebook import Entry, Notebook, Variant
@@ -36,7 +37,7 @@ class _Edit(NamedTuple):
 
 class Breeder:
     def __init__(self, varier: Varier, notebook: Notebook, sources: Mapping[Function, str]) -> None:
-        self.vocabulary = Vocabulary()
+        self._vocabulary = Vocabulary()
         self._varier, self._notebook = varier, notebook
         self._words = {
             function: frozenset(word.strip("_") for word in re.findall(r"\w+", text))
@@ -45,6 +46,15 @@ class Breeder:
         # The edits not yet tried, the next one last.
         self._waiting: dict[tuple[Script, Function], list[_Edit]] = {}
         self._children: dict[Script, int] = {}
+
+    def learn(self) -> None:
+        """Takes in the values of the tests that have run, and of their files."""
+        scripts = list(self._notebook.entries)
+        for file in dict.fromkeys(file_of(script.test) for script in scripts):
+            self._vocabulary.add(self._varier.values(file))
+        for script in scripts:
+            knobs = [knob for knob in self._varier.knobs(script) if knob.start < knob.end]
+            self._vocabulary.add((knob.name, knob.value) for knob in knobs)
 
     def children(self, goal: Goal) -> Iterator[tuple[Variant, Function]]:
         """Each with the function that it is made for."""
@@ -133,7 +143,7 @@ class Breeder:
         delays = [(self._delay(knob, entry, function), knob) for knob in self._varier.knobs(script)]
         luck.shuffle(delays)
         for delay, knob in sorted(delays, key=lambda pair: pair[0])[:MAX_KNOBS]:
-            borrowed = self.vocabulary.given_to(knob.name, knob.value)
+            borrowed = self._vocabulary.given_to(knob.name, knob.value)
             words = self._words[function]
             # What the function looks for is no use in a value that never gets to it.
             hints = Hints(function.constants, seen.compared, borrowed, seen.received, words)

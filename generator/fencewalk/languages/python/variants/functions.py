@@ -138,7 +138,7 @@ def _names(node: ast.AST) -> set[str]:
 
 
 def _edited_first(*groups: Sequence[ast.stmt]) -> tuple[Value, ...]:
-    """The constants of the head, the base and the helpers; first those that only one version has."""
+    """The constants of the head, the base and the helpers. First, those of one version only."""
     now, before, near = ([one for part in group for one in _constants(part)] for group in groups)
     return (*sorted([*now, *before], key=lambda one: one in now and one in before), *near)
 

@@ -108,9 +108,18 @@ def body_of(code: str, seed: Seed, facts: Facts, expected: str | None = None) ->
 
 
 def call_of(body: list[ast.stmt], look: str) -> str:
-    """The last statements on one line."""
-    *before, last = [one for one in last_block(body) if not isinstance(one, ast.ImportFrom)]
-    texts = [ast.unparse(one).partition("\n")[0] for one in before[-2:] if not hasattr(one, "body")]
+    """The last statements on one line, with short values in place of their names."""
+    values = {
+        target.id: ast.unparse(node.value)
+        for node in body[:-1]
+        if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name)
+        if isinstance(node.value, ast.Constant) and target.id not in look
+        if sum(target.id in bound(other) for other in body) == 1
+    }
+    rest = [one for one in body if not (isinstance(one, ast.Assign) and bound(one) & {*values})]
+    rest = _Replacing(values).visit(ast.Module(rest, [])).body
+    *before, last = [one for one in last_block(rest) if not isinstance(one, ast.ImportFrom)]
+    texts = [ast.unparse(one) for one in before[-2:] if not hasattr(one, "body")]
     match [*before[-1:], last]:
         case [ast.Assign([ast.Name(name)], value), ast.Expr(ast.Name(shown))] if name == shown:
             if IT in (look or IT):

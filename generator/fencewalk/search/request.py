@@ -1,0 +1,30 @@
+"""What one search is asked to do."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from fencewalk.languages.interface import Mutation
+from fencewalk.languages.variants import Function
+from fencewalk.sandbox.interface import Edits
+from fencewalk.search.differences import Intent
+from fencewalk.search.goals import Goal
+
+
+@dataclass(frozen=True)
+class Request:
+    gaps: Sequence[Goal]
+    changes: Sequence[Goal]
+    # Every changed function, with its text.
+    functions: Mapping[Function, str]
+    intent: Intent
+    # The base's code under the change's tests.
+    base: Edits
+    # What every job gets, and the words that it puts where secrets were.
+    edits: Edits
+    forbidden: Sequence[str]
+    # A mutation as the edit of its file.
+    edits_for: Callable[[Mutation], Edits]
+    # Processor seconds.
+    allowance: float
+    # False once the review's own budget is short.
+    may_go_on: Callable[[], bool]
