@@ -110,7 +110,10 @@ describe('shipping', () => {
 
 
 @pytest.mark.parametrize("runner", ["vitest", "jest"])
-def test_with_no_model_the_search_writes_the_test_and_finds_the_break(tmp_path, runner):
+def test_with_no_model_the_search_writes_the_test_and_finds_the_break(
+    tmp_path, monkeypatch, runner
+):
+    monkeypatch.setattr("fencewalk.review.search.SECONDS", 12)
     before = SHIPPING.replace("  if (total >= 50) return 0\n", "")
     base = project_files(runner) | {"shipping.js": before, "shipping.test.js": SHIPPING_TESTS}
     after = SHIPPING.replace("names.join(', ')", "names.reduce((all, one) => `${all}, ${one}`)")

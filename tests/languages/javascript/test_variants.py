@@ -10,6 +10,7 @@ from fencewalk.change.change import ChangedFile
 from fencewalk.languages.javascript.cases import find_case
 from fencewalk.languages.javascript.source import parse, parts, text
 from fencewalk.languages.javascript.syntax import JavaScriptSyntax
+from fencewalk.languages.javascript.trace import place_markers
 from fencewalk.languages.javascript.variants.cutting import cut
 from fencewalk.languages.javascript.variants.functions import edited_functions
 from fencewalk.languages.javascript.variants.hosts import Host
@@ -296,3 +297,10 @@ def test_a_switched_mutant_does_what_the_mutated_file_does():
     printed = subprocess.run(["node", "-e", program], input=given, capture_output=True, check=True)
     pairs = json.loads(printed.stdout)
     assert len(pairs) > 50 and [one for one, _ in pairs] == [other for _, other in pairs]
+
+
+def test_a_marker_has_its_number_whatever_else_is_traced():
+    source = SWITCHED.encode()
+    *others, last = JavaScriptSyntax(None).mutate("a.js", source, range(1, 18))
+    numbers = [place_markers(lambda _: source, some).numbers for some in ([*others, last], [last])]
+    assert numbers[0][last] == numbers[1][last] != numbers[0][others[0]]

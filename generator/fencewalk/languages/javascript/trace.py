@@ -1,5 +1,6 @@
 """Finds which tests reach each mutation, by markers in the sources, which every loader runs."""
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -29,14 +30,13 @@ class Markers:
 
 def place_markers(read: Read, mutations: Sequence[Mutation]) -> Markers:
     markers = Markers({}, {})
-    numbers: dict[tuple[str, Node], int] = {}
     for path in dict.fromkeys(mutation.path for mutation in mutations):
         source = read(path) or b""
         root = parse(path, source)
+        anchors: dict[Node, int] = {}
         for mutation in (one for one in mutations if one.path == path):
             if anchor := _anchor(root, source, mutation):
-                markers.numbers[mutation] = numbers.setdefault((path, anchor), len(numbers))
-        anchors = {node: number for (file, node), number in numbers.items() if file == path}
+                markers.numbers[mutation] = anchors[anchor] = _number_of(path, anchor)
         markers.edits[path] = _instrument(source, anchors)
     return markers
 
@@ -50,6 +50,12 @@ def read_reach(markers: Markers, events: Sequence[Event]) -> dict[Mutation, Reac
             hits[event.marker].append(event)
     isolated = not any(event.event == "shared" for event in events)
     return {one: _reach(hits[number], isolated) for one, number in markers.numbers.items()}
+
+
+def _number_of(path: str, anchor: Node) -> int:
+    """By its place alone, so that a trace can be read for any part of what it was made for."""
+    place = repr((path, anchor.byte_range)).encode()
+    return int.from_bytes(hashlib.sha256(place).digest()[:6], "big")
 
 
 def _reach(hits: list[Event], isolated: bool) -> Reach:
