@@ -11,7 +11,7 @@ from fencewalk.search.notebook import Entry, Notebook
 # A test that scores under this is good enough to stop looking for a better one.
 GOOD = 3.2
 # One that scores over this is not worth offering.
-POOR = 8.5
+POOR = 7.5
 
 
 @dataclass(frozen=True)

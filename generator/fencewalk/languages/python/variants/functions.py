@@ -148,10 +148,10 @@ def _constants(node: ast.AST) -> Iterator[Value]:
     if isinstance(node, ast.Raise | ast.arg | ast.JoinedStr) or _is_docstring(node):
         return
     match node:
-        case ast.Call(ast.Attribute(ast.Name("re"), call), [ast.Constant(str(text)), *_]) if (
-            call in _REGEX_CALLS
-        ):
-            yield Pattern(text)
+        case ast.Call(
+            ast.Attribute(ast.Name("re"), call), [ast.Constant(str() | bytes() as text), *_]
+        ) if call in _REGEX_CALLS:
+            yield Pattern(text.decode("latin-1") if isinstance(text, bytes) else text)
         case ast.Call(func) if re.search(r"log|warn", dotted_name(func), re.IGNORECASE):
             return
         case ast.Constant():
