@@ -11,6 +11,9 @@ from tests.support.projects import lean_python, make_repo
 
 LIBRARY = """
     import os, pathlib, random, shutil, subprocess, time
+    from importlib.util import find_spec
+
+    HAS_EXTRA = bool(find_spec("no_such_extra"))
 
     def common(): return random.random() > 0.0001
     def not_top(): return random.random() < 0.9999
@@ -19,6 +22,7 @@ LIBRARY = """
     def size(): return shutil.get_terminal_size()
     def has(program): return bool(shutil.which(program))
     def viewer(): return "rich" if has("no-such-viewer") else "plain"
+    def can_use(package="no_such_cache"): return bool(find_spec(package))
     def save(path): return pathlib.Path(path).expanduser().write_text("a")
     def make(path): os.mkdir(path)
 
@@ -45,6 +49,8 @@ PINS = {
     "installed_program": "assert lib.has('sh')",
     "missing_program": "assert lib.viewer() == 'plain'",
     "missing_program_that_is_run": "assert not lib.runs()",
+    "missing_package": "assert not lib.can_use()",
+    "package_that_was_missing_on_import": "assert not lib.HAS_EXTRA",
     "file_in_the_checkout": "lib.save('export.txt')",
     "file_at_home": "lib.save('~/export.txt')",
     "folder_in_the_checkout": "lib.make('exports')",
@@ -62,6 +68,7 @@ HOLDS = {
     "own_variable": "monkeypatch.delenv('CI', raising=False); assert not lib.on_ci()",
     "program_that_it_makes_up": "assert not lib.has('made-up') and not lib.runs('made-up')",
     "program_that_it_runs": "assert lib.runs('sh')",
+    "packages_that_it_names": "assert lib.can_use('json') and not lib.can_use('made_up')",
     "temporary_file": "lib.save(tmp_path / 'a.txt')",
     "file_that_it_removes": "lib.save('b.txt'); request.addfinalizer(lambda: os.remove('b.txt'))",
 }

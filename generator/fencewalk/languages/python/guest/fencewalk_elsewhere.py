@@ -11,6 +11,7 @@ import collections
 import contextlib
 import datetime
 import functools
+import importlib.util
 import os
 import random
 import re
@@ -18,6 +19,7 @@ import shutil
 import sys
 import tempfile
 import time
+from importlib.machinery import ModuleSpec
 from types import BuiltinFunctionType, ModuleType
 from typing import Any, Callable, Iterator
 
@@ -71,6 +73,7 @@ def start() -> None:
     os.environ["HOME"] = _OTHER_HOME
     time.tzset()
     builtins.__import__, os.getcwd = _import_stand_in, _working_folder
+    vars(importlib.util).update(find_spec=_find_spec)
     sys.addaudithook(_watcher.on_event)
 
 
@@ -189,6 +192,15 @@ def _which(command: Any, *arguments: Any, which: Any = shutil.which, **keywords:
     if found:
         return found if MACHINE or not outside.is_installed(found) else None
     return f"/opt/bin/{command}" if MACHINE and not _watcher.names(command) else None
+
+
+def _find_spec(name: str, package: Any = None, find: Any = importlib.util.find_spec) -> Any:
+    """On one machine, the optional packages that are missing here are installed."""
+    found, caller = find(name, package), sys._getframe(1).f_code.co_filename
+    is_ours = os.path.isabs(caller) and guest.repository_path(caller)
+    if found or not (MACHINE and is_ours) or "." in name or _watcher.names(name) or _must_load():
+        return found
+    return ModuleSpec(name, None)
 
 
 def _unsteady(name: str) -> Callable[[], float]:

@@ -36,9 +36,9 @@ class Watcher:
         with contextlib.suppress(OSError), open_file(path, errors="replace") as file:
             self._text = file.read()
 
-    def names(self, program: object) -> bool:
-        """A missing program that the test's file names is meant to be missing everywhere."""
-        return bool(re.search(rf"""['"]{re.escape(str(program))}['" ]""", self._text))
+    def names(self, missing: object) -> bool:
+        """A program or package that the test's file names is meant to be missing everywhere."""
+        return bool(re.search(rf"""['"]{re.escape(str(missing))}['" ]""", self._text))
 
     def litter(self) -> list[str]:
         """What the test wrote in the checkout or the home folder, and nothing took away."""
