@@ -23,6 +23,8 @@ from fencewalk.languages.python.variants.seeds import Seed
 
 MAX_SCRIPTS = 24
 MAX_TURNS = 6
+# For a test that gives no other script: new calls can still start from its fixtures.
+IDLE = "None"
 _EXPECTS_ERROR = re.compile(r"raises|assert_?[rR]aises\w*|failUnlessRaises")
 _ONLY_CHECKS = re.compile(r"warns|deprecated_call|assert\w+|subTest|test")
 _COMPARES = re.compile(
@@ -50,6 +52,8 @@ class _Step:
 
 def cut(seed: Seed) -> list[str]:
     body = [*seed.row, *seed.node.body]
+    if any(map(_is_too_new, ast.walk(seed.node))):
+        return [IDLE]
     cutter = _Cutter(seed, bound(ast.Module(body, [])))
     steps = cutter.walk(body, [], 0)
     if steps and not cutter.found:
@@ -59,7 +63,7 @@ def cut(seed: Seed) -> list[str]:
     codes = list(filter(is_script, codes[:: -(-len(codes) // MAX_SCRIPTS) or 1]))
     codes += filter(is_script, [own for code in codes[:2] for own in _with_own_set_up(seed, code)])
     codes = ["\n".join([*seed.imports_for(used(read(code).tree)), code]) for code in codes]
-    return [write(read(code).tree.body) for code in codes]
+    return [write(read(code).tree.body) for code in codes] or [IDLE]
 
 
 class _Cutter:
@@ -73,7 +77,7 @@ class _Cutter:
             if len(self.found) > 4 * MAX_SCRIPTS:
                 break
             if (subjects := self._subjects(node)) is not None:
-                for subject in subjects:
+                for subject in [part for one in subjects for part in (*_within(one), one)]:
                     self.found.append([*steps, _Step(ast.Expr(self._whole(subject)), depth)])
                 kept = [one for one in subjects if self._may_change_state(one)]
                 steps = [*steps, *(_Step(ast.Expr(one), depth, True) for one in kept)]
@@ -167,6 +171,11 @@ class _Cutter:
         return False
 
 
+def _is_too_new(node: ast.AST) -> bool:
+    """Only a newer Python than ours can write it."""
+    return vars(ast).get(type(node).__name__) is not type(node)
+
+
 def _is_helper(func: ast.expr) -> bool:
     name = last_name(func)
     is_method = isinstance(func, ast.Attribute)
@@ -211,6 +220,16 @@ def _actual(test: ast.expr) -> list[ast.expr]:
         case ast.Call(ast.Attribute(inner, "startswith" | "endswith")):
             return [inner]
     return [test]
+
+
+def _within(subject: ast.expr) -> list[ast.expr]:
+    """The result of which an assertion looks at only a part."""
+    match subject:
+        case ast.Call(ast.Name("len" | "bool" | "type"), [inner]) | ast.Call(
+            ast.Attribute(inner, "strip" | "lower" | "upper" | "split"), []
+        ):
+            return [inner]
+    return []
 
 
 def _sides(sides: Sequence[ast.expr]) -> list[ast.expr]:

@@ -22,11 +22,13 @@ class TestFile:
         self,
         data: bytes | None,
         conftests: list[bytes],
-        path: str = "",
-        read: Callable[[str], bytes | None] = lambda path: None,
+        path: str,
+        read: Callable[[str], bytes | None],
     ) -> None:
         """`read` gives the repository's other files, from which a class may inherit its tests."""
         self.tree = parse(data)
+        for node in ast.walk(self.tree):  # A newer Python's compiler, which can't be copied.
+            vars(node).pop("parsed_by", None)
         self.text = (data or b"").decode(errors="replace")
         self._conftests, self._path, self._read = conftests, path, read
         self._modules: dict[str, TestFile | None] = {}
