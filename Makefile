@@ -11,7 +11,8 @@ unexport PYTHONDONTWRITEBYTECODE
 # The tests that need no sandbox, Node, browser or Redis.
 QUICK := $(filter-out %/test_browser.py %/test_building.py %/test_metadata.py %/test_shortcuts.py, \
 	$(wildcard $(addprefix tests/, $(addsuffix /test_*.py, batch batch/study change languages \
-	languages/python models record render review/gate site) test_paths.py test_text.py \
+	languages/python languages/python/variants models record render review/gate search site) \
+	test_paths.py test_text.py \
 	$(patsubst %,review/test_%.py,apply scrub settings) \
 	$(patsubst %,review/gaps/test_%.py,findings material proposals sidelined))))
 

@@ -38,7 +38,8 @@ def test_with_no_arguments_it_reviews_uncommitted_work_and_changes_nothing(repo)
     assert "against main" in done.stderr and "Python 3" in done.stderr
     assert (repo / done.stdout.split()[-1]).is_file()
     assert contents(repo) == before
-    assert fencewalk("review", "--fail-on", "finding", cwd=repo, env=active).returncode == 1
+    flags = ["--fail-on", "finding", "--skip", "witness"]
+    assert fencewalk("review", *flags, cwd=repo, env=active).returncode == 1
 
 
 def test_a_reader_that_leaves_loses_nothing(repo):

@@ -1,5 +1,6 @@
 """A Django project with its own runner, a database on disk, and no pytest."""
 
+import re
 import sqlite3
 
 import pytest
@@ -72,7 +73,12 @@ def test_mutants_share_a_test_database_and_a_gap_gets_a_test_case(tmp_path, pyth
     assert record.suites[0].chosen == "`python manage.py test`, by the look of the project"
     caught = [mutant for mutant in record.mutants if mutant.status == "caught"]
     assert caught and all(run.warm for one in caught for run in record.runs_with(one.runs))
-    assert "from django.test import TestCase" in record.headlines[0].test.code
+    # Had an earlier script left its row, the search would have seen more than this test can.
+    test = record.headlines[0].test
+    assert (test.origin, test.beside) == ("search", "library/tests.py::Loans::test_late")
+    assert re.search(
+        r"days=(21\)\s.*late\(\), \[\]|22\)\s.*late\(\), \[22\])", test.code, re.DOTALL
+    )
 
 
 def test_the_real_database_is_never_opened(tmp_path, python):

@@ -17,7 +17,7 @@ IMPORT = "import { LIMIT } from './limit.js';\n"
 
 def review(tmp_path, base, head, install=link_packages, **options):
     repo = install(make_repo(tmp_path, project_files("vitest") | base, head))
-    return review_repo(repo, offline=True, skip=("claim",), **options)
+    return review_repo(repo, offline=True, skip=("witness", "claim"), **options)
 
 
 def statuses(record):

@@ -56,7 +56,7 @@ def review(tmp_path, hazard, **options):
     base, head = hazard.files("base"), hazard.files("head")
     if hazard.folder.name.startswith("js-"):
         repo = link_packages(make_repo(tmp_path, project_files("vitest") | base, head))
-        return review_repo(repo, offline=True, skip=("claim",), **options)
+        return review_repo(repo, offline=True, skip=("witness", "claim"), **options)
     repo = make_repo(tmp_path, base, head) if head else make_shop(tmp_path, base)
     python = lean_python()
     if hazard.packages is not None:

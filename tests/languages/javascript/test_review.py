@@ -42,7 +42,7 @@ def test_the_three_lenses(tmp_path, monkeypatch, runner):
         server.on("probe", shapes, probe)
         server.on("audit", {"assumes_too_much": False, "reason": "Fair."})
         server.on("fix", {"explanation": "Bound it.", "edits": [cure]})
-        record = review_repo(repo, claim_test=claim)
+        record = review_repo(repo, claim_test=claim, skip=("witness",))
 
     (gap,) = [finding for finding in record.findings if finding.kind == "undone"]
     assert gap.headline and gap.test.path.endswith(".test.js") and gap.test.pins == "new"

@@ -1,0 +1,274 @@
+"""One whole review of a library that has a chosen mistake in each function."""
+
+import subprocess
+import textwrap
+
+import pytest
+
+from fencewalk.languages.interface import Mutation
+from tests.support.projects import lean_python, make_repo, review_repo
+
+LIBRARY = textwrap.dedent("""
+    import asyncio
+    import os
+    import random
+    import re
+
+    LONGEST = 5
+    VERSION = re.compile(r"v\\d+$")
+
+    def grade(score):
+        return "pass" if score >= 50 else "fail"
+
+    def shipping(price, quantity):
+        if quantity <= 0:
+            raise ValueError("quantity must be positive")
+        return price + quantity
+
+    def is_short(name):
+        return len(name) <= LONGEST
+
+    def is_version(text):
+        return bool(VERSION.match(text))
+
+    async def shout(words):
+        await asyncio.sleep(0)
+        return [word.upper() for word in words]
+
+    def save(path, text):
+        path.write_text(text.strip())
+
+    def home():
+        return os.getenv("APP_HOME") + "/data"
+
+    def pad(text, width=8):
+        return text.ljust(width)
+
+    def discount(cart):
+        return len(cart.items()) * 7
+
+    def area(side):
+        return side * side + 3
+
+    def slug(title):
+        return title.lower().replace(" ", "-")
+
+    def worth(account):
+        return account.balance * 12
+
+    def sample():
+        return "kept" if random.random() < 0.001 else "dropped"
+
+    def plural(word):
+        return word + "s" if word != "mouse" else "mouses"
+
+    def wasteful(n):
+        spare = n * 9
+        return n
+
+    class Cart:
+        def __init__(self):
+            self._items = []
+
+        def add(self, item):
+            self._items.append(item)
+
+        def items(self):
+            return list(self._items)
+
+    class Account:
+        def __init__(self, balance):
+            self.balance = balance
+            self.history = []
+
+        def withdraw(self, amount):
+            self.balance -= amount
+            self.history.append(-amount)
+""").lstrip()
+TESTS = """
+    import unittest
+    from unittest import mock
+
+    import pytest
+
+    import lib
+    from lib import Account, grade
+    from tests.shapes import SquareChecks
+
+
+    def check_slug(title, expected):
+        assert lib.slug(title) == expected
+
+
+    @pytest.mark.parametrize("score, expected", [(90, "pass"), (10, "fail")])
+    def test_grade(score, expected):
+        assert grade(score) == expected
+
+
+    def test_shipping():
+        assert lib.shipping(10, 2) == 12
+
+
+    def test_texts():
+        assert lib.is_short("abc")
+        assert lib.is_version("v12")
+        assert lib.pad("a").strip() == "a"
+
+
+    def test_save(tmp_path):
+        file = tmp_path / "note.txt"
+        lib.save(file, "hello")
+        assert file.exists()
+
+
+    @mock.patch("os.getenv", return_value="/srv")
+    def test_home(getenv):
+        assert lib.home().startswith("/srv")
+
+
+    def test_items(cart):
+        assert len(cart.items()) == 1
+
+
+    def test_discount(cart):
+        assert lib.discount(cart)
+
+
+    def test_slug():
+        check_slug("a b", "a-b")
+
+
+    @pytest.mark.parametrize("account", [Account(2), Account(3)])
+    def test_worth(account):
+        assert lib.worth(account)
+
+
+    def test_the_rest():
+        assert lib.sample()
+        assert lib.plural("cat") == "cats"
+        assert lib.wasteful(2) == 2
+
+
+    @pytest.mark.xfail
+    def test_irregular():
+        assert lib.plural("mouse") == "mice"
+
+
+    class TestSmallSquare(SquareChecks):
+        side = 2
+
+
+    class AccountTest(unittest.TestCase):
+        def setUp(self):
+            self.account = Account(100)
+
+        def test_withdraw(self):
+            self.account.withdraw(30)
+            self.assertEqual(self.account.balance, 70)
+
+
+    class ShoutTest(unittest.IsolatedAsyncioTestCase):
+        async def test_shout(self):
+            self.assertEqual(len(await lib.shout(["a", "b"])), 2)
+"""
+FILES = {
+    "lib.py": LIBRARY,
+    "tests/__init__.py": "",
+    "tests/test_lib.py": TESTS,
+    "tests/shapes.py": """
+        from lib import area
+
+        class SquareChecks:
+            def test_area(self):
+                assert area(self.side) > 0
+    """,
+    "tests/conftest.py": """
+        import pytest
+        from lib import Cart
+
+        @pytest.fixture
+        def cart():
+            made = Cart()
+            made.add("tea")
+            yield made
+    """,
+}
+# The function, its code and the mistake; and pieces that a test for it can't do without.
+CLOSED = {
+    "boundary": ("grade", "score >= 50", "score > 50", ['assert grade(50) == "pass"']),
+    "guard": ("shipping", "quantity <= 0", "quantity < 0", ["pytest.raises(ValueError)", ", 0)"]),
+    "constant": ("", "LONGEST = 5", "LONGEST = 6", ["is_short(", "is False"]),
+    "pattern": ("", 'r"v\\d+$"', 'r"v\\d*$"', ['is_version("v', "is False"]),
+    "coroutine": ("shout", "word.upper()", "word", ["async def", "self.assert", "await lib.shout"]),
+    "file": ("save", "text.strip())", "'')", ["(tmp_path)", 'read_text() == "hello"']),
+    "mock": ("home", '"/data"', '""', ["@mock.patch(", '== "/srv/data"']),
+    "default": ("pad", "width=8", "width=9", ["lib.pad("]),
+    "copy": ("Cart.items", "list(self._items)", "self._items", ["cart.items().clear()"]),
+    "set-up": ("Account.withdraw", "(-amount)", "(amount)", ["(self)", "history, [-30])"]),
+    "conftest": ("discount", ") * 7", ") * 8", ["(cart):", "lib.discount(cart) == 7"]),
+    "inherited": ("area", "side + 3", "side + 4", ["area(self.side) == 7"]),
+    "helper": ("slug", "title.lower()", "title", ["check_slug("]),
+    "row made by a call": ("worth", "* 12", "* 13", ["Account(", "lib.worth(account) =="]),
+}
+OPEN = {
+    "rare luck": ("sample", '"dropped"', '"lost"', "not_observable"),
+    "known bug": ("plural", '"mouses"', '"meese"', "not_observable"),
+    "unused": ("wasteful", "n * 9", "n * 10", "never_escaped"),
+}
+
+
+@pytest.mark.parametrize("name", CLOSED)
+def test_a_mistake_gets_a_verified_test_in_the_style_of_its_neighbour(record, name):
+    finding = finding_for(record, name)
+
+    assert finding.test, finding.diagnosis
+    assert [piece for piece in CLOSED[name][3] if piece not in finding.test.code] == []
+    assert (finding.test.path, finding.test.origin) == ("tests/test_lib.py", "search")
+    assert [cell.result for cell in finding.test.grid[1:]] == ["passed", "failed"]
+
+
+def test_a_finding_says_what_the_call_does_with_and_without_the_mistake(record):
+    witness = finding_for(record, "boundary").witness
+
+    assert witness.call == "grade(50)"
+    assert "pass" in witness.on_change and "fail" in witness.on_mutant
+
+
+@pytest.mark.parametrize("name", OPEN)
+def test_no_accident_is_pinned_and_the_gap_stays(record, name):
+    finding = finding_for(record, name)
+
+    assert (finding.test, finding.diagnosis.kind) == (None, OPEN[name][3])
+
+
+def test_all_the_patches_apply_and_the_suite_then_passes_outside_the_sandbox(repo, record):
+    patches = [finding.test.patch for finding in record.findings if finding.test]
+    for patch in patches:
+        subprocess.run(["git", "apply"], input=patch.encode(), cwd=repo, check=True)
+    command = [lean_python(), "-m", "pytest", "-q"]
+    done = subprocess.run(command, cwd=repo, capture_output=True, text=True, check=False)
+
+    assert f"{15 + len(patches)} passed, 1 xfailed" in done.stdout
+
+
+def finding_for(record, name):
+    [mutant] = [one for one in record.mutants if one.description == name]
+    [finding] = [one for one in record.findings if mutant.id in one.mutants]
+    return finding
+
+
+@pytest.fixture(scope="module")
+def repo(tmp_path_factory):
+    return make_repo(tmp_path_factory.mktemp("search"), {"pytest.ini": ""}, FILES)
+
+
+@pytest.fixture(scope="module")
+def record(repo):
+    mutations = [
+        Mutation("lib.py", start, start + len(old), new.encode(), name, name, symbol)
+        for name, (symbol, old, new, _) in {**CLOSED, **OPEN}.items()
+        for start in [LIBRARY.index(old)]
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fencewalk.review.gaps.lens.rule_mutations", lambda *_: mutations)
+        return review_repo(repo, offline=True, skip=("claim", "probes"), budget=3000)

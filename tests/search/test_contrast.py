@@ -1,0 +1,82 @@
+import ast
+import random
+
+import pytest
+
+from fencewalk.languages.variants import IT, Check
+from fencewalk.search.contrast import contrasts, telling_piece
+from tests.support.observations import VARIER, crashes, gives, refuses
+
+PAGE = "<html><body><p>Welcome back to the shop.</p>{}<p>See you again soon.</p></body></html>" * 4
+QUERY = "SELECT name FROM people WHERE age > {}"
+
+
+def checks(one, other, noise=()):
+    return [found.check for found in contrasts(VARIER, one, other, noise)]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "best"),
+    [
+        (gives(1), gives(2), Check("equals", IT, "1")),
+        (gives(1, size=3), gives(2, size=4), Check("equals", IT, "1")),
+        (gives(1, size=3), gives(1, size=4), Check("equals", f"{IT}.size", "3")),
+        (gives(0), crashes(), Check("equals", IT, "0")),
+        (refuses(), gives(1), Check("throws", thrown="ValueError")),
+        (refuses(), refuses("KeyError"), Check("throws", thrown="ValueError")),
+        (
+            refuses(message="too long: 9"),
+            refuses(line=3, message="not a name"),
+            Check("says", value="'too long'", thrown="ValueError"),
+        ),
+        (refuses(code=4), refuses(code=5), Check("throws", f"{IT}.code", "4", "ValueError")),
+    ],
+)
+def test_the_plainest_check_comes_first(one, other, best):
+    assert checks(one, other)[0] == best
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "noise"),
+    [
+        (gives(1), gives(1), ()),
+        (refuses(message="too long"), refuses(message="far too big"), ()),
+        (gives(1, added=2), gives(1), ()),
+        (gives(1), gives(2), {IT}),
+        (refuses(), gives(2), {""}),
+        (gives(QUERY.format(1)), gives(QUERY.format(2)), ()),
+    ],
+    ids=["same", "reworded error", "new attribute", "luck", "throws by luck", "generated SQL"],
+)
+def test_nothing_that_a_test_should_pin(one, other, noise):
+    assert checks(one, other, noise) == []
+
+
+def test_a_long_text_is_checked_by_a_piece_of_it():
+    plain, with_offer = PAGE.replace("{}", ""), PAGE.replace("{}", "<b>Half price</b>")
+    [check] = checks(gives(with_offer), gives(plain))
+    piece = ast.literal_eval(check.value)
+
+    assert check.kind == "contains" and len(piece) < 60
+    assert piece in with_offer and piece not in plain
+
+
+def test_a_text_that_only_lost_its_end_is_checked_by_what_it_lacks():
+    [check] = checks(gives(PAGE), gives(f"{PAGE} and a long debugging footer"))
+
+    assert check.kind == "lacks" and ast.literal_eval(check.value) not in PAGE
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_telling_piece_is_in_one_text_and_not_in_the_other(seed):
+    luck, told = random.Random(seed), 0
+    for _ in range(50):
+        words = luck.choices(["cat", "dog", " ", "\n", "é", "<", "12"], k=luck.randrange(40))
+        edited, at = list(words), luck.randint(0, len(words))
+        edited[at : at + luck.randrange(3)] = luck.choices(["cat", "!", " "], k=luck.randrange(3))
+        text, other = "".join(words), "".join(edited)
+        if piece := telling_piece(text, other):
+            told += 1
+            assert piece in text and piece not in other
+
+    assert told > 20
