@@ -88,6 +88,8 @@ def test_a_name_from_another_module_is_undone():
         (python, f("return '%s of %r' % (a, b)"), f("return f'{a} of {b!r}'")),
         (python, f("return '{} of {x}'.format(a, x=b)"), f("return f'{a} of {b}'")),
         (python, f("return t.cast(int, a + 1)"), f("return (", "    a + 1", ")")),
+        (python, f("return range(0, a)"), f("return range(a)")),
+        (python, f("return set(x for x in a)"), f("return {x for x in a}")),
         (python, "import a\nimport b\n", "import b\nimport a\n"),
         (python, "X = 1\n" + f("return 2"), f("return 2") + "X = 1\n"),
         (
@@ -110,11 +112,32 @@ def test_the_same_code_has_no_mutant(read, old, new):
         (python, "X = 1\n" + f("return a"), "X = 1\n"),
         (python, f("raise Bad('no')"), f("raise Bad('never')")),
         (python, f("return a"), f("log.info('here')", "return a")),
+        (python, f("g(a)", "return None"), f("g(a)")),
+        (python, f("return a"), "@lru_cache\n" + f("return a")),
+        (python, "try:\n    import a\nexcept ImportError:\n    b = None\nX = 1\n", "X = 1\n"),
+        (python, f("if PY2:", "    g(a)", "else:", "    g(b)"), f("g(b)")),
+        (python, f("if PY2:", "    g(a)", "g(b)"), f("g(b)")),
         (script, js("return a;"), js("console.log(a);", "return a;")),
     ],
 )
 def test_what_is_not_worth_undoing(read, old, new):
     assert undone(read, old, new) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (f("return range(1, a)"), f("return range(a)")),
+        (f("if a:", "    return None", "g(a)"), f("g(a)")),
+        ("@lru_cache\n" + f("return a"), f("return a")),
+        ("def f(a, b=1):\n    return a\n", "@lru_cache\n" + f("return a")),
+        ("if A:\n    register()\nX = 1\n", "X = 1\n"),
+        ("X = 1\nif A:\n    X = 2\n", "X = 1\n"),
+        (f("if PY2:", "    g(a)", "else:", "    g(b)"), f("g(b + 1)")),
+    ],
+)
+def test_what_looks_like_tidying_and_is_not_is_undone(old, new):
+    assert undone(python, old, new)
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ SWITCH = "A switch on the platform or a version."
 NO_MUTANT = "No rule makes a mutant of this code."
 TOO_MANY = "Too many changed lines to mutate each; an even sample of them was."
 NOT_UNDONE = "Code was deleted here, and was not put back as a mutant."
+_VERSION_SWITCH = re.compile(rb"if\b[^\n]*\b(version_info|PY[23])\b")
 _QUOTED_LENGTH = 60
 _COMMENT = re.compile(rb"\s*(# |#$|//|/\*|\* |\*/|$)")
 
@@ -262,7 +263,7 @@ def survey(base: Version | None, head: Version, lines: Collection[int]) -> Surve
         for hunk in comparison.hunks:
             if not hunk.is_header and base.effect(hunk.old) == head.effect(hunk.new):
                 reworded.update(descendants(hunk.new))
-            elif not _is_unused(hunk, base, head):
+            elif not (_is_unused(hunk, base, head) or _was_switch(hunk, base)):
                 hunks.append(hunk)
         undone = [*_undo_hunks(hunks, base, head, found), *head.undo_imports(base)]
         mutations = [one for one in mutations if not _repeats(one, undone, head.data)] + undone
@@ -335,14 +336,32 @@ def _undo_hunks(
             found.unmeasured.setdefault(NOT_UNDONE, set()).add(line)
 
 
+def _was_switch(hunk: Hunk, base: Outline) -> bool:
+    """The change only gave up a choice between versions of the language, and kept one side."""
+    if len(hunk.old) != 1 or not _VERSION_SWITCH.match(base.data, hunk.old[0].start):
+        return False
+    sides = [[one.code for one in block if one.kind != "inert"] for block in hunk.old[0].blocks]
+    return [one.code for one in hunk.new] in [*sides, []][:2]
+
+
+def _declared(statement: Statement) -> list[Statement] | None:
+    """What a statement defines, itself or in its branches. None if it does more than that."""
+    if statement.name or statement.kind == "inert":
+        return [statement] if statement.name else []
+    inner = [_declared(one) for block in statement.blocks for one in block]
+    return None if not inner or None in inner else [one for each in inner for one in each or ()]
+
+
 def _is_unused(hunk: Hunk, base: Outline, head: Outline) -> bool:
     """The change only deleted names that nothing reads any more."""
-    if hunk.new or not all(statement.name for statement in hunk.old):
+    # At the top of a file they may stand in branches, as imports with a fallback do.
+    declared = [_declared(one) if one.name or not hunk.around else None for one in hunk.old]
+    if hunk.new or None in declared:
         return False
     is_member = bool(hunk.around) and hunk.around[-1].is_class
     functions = [one for one in hunk.around if one.kind == "definition" and not one.is_class]
     scope = head.data[functions[0].start : functions[0].end] if functions else head.data
-    for statement in hunk.old:
+    for statement in (one for each in declared for one in each or ()):
         # A base class or the language itself may be what reads a member.
         overrides = b"super" in base.data[statement.start : statement.end]
         if is_member and (overrides or statement.kind == "action" or statement.name[:2] == "__"):

@@ -52,6 +52,15 @@ def essence(
             case ast.ClassDef(bases=[ast.Name("object")]):
                 value = copy.copy(value)
                 value.bases = []
+            case ast.Call(ast.Name("range"), [ast.Constant(0), end], []):
+                return dump(ast.Call(value.func, [end], []), typed)
+            case ast.Call(
+                ast.Name("set" | "list" as kind), [ast.GeneratorExp() | ast.ListComp() as made], []
+            ):
+                shape = ast.SetComp if kind == "set" else ast.ListComp
+                return dump(shape(made.elt, made.generators), typed)
+            case ast.Return(ast.Constant(None)):
+                return dump(ast.Return(None), typed)
         if (parts := _formatted(value)) is not None:
             return f"Text{dump(parts, typed)}"
         if isinstance(value, ast.AnnAssign) and not typed:

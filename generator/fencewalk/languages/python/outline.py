@@ -87,6 +87,7 @@ class PythonOutline(Outline):
         return DECLARATION if gives_nothing or essence(node) == _PLAIN_INIT else ""
 
     def effect(self, statements: Block) -> str:
+        statements = [one for one in statements if not _ends_anyway(one.node)]
         quiet, stack = set(), [statement.node for statement in statements]
         while stack:
             place = stack.pop()
@@ -249,6 +250,12 @@ def _blocks(place: Place) -> list[list[Place]]:
 def _is_elif(place: Place) -> bool:
     is_branch = place.field == "orelse" and isinstance(place.node, ast.If)
     return is_branch and place.source.data.startswith(b"elif", place.source.span(place.node)[0])
+
+
+def _ends_anyway(place: Place) -> bool:
+    """A `return` of nothing, as a function's last statement."""
+    is_last = isinstance(place.parent, Function) and place.node is place.parent.body[-1]
+    return is_last and essence(place.node) == essence(ast.Return(None))
 
 
 def _is_worth_undoing(place: Place) -> bool:

@@ -39,7 +39,7 @@ _CHORE_FILES = (
 _BUILDS = re.compile(rb"setuptools|distutils")
 _CHORE_FOLDERS = frozenset(
     {"doc", "docs", "docs_src", "example", "examples", "benchmark", "benchmarks", "asv_bench"}
-    | {"bench", "galleries", "tutorials", "ci", "demo", "demos", "playground"}
+    | {"bench", "galleries", "tutorials", "ci", "demo", "demos", "playground", "fuzz", "fuzzing"}
 )
 _GENERATED_FILE = re.compile(r"_version|_?_about__|__version__|.*_pb2(_grpc)?|.*_(rc|generated)")
 _GENERATED_FOLDERS = frozenset({"_vendor", "vendored", "_vendored", "site-packages", "_generated"})

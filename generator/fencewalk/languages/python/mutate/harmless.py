@@ -232,6 +232,7 @@ def excuses(
             yield from _fast_path(place, place.node)
         elif isinstance(place.node, Function):
             yield from _unused_defaults(place, place.node, is_used_elsewhere)
+            yield from _cached(place, place.node)
         if any(_is_other_branch(outer, version) for outer in place.outwards()):
             yield Excuse(*place.source.span(place.node), SWITCH)
 
@@ -265,6 +266,15 @@ def _memo(place: Place, guard: ast.If) -> Iterator[Excuse]:
         if not is_empty:
             yield Excuse(*span(stores[0]), MEMO, "statement")
             yield Excuse(*span(guard), MEMO, "undo", b"pass")
+
+
+def _cached(place: Place, function: Function) -> Iterator[Excuse]:
+    """An undo that leaves all of a header but the cache above it."""
+    names = [called_name(mark) or last_name(mark) for mark in function.decorator_list]
+    if names in (["lru_cache"], ["cache"]):
+        source = place.source
+        start, end = source.span(function)[0], source.start_of(function.body[0])
+        yield Excuse(source.start_of(function), end, MEMO, "undo", source.data[start:end].rstrip())
 
 
 def _asked_slot(test: ast.expr) -> tuple[str, bool]:
