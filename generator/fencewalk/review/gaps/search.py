@@ -139,9 +139,16 @@ def _why(gap: Gap, mutant: Mutant) -> str:
     if info.family == "argument":
         pieces = re.findall(r"call to `([^`]+)`", info.description)
     else:
+        line = re.sub(
+            r"^[} ]*(else )?(if|while) \((.*?)\) (\{|return|throw|break|continue).*", r"\3", line
+        )
         line = re.sub(r"^((el|else )?if|while|return) |[:;,{ ]+$|  ?(#|//) .*", "", line)
         named = re.findall(rf"\w+(?::[^,=]+)? ?= ?{re.escape(edited)}", line)
-        pieces = [edited] * (info.family in ("condition", "guard")) + [line, *named]
+        pieces = [edited] * (info.family in ("condition", "guard")) + [
+            line,
+            *named,
+            *re.findall(r"(\w+)(?::[^=]+)? = ", line)[:1],
+        ]
     short = [one for one in pieces if 2 < len(one) <= QUOTED_CHARACTERS and "\n" not in one]
     what = _PURPOSES.get(info.family, "{}").format(f"`{short[0]}`") if short else "a case"
     if gap.finding.kind == "unreached":
@@ -195,7 +202,7 @@ def _diagnosis(search: Search, goal: Goal, refusal: str | None) -> Diagnosis:
     if infected:
         text = f"The mistake ran on {count(len(infected), 'input')}, and no result showed it."
         return diagnosis("never_escaped", text)
-    if any(goal.approach(entry)[0] < 1 for entry in entries):
+    if any(goal.approach(entry)[0] < 1 or mutations & entry.on_mutants.keys() for entry in entries):
         return diagnosis("never_differed", f"The mistake made no difference on {inputs}.")
     text = (
         f"None of {inputs} to the function ran this line."

@@ -288,9 +288,10 @@ class PythonVarier(Varier):
         if path not in self._files:
             folders = reversed(PurePosixPath(path).parents)
             conftests = [self._change.read(str(folder / "conftest.py")) for folder in folders]
-            self._files[path] = TestFile(
-                self._change.read(path), list(filter(None, conftests)), path, self._change.read
-            )
+            with self._syntax.compiler.in_use():
+                self._files[path] = TestFile(
+                    self._change.read(path), list(filter(None, conftests)), path, self._change.read
+                )
         return self._files[path]
 
     def _find(self, test: str) -> Seed | None:
