@@ -329,7 +329,7 @@ def difference_record(**fields):
             path=PATH,
             line=6,
             end_line=6,
-            summary="`shipping(None)` now raises `TypeError`; on the base it returns `5`.",
+            summary="`shipping(None)` now raises `TypeError`; without the change it returns `5`.",
             difference=suspect,
             test=test,
             fix=Fix(patch=mended, explanation="Compare only a total that is there.", model=MODEL),

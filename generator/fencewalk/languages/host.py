@@ -173,7 +173,8 @@ class Host(ABC):
         margin = layout.margin_of(next(filter(str.strip, lines[kept]), ""))
         flat = layout.map_lines("\n".join(lines), verbatim, lambda line: line.removeprefix(margin))
         test = "\n".join(flat.split("\n")[kept]).strip("\n")
-        return replace(piece, test=self._indented_alike(self.split(test).test))
+        self.split(test)  # It must still be one test.
+        return replace(piece, test=self._indented_alike(test))
 
     def place(self, piece: Piece, others: Sequence[Placement], *, hoist: bool = True) -> Placement:
         """So that its patch and those of `others` apply in any order.

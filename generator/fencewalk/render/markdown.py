@@ -118,11 +118,11 @@ def _differences(view: View) -> Iterator[str]:
     if found:
         yield f"#### {HEADING}"
     rows = [
-        f"{code(row.call)} {prose(f'now {row.after}', 200)}; on the base it "
+        f"{code(row.call)} {prose(f'now {row.after}', 200)}; without the change it "
         + prose(f"{row.before}. {SORTS[row.sort]}. {row.reason} {opinion_on(row)}", 800)
         for row in found.rows[:MAX_LISTED]
     ]
-    yield _listed(f"Calls that are no finding ({len(found.rows):,})", rows, len(found.rows))
+    yield _listed(f"Other calls that differ ({len(found.rows):,})", rows, len(found.rows))
     if found.rewritten:
         yield REWRITTEN
         rows = [f"{code(one.test)}: {code(one.failure)}" for one in found.rewritten[:MAX_OPEN]]

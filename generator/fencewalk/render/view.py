@@ -154,7 +154,7 @@ class View:
         probe, difference = self.probes.get(finding.probe or ""), finding.difference
         is_block = finding.kind == "unreached" or not mutant
         source = self._source(finding, mutant) if is_block else []
-        tone: Tone = "warning" if kind.is_gap else "bad"
+        tone: Tone = "warning" if kind.is_gap or difference else "bad"
         return FindingView(
             finding=finding,
             kind=kind,

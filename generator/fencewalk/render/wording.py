@@ -139,7 +139,7 @@ def no_test(suite: SuiteInfo) -> str:
 
 
 def difference_summary(difference: Difference) -> str:
-    return f"`{difference.call}` now {difference.after}; on the base it {difference.before}."
+    return f"`{difference.call}` now {difference.after}; without the change it {difference.before}."
 
 
 def place_caption(test: OfferedTest) -> str:
@@ -166,7 +166,7 @@ def grid_caption(test: OfferedTest) -> str:
 
 
 def failing_caption(test: FailingTest) -> str:
-    cause = "skipped only in the sandbox" if test.skipped else CAUSES[test.cause]
+    cause = "skipped here" if test.skipped else CAUSES[test.cause]
     return f"{cause}. {test.remedy}" if test.remedy else cause
 
 

@@ -33,7 +33,9 @@ def markdown(text: str, *, own: bool = False) -> Markup:
 def split_failure(text: str) -> tuple[str, str]:
     """Our sentence, and the runner's own words that it ends in, if any."""
     match = _FAILURE.search(text)
-    return (text[: match.start() + 1], text[match.end() :]) if match else (text, "")
+    if not match:
+        return text, ""
+    return text[: match.start() + 1], text[match.end() :].removesuffix(" Use -v to get more diff")
 
 
 def clip(text: str, limit: int) -> str:

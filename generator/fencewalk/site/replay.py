@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from statistics import median
 
 from fencewalk.record import Record
 from fencewalk.record.gaps import MutantInfo
@@ -40,7 +39,7 @@ _VERSIONS_OF_TESTS = {
     "the base's tests": "The project's tests as they were",
     "the change's tests": "The project's tests as the change has them",
 }
-# On a phone the timeline scrolls, so that a usual bar is this wide.
+# On a phone the timeline scrolls, so that three bars in four are this wide.
 _BAR_PIXELS = 10
 _MOST_PIXELS = 3000
 
@@ -69,7 +68,8 @@ class Replay:
     @property
     def pixels(self) -> int:
         """The least width at which its bars can be told apart."""
-        usual = median([bar.width for lane in self.lanes for bar in lane] or [0])
+        widths = sorted(bar.width for lane in self.lanes for bar in lane) or [0]
+        usual = widths[len(widths) // 4]
         return min(round(100 * _BAR_PIXELS / usual), _MOST_PIXELS) if usual else 1
 
 

@@ -61,7 +61,7 @@ class PythonEditor(TestEditor):
         settings, python = settings_around(self._change, path, _SETTINGS), self._runner.python
         texts = "\n".join([*settings, *settings.values()])
         for package, (sign, arguments) in _FORMATTERS.items():
-            if python.has(package) and sign.search(texts):
+            if sign.search(texts) and (python.path.parent / package).is_file():
                 folder = self._runner.root
                 name = f"--stdin-filename={relative(path, folder)}"
                 argv = (str(python.path), "-m", package, *arguments, "--quiet", name, "-")

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from fencewalk.change.change import Change
 from fencewalk.languages.interface import Inspection
 from fencewalk.languages.python.compiler import unparse
+from fencewalk.languages.python.known_bugs import pinned_bugs
 from fencewalk.languages.python.layout import import_name
 from fencewalk.languages.python.roles import changed_sources, role_in
 from fencewalk.languages.python.source import Source, dotted_name, last_name, parse
@@ -54,6 +55,10 @@ def inspect_test(change: Change, source: str, beside: str = "") -> Inspection:
         # A condition that it shares with its neighbour says where both of them apply.
         shared = {problem for problem in neighbour.forbidden_names() if _CONDITION.search(problem)}
         problems = [problem for problem in problems if problem not in shared]
+    if beside:
+        problems += pinned_bugs(
+            parse(source.encode(errors="replace")), parse(change.read(file_of(beside)))
+        )
     problems += [
         f"It uses the private name `{name}`; use the public API."
         for name in private

@@ -28,8 +28,8 @@ FAILS = Refusal("fails", "It does not pass on the change.")
 FAILS_BEFORE = Refusal("fails", "It does not pass before the change.")
 PINS_MACHINE = Refusal(
     "machine",
-    "It depends on this machine: it ends otherwise with another Python, platform, user, date or "
-    "folder.",
+    "It depends on this machine or on luck: it ends otherwise with another Python, platform, user, "
+    "date, speed, folder or set of programs, or it leaves a file behind.",
 )
 FAILS_WITH_DECOYS = Refusal(
     "decoys", "It does not pass with other values in the git-ignored files."
