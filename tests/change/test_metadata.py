@@ -46,6 +46,17 @@ def test_nothing_else_of_the_users_repository_comes_along(repo):
     assert in_the_copy(repo, f"{script} | grep -ac private; ls .git/hooks 2>/dev/null") == "0"
 
 
+@pytest.mark.parametrize("kept", [2, 2000])
+def test_the_history_can_be_cut_down_to_its_tags(repo, monkeypatch, kept):
+    monkeypatch.setattr(metadata, "KEPT_COMMITS", kept)
+    git(repo, "tag", "-d", "v1")
+    commit(repo, {"a.py": "3"})
+    git(repo, "tag", "v2")
+    answer = in_the_copy(repo, "git log --simplify-by-decoration --format=%D 2>&1; echo $?")
+    assert "tag: v2" in answer
+    assert answer.endswith("\n0")
+
+
 def test_uncommitted_work_reads_as_staged(repo):
     write_files(repo, {"new.py": "1"})
     git(repo, "add", "new.py")

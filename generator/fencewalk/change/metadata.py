@@ -64,6 +64,11 @@ def write_metadata(
     content = private.git(
         "rev-list", "--objects", "--no-object-names", f"{commit}^{{tree}}", f"{tree}^{{tree}}", "--"
     )
+    # `git log --simplify-by-decoration`, by which dunamai finds a version, lists the files of
+    # each commit that has no parent.
+    first = [name for name, own in parents.items() if not own or name in cut]
+    listings = ("--objects", "--no-object-names", "--no-walk", "--filter=blob:none")
+    content += private.git("rev-list", *listings, "--missing=allow-any", *first, "--")
     wanted = "".join(f"{name}\n" for name in (*parents, *refs.values())).encode() + content
     quickly = ("--quiet", "--window=0", "--compression=1")
     private.git("pack-objects", *quickly, str(folder / "objects/pack/pack"), stdin=wanted)
