@@ -18,6 +18,9 @@ TESTS = b"def a():\n    other()\ndef b():\n    vat()\ndef c():\n    Cart()\n"
     [
         ({"a": "passed", "b": "failed"}, "vat", {}, "t.py::b"),
         ({"a": "passed", "b": "skipped"}, "Cart.vat", {}, "t.py::b"),
+        ({"a": "passed", "b": "skipped"}, "Invoice.vat", {}, ""),
+        ({"a": "passed", "b": "skipped"}, "Invoice.vat", {"nearest": ["t.py"]}, "t.py::b"),
+        ({"a": "passed", "b": "skipped"}, "Invoice.vat", {"path": "other.py"}, "t.py::b"),
         ({"a": "skipped", "b": "passed"}, "vat", {}, ""),
         ({"b": "passed", "c": "error"}, "Cart.__init__", {}, "t.py::c"),
         ({"b_1": "passed", "b_2": "skipped"}, "vat", {}, ""),

@@ -21,8 +21,9 @@ NEAREST_FILES = 2
 @dataclass(frozen=True)
 class _Test:
     id: str
-    # The words of its source.
+    # The words of its source, and those of its whole file.
     names: frozenset[str]
+    file_names: frozenset[str]
     is_changed: bool
     # No test of its file passes.
     whole_file: bool
@@ -34,23 +35,30 @@ def mark_sidelined(suite: Suite, mutants: Sequence[Mutant], only_here: Collectio
     functions: dict[tuple[str, str], list[Mutant]] = {}
     for mutant in mutants if tests else ():
         functions.setdefault((mutant.info.path, mutant.info.symbol), []).append(mutant)
-    paths = {path for path, _ in functions if any(test.whole_file for test in tests)}
+    paths = {path for path, _ in functions}
     nearest = {path: suite.runner.nearest_tests([path])[:NEAREST_FILES] for path in paths}
     for (path, symbol), own in functions.items():
         entered = {test for mutant in own if mutant.reach for test in mutant.reach.tests}
-        name = next((p for p in reversed(symbol.split(".")) if not p.startswith("__")), "")
         meant = [
             test.id
             for test in tests
             if test.id in entered
             or test.is_changed
-            or name in test.names
-            or (test.whole_file and file_of(test.id) in nearest[path])
-            or (test.whole_file and PurePosixPath(path).stem in test.names)
+            or _speaks_of(test, symbol, PurePosixPath(path).stem, file_of(test.id) in nearest[path])
         ]
         for mutant in own if meant else ():
             mutant.evidence.sidelined = meant[0]
             mutant.evidence.sidelined_only_here = meant[0] in only_here
+
+
+def _speaks_of(test: _Test, symbol: str, module: str, is_near: bool) -> bool:
+    if test.whole_file and (is_near or module in test.names):
+        return True
+    parts = [part for part in symbol.split(".") if not part.startswith("__")]
+    if not parts or parts[-1] not in test.names:
+        return False
+    # Many classes have a `get` or an `execute`, so something must point to this one.
+    return is_near or not test.file_names.isdisjoint([parts[0], module])
 
 
 def _sidelined_tests(suite: Suite) -> Iterator[_Test]:
@@ -67,10 +75,16 @@ def _sidelined_tests(suite: Suite) -> Iterator[_Test]:
             continue
         source, changed = change.read(file) or b"", _changed_lines(change, file)
         lines = source.decode(errors="replace").split("\n")
+        file_names = _words(lines)
         for test in out:
             span = body_of(source, test).span if name_of(test) else range(1, len(lines) + 1)
-            names = frozenset(re.findall(r"\w+", " ".join(lines[number - 1] for number in span)))
-            yield _Test(test, names, not changed.isdisjoint(span), len(out) == len(tests))
+            names = _words([lines[number - 1] for number in span])
+            is_changed = not changed.isdisjoint(span)
+            yield _Test(test, names, file_names, is_changed, len(out) == len(tests))
+
+
+def _words(lines: Sequence[str]) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", " ".join(lines)))
 
 
 def _changed_lines(change: Change, path: str) -> frozenset[int]:
