@@ -4,7 +4,12 @@
 function watchSpec(spec, test, tell) {
   const { beforeAndAfterFns, execute, onException } = spec;
   let phase = "before all";
-  const enter = (next) => ({ fn: () => void (phase = next) });
+  const enter = (next) => ({
+    fn(done) {
+      phase = next;
+      done();
+    },
+  });
 
   spec.beforeAndAfterFns = () => {
     const { befores, afters } = beforeAndAfterFns();
