@@ -1,4 +1,5 @@
 import random
+import sys
 
 import pytest
 
@@ -32,7 +33,12 @@ CASES = {
     "skipped": (adding("pytest.skip()", "import pytest\n"), "missed", "is skipped"),
     "wrong": (adding("assert fares.fare(65) == 7"), "fails", "5 == 7"),
     "no syntax": (adding("assert ("), "fails", "SyntaxError"),
-    "flaky": (adding(FLAKY), "refused", "machine"),
+    "flaky": (adding(FLAKY), "flaky", "fails on the change in 4 of 5 runs"),
+    "pins the machine": (
+        adding(f"import sys; assert sys.platform == {sys.platform!r}; {HALF_TOLD}"),
+        "refused",
+        "depends on this machine",
+    ),
     "reads the source": (
         adding("assert '>= 65' in inspect.getsource(fares)", "import inspect\n"),
         "refused",

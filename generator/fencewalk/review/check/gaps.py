@@ -10,31 +10,19 @@ from fencewalk.record.gaps import Finding, MutantInfo
 from fencewalk.record.inputs import FileRole
 from fencewalk.record.runs import Report
 from fencewalk.review.bench import WRITTEN_TEST_SECONDS, Run, Trial, reports
+from fencewalk.review.check.catch import Catch
 from fencewalk.review.check.since import Since
 from fencewalk.review.gate import check as gate
 from fencewalk.review.gate.check import REVIEW_AGAIN, Verdict
-from fencewalk.review.gate.offer import REPEATS, Cause, fails_in_body, only, passes
-from fencewalk.review.gate.outcomes import describe
+from fencewalk.review.gate.offer import REPEATS
 from fencewalk.review.mutant import Mutant
-from fencewalk.review.offer import Decision, WrittenTest, judge_written
 from fencewalk.review.state import Review
 from fencewalk.review.suite import Suite, suite_for
 from fencewalk.sandbox.interface import Edits
-from fencewalk.text import split_lines
 
 # Each costs a run: a finding's other mutants, and those that an edited test used to catch.
-MAX_OTHERS = 4
+MAX_OTHERS = 3
 MAX_EARLIER_CATCHES = 6
-_REFUSALS: dict[Cause | None, tuple[gate.State, str]] = {
-    "fails": ("flaky", f"It passed among its neighbours. {gate.STEADY}"),
-    "flaky": ("flaky", gate.STEADY),
-    "not_caught": ("flaky", f"It did fail on it among its neighbours. {gate.STEADY}"),
-    "outside_body": ("refused", "Call the code in the test itself, not in a fixture or on import."),
-    "machine": ("refused", f"Assert nothing that comes from this machine. {gate.STEADY}"),
-    "decoys": ("refused", "Give the test values of its own."),
-    "clash": ("refused", "Have it put back whatever it changes."),
-    "budget": ("unsettled", "Run it again, or raise --budget."),
-}
 
 
 def check_gaps(review: Review, since: Since, findings: Sequence[Finding]) -> Iterator[Verdict]:
@@ -178,14 +166,10 @@ class _Checker:
             breakdown = gate.on_breakdown(finding.id, edit, ran.report)
             return breakdown or self._missed(finding, lead, head)
         self._bench.progress.step("Putting the test through the gate")
-        path = file_of(test)
-        written = WrittenTest(
-            lead, test, self._suite.change.read(path) or b"", self._since.then(path)
-        )
-        [decision] = judge_written(self._bench, [written])
-        if not decision.test:
-            return _refused(finding, test, decision)
-        objection = self._reads_source(finding, lead, test) or self._needs_edit(finding, lead, test)
+        catch = Catch(self._bench, self._since, lead, test)
+        if problems := catch.problems():
+            return gate.refused(finding.id, test, " ".join(problems), gate.BEHAVIOUR)
+        objection = catch.objection(finding.id) or self._needs_edit(finding, lead, catch)
         still_missed = () if objection else self._still_missed(finding, head, test)
         if self._bench.ran_out:
             return gate.out_of_time(finding.id)
@@ -209,38 +193,15 @@ class _Checker:
         line = source.count(b"\n", 0, lead.mutation.start) + 1
         return gate.on_miss(finding.id, lead.info.description, line, new, reaching)
 
-    def _reads_source(self, finding: Finding, lead: Mutant, test: str) -> Verdict | None:
-        """Each version gets the other's lines as a comment, which only a reader of text can see."""
-        info, mark = lead.info, self._suite.project.language.comment_mark
-
-        def with_comment(source: bytes | None, code: str) -> Edits:
-            comment = "".join(f"\n{mark} {line.rstrip()}" for line in split_lines(code or " "))
-            return {info.path: (source or b"") + f"{comment}\n".encode("ascii", "ignore")}
-
-        on_change = with_comment(self._suite.change.read(info.path), info.after)
-        if self._tells_apart(test, on_change, with_comment(lead.edits[info.path], info.before)):
-            return None
-        why = (
-            f"`{test}` ends otherwise when only a comment is added to {info.path}, "
-            "so it reads the source or is flaky."
-        )
-        return Verdict(finding.id, "refused", why, gate.BEHAVIOUR, test)
-
-    def _needs_edit(self, finding: Finding, lead: Mutant, test: str) -> Verdict | None:
+    def _needs_edit(self, finding: Finding, lead: Mutant, catch: Catch) -> Verdict | None:
         """The test must earn the catch on the code as it was reviewed."""
         if not self._to_reviewed:
             return None
-        info = lead.info
-        mutated = {**self._to_reviewed, info.path: self._since.patched(info.path, info.patch)}
-        if self._tells_apart(test, self._to_reviewed, mutated):
+        mutated = {lead.info.path: self._since.patched(lead.info.path, lead.info.patch)}
+        if catch.holds_between(self._to_reviewed, {**self._to_reviewed, **mutated}):
             return None
-        why = f"`{test}` catches it only because {min(self._to_reviewed)} was edited."
-        return replace(_edited_away(finding), why=why, test=test)
-
-    def _tells_apart(self, test: str, right: Edits, wrong: Edits) -> bool:
-        ran = self._bench.run([self._trial(Selection((test,)), one) for one in (right, wrong)])
-        on_right, on_wrong = (only(report, test) for report in reports(ran))
-        return passes(on_right) and fails_in_body(on_wrong)
+        why = f"A test catches it only because {min(self._to_reviewed)} was edited."
+        return replace(_edited_away(finding), why=why)
 
     def _still_missed(self, finding: Finding, head: Report, test: str) -> tuple[str, ...]:
         ids = [one for one in finding.mutants if one != finding.mutant][:MAX_OTHERS]
@@ -258,11 +219,3 @@ class _Checker:
     def _trial(self, selection: Selection, edits: Edits, repeat: int = 0) -> Trial:
         limit = max(self._suite.timeout, WRITTEN_TEST_SECONDS)
         return Trial(self._suite, "gate", selection, edits, repeat=repeat, timeout=limit)
-
-
-def _refused(finding: Finding, test: str, decision: Decision) -> Verdict:
-    state, advice = _REFUSALS.get(decision.cause, ("refused", gate.BEHAVIOUR))
-    why = f"`{test}` fails with the mistake, but is refused. {decision.refusal}"
-    problems = decision.evidence.report.problems if decision.evidence else []
-    why += f" {describe(problems[0])}" if problems else ""
-    return Verdict(finding.id, state, why, advice, test)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from fencewalk.record.base import file_of, function_of
 from fencewalk.record.runs import Report, TestResult
+from fencewalk.review.gate.offer import Refusal, fails_in_body, passes
 from fencewalk.review.gate.outcomes import describe, has_failed, has_passed, result_of
 
 State = Literal[
@@ -65,6 +66,32 @@ def catching_test(on_change: Report, on_mutant: Report, known: Collection[str]) 
     steady = {function_of(test) for test in on_change.passed if test not in known}
     failed = [one.id for one in on_mutant.failures if one.id not in known]
     return next((test for test in failed if function_of(test) in steady), None)
+
+
+def refused(finding: str, test: str, reason: str, advice: str) -> Verdict:
+    why = f"`{test}` fails with the mistake, but is refused. {reason}"
+    return Verdict(finding, "refused", why, advice, test)
+
+
+def with_cause(refusal: Refusal, report: Report) -> str:
+    return " ".join([refusal.reason, *map(describe, report.problems[:1])])
+
+
+def on_repeats(
+    finding: str, test: str, on_change: Sequence[Report], on_mutant: Sequence[Report]
+) -> Verdict | None:
+    """Runs of one test by itself, which among its neighbours told the two versions apart."""
+    if failed := [report for report in on_change if not passes(report)]:
+        said = "".join(f": {describe(one)}" for one in failed[0].problems[:1]) or "."
+        why = f"By itself, `{test}` fails on the change in {len(failed)} of {len(on_change)} runs"
+        return Verdict(finding, "flaky", why + said, STEADY, test)
+    if passed := sum(report.result == "passed" for report in on_mutant):
+        why = f"By itself, `{test}` passes with the mistake in {passed} of {len(on_mutant)} runs."
+        return Verdict(finding, "flaky", why, STEADY, test)
+    if not all(map(fails_in_body, on_mutant)):
+        advice = "Call the code in the test itself, and not in its set-up."
+        return refused(finding, test, "It does not fail inside its own body.", advice)
+    return None
 
 
 def on_breakdown(finding: str, edit: str, on_mutant: Report) -> Verdict | None:
