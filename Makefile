@@ -16,7 +16,7 @@ QUICK := $(filter-out %/test_browser.py %/test_building.py %/test_metadata.py %/
 	$(patsubst %,review/test_%.py,apply scrub settings) \
 	$(patsubst %,review/gaps/test_%.py,findings material proposals sidelined))))
 
-.PHONY: demo quick test lint
+.PHONY: demo quick test lint docs
 
 demo: .venv/base-installed
 	@.ci/programs git
@@ -37,6 +37,13 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/fencewalk generate --check
+
+# The files under docs/ that are made from the code. The tests say when one is stale.
+SCHEMA = $(BIN)/python -c "import json, fencewalk.$(1) as m; print(json.dumps(m.json_schema(), indent=1))"
+docs: .venv/base-installed
+	$(BIN)/python docs/commands.py > docs/commands.md
+	$(call SCHEMA,record) > docs/record.schema.json
+	$(call SCHEMA,agents.replies) > docs/agents.schema.json
 
 $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "fencewalk needs Python 3.11 or later: sudo apt install python3"; exit 1; }

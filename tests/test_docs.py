@@ -1,7 +1,9 @@
-"""The manual can't drift: its links resolve, its files exist and its commands work."""
+"""The manual can't drift: its links resolve, its commands work and its messages are the code's."""
 
+import ast
 import contextlib
 import re
+import runpy
 import shlex
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -19,8 +21,11 @@ ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
 PACKAGE = ROOT / "generator/fencewalk"
 PLACEHOLDERS = {"FORMAT": "sarif", "URL": "https://example.invalid/page"}
+WRITTEN = [page for page in sorted(DOCS.glob("*.md")) if page.name != "commands.md"]
 each_page = pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name
+    "page",
+    [ROOT / "README.md", ROOT / "CHANGELOG.md", *WRITTEN],
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
 )
 
 
@@ -75,6 +80,38 @@ def test_relative_links_resolve(page):
     assert [link for link in relative if not resolves(page, link)] == []
 
 
+def test_the_index_leads_to_every_page():
+    pages = {page.name for page in DOCS.glob("*.md")}
+    assert pages - set(links(DOCS / "README.md")) == {"README.md"}
+
+
+def test_the_command_reference_is_current():
+    written = runpy.run_path(str(DOCS / "commands.py"))["reference"]()
+    assert (DOCS / "commands.md").read_text(encoding="utf-8") == f"{written}\n", "Run `make docs`."
+
+
+def wording(node):
+    """A string in the source, with … for what is filled in."""
+    if isinstance(node, ast.JoinedStr):
+        return "".join(wording(part) or "…" for part in node.values)
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+
+
+def test_the_page_of_messages_has_every_error_and_invents_none():
+    cells = re.findall(r'(?m)^\| (".*?") \|', (DOCS / "messages.md").read_text(encoding="utf-8"))
+    quotes = re.findall(r'"([^"]+)"', " ".join(cells))
+    files = [path for path in PACKAGE.rglob("*.py") if "guest" not in path.parts]
+    nodes = [node for path in files for node in ast.walk(ast.parse(path.read_bytes()))]
+    source = "\n".join(filter(None, map(wording, nodes)))
+    assert [quote for quote in quotes if quote not in source] == []
+
+    calls = [node for node in nodes if isinstance(node, ast.Call) and node.args]
+    raised = [one for one in calls if getattr(one.func, "id", "") in ("BadInput", "CannotReview")]
+    errors = [text for call in raised if (text := wording(call.args[0]))]
+    assert "git is not on PATH. Install it, then run this again." in errors
+    assert [error for error in errors if not any(quote in error for quote in quotes)] == []
+
+
 def test_the_files_that_the_architecture_names_exist():
     spans = code(DOCS / "architecture.md", "code_inline")
     names = [span for span in spans if re.fullmatch(r"[\w.]+/[\w./]*|\w+\.(py|txt|toml)", span)]
@@ -83,7 +120,8 @@ def test_the_files_that_the_architecture_names_exist():
 
 
 def test_the_architecture_lists_every_part():
-    rows = re.findall(r"(?m)^\| (`.*?) \|", (DOCS / "architecture.md").read_text(encoding="utf-8"))
+    text = (DOCS / "architecture.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| (`.*?) \|", text.split("## The parts")[1].split("\n## ")[0])
     folders = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
     modules = {path.stem for path in PACKAGE.glob("[a-z]*.py")}
     assert set(re.findall(r"\w+", " ".join(rows))) == folders | modules
@@ -100,7 +138,7 @@ def test_the_real_commands_take_what_the_page_gives_them(page):
 
 
 def test_every_command_has_an_example():
-    shown = {words[0] for page in DOCS.glob("*.md") for words in commands(page, "fence")}
+    shown = {words[0] for page in WRITTEN for words in commands(page, "fence")}
     assert shown == set(COMMANDS)
 
 
@@ -127,7 +165,7 @@ def test_the_offline_commands_work_as_written(tmp_path):
     [record] = map(load, repo.glob(".fencewalk/runs/*.json"))
     values["RUN"] = record.id
 
-    assert "Everything holds" in run("claims.md", "verify", cwd=repo)
+    assert "Everything holds" in run("findings.md", "verify", cwd=repo)
     assert "Nothing was sent" in run("github.md", "post", "--dry-run", cwd=repo)
     run("github.md", "export", cwd=repo)
     assert record.headlines[0].path in values["PATH"].read_text(encoding="utf-8")
@@ -138,5 +176,5 @@ def test_the_offline_commands_work_as_written(tmp_path):
     save(sample, repo / f".fencewalk/runs/{sample.id}.json")
     finding = sample.headlines[0]
     values |= {"RUN": sample.id, "FINDING": finding.id}
-    run("models.md", "apply", cwd=repo)
+    run("findings.md", "apply", "FINDING", cwd=repo)
     assert (repo / finding.test.path).read_text(encoding="utf-8") == finding.test.code
