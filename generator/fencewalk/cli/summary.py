@@ -223,7 +223,9 @@ def _print_existing(view: View, claim: Claim, hidden: tuple[str, ...]) -> None:
             alike.setdefault((test.state, name, wording.existing_caption(test)), []).append(test)
     for (state, _, outcomes), tests in list(alike.items())[:MAX_EXISTING_TESTS]:
         others = f" and {len(tests) - 1} like it" if tests[1:] else ""
-        sentence(f"{state}: {tests[0].id}{others} ({outcomes})", dim=state != "broken")
+        sentence(
+            f"{state}: {shorten(tests[0].id, 200)}{others} ({outcomes})", dim=state != "broken"
+        )
     if len(alike) > MAX_EXISTING_TESTS:
         sentence(f"… and {len(alike) - MAX_EXISTING_TESTS} more on the page.", dim=True)
     if edited := list(filter(_is_only_edited, claim.existing_tests)):

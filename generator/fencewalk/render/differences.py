@@ -16,7 +16,7 @@ REWRITTEN = "The change rewrote these tests to expect something else, so callers
 SORTS: dict[Sort, str] = {"suspect": "Suspect", "listed": "Unexplained", "intended": "Intended"}
 _NAMED_FUNCTIONS = 5
 _OLD_FAILURE = re.compile(r"Its base version fails on the change: (.*)", re.DOTALL)
-_LACKS_A_PRIVATE_NAME = re.compile(r"(no attribute|cannot import name) '_")
+_ABOUT_A_PRIVATE_NAME = re.compile(r"(no attribute |cannot import name |Differing items: \{)'_")
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ def _key(difference: Difference) -> tuple[str, str, str]:
 
 
 def _old_failure(test: ExistingTest) -> str:
-    """A test that no longer loads, or that misses a private name, says nothing of callers."""
+    """A test that no longer loads, or that trips over a private name, says nothing of callers."""
     match = _OLD_FAILURE.fullmatch(test.message)
-    is_visible = test.earlier != "error" and not _LACKS_A_PRIVATE_NAME.search(test.message)
+    is_visible = test.earlier != "error" and not _ABOUT_A_PRIVATE_NAME.search(test.message)
     return match[1] if match and test.state == "rewritten" and is_visible else ""
 
 
