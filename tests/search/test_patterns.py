@@ -35,9 +35,9 @@ def test_any_pattern_gives_short_text_that_can_be_written(seed):
             assert 0 < len(one) <= 80 and one.encode()
 
 
-def test_a_match_is_found_by_its_place():
-    assert first_match(r"\d+", "page 12.") == (5, 7)
-    assert first_match(r"\d*", "page") is None
+def test_the_first_match_is_found():
+    assert first_match(r"\d+", "page 12.") == "12"
+    assert first_match(r"\d+", "page") is None
 
 
 @pytest.mark.parametrize("pattern", ["(a+)+", "(?x)(a+) +", "a{0,99}" * 5, "a?" * 25])

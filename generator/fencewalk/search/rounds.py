@@ -82,7 +82,7 @@ class Rounds:
 
     def _other_batches(self, plan: Round) -> dict[Mutation | None, Batch]:
         request, batches = self._request, dict[Mutation | None, Batch]()
-        for mutation, entries in {None: plan.on_base, **plan.reloaded}.items():
+        for mutation, entries in [(None, plan.on_base), *plan.reloaded.items()]:
             edits = request.edits_for(mutation) if mutation else request.base
             seconds = plan.seconds * (RELOADED_SHARE if mutation else BASE_SHARE)
             if scripts := [entry.script for entry in entries]:

@@ -58,8 +58,8 @@ class Purpose:
                 tested |= added
             elif role == "other":
                 told |= added
-                new = "\n".join(line * (n in file.lines) for n, line in enumerate(lines, 1))
-                items = re.split(r"\n\s*(?:\n|[-*] )", new)
+                text = "\n".join(line * (n in file.lines) for n, line in enumerate(lines, 1))
+                items = re.split(r"\n\s*(?:\n|[-*] )", text)
                 tidied |= _names(" ".join(filter(_MEANS_NO_CHANGE.search, items)))
         is_tidying = bool(_TIDYING.search(change.description))
         is_one_edit = size <= SMALL_CHANGE_LINES and not is_tidying

@@ -100,8 +100,8 @@ def default_at(source: Source, node: Definition, mutation: Mutation) -> str | No
     """The parameter whose literal default it replaces with another."""
     for name, default in defaults(node).items():
         if source.span(default) == (mutation.start, mutation.end):
-            both = (default, mutation.replacement.decode(errors="replace"))
-            return name if all(map(literal, both)) else None
+            other = mutation.replacement.decode(errors="replace")
+            return name if literal(default) and literal(other) else None
     return None
 
 
