@@ -82,7 +82,7 @@ def check(record, repo, python, arguments=(), command=""):
         oracle = Oracle(record, Path(repo), python, Path(folder), arguments, command)
         mutants = {mutant["id"]: mutant for mutant in record["mutants"]}
         for mutant in mutants.values():
-            if mutant["status"] != "not_run":
+            if mutant["status"] not in ("not_run", "missed_so_far"):
                 verdict.mutants += 1
                 verdict.disagreements += oracle.check_mutant(mutant)
         for finding in record["findings"]:

@@ -22,7 +22,6 @@ from fencewalk.review.mutant import Mutant
 from fencewalk.review.staging import NewTest, Staged, alone, together
 from fencewalk.review.suite import Suite
 from fencewalk.sandbox.interface import Edits
-from fencewalk.text import utf8
 
 NEIGHBOUR_FILES = 5
 NEIGHBOUR_TESTS = 200
@@ -54,17 +53,6 @@ class DifferenceDraft:
 
     code: str
     beside: str
-
-
-@dataclass(frozen=True)
-class WrittenTest:
-    """A test that somebody has put into its file already."""
-
-    mutant: Mutant
-    id: str
-    # The file with the test, and as it was before; None if it is new.
-    source: bytes
-    host: bytes | None
 
 
 @dataclass(frozen=True)
@@ -112,23 +100,6 @@ def judge_differences(
     entries = [_enter(bench, suite, draft.code, draft.beside, None) for draft in drafts]
     _by_suite(bench, entries, _gate_differences)
     return [_decide(entry, "search", None) for entry in entries]
-
-
-def judge_written(bench: Bench, tests: Sequence[WrittenTest]) -> list[Decision]:
-    """The same gate. Of what reading a file shows, only what is new counts against its test."""
-    entries = []
-    for test in tests:
-        suite, path = test.mutant.suite, file_of(test.id)
-        placement = Placement(test.id, utf8(test.source), test.source)
-        entry = _Entry(NewTest(suite, "", placement, test.mutant.info.id), test.mutant)
-        inspect = suite.project.editor.inspect_test
-        known = inspect(path, utf8(test.host)).problems if test.host else ()
-        new = [one for one in inspect(path, utf8(test.source)).problems if one not in known]
-        entry.refuse(Refusal("inspection", " ".join(new)) if new else None)
-        entries.append(entry)
-    for entry in _open(entries):
-        _gate_gaps(bench, entry.test.suite, [entry], keep=False)
-    return [_decide(entry, "model", None) for entry in entries]
 
 
 def recorded(suite: Suite, test: OfferedTest) -> NewTest:
@@ -182,8 +153,8 @@ def _by_suite(
         judge(bench, suite, [entry for entry in entered if entry.test.suite is suite])
 
 
-def _gate_gaps(bench: Bench, suite: Suite, entries: list[_Entry], *, keep: bool = True) -> None:
-    offered = suite.project.editor.offered if keep else []
+def _gate_gaps(bench: Bench, suite: Suite, entries: list[_Entry]) -> None:
+    offered = suite.project.editor.offered
     _place(entries, offered)
     # Before any run with the real values, whose failure would print what was made from them.
     _with_decoys(bench, suite, dict(zip(_open(entries), together(_tests(entries)), strict=True)))
