@@ -123,4 +123,4 @@ def test_with_no_model_the_search_writes_the_test_and_finds_the_break(
     tests = {finding.kind: finding.test for finding in record.findings}
     assert "+    expect(shipping(50)).toBe(0)\n" in tests["gap"].patch
     assert "expect(label([])).toBe('')" in tests["difference"].patch
-    assert {test.path for test in tests.values()} == {"shipping.test.js"}
+    assert tests["gap"].path == tests["difference"].path == "shipping.test.js"
