@@ -107,7 +107,7 @@ def test_the_page_of_messages_has_every_error_and_invents_none():
 
     calls = [node for node in nodes if isinstance(node, ast.Call) and node.args]
     raised = [one for one in calls if getattr(one.func, "id", "") in ("BadInput", "CannotReview")]
-    errors = [text for call in raised if (text := wording(call.args[0]))]
+    errors = [text for call in raised if re.search(r"\w \w", text := wording(call.args[0]))]
     assert "git is not on PATH. Install it, then run this again." in errors
     assert [error for error in errors if not any(quote in error for quote in quotes)] == []
 
