@@ -147,6 +147,7 @@ def review(repo: Path) -> tuple[list[dict[str, str]], tuple[float, float]]:
     shutil.rmtree(repo / ".fencewalk", ignore_errors=True)
     out = repo.with_suffix(".json")
     flags = ["--base", "HEAD~", "--offline", "--skip", "claim", "--jobs", "1", "--budget", "3000"]
+    flags += ["--skip", "witness"]  # Stryker writes no test.
     times = timed(repo, sys.executable, "-m", "fencewalk", "review", *flags, "--out", str(out))
     return json.loads(out.read_text())["mutants"], times
 
