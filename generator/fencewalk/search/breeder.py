@@ -110,9 +110,11 @@ class Breeder:
         ]
 
     def _standing(self, goal: Goal, entry: Entry) -> float:
-        variant = entry.variant
+        variant, (distance, function) = entry.variant, goal.approach(entry)
         return (
-            goal.approach(entry)[0]
+            distance
+            # Through a fixture or another function, an edit is less likely to get there.
+            + 0.8 * (function.name.rpartition(".")[2] not in entry.script.code)
             + 0.4 * variant.cost
             + 0.5 * variant.bulk
             + 0.25 * min(entry.sameness, 4)

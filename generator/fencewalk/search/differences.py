@@ -15,7 +15,7 @@ Sort = Literal["suspect", "intended", "listed"]
 Shift = Literal["crashes", "refuses", "accepts", "loses", "alters"]
 # An input further than this from the tests' own is one that no caller could mean.
 SENSIBLE = 2.3
-LISTED = 3.2
+LISTED = 2.45
 # A difference that only a look further away than this shows is seldom one that callers see.
 PLAIN = 2.6
 _LACKING = ("AttributeError", "NameError", "ImportError", "ReferenceError")
@@ -185,6 +185,8 @@ def _name(seen: Observation) -> str:
 def _shift(entry: Entry, lead: Lead) -> Shift:
     before, now = entry.on_base, entry.on_change
     assert before
+    if now.thrown and now.thrown.is_misuse:  # Such as a later look at what is no longer there.
+        return "alters"
     if now.thrown and not before.thrown:
         is_crash = not now.thrown.is_deliberate and "Assertion" not in now.thrown.name
         return "crashes" if is_crash else "refuses" if now.thrown.is_deliberate else "alters"

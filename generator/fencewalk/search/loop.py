@@ -30,6 +30,7 @@ PLAIN_SHARE = 0.38
 # For a goal of weight 1, and for all.
 INPUTS_PER_ROUND = 120
 MAX_INPUTS = 900
+FEWEST_INPUTS = 4
 SEED_TESTS = 16
 MAX_SEED_FILES = 12
 MAX_TARGETS = 8
@@ -150,7 +151,7 @@ class Search:
                 self._rounds.aims.setdefault(child.script, function)
                 row += (unsent := self._unsent([child]))
                 left -= cost(child.script) * len(unsent)
-                if left <= 0 or len(row) >= most:
+                if (left <= 0 and len(row) >= FEWEST_INPUTS) or len(row) >= most:
                     break
             rows.append(row)
         return [*waiting, *_in_turn(rows)]

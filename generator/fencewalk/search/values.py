@@ -81,10 +81,12 @@ def _numbers(number: float, hints: Hints) -> Iterator[Variation]:
             limits = [one for one in limits if own == number or abs(one) <= 10 * abs(number) + 100]
             near += [kind(limit + step) for limit in limits for step in (0, 1, -1)]
     mentioned = [one for one in (*hints.of_kind(int), *hints.of_kind(float)) if abs(one) < 1e15][:8]
+    held = sorted(one for one in hints.received if not isinstance(one, str) and abs(one) < 1e6)[:8]
     expects_negative = number < 0 or any(one < 0 for one in mentioned)
     for others, cost, promise in (
         (distinct(near)[:12], 1.05, 0.5),
         ([0, 1, number + 1, number - 1], 1, 0),
+        ([one + step for one in held for step in (0, 1)], 1.15, 0.1),
         ([one + step for one in mentioned for step in (0, 1, -1)], 1.3, 0),
         ([number * 2, number * 10, 100, -1, -number], 1.5, 0),
     ):

@@ -25,8 +25,8 @@ SHORT = 60
 _GETTER = re.compile(r"(get|is|has|to|as)(_|$)")
 # Wording is free to change.
 _MESSAGE = re.compile(r"(\w+_)?(message|msg)s?|args|doc|help|logger|log|description")
-# What the project's tests look at, as ".status" or ".json()"; and the names in the changed code.
-_HABITS = frozenset(guest.settings["habits"])
+# What tests look at, above all the project's own; and the names in the changed code.
+_HABITS = frozenset([*guest.settings["habits"], ".status_code", ".json()", ".exit_code", ".output"])
 _WORDS = frozenset(guest.settings["words"])
 
 
@@ -138,6 +138,8 @@ class Observer:
         for name in sorted(getattr(value, "__dict__", ())):
             if _is_public(name) and (is_ours or f".{name}" in _HABITS):
                 yield _cost(name, f".{name}"), "{}." + name
+            elif f".{name}()" in _HABITS:
+                yield _cost(name, f".{name}()"), f"{{}}.{name}()"
         yield from _class_members(kind, is_ours)
         if is_ours and _has_own_text(kind) and not isinstance(value, BaseException):
             yield 1.6, "str({})"

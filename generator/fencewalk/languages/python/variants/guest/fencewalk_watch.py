@@ -16,6 +16,7 @@ MAX_EVALUATIONS = 60
 MAX_READINGS = 3
 MAX_COMPARED = 30
 MAX_RECEIVED = 60
+MAX_ANSWERS = 60
 
 
 class Watch:
@@ -59,20 +60,25 @@ class Watch:
         self._arcs: dict[str, set[tuple[int, int]]] = defaultdict(set)
         self._compared: dict[tuple[Any, Any], None] = {}
         self._received: dict[Any, None] = {}
+        self._answers = 0
         self._infected: set[int] = set()
         self._visits: dict[tuple[str, int], int] = defaultdict(int)
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
-        code = frame.f_code
+        code, caller = frame.f_code, frame.f_back
         if not code.co_filename.endswith(self._names):
-            return None
+            is_asked = caller and self._paths.get(caller.f_code) and self._answers < MAX_ANSWERS
+            if is_asked:
+                frame.f_trace_lines = False
+            return self._on_answer if is_asked else None
         if code not in self._paths:
             own = guest.repository_path(code.co_filename) or ""
             is_watched = any(code.co_firstlineno in lines for lines in self._ranges.get(own, ()))
             self._paths[code] = own if is_watched else None
         path, previous = self._paths[code], 0
         if path is None:
-            return None
+            frame.f_trace_lines = False
+            return self._on_answer if caller and self._paths.get(caller.f_code) else None
         self._visits[path, -code.co_firstlineno] += 1
         is_read = self._visits[path, -code.co_firstlineno] <= MAX_READINGS
         if is_read:
@@ -88,9 +94,17 @@ class Watch:
                     self._visit(place, frame)
             elif event == "return" and is_read:
                 self._receive(frame)
+                self._on_answer(frame, event, argument)
             return on_line
 
         return on_line
+
+    def _on_answer(self, frame: FrameType, event: str, value: Any) -> Any:
+        """A number that a call gives to a changed function may be what that compares with."""
+        self._answers += 1
+        if event == "return" and type(value) in (int, float) and self._answers < MAX_ANSWERS:
+            self._received.update(dict.fromkeys(_plain(value)))
+        return self._on_answer
 
     def _receive(self, frame: FrameType) -> None:
         for value in list(frame.f_locals.values()) if len(self._received) < MAX_RECEIVED else ():
