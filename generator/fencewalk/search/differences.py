@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from fencewalk.languages.variants import WARNING, Function, Observation, Varier
+from fencewalk.languages.variants import NEW_CALL, WARNING, Function, Observation, Varier
 from fencewalk.search.contrast import is_empty
 from fencewalk.search.leads import Lead, lead_of
 from fencewalk.search.notebook import Entry, Notebook
@@ -138,7 +138,14 @@ class _Sorter:
             return "intended", "The change's own tests show this."
         thrown = entry.on_change.thrown
         is_new_check = shift == "refuses" and bool(thrown and thrown.place in self._intent.lines)
-        if entry.variant.cost <= SENSIBLE and shift in _SUSPECT and not is_new_check:
+        is_new_use = function.is_new and any(
+            one.technique == NEW_CALL for one in entry.variant.edits
+        )
+        if (
+            entry.variant.cost <= SENSIBLE
+            and shift in _SUSPECT
+            and not (is_new_check or is_new_use)
+        ):
             return "suspect", _SUSPECT[shift]
         name = function.name.rpartition(".")[2]
         is_told = name in self._intent.told

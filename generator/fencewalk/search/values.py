@@ -93,7 +93,7 @@ def _numbers(number: float, hints: Hints) -> Iterator[Variation]:
         for other in map(kind, others):
             strangeness = 1.2 * (other < 0 and not expects_negative) + (abs(other) > 1e5)
             yield Variation(other, _BOUNDARY, _given(other), cost + strangeness, promise, f"{cost}")
-    yield Variation(number + 0.5, _BOUNDARY, "fractional {}", 1.2 if kind is float else 2.6)
+    yield Variation(number + 0.5, _BOUNDARY, "fractional {}", 1.2 if kind is float else 3.5)
 
 
 def _bytes(data: bytes, hints: Hints, luck: random.Random) -> Iterator[Variation]:

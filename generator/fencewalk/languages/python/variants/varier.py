@@ -281,7 +281,8 @@ class PythonVarier(Varier):
 
     @functools.cache  # noqa: B019
     def _import_statements(self, path: str) -> dict[str, str]:
-        statements = importable_names(self._change, path, self._change.read(path) or b"")
+        with self._syntax.compiler.in_use():
+            statements = importable_names(self._change, path, self._change.read(path) or b"")
         return {statement.rpartition(" ")[2]: statement for statement in statements}
 
     def _file(self, path: str) -> TestFile:
