@@ -158,7 +158,9 @@ def dask_pool(address: str, say: Callable[[str], None]) -> Iterator[Start]:
     try:
         from distributed import Client
     except ImportError:
-        raise BadInput("--scheduler needs Dask. Run `pip install 'fencewalk[dask]'`.") from None
+        raise BadInput(
+            "--scheduler needs Dask. In fencewalk's clone, run: pip install '.[dask]'"
+        ) from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except ValueError as error:

@@ -30,7 +30,9 @@ def mcp_command(repo: Path, budget: float | None, offline: bool, **running: Any)
     These flags hold for every call. No tool's argument can loosen the sandbox.
     """
     if not importlib.util.find_spec("mcp"):
-        raise BadInput("The MCP server needs the extra `mcp`: pip install 'fencewalk[mcp]'.")
+        raise BadInput(
+            "The MCP server needs an extra. In fencewalk's clone, run: pip install '.[mcp]'"
+        )
     from fencewalk.agents.server import make_server
 
     if os.sep in (running["python"] or ""):

@@ -185,7 +185,9 @@ def _sign(app_id: str, key: str) -> str:
         import jwt
         from jwt.algorithms import RSAAlgorithm  # noqa: F401  (absent without `cryptography`)
     except ImportError:
-        raise BadInput("Posting as an App needs `pip install 'fencewalk[github-app]'`.") from None
+        raise BadInput(
+            "An App needs an extra. In fencewalk's clone, run: pip install '.[github-app]'"
+        ) from None
     now = int(time.time())
     # A minute's slack at each end, for clocks that differ.
     claims = {"iss": app_id, "iat": now - 60, "exp": now + 540}

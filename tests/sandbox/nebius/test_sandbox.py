@@ -178,4 +178,4 @@ def test_a_key_without_access_is_told_before_anything_is_sent(opened, contree):
 def test_without_the_extra_the_install_line_is_given():
     code = "import sys; sys.modules['contree_client'] = None; import fencewalk.sandbox.nebius"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
-    assert done.stderr.strip().endswith("pip install 'fencewalk[nebius]'")
+    assert done.stderr.strip().endswith("pip install '.[nebius]'")

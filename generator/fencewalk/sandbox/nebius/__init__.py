@@ -7,7 +7,7 @@ from fencewalk.errors import CannotReview
 if find_spec("contree_client") is None:
     raise CannotReview(
         "--sandbox nebius needs the client for Nebius's sandboxes. "
-        "Install it with: pip install 'fencewalk[nebius]'"
+        "In fencewalk's clone, run: pip install '.[nebius]'"
     )
 
 from fencewalk.sandbox.nebius.sandbox import NebiusSandbox

@@ -127,3 +127,22 @@ def test_any_script_takes_any_value_and_is_written_as_one_test(number):
 
         assert isinstance(test, ast.FunctionDef) and "__" not in ast.unparse(test)
         assert all(isinstance(one, ast.Import) for one in imports)
+
+
+@pytest.mark.parametrize(
+    ("fixture", "is_kept"),
+    [
+        ("def other():\n    return Table()", False),
+        ("def other():\n    yield Table()", True),
+        ("def other(db):\n    return Table()", True),
+        ("def other(app):\n    return Extension(app)", True),
+        ("def other():\n    return User.objects.create()", True),
+    ],
+)
+def test_a_fixture_that_is_no_longer_used_stays_only_if_it_may_act(fixture, is_kept):
+    app = "@fixture\ndef app():\n    return App()\n"
+    seed = seed_of(
+        f"{app}@fixture\n{fixture}\ndef test_it(app, other):\n    assert f(app) == other"
+    )
+    header = written(seed, "f(app)", Check("runs")).partition("\n")[0]
+    assert header == f"def test_empty_name(app{', other' * is_kept}):"

@@ -17,6 +17,7 @@ from fencewalk.languages.python.variants.code import (
     write,
 )
 from fencewalk.languages.python.variants.facts import Facts
+from fencewalk.languages.python.variants.functions import parameters
 from fencewalk.languages.python.variants.seeds import Seed, is_table
 from fencewalk.languages.variants import EXPECTED, IT, WARNING, Check
 
@@ -205,14 +206,29 @@ def _header(seed: Seed, code: str, name: str) -> str:
     node.decorator_list = [
         one for one in node.decorator_list if not is_table(one) and "xfail" not in ast.unparse(one)
     ]
-    if not any("patch" in ast.unparse(one) for one in node.decorator_list):
-        spare = {one for one in seed.arguments if _PASSIVE.fullmatch(one) or one in mentioned}
-    else:
-        spare = set()
+    spare = {one for one in seed.arguments if one in mentioned or _only_gives(seed, one, needed)}
+    if any("patch" in ast.unparse(one) for one in node.decorator_list):
+        spare = set()  # Each patch fills an argument by its place.
     dropped = (spare | seed.columns) - needed
     node.args.args = [one for one in node.args.args if one.arg not in dropped]
     node.name, node.body = name, [ast.Pass()]
     return ast.unparse(node).strip().rpartition("\n")[0]
+
+
+def _only_gives(seed: Seed, name: str, needed: set[str], depth: int = 0) -> bool:
+    """Whether a fixture just makes a value, and touches nothing that the script uses."""
+    fixture = seed.file.fixtures.get(name)
+    if _PASSIVE.fullmatch(name) or not fixture or depth > 3:
+        return bool(_PASSIVE.fullmatch(name)) and (depth == 0 or name.startswith("tmp"))
+    gives = isinstance(last := fixture.body[-1], ast.Return) and last.value is not None
+    is_read = depth > 0 or name in used(ast.Module(seed.node.body, []))
+    others = [one.arg for one in parameters(fixture)]
+    return (
+        gives
+        and is_read
+        and not re.search(r"\.(objects|save|commit)\b|Factory", ast.unparse(fixture))
+        and all(one not in needed and _only_gives(seed, one, needed, depth + 1) for one in others)
+    )
 
 
 def _requoted(code: str, quote: str) -> str:
