@@ -1,5 +1,9 @@
 """Scripts as each real runner runs them: with hooks, rows, mutants, throws and hangs."""
 
+import json
+import subprocess
+from importlib import resources
+
 import pytest
 
 from fencewalk.languages.variants import IT, Batch, Script
@@ -84,3 +88,23 @@ def test_a_batch(tmp_path, runner):
     plainer = {old: new.code for old, new in results.respelled.items()}
     assert plainer == {row: "count(3)", promised: "await cart.later()"}
     assert results.plain[results.respelled[promised]].seen[IT].spelled == "1"
+
+
+@pytest.mark.parametrize(
+    ("first", "other", "looks"),
+    [
+        ("0.1 + 0.2", "0.3", []),
+        ("1 / 3", "1 / 3.001", ["x"]),
+        ("({ a: 1, b: 2 })", "({ b: 2, a: 1 })", []),
+        ("({ _own: 1, message: 'a' })", "({ _own: 2, message: 'b' })", []),
+        ("new (class { toHex() { return 1 } })()", "new (class { toHex() {} })()", ["x.toHex()"]),
+    ],
+)
+def test_what_counts_as_a_difference(first, other, looks):
+    module = resources.files("fencewalk.languages.javascript.variants") / "guest" / "looks.cjs"
+    program = f"""const {{ differences, survey }} = require(process.argv[1]);
+    const look = (get) => survey([["x", 0, get]], {{ hidden: {{}}, isUnsteady: () => false }});
+    const found = differences(look(() => {first}), look(() => {other}));
+    console.log(JSON.stringify([...found.keys()]));"""
+    printed = subprocess.run(["node", "-e", program, str(module)], capture_output=True, check=True)
+    assert json.loads(printed.stdout) == looks

@@ -222,7 +222,7 @@ TS, CHAI, NODE = TESTS
         (TS, "fit('a')", Check("equals", IT, '["b"]'), "expect(fit('a')).toEqual(['b'])"),
         (TS, "fit('a')", Check("equals", IT, "undefined"), "expect(fit('a')).toBeUndefined()"),
         (TS, "fit('a')", Check("equals", IT + ".size", "1"), "expect(fit('a').size).toBe(1)"),
-        (TS, "fit('a')", Check("equals", IT + ".a[0]", "1"), ").toHaveProperty('a[0]', 1)"),
+        (TS, "fit('a')", Check("equals", IT + ".a[0]", "1"), ").toHaveProperty(['a', 0], 1)"),
         (TS, "fit('a')", Check("equals", IT + ".length", "1"), "(fit('a')).toHaveLength(1)"),
         (TS, "fit('a')", Check("lacks", IT, '"x"'), "expect(fit('a')).not.toContain('x')"),
         (TS, "await fit('a')", Check("equals", IT + ".size", "1"), "const result = await fit"),

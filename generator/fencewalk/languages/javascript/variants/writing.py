@@ -131,8 +131,13 @@ class Writer:
         if whole != look and self._is_typed(whole):
             return on(whole, f"{'to.have.length' if is_chai else 'toHaveLength'}({value})")
         if not self._is_typed(look) and (path := _PATH.fullmatch(look)):
-            matcher = "to.have.deep.nested.property" if is_chai else "toHaveProperty"
-            return on(path[1], f'{matcher}("{path[2].removeprefix(".")}", {value})')
+            dotted = f'"{path[2].removeprefix(".")}"'
+            if is_chai:
+                return on(path[1], f"to.have.deep.nested.property({dotted}, {value})")
+            # An older jest reads no brackets in a path.
+            keys = [one if one.isdigit() else f'"{one}"' for one in re.findall(r"[\w$]+", path[2])]
+            steps = f"[{', '.join(keys)}]" if "[" in dotted else dotted
+            return on(path[1], f"toHaveProperty({steps}, {value})")
         if is_chai:
             return on(look, f"to.{'equal' if is_simple else 'deep.equal'}({value})")
         if value in ("undefined", "null"):

@@ -9,7 +9,7 @@ const MOST_ITEMS = 30;
 const DEEPEST = 7;
 const NAME = /^[A-Za-z_$][\w$]*$/;
 // Methods that a test may call just to look.
-const READER = /^(to(String|JSON|Array|Object)|(get|is|has)[A-Z]\w*|size|keys|values|entries)$/;
+const READER = /^((to|get|is|has)[A-Z]\w*|size|keys|values|entries)$/;
 const BRITTLE = /^(message|stack|constructor|_.*|\$\$.*)$/;
 const MADE_TO_BE_COPIED = ["Array Iterator", "Map Iterator", "Set Iterator", "Generator"];
 
@@ -123,7 +123,8 @@ function* partsOf(look, value, hidden) {
       readers.push([`${look}.${key}()`, 1.3, () => value[key]()]);
     }
   }
-  if (isPlain(value)) yield [`Object.keys(${look})`, 1.6, () => Object.keys(value).filter(isOwnKey)];
+  const keys = () => Object.keys(value).filter(isOwnKey).sort();
+  if (isPlain(value)) yield [`Object.keys(${look}).sort()`, 1.6, keys];
   else yield [`${look}.constructor.name`, 1.8, () => classOf(value)];
   yield* readers;
 }
@@ -168,12 +169,17 @@ function survey(roots, options) {
   return found;
 }
 
+// The last digits of a fraction change with the order of a sum, which is no behaviour.
+const LONG_FRACTION = /\d+\.\d{10,}/g;
+const rounded = (spelled) => spelled.replace(LONG_FRACTION, (digits) => +(+digits).toPrecision(9));
+const bulkOf = (spelled) => Math.min(3, spelled.length / 60) + 2 * (rounded(spelled) !== spelled);
+
 // What a test could assert, by look: its spelling, its cost and its text.
 function sightsOf(found) {
   const sights = new Map();
   for (const [look, { spelled, cost, type, text }] of found) {
     if (spelled === undefined) sights.set(`typeof ${look}`, [`"${type}"`, cost + 1.5, null]);
-    else sights.set(look, [spelled, cost + Math.min(3, spelled.length / 60), text]);
+    else sights.set(look, [spelled, cost + bulkOf(spelled), text]);
   }
   return sights;
 }
@@ -191,8 +197,8 @@ function differences(first, other) {
       if (type !== one.type) sights.set(`typeof ${look}`, [`"${type}"`, one.cost + 1.5, null]);
     } else {
       const spelled = now ? (now.spelled ?? `[${now.kind}]`) : "undefined";
-      const cost = one.cost + Math.min(3, one.spelled.length / 60);
-      if (spelled !== one.spelled) sights.set(look, [spelled, cost, now?.text ?? null]);
+      const cost = one.cost + bulkOf(one.spelled);
+      if (rounded(spelled) !== rounded(one.spelled)) sights.set(look, [spelled, cost, now?.text ?? null]);
     }
   }
   return sights;
