@@ -60,8 +60,8 @@ def test_the_search_is_timed_with_its_gate_and_without_the_grading():
             record.runs[-1].start, record.runs[-1].end = start, end
         return Reviewed("a", Patch("p", "", "right"), record)
 
-    figures = figures_of(plan, gaps, [searching(30), searching(31)])
-    assert [row["search_seconds"] for row in figures.reviews] == [30, 31]
+    figures = figures_of(plan, gaps, [searching(40), searching(41)])
+    assert [row["search_seconds"] for row in figures.reviews] == [40, 41]
     assert counts(figures.shares["all"], "search_in_time") == [(1, 2)]
     assert not Reviewed("a", Patch("p", "", "right"), failed_record()).search_in_time
 

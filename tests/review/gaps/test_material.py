@@ -27,6 +27,6 @@ def test_a_prompt_tells_each_diagnosis_but_not_how_many_inputs_were_tried():
     kinds = get_args(Diagnosis.model_fields["kind"].annotation)
     for kind, inputs in product(kinds, (10, 2000)):
         diagnosis = Diagnosis(kind=kind, inputs=inputs, text=f"Tried {inputs} inputs.")
-        material = Material("python", mutant, "", "", "", [], None, "", None, diagnosis)
+        material = Material("python", mutant, "", "", "", [], None, "", None, None, diagnosis)
         prompts.add(render("triage", gap=material, witnessed=False))
     assert len(prompts) == len(kinds)

@@ -46,7 +46,10 @@ def test_jobs_give_the_same_results_as_in_the_local_sandbox(opened):
         shell("head -c 60000 /dev/zero"),
     ]
     remote, local = (
-        [replace(result, duration=0) for result in opened(name, passed_env={"PASSED": "1"})(*jobs)]
+        [
+            replace(result, duration=0, read=None)
+            for result in opened(name, passed_env={"PASSED": "1"})(*jobs)
+        ]
         for name in ("nebius", "bubblewrap")
     )
     assert (remote[0].exit_code, remote[0].output) == (3, b"out\nerr\n\xff\0")
