@@ -22,7 +22,7 @@ from fencewalk.languages.python.essence import (
 from fencewalk.languages.python.mutate import harmless, mutate_source
 from fencewalk.languages.python.mutate.harmless import asks_environment, is_quiet
 from fencewalk.languages.python.mutate.place import Function, Place, targets_of
-from fencewalk.languages.python.source import Source
+from fencewalk.languages.python.source import Source, last_name
 from fencewalk.languages.survey import (
     DECLARATION,
     QUIET,
@@ -87,7 +87,7 @@ class PythonOutline(Outline):
         return DECLARATION if gives_nothing or essence(node) == _PLAIN_INIT else ""
 
     def effect(self, statements: Block) -> str:
-        statements = [one for one in statements if not _ends_anyway(one.node)]
+        statements = [one for one in statements if not _does_nothing(one.node)]
         quiet, stack = set(), [statement.node for statement in statements]
         while stack:
             place = stack.pop()
@@ -252,10 +252,13 @@ def _is_elif(place: Place) -> bool:
     return is_branch and place.source.data.startswith(b"elif", place.source.span(place.node)[0])
 
 
-def _ends_anyway(place: Place) -> bool:
-    """A `return` of nothing, as a function's last statement."""
-    is_last = isinstance(place.parent, Function) and place.node is place.parent.body[-1]
-    return is_last and essence(place.node) == essence(ast.Return(None))
+def _does_nothing(place: Place) -> bool:
+    """A block for the type checker, or a `return` of nothing as a function's last statement."""
+    node = place.node
+    if isinstance(node, ast.If):
+        return last_name(node.test) == "TYPE_CHECKING" and not node.orelse
+    is_last = isinstance(place.parent, Function) and node is place.parent.body[-1]
+    return is_last and essence(node) == essence(ast.Return(None))
 
 
 def _is_worth_undoing(place: Place) -> bool:
@@ -277,7 +280,8 @@ def _imported(node: ast.AST) -> dict[str, ast.stmt]:
     if isinstance(node, _Import):
         for alias in node.names:
             single = copy.copy(node)
-            single.names = [alias]
+            # `import a as a` only tells a type checker that the name is passed on.
+            single.names = [ast.alias(alias.name) if alias.asname == alias.name else alias]
             found[alias.asname or alias.name] = single
     found.pop("*", None)
     return found
