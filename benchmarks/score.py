@@ -9,12 +9,28 @@ from pathlib import Path
 from benchmarks import pairs
 from benchmarks.pairs import Pair
 from benchmarks.replay import replay
-from benchmarks.timing import print_row
+from benchmarks.tables import add_json_option, provenance, publish
 from fencewalk.record import Record, load
 from fencewalk.record.gaps import OfferedTest
+from fencewalk.site.measurements import Figure, Measurement, Table
+from fencewalk.text import count
 
 GAP_KINDS = ("gap", "unreached", "undone")
 SEARCH_PURPOSES = ("witness", "gate")
+COLUMNS = ("Findings", "With a test", "Review, seconds", "Search, seconds", "Search, plain runs")
+HELD = "They were chosen before any was reviewed, and kept back from development."
+METHOD = """\
+Each change is the whole diff from one release of a PyPI package to the next. A model named the \
+packages, all with quick suites, so this is no random sample. {held} Each review starts with an \
+empty cache and default settings, and is given the interpreter and the test arguments. One that \
+fails keeps its row, and counts as having found nothing. {provenance}
+
+To repeat a row, give its name; with none, these commands repeat them all:
+
+```sh
+python -m benchmarks.releases FOLDER --sample {sample} NAME
+python -m benchmarks.score FOLDER --sample {sample} NAME
+```"""
 
 
 @dataclass
@@ -24,6 +40,8 @@ class Score:
     findings: int = 0
     tests: int = 0
     search_seconds: float = 0
+    # Of the whole review. None if it left no record.
+    seconds: float | None = None
     # Those seconds in runs of the suite. None if the suite never ran.
     search_runs: float | None = None
     differences: int = 0
@@ -39,7 +57,7 @@ def score(pair: Pair, folder: Path, record: Record) -> Score:
     tests = [gap.test for gap in gaps if gap.test]
     seconds = sum(run.end - run.start for run in record.runs if run.purpose in SEARCH_PURPOSES)
     plain = sum(suite.duration for suite in record.suites)
-    result = Score(pair, record.status, len(gaps), len(tests), seconds)
+    result = Score(pair, record.status, len(gaps), len(tests), seconds, record.duration)
     result.search_runs = seconds / plain if plain else None
     result.differences = len(differences)
     if pair.fixed_in:
@@ -62,47 +80,85 @@ def _on_next(pair: Pair, folder: Path, test: OfferedTest) -> str:
     return "broke" if replay(pair, folder, test, "pr") == "passed" else "never passed"
 
 
-def print_ordinary(scores: list[Score]) -> None:
-    _print_head("Ordinary change", "Differences", "Tests that pass on the next release")
-    for each in scores:
-        print_row(*_cells(each), each.differences, _lasting(each.on_next))
-    flagged = sum(each.differences > 0 for each in scores)
+def ordinary_table(scores: list[Score]) -> Table:
     on_next = sum((each.on_next for each in scores), Counter[str]())
-    _print_totals(scores, f"in {_share(flagged, len(scores))}", _lasting(on_next))
+    with_finding = [each for each in scores if each.findings]
+    with_test = sum(each.tests > 0 for each in with_finding)
+    findings, tests = sum(each.findings for each in scores), sum(each.tests for each in scores)
+    seconds = [each.seconds for each in scores if each.seconds is not None]
+    releases = count(len(scores), "ordinary release")
+    figures = [
+        Figure(
+            value=f"{tests} of {findings}",
+            label="findings came with a verified test",
+            sample=f"In {releases} from PyPI. Of those with a finding, "
+            f"{with_test} of {len(with_finding)} got a test.",
+        )
+    ]
+    if seconds:
+        sample = f"On the same releases. The longest took {max(seconds):.0f} s."
+        value = f"{statistics.median(seconds):.0f} s"
+        figures.append(Figure(value=value, label="for the median review", sample=sample))
+    return Table(
+        id="ordinary",
+        title="Ordinary releases",
+        columns=["Release", *COLUMNS, "Differences", "Tests that pass on the next release"],
+        rows=[
+            *([*_cells(each), _lasting(each.on_next)] for each in scores),
+            [*_totals(scores), _lasting(on_next)],
+        ],
+        note="A difference in an ordinary release is presumed to be a false alarm.",
+        figures=figures,
+    )
 
 
-def print_regressions(scores: list[Score]) -> None:
-    _print_head("Regression", "Differences", "A headline's test passes on the fix")
-    for each in scores:
-        print_row(*_cells(each), each.differences, "yes" if each.caught else "no")
-    flagged = sum(each.differences > 0 for each in scores)
+def regression_table(scores: list[Score], ordinary: list[Score]) -> Table:
     caught = sum(each.caught for each in scores)
-    _print_totals(scores, f"in {_share(flagged, len(scores))}", _share(caught, len(scores)))
+    sample = "Bugs that passed their project's tests, and were released."
+    if ordinary:
+        releases = count(len(ordinary), "ordinary release")
+        sample += f" It also questioned {_flagged(ordinary)} of {releases}."
+    return Table(
+        id="regressions",
+        title="Releases with a known regression",
+        columns=["Release", *COLUMNS, "Differences", "Caught"],
+        rows=[
+            *([*_cells(each), "yes" if each.caught else "no"] for each in scores),
+            [*_totals(scores), _share(caught, len(scores))],
+        ],
+        note="Caught: a headline's test fails on the release, and passes on the one with the fix.",
+        figures=[
+            Figure(value=f"{caught} of {len(scores)}", label="regressions caught", sample=sample)
+        ],
+    )
 
 
-def _print_head(first: str, *last: str) -> None:
-    titles = [first, "Findings", "With a test", "Search, seconds", "Search, plain runs", *last]
-    print_row(*titles)
-    print_row("---", *["--:"] * (len(titles) - 1))
-
-
-def _cells(each: Score) -> list[object]:
+def _cells(each: Score) -> list[str]:
     name = f"{each.pair.name} {each.pair.old} to {each.pair.new}"
     if each.status != "complete":
         name += f" ({each.status.replace('_', ' ')})"
+    seconds = "" if each.seconds is None else f"{each.seconds:.0f}"
     runs = "" if each.search_runs is None else f"{each.search_runs:.1f}"
-    return [name, each.findings, each.tests, f"{each.search_seconds:.0f}", runs]
+    counts = [str(each.findings), str(each.tests)]
+    return [name, *counts, seconds, f"{each.search_seconds:.0f}", runs, str(each.differences)]
 
 
-def _print_totals(scores: list[Score], *last: str) -> None:
+def _totals(scores: list[Score]) -> list[str]:
     findings, tests = sum(each.findings for each in scores), sum(each.tests for each in scores)
     ran = [each for each in scores if each.search_runs is not None]
-    seconds = _median([each.search_seconds for each in ran])
-    runs = _median([each.search_runs for each in ran])
-    print_row("**All**", findings, _share(tests, findings), seconds, runs, *last)
-    with_finding = [each for each in scores if each.findings]
-    with_test = sum(each.tests > 0 for each in with_finding)
-    print(f"\nOf the changes with a finding, {_share(with_test, len(with_finding))} got a test.\n")
+    return [
+        "All",
+        str(findings),
+        _share(tests, findings),
+        _median([each.seconds for each in scores if each.seconds is not None]),
+        _median([each.search_seconds for each in ran]),
+        _median([each.search_runs for each in ran]),
+        f"in {_share(_flagged(scores), len(scores))}",
+    ]
+
+
+def _flagged(scores: list[Score]) -> int:
+    return sum(each.differences > 0 for each in scores)
 
 
 def _lasting(results: Counter[str]) -> str:
@@ -119,18 +175,29 @@ def _median(values: list[float]) -> str:
     return f"median {statistics.median(values):.1f}" if values else ""
 
 
-def main(options: argparse.Namespace) -> None:
-    scores = []
+def measure(options: argparse.Namespace) -> Measurement:
+    scores, records = [], []
     for pair in pairs.chosen(options):
         path = pairs.record_path(options, pair)
-        # A review that left no record still counts, as one that found nothing.
-        folder = options.folder / pair.name
-        scores.append(score(pair, folder, load(path)) if path.exists() else Score(pair))
-    if ordinary := [each for each in scores if not each.pair.fixed_in]:
-        print_ordinary(ordinary)
+        if path.exists():
+            records.append(load(path))
+            scores.append(score(pair, options.folder / pair.name, records[-1]))
+        else:  # It still counts, as a review that found nothing.
+            scores.append(Score(pair))
+    ordinary = [each for each in scores if not each.pair.fixed_in]
+    tables = [ordinary_table(ordinary)] if ordinary else []
     if regressions := [each for each in scores if each.pair.fixed_in]:
-        print_regressions(regressions)
+        tables.append(regression_table(regressions, ordinary))
+    held = HELD if options.sample == "held" else "They may have been used in development."
+    if len(scores) < (whole := len(pairs.load(options.sample))):
+        held += f" Only {len(scores)} of the sample's {whole} changes were reviewed."
+    sample = Path(options.sample).name
+    method = METHOD.format(held=held, sample=sample, provenance=provenance(records))
+    return Measurement(title="What does it find?", method=method, tables=tables)
 
 
 if __name__ == "__main__":
-    main(pairs.argument_parser(__doc__).parse_intermixed_args())
+    parser = pairs.argument_parser(__doc__)
+    add_json_option(parser)
+    options = parser.parse_intermixed_args()
+    publish(measure(options), options.json)

@@ -5,8 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks import pairs
+from benchmarks import pairs, score, unaided
 from benchmarks.replay import replay
+from fencewalk.record import save
+from tests.support import records
 from tests.support.projects import commit, git, lean_python, write_files
 
 TESTS = """
@@ -26,6 +28,30 @@ def test_no_package_is_in_both_halves_and_every_requirement_is_pinned():
     for row in rows:
         assert all("==" in requirement for requirement in row.requirements)
         assert bool(row.repro) == bool(row.fixed_in) == (row.kind == "regression")
+
+
+def test_a_review_that_failed_or_left_no_record_stays_in_the_sample(tmp_path):
+    save(records.gap_record(), tmp_path / "good.json")
+    save(records.failed_record(), tmp_path / "bad.json")
+    cases = [("good", 8, 0), ("good", 9, 0), ("good", 8, 1), ("bad", 8, 0), ("lost", 8, 0)]
+    projects = [unaided.Project(name, "", "", "", "", *counts) for name, *counts in cases]
+    [table] = unaided.measure(projects, tmp_path).tables
+    outcomes = [row[-1].split()[-1] for row in table.rows]
+    assert outcomes == ["unaided", "passed", "agree", "failed", "record"]
+    assert table.figures[0].value == "1 of 5"
+
+
+def test_the_figures_are_those_of_the_rows():
+    pair = pairs.Pair("shop", "1", "2", "functions", own_command=[])
+    scores = [
+        score.Score(pair, "complete", findings=4, tests=3, seconds=10, differences=1, caught=True),
+        score.Score(pair, "complete", findings=1, seconds=20),
+        score.Score(pair),
+    ]
+    assert [one.value for one in score.ordinary_table(scores).figures] == ["3 of 5", "15 s"]
+    [caught] = score.regression_table(scores, scores[:2]).figures
+    assert caught.value == "1 of 3"
+    assert "questioned 1 of 2 ordinary releases" in caught.sample
 
 
 @pytest.fixture

@@ -54,8 +54,9 @@ def test_the_record_can_be_downloaded_whole(site, runs):
 @pytest.mark.parametrize(
     ("page", "phrases"),
     [
-        ("index", ["All 8 tests still pass", "Staged example", "A made-up case", "1 of 4"]),
+        ("index", ["All 8 tests still pass", "Staged example", "1 of 2", "1 of 4"]),
         ("results", ["25%", "interval 5–70%", "In a sample of 292", "The samples differ"]),
+        ("results", ["A made-up case", "projects ran", "<b id=planted>", "no record"]),
         ("runs/gap/review", [
             "The tests leave 2 gaps", "real gap in behaviour, 3 of 3", "is it what you meant?",
             "Holds on the correct fix", "now crashes", "1 of 4 missed", "README.md: Not code",

@@ -5,8 +5,9 @@ import pytest
 
 from fencewalk.errors import BadInput
 from fencewalk.site import generate
+from fencewalk.site.measurements import load_measurements
 from fencewalk.site.results import load_case, load_results
-from tests.support.pages import CASE, RESULTS, Page
+from tests.support.pages import CASE, MEASUREMENT, RESULTS, Page
 from tests.support.records import failed_record, save_all
 
 
@@ -30,6 +31,30 @@ def test_a_doubtful_figure_is_refused(tmp_path, old, new, problem):
     (tmp_path / "results.toml").write_text(RESULTS.replace(old, new))
     with pytest.raises(BadInput, match=f"results.toml is not valid.*{problem}"):
         load_results(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "problem"),
+    [
+        ('"Made-up projects."', '""', "figures.0.sample"),
+        (', "no record"', "", "one cell for each column"),
+        ("}]}", "", "Invalid JSON"),
+    ],
+)
+def test_a_doubtful_measurement_is_refused(tmp_path, old, new, problem):
+    (tmp_path / "runs.json").write_text(MEASUREMENT.replace(old, new))
+    with pytest.raises(BadInput, match=f"runs.json is not valid.*{problem}"):
+        load_measurements(tmp_path)
+
+
+def test_a_figure_on_the_front_page_leads_to_its_rows(tmp_path):
+    runs = save_all([failed_record()], tmp_path / "runs")
+    (runs / "results").mkdir()
+    (runs / "results/runs.json").write_text(MEASUREMENT, encoding="utf-8-sig")
+    front = generate(runs, tmp_path / "site")
+    assert "Made-up projects." in Page(front).text
+    assert "results.html#runs" in Page(front).values("href")
+    assert "runs" in Page(front.with_name("results.html")).values("id")
 
 
 def test_files_saved_on_windows_read_the_same(tmp_path):

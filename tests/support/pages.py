@@ -20,6 +20,11 @@ bars = [
     { label = "Another", source = "published", percent = 31, of = 292 },
 ]
 """
+MEASUREMENT = """{"title": "Made-up runs", "method": "On **two** projects.", "tables": [{
+    "id": "runs", "title": "Each project", "columns": ["Project", "Outcome"],
+    "rows": [["<b id=planted>", "ran"], ["shop", "no record"]],
+    "figures": [{"value": "1 of 2", "label": "projects ran", "sample": "Made-up projects."}]
+}]}"""
 CASE = "# A made-up case\n\nNothing checks `visible`.\n\n```python\nreturn None\n```\n"
 HOSTILE = (
     "\"'></code></pre></title><script>alert(1)</script><img src=x onerror=alert(2)> "
@@ -35,6 +40,7 @@ def sample_runs(folder):
         record.story = Story(staged=True, featured=record.id == "gap", group=group, order=order)
     (folder / "results").mkdir(parents=True)
     (folder / "results/results.toml").write_text(RESULTS)
+    (folder / "results/projects.json").write_text(MEASUREMENT)
     (folder / "results/case.md").write_text(CASE)
     return save_all(records, folder)
 

@@ -15,6 +15,7 @@ from fencewalk.errors import BadInput
 from fencewalk.record import Record, json_schema, load
 from fencewalk.record.record import to_json
 from fencewalk.site import front
+from fencewalk.site.measurements import load_measurements
 from fencewalk.site.results import load_case, load_results, load_settings
 from fencewalk.site.review import Review, finding_file
 from fencewalk.site.templates import FOLDER, render
@@ -53,8 +54,10 @@ def lone_review(record: Record) -> Iterator[File]:
 def whole_site(runs: Path) -> Iterator[File]:
     results = load_results(runs / "results")
     case = load_case(runs / "results")
+    measurements = load_measurements(runs / "results")
+    has_results = bool(results or case or measurements)
     repository = load_settings(runs / "site.toml").repository
-    place = Place("../../", has_results=bool(results))
+    place = Place("../../", has_results=has_results)
     cards = []
     best = None
     for record in _records(runs):
@@ -71,18 +74,16 @@ def whole_site(runs: Path) -> Iterator[File]:
     # The leading tour comes last, as it goes on to the others for the lenses that it lacks.
     tours = front.tours_by_lens(cards)
     yield f"runs/{best.record.id}/tour.html", _tour(best, place, tours)
-    place = Place("", has_results=bool(results))
+    place = Place("", has_results=has_results)
     pages = front.shelves_by_page(cards)
     shared = {"place": place, "best": best, "results": results, "pages": pages}
-    yield (
-        "index.html",
-        render("front.html", case=case, tours=tours, repository=repository, **shared),
-    )
+    shared["measurements"] = measurements
+    yield "index.html", render("front.html", tours=tours, repository=repository, **shared)
     for number in range(2, len(pages) + 1):
         yield f"reviews-{number}.html", render("reviews.html", number=number, **shared)
     yield "how-it-works.html", render("how-it-works.html", **shared)
-    if results:
-        yield "results.html", render("results.html", **shared)
+    if has_results:
+        yield "results.html", render("results.html", case=case, **shared)
     yield "record.schema.json", json.dumps(json_schema(), indent=1, sort_keys=True).encode() + b"\n"
     yield from _assets()
 
