@@ -52,6 +52,9 @@ PINS = {
     "missing_package": "assert not lib.can_use()",
     "package_that_was_missing_on_import": "assert not lib.HAS_EXTRA",
     "file_in_the_checkout": "lib.save('export.txt')",
+    "files_in_the_working_folder": (
+        "assert [name for name in os.listdir() if name.endswith('.txt')] in ([], ['export.txt'])"
+    ),
     "file_at_home": "lib.save('~/export.txt')",
     "folder_in_the_checkout": "lib.make('exports')",
 }

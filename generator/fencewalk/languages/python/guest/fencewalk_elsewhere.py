@@ -71,6 +71,9 @@ def start() -> None:
     os.symlink(guest.root, _OTHER_ROOT)
     os.symlink(os.path.expanduser("~"), _OTHER_HOME)
     os.environ["HOME"] = _OTHER_HOME
+    # Nobody's working folder holds just what the repository does.
+    with open(f"notes-{_HOST}.txt", "w"):
+        pass
     time.tzset()
     builtins.__import__, os.getcwd = _import_stand_in, _working_folder
     vars(importlib.util).update(find_spec=_find_spec)
