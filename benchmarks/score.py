@@ -96,7 +96,7 @@ def ordinary_table(scores: list[Score]) -> Table:
         )
     ]
     if seconds:
-        sample = f"On the same releases. The longest took {max(seconds):.0f} s."
+        sample = f"On the same releases, with no model. The longest took {max(seconds):.0f} s."
         value = f"{statistics.median(seconds):.0f} s"
         figures.append(Figure(value=value, label="for the median review", sample=sample))
     return Table(
@@ -117,7 +117,7 @@ def regression_table(scores: list[Score], ordinary: list[Score]) -> Table:
     sample = "Bugs that passed their project's tests, and were released."
     if ordinary:
         releases = count(len(ordinary), "ordinary release")
-        sample += f" It also questioned {_flagged(ordinary)} of {releases}."
+        sample += f" False alarms: in {_flagged(ordinary)} of {releases}."
     return Table(
         id="regressions",
         title="Releases with a known regression",

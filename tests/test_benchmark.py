@@ -51,7 +51,7 @@ def test_the_figures_are_those_of_the_rows():
     assert [one.value for one in score.ordinary_table(scores).figures] == ["3 of 5", "15 s"]
     [caught] = score.regression_table(scores, scores[:2]).figures
     assert caught.value == "1 of 3"
-    assert "questioned 1 of 2 ordinary releases" in caught.sample
+    assert "False alarms: in 1 of 2 ordinary releases" in caught.sample
 
 
 @pytest.fixture
