@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fencewalk.languages.variants import NEW_CALL, WARNING, Function, Observation, Varier
+from fencewalk.record.differences import Sort
 from fencewalk.search.contrast import is_empty
 from fencewalk.search.leads import Lead, lead_of
 from fencewalk.search.notebook import Entry, Notebook
 
 Place = tuple[str, int]
-Sort = Literal["suspect", "intended", "listed"]
 Shift = Literal["crashes", "refuses", "accepts", "loses", "alters"]
 # An input further than this from the tests' own is one that no caller could mean.
 SENSIBLE = 2.3
@@ -68,12 +68,7 @@ class _Sorter:
             line for entry in compared if entry not in self._leads for line in entry.on_change.lines
         )
         # The tests' own inputs that behave in a new way, or that need the new code to run at all.
-        self._shown = [
-            entry
-            for entry in notebook.entries.values()
-            if entry.variant.is_own
-            if entry.on_base and _differs(notebook, entry)
-        ]
+        self._shown = [one for one in compared if one.variant.is_own and notebook.differs(one)]
 
     def sorted(self) -> list[Shifted]:
         groups: dict[tuple[Sort, str, Shift, Function], list[tuple[Lead, Place]]] = defaultdict(
@@ -134,7 +129,7 @@ class _Sorter:
         self, entry: Entry, shift: Shift, function: Function, cause: Place
     ) -> tuple[Sort, str]:
         near = [one for one in self._shown if cause in one.on_change.lines]
-        if any(self._shows(one, entry, function) for one in near):
+        if any(self._shows(one, entry) for one in near):
             return "intended", "The change's own tests show this."
         thrown = entry.on_change.thrown
         is_new_check = shift == "refuses" and bool(thrown and thrown.place in self._intent.lines)
@@ -156,7 +151,7 @@ class _Sorter:
             return "intended", "The change's description or docs name this function."
         return "listed", "No test of the change shows this."
 
-    def _shows(self, shown: Entry, entry: Entry, function: Function) -> bool:
+    def _shows(self, shown: Entry, entry: Entry) -> bool:
         """Whether a test's own input changed in the same way, for the same kinds of value."""
         assert shown.on_base and entry.on_base
         if _name(shown.on_change) != _name(entry.on_change):
@@ -178,11 +173,6 @@ class _Sorter:
 
 def _agree(one: dict[str, type], other: dict[str, type]) -> bool:
     return all(one[name] is other[name] for name in one.keys() & other.keys())
-
-
-def _differs(notebook: Notebook, entry: Entry) -> bool:
-    assert entry.on_base
-    return notebook.contrast(entry, entry.on_change, entry.on_base) is not None
 
 
 def _name(seen: Observation) -> str:

@@ -37,7 +37,7 @@ def kills(notebook: Notebook, goal: Goal, entries: Iterable[Entry]) -> list[Lead
     """Best first. A test of what the base does too is safer than one that pins the change."""
     found = []
     for entry in entries:
-        is_new = bool(entry.on_base and notebook.contrast(entry, entry.on_change, entry.on_base))
+        is_new = notebook.differs(entry)
         for rank, target in enumerate(goal.targets):
             if other := entry.on_mutants.get(target.mutation):
                 extra = 0.15 * min(rank, 4) + 0.3 * is_new

@@ -153,9 +153,13 @@ class Notebook:
         is_meant = thrown.is_deliberate or (is_expected and not entry.variant.edits)
         return is_meant and thrown.code is None
 
+    def differs(self, entry: Entry) -> bool:
+        """Whether it has been seen to do something else on the base."""
+        return bool(entry.on_base and self.contrast(entry, entry.on_change, entry.on_base))
+
     def is_as_before(self, entry: Entry) -> bool:
         """Whether it has been seen to do the same on the base."""
-        return bool(entry.on_base and not self.contrast(entry, entry.on_change, entry.on_base))
+        return bool(entry.on_base) and not self.differs(entry)
 
     def is_steady(self, entry: Entry, contrast: Contrast) -> bool:
         return contrast.check.look in self._steady[function_of(entry.script.test)]
