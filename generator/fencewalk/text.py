@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import AnyStr
 
 from unidiff.patch import PatchSet
 
@@ -68,6 +69,12 @@ def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def shared_start(one: AnyStr, other: AnyStr) -> int:
+    """The length of what both start with."""
+    size = min(len(one), len(other))
+    return next((at for at in range(size) if one[at] != other[at]), size)
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -52,6 +52,16 @@ def test_nothing_that_a_test_should_pin(one, other, noise):
     assert checks(one, other, noise) == []
 
 
+def test_an_echoed_argument_is_checked_only_where_nothing_else_tells():
+    def best(other):
+        return contrasts(VARIER, order, other, {IT}, 'Order("tea", 2)')[0].check.look
+
+    order = gives(1, name="tea", total=90)
+
+    assert best(crashes()) == f"{IT}.total"
+    assert best(gives(1, name="", total=90)) == f"{IT}.name"
+
+
 def test_a_long_text_is_checked_by_a_piece_of_it():
     plain, with_offer = PAGE.replace("{}", ""), PAGE.replace("{}", "<b>Half price</b>")
     [check] = checks(gives(with_offer), gives(plain))

@@ -11,7 +11,7 @@ from fencewalk.record.gaps import MutantInfo, MutantStatus
 from fencewalk.render.markdown import one_line
 from fencewalk.render.view import FindingView, View
 from fencewalk.render.wording import KINDS, note_caption
-from fencewalk.text import printable
+from fencewalk.text import printable, shared_start
 
 Level = Literal["notice", "warning", "failure"]
 
@@ -186,8 +186,8 @@ def stryker(view: View) -> dict[str, Any]:
 def _mutant(mutant: MutantInfo) -> dict[str, Any]:
     """The record has whole lines; a viewer underlines only what differs."""
     before, after = mutant.before, mutant.after
-    start = _shared_start(before, after)
-    tail = _shared_start(before[start:][::-1], after[start:][::-1])
+    start = shared_start(before, after)
+    tail = shared_start(before[start:][::-1], after[start:][::-1])
     if start + tail == len(before):
         # A pure insertion, as in `>` to `>=`, takes in a neighbour to have something to show.
         start, tail = (start - 1, tail) if start else (start, max(tail - 1, 0))
@@ -205,11 +205,6 @@ def _mutant(mutant: MutantInfo) -> dict[str, Any]:
         "statusReason": mutant.reason,
         "killedBy": mutant.caught_by,
     }
-
-
-def _shared_start(one: str, other: str) -> int:
-    size = min(len(one), len(other))
-    return next((index for index in range(size) if one[index] != other[index]), size)
 
 
 def _position(first_line: int, passed: str) -> dict[str, int]:

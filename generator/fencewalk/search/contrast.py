@@ -16,13 +16,15 @@ from fencewalk.languages.variants import (
     Thrown,
     Varier,
 )
+from fencewalk.text import shared_start
 
 # A longer string is checked by a piece of it.
 WHOLE_TEXT = 70
 MAX_SPELLED = 240
 SHOWN_CHARACTERS = 80
 # Where the other run throws, any look would tell, so only the first few are weighed.
-NEAREST_LOOKS = 8
+NEAREST_LOOKS = 12
+ECHO = 1.5
 _EMPTY = re.compile(r"None|null|undefined|''|\"\"|\[\]|\{\}|\(\)")
 _NOTHING = ("None", "undefined")
 _SQL = re.compile(r"\s*(SELECT|INSERT|UPDATE|DELETE|CREATE) .*\b(FROM|INTO|SET|TABLE)\b", re.DOTALL)
@@ -42,14 +44,25 @@ class Contrast:
 
 
 def contrasts(
-    varier: Varier, one: Observation, other: Observation, noise: Collection[str]
+    varier: Varier, one: Observation, other: Observation, noise: Collection[str], code: str = ""
 ) -> list[Contrast]:
-    """Cheapest first. `noise` are the looks that differ by themselves; "" for what is thrown."""
+    """Cheapest first. `noise` are the looks that differ by themselves; "" for what is thrown.
+
+    `code` is the script's. A look at one of its own arguments comes after the others.
+    """
     found = [] if "" in noise else _contrasts(varier, one, other)
     return sorted(
         (each for each in found if each.check.look not in noise or not each.check.look),
-        key=lambda each: each.cost,
+        key=lambda each: each.cost + ECHO * is_echo(each.check, code),
     )
+
+
+def is_echo(check: Check, code: str) -> bool:
+    """Whether it only finds, in an attribute, a value that the script gave."""
+    if check.kind != "equals" or not re.search(r"\.\w+$", check.look):
+        return False
+    value = re.escape(check.value.replace('"', "'"))
+    return bool(re.search(rf"[(=,:] ?u?{value} ?[,)}}]", code.replace('"', "'")))
 
 
 def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator[Contrast]:
@@ -59,8 +72,9 @@ def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator
         is_checked = "Assertion" in other.thrown.name
         yield Contrast(Check("runs"), 0.5 if is_checked else 2.5, outcome(one), outcome(other))
         for look, sight in itertools.islice(one.seen.items(), NEAREST_LOOKS):
-            # That a call gives nothing says less than any other look.
+            # That a call gives nothing says less than any other look, and an empty part little.
             cost = _cost(look, sight) + 2.6 * (sight.spelled in _NOTHING)
+            cost += 0.7 * (look != IT and (is_empty(sight) or sight.spelled.lower() == "false"))
             if cost < math.inf:
                 check = Check("equals", look, sight.spelled)
                 yield Contrast(check, cost, outcome(one), outcome(other))
@@ -115,10 +129,7 @@ def _cost(look: str, sight: Sight) -> float:
 
 def telling_piece(text: str, other: str) -> str:
     """A short run of whole words that `text` has where the two part, and `other` has nowhere."""
-    at = next(
-        (n for n, pair in enumerate(zip(text, other, strict=False)) if pair[0] != pair[1]),
-        len(other),
-    )
+    at = shared_start(text, other)
     edges = [0, *(found.end() for found in re.finditer(r"\w+|\W", text))]
     start = max(0, max(place for place, edge in enumerate(edges) if edge <= at) - 1)
     for reach in range(2, 30):

@@ -1,7 +1,7 @@
 """Closes gaps with what the search found: it proposes tests, and the gate decides."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from fencewalk.languages.variants import Varier
@@ -11,6 +11,7 @@ from fencewalk.review.bench import Bench
 from fencewalk.review.gaps.findings import kind_of, undone
 from fencewalk.review.mutant import Gap, Mutant
 from fencewalk.review.offer import Draft, judge_drafts
+from fencewalk.review.search import MAX_GAPS
 from fencewalk.search.goals import Goal
 from fencewalk.search.leads import Lead
 from fencewalk.search.loop import Search
@@ -20,6 +21,14 @@ from fencewalk.text import count, utf8
 # If the gate refuses a gap's best test, the next best gets a turn.
 ATTEMPTS = 2
 MAX_TESTS = 16
+_NO_FUNCTION = Diagnosis(
+    kind="not_reached",
+    inputs=0,
+    text="No function holds or uses this line, so no call was varied.",
+)
+_NO_TURN = Diagnosis(
+    kind="cut_short", inputs=0, text=f"The search takes only the {MAX_GAPS} worst gaps."
+)
 # What a test is for, by the family of the mutant that it kills.
 _PURPOSES = {
     "boundary": "the exact boundary of {}",
@@ -32,8 +41,16 @@ _PURPOSES = {
 QUOTED_CHARACTERS = 56
 
 
-def close_gaps(bench: Bench, search: Search, goals: Mapping[Gap, Goal]) -> list[Gap]:
-    """Fills the findings in place. Returns the gaps that became part of another."""
+def close_gaps(
+    bench: Bench, search: Search, goals: Mapping[Gap, Goal], gaps: Sequence[Gap] = ()
+) -> list[Gap]:
+    """Fills the findings in place. Returns the gaps that became part of another.
+
+    `gaps` are all that the search was given, with a goal or without.
+    """
+    for rank, gap in enumerate(gaps):
+        if gap not in goals:
+            gap.finding.diagnosis = (_NO_FUNCTION if rank < MAX_GAPS else _NO_TURN).model_copy()
     closing = _Closing(search, goals)
     for _ in range(ATTEMPTS):
         chosen = closing.choose()
