@@ -4,7 +4,7 @@ The search itself (`fencewalk.search`) chooses what to try, compares what it see
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -21,6 +21,8 @@ EXPECTED = "__expected__"
 WARNING = "__warning__"
 # The technique of a rewrite that calls the function outright.
 NEW_CALL = "a new call"
+# And of one that calls it by its signature on the base.
+OLD_CALL = "a call by the old signature"
 
 Value: TypeAlias = (
     "str | bytes | int | float | bool | list[Value] | tuple[Value, ...] | dict[Value, Value] | None"
@@ -54,6 +56,8 @@ class Function:
     is_new: bool = False
     # Where it stands in the base's file, if that is known.
     lines_before: range = range(0)
+    # By a parameter's or an attribute's name: the values that it compares that with.
+    expected: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -136,6 +140,8 @@ class Observation:
     lines: frozenset[tuple[str, int]] = frozenset()
     # Anything that tells one way through the functions from another, such as pairs of lines.
     branches: frozenset[int] = frozenset()
+    # Anything that tells one kind of argument to them from another, such as None from a string.
+    kinds: frozenset[str] = frozenset()
     # The two sides of comparisons that they made.
     compared: tuple[tuple[Value, Value], ...] = ()
     # The strings and numbers that their variables held, also inside small containers. Optional.
@@ -215,6 +221,14 @@ class Varier(ABC):
         A call repeated or dropped, an argument left out, another member of an enum, or a call to
         the function itself where the script makes none.
         """
+
+    def clues(self, mutation: Mutation) -> list[Value]:
+        """The constants that bear on it, the nearest first."""
+        return []
+
+    def identity(self, script: Script) -> Hashable:
+        """The same for two scripts that must do the same, though they stand in different tests."""
+        return script
 
     @abstractmethod
     def shortened(self, script: Script) -> list[str]:

@@ -1,10 +1,11 @@
 """Sets the search to work on one suite: its goals, the tests to start from, and its allowance."""
 
+import bisect
 import math
 import re
 import zlib
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from fencewalk.errors import FencewalkError
 from fencewalk.languages.interface import Mutation
@@ -22,6 +23,7 @@ from fencewalk.search.goals import Goal, Target
 from fencewalk.search.hints import words_of
 from fencewalk.search.loop import Search
 from fencewalk.search.request import Request
+from fencewalk.search.turns import in_turn
 from fencewalk.text import split_lines, utf8
 
 # The search gets this much processor time, or this many plain runs of the scope if that is more.
@@ -31,6 +33,7 @@ PLAIN_RUNS = 7
 BUDGET_SHARE = 0.6
 MAX_GAPS = 40
 MAX_FUNCTIONS = 60
+MAX_OWN_TESTS = 40
 HEADLINE_WEIGHT = 2
 
 
@@ -56,15 +59,17 @@ def run_search(
     change, varier = suite.change, suite.project.varier
     assert varier
     seeds = _Seeds(suite, functions, traced)
-    goals = {}
+    texts, goals = {one: _text_of(suite, one) for one in functions}, {}
     for rank, gap in enumerate(gaps[:MAX_GAPS]):
-        if goal := _goal_for(gap, functions, seeds):
+        if goal := _goal_for(gap, texts, seeds):
             goals[gap] = goal
             goal.weight = HEADLINE_WEIGHT if rank < MAX_HEADLINES else 1
     lines = frozenset((file.path, line) for file in suite.sources for line in file.lines)
-    old = [one for one in functions if not one.is_new][:MAX_FUNCTIONS]
+    # A new function is compared through its callers.
+    compared = [one for one in functions if not one.is_new or seeds.entering(one)]
+    compared = sorted(compared, key=lambda one: one.is_new)[:MAX_FUNCTIONS]
     # Together they weigh as much as the gaps do.
-    weight = max(1, sum(goal.weight for goal in goals.values())) / max(1, len(old))
+    weight = max(1, sum(goal.weight for goal in goals.values())) / max(1, len(compared))
     kept_back = bench.remaining * (1 - BUDGET_SHARE)
 
     def edits_for(mutation: Mutation) -> Edits:
@@ -72,8 +77,9 @@ def run_search(
 
     request = Request(
         gaps=list(goals.values()),
-        changes=[Goal([one], seeds.best([one]), (), weight, lines) for one in old],
-        functions={one: _text_of(suite, one) for one in functions},
+        changes=[Goal([one], seeds.best([one]), (), weight, lines) for one in compared],
+        own_tests=seeds.own()[:MAX_OWN_TESTS],
+        functions=texts,
         intent=Intent(lines, purpose.told, purpose.is_tidying, purpose.tidied),
         base=suite.versions.new_tests(),
         edits=change.secrets.decoy_edits("search"),
@@ -95,7 +101,8 @@ def run_search(
     return search, goals
 
 
-def _goal_for(gap: Gap, functions: Sequence[Function], seeds: "_Seeds") -> Goal | None:
+def _goal_for(gap: Gap, functions: Mapping[Function, str], seeds: "_Seeds") -> Goal | None:
+    """`functions` are all that the change edits, with their texts."""
     infos = [mutant.info for mutant in gap.mutants]
     around = [
         one
@@ -117,7 +124,15 @@ def _goal_for(gap: Gap, functions: Sequence[Function], seeds: "_Seeds") -> Goal 
         for one in gap.mutants
     ]
     lines = frozenset([(gap.lead.info.path, gap.lead.info.line)])
-    return Goal(around, seeds.best(around, reaching), targets, lines=lines)
+    names = "|".join(re.escape(one.name.rpartition(".")[2]) for one in around)
+    callers = [
+        one
+        for one, text in functions.items()
+        if one not in around and re.search(rf"\b({names})\b", text)
+    ]
+    is_entered = any(map(seeds.entering, around))
+    tests = seeds.best(around if is_entered else [*around, *callers], reaching)
+    return Goal(around, tests, targets, lines=lines, callers=() if is_entered else callers)
 
 
 def _text_of(suite: Suite, function: Function) -> str:
@@ -135,6 +150,25 @@ class _Seeds:
         self._entering = {
             one: reach[one.entrance].tests for one in functions if one.entrance in reach
         }
+
+    def entering(self, function: Function) -> Collection[str]:
+        return self._entering.get(function, ())
+
+    def own(self) -> list[str]:
+        """Those that enter a changed function, and whose name stands next to an edited line."""
+        tests = {test for found in self._entering.values() for test in found} & self._trusted
+        rows = []
+        for file in self._suite.versions.files("test"):
+            lines = split_lines(utf8(file.after))
+            by_line = defaultdict(list)
+            for test in sorted(one for one in tests if file_of(one) == file.path):
+                name = re.split("::| > ", function_of(test))[-1]
+                by_line[next((n for n, one in enumerate(lines, 1) if name in one), 0)].append(test)
+            starts = sorted(by_line)
+            # A table stands above its test, and a body below its name.
+            places = {bisect.bisect(starts, line) - step for line in file.lines for step in (0, 1)}
+            rows += [by_line[start][::-1] for place, start in enumerate(starts) if place in places]
+        return list(in_turn(rows))
 
     def best(self, functions: Sequence[Function], reaching: Iterable[str] = ()) -> list[str]:
         """Those that reach the line, or else enter the function, or else are for its file."""

@@ -6,24 +6,39 @@ import random
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
-from fencewalk.languages.variants import NEW_CALL, Function, Knob, Rewrite, Script, Value, Varier
+from fencewalk.languages.variants import (
+    NEW_CALL,
+    OLD_CALL,
+    Function,
+    Knob,
+    Rewrite,
+    Script,
+    Value,
+    Varier,
+)
 from fencewalk.record.base import file_of
+from fencewalk.search.aimed import aimed
 from fencewalk.search.goals import ELSEWHERE, Goal
 from fencewalk.search.hints import Hints, Vocabulary
 from fencewalk.search.notebook import Entry, Notebook, Variant
 from fencewalk.search.strings import shorter_strings
+from fencewalk.search.turns import in_turn
 from fencewalk.search.values import variations
 
 MAX_PARENTS = 14
 MAX_KNOBS = 16
 MAX_COST = 5.5
+# Of a gap, so many mutants give clues.
+CLUE_TARGETS = 3
 # Each child of a parent, and each edit of one kind, makes the next wait: others get a turn.
 PARENT_FATIGUE = 0.02
 KIND_FATIGUE = 0.12
 # An option that the function never names seldom reaches it.
 UNRELATED = 1.3
+SWITCH = 0.4
 FUTILITY = 2.5
 USUAL_WAIT = 1.3
 
@@ -44,7 +59,8 @@ class Breeder:
             for function, text in sources.items()
         }
         # The edits not yet tried, the next one last.
-        self._waiting: dict[tuple[Script, Function], list[_Edit]] = {}
+        self._waiting: dict[tuple[Script, Goal], list[_Edit]] = {}
+        self._clues: dict[Goal, list[Value]] = {}
         self._children: dict[Script, int] = {}
 
     def learn(self) -> None:
@@ -64,11 +80,13 @@ class Breeder:
             ranked = [entry for entry in ranked if goal.enters(entry)]
         else:  # Any object of the right class would be a way in.
             ranked = [entry for entry in ranked[: 20 * MAX_PARENTS] if self._edits(goal, entry)]
+            ranked.sort(key=lambda entry: self._cheapest_call(goal, entry))
         # A parent's edits are made only once its turn could have come.
         queue = [
             (self._standing(goal, one), rank, False)
             for rank, one in enumerate(ranked[:MAX_PARENTS])
         ]
+        heapq.heapify(queue)
         while queue:
             _, rank, is_ready = heapq.heappop(queue)
             entry = ranked[rank]
@@ -81,6 +99,10 @@ class Breeder:
             if edits:
                 key = self._standing(goal, entry) + wait(edits[-1]) - USUAL_WAIT
                 heapq.heappush(queue, (key, rank, True))
+
+    def _cheapest_call(self, goal: Goal, entry: Entry) -> float:
+        calls = [one.rewrite for one in self._edits(goal, entry)]
+        return min((one.cost for one in calls if one.technique == NEW_CALL), default=MAX_COST)
 
     def _wait(self, entry: Entry, edit: _Edit) -> float:
         return edit.wait + FUTILITY * self._notebook.futility(entry.script.test, edit.place)
@@ -125,35 +147,52 @@ class Breeder:
 
     def _edits(self, goal: Goal, entry: Entry) -> list[_Edit]:
         distance, function = goal.approach(entry)
-        if (entry.script, function) not in self._waiting:
+        if (entry.script, goal) not in self._waiting:
             edits = [
                 _Edit(one.cost + self._is_unrelated(one, function) * UNRELATED / 2, one, one.words)
                 for one in self._varier.rewrites(entry.script, function)
-                if distance < ELSEWHERE or one.technique == NEW_CALL
+                if distance < ELSEWHERE or one.technique in (NEW_CALL, OLD_CALL)
             ]
-            edits += self._new_values(entry, function) if distance < ELSEWHERE else ()
+            edits += self._new_values(entry, goal)
             room = MAX_COST - entry.variant.cost
-            self._waiting[entry.script, function] = [e for e in edits if e.rewrite.cost <= room]
-        return self._waiting[entry.script, function]
+            self._waiting[entry.script, goal] = [e for e in edits if e.rewrite.cost <= room]
+        return self._waiting[entry.script, goal]
+
+    def _clues_of(self, goal: Goal) -> list[Value]:
+        if goal not in self._clues:
+            found = [self._varier.clues(one.mutation) for one in goal.targets[:CLUE_TARGETS]]
+            self._clues[goal] = list(in_turn(found))
+        return self._clues[goal]
 
     def _is_unrelated(self, rewrite: Rewrite, function: Function) -> bool:
         return bool(rewrite.words) and self._words[function].isdisjoint(rewrite.words.split())
 
-    def _new_values(self, entry: Entry, function: Function) -> Iterator[_Edit]:
+    def _new_values(self, entry: Entry, goal: Goal) -> Iterator[_Edit]:
+        """Where the script does not get to the function, only a switch is likely to lead there."""
+        function, clues = goal.approach(entry)[1], self._clues_of(goal)
         script, luck = entry.script, random.Random(f"{entry.script.code} {function.name}")
         seen = entry.on_change
-        delays = [(self._delay(knob, entry, function), knob) for knob in self._varier.knobs(script)]
+        knobs = [
+            replace(knob, likely=(*function.expected.get(knob.name, ()), *knob.likely))
+            for knob in self._varier.knobs(script)
+            if goal.enters(entry) or isinstance(knob.value, bool)
+        ]
+        delays = [(self._delay(knob, entry, function), knob) for knob in knobs]
         luck.shuffle(delays)
         for delay, knob in sorted(delays, key=lambda pair: pair[0])[:MAX_KNOBS]:
             borrowed = self._vocabulary.given_to(knob.name, knob.value)
             words = self._words[function]
             # What the function looks for is no use in a value that never gets to it.
-            hints = Hints(function.constants, seen.compared, borrowed, seen.received, words)
+            hints = Hints(
+                (*clues[:8], *function.constants), seen.compared, borrowed, seen.received, words
+            )
             hints = hints if delay < UNRELATED else Hints(borrowed=borrowed)
             # A knob with no name goes by the code before it.
             place = knob.name or script.code[: knob.start][-12:]
             kinds: Counter[str] = Counter()
-            for one in variations(knob, hints, luck)[: None if delay < UNRELATED else 8]:
+            others = variations(knob, hints, luck)[: None if delay < UNRELATED else 8]
+            others += aimed(knob.value, clues, seen, luck) if delay < UNRELATED else ()
+            for one in others:
                 if code := self._with(script, knob, one.value):
                     name = one.words.replace("{}", knob.name if len(knob.name) > 2 else "input")
                     # Few callers would empty a setting that they could leave alone.
@@ -170,8 +209,8 @@ class Breeder:
             return -0.8
         if knob.name in self._words[function]:
             return -0.4
-        if knob.start == knob.end:
-            return UNRELATED
+        if knob.start == knob.end:  # A switch has only one other value, so it is soon tried.
+            return SWITCH if isinstance(knob.value, bool) else UNRELATED
         return 0 if _arrives(knob.value, entry.on_change.received) else UNRELATED / 2
 
     def _with(self, script: Script, knob: Knob, value: Value) -> str:

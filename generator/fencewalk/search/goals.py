@@ -9,6 +9,8 @@ from fencewalk.search.notebook import Entry
 
 # The distance of a script that does not even enter the function.
 ELSEWHERE = 4.0
+# And of one that enters only a function which calls it.
+AT_THE_DOOR = 2.5
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Goal:
     weight: float = 1
     # The changed lines that it is about.
     lines: frozenset[tuple[str, int]] = frozenset()
+    # Other changed functions, which name one of `functions`.
+    callers: Sequence[Function] = ()
     _wanted: dict[Function, list[int]] = field(default_factory=dict)
     _distances: dict[Entry, tuple[float, Function]] = field(default_factory=dict)
 
@@ -42,7 +46,8 @@ class Goal:
         """How far a script is from the goal, and the function through which it gets there."""
         if entry not in self._distances:
             ways = [(self._distance(entry, one), one) for one in self.functions if one in entry.ran]
-            elsewhere = ELSEWHERE, self.functions[0]
+            ways += [(AT_THE_DOOR, one) for one in self.callers if one in entry.ran]
+            elsewhere = ELSEWHERE, min((*self.functions, *self.callers), key=_is_private)
             self._distances[entry] = min(ways, key=lambda way: way[0], default=elsewhere)
         return self._distances[entry]
 
@@ -62,3 +67,8 @@ class Goal:
         # The nearer that it came from above, the fewer branches are left to flip.
         before = [line for line in ran if line < min(wanted)]
         return 1 + min(1, (min(wanted) - max(before, default=0)) / 10)
+
+
+def _is_private(function: Function) -> bool:
+    name = function.name.rpartition(".")[2]
+    return name.startswith(("_", "#")) and not name.endswith("__")

@@ -3,21 +3,19 @@
 Its work is counted in processor time, which a busy machine does not inflate.
 """
 
-import itertools
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from fencewalk.languages.interface import Mutation, RunJobs
-from fencewalk.languages.variants import Script, Varier
+from fencewalk.languages.variants import OLD_CALL, Varier
 from fencewalk.record.base import file_of
 from fencewalk.search.breeder import Breeder
 from fencewalk.search.differences import Shifted, sort_differences
 from fencewalk.search.goals import Goal, Target
-from fencewalk.search.hints import T
 from fencewalk.search.leads import GOOD, Lead, kills
 from fencewalk.search.notebook import Entry, Notebook, Variant
 from fencewalk.search.request import Request
 from fencewalk.search.rounds import Round, Rounds
+from fencewalk.search.turns import in_turn
 
 # Of the allowance, for each round that tries new inputs. The first runs the tests' own.
 SHARES = (0.2, 0.2, 0.18, 0.16, 0.12)
@@ -51,7 +49,7 @@ class Search:
         self._request = request
         self._breeder = Breeder(varier, self.notebook, request.functions)
         self._rounds = Rounds(varier, self.notebook, request, run)
-        self._sent: set[Script] = set()
+        self._sent: set[Hashable] = set()
         self._shrunk: set[Entry] = set()
         # Made for the last round, which did not get to them.
         self._left_over: list[Variant] = []
@@ -110,7 +108,7 @@ class Search:
         self.was_cut_short |= not self._request.may_go_on()
         if self.was_cut_short:
             return
-        targets = _in_turn(self._wanted(goal) for goal in self._request.gaps)
+        targets = in_turn(self._wanted(goal) for goal in self._request.gaps)
         plan = Round(
             seconds,
             variants,
@@ -124,16 +122,17 @@ class Search:
         self._leads, self._differences = {}, None
 
     def _seeds(self) -> list[Variant]:
-        """Each goal's tests in turn, as they are."""
+        """The change's own tests and each goal's, in turn, as they are."""
         goals = [*self._request.gaps, *self._request.changes]
         files: set[str] = set()
         rows = []
-        for test in dict.fromkeys(_in_turn(goal.tests[:SEED_TESTS] for goal in goals)):
+        wanted = [self._request.own_tests, *(goal.tests[:SEED_TESTS] for goal in goals)]
+        for test in dict.fromkeys(in_turn(wanted)):
             has_room = len(files) < MAX_SEED_FILES or file_of(test) in files
             if scripts := self.varier.scripts(test) if has_room else []:
                 rows.append([Variant(script, script) for script in scripts])
                 files.add(file_of(test))
-        return list(_in_turn(rows))[:MAX_INPUTS]
+        return list(in_turn(rows))[:MAX_INPUTS]
 
     def _children(self, seconds: float) -> list[Variant]:
         """Each goal that is still open gets its share of the round."""
@@ -154,20 +153,21 @@ class Search:
                 if (left <= 0 and len(row) >= FEWEST_INPUTS) or len(row) >= most:
                     break
             rows.append(row)
-        return [*waiting, *_in_turn(rows)]
+        return [*waiting, *in_turn(rows)]
 
     def _shortened(self, rows: int = 0) -> list[Variant]:
         """Shorter forms of the best scripts so far."""
         entries = [lead.entry for lead in self._best_leads(rows) if lead.entry not in self._shrunk]
         self._shrunk |= set(entries)
         shorter = [self._unsent(self._breeder.shrunk(one.variant))[:MAX_CUTS] for one in entries]
-        return list(_in_turn(shorter))
+        return list(in_turn(shorter))
 
     def _unsent(self, variants: Iterable[Variant]) -> list[Variant]:
         found = []
         for variant in variants:
-            if variant.script not in self._sent and variant.script not in self.notebook.entries:
-                self._sent.add(variant.script)
+            identity = self.varier.identity(variant.script)
+            if identity not in self._sent and variant.script not in self.notebook.entries:
+                self._sent.add(identity)
                 found.append(variant)
         return found
 
@@ -202,7 +202,8 @@ class Search:
         entries = [
             entry
             for entry in self.notebook.entries.values()
-            if self._request.changes and entry.ran and entry.script not in done
+            if self._request.changes and entry.script not in done
+            if entry.ran or any(edit.technique == OLD_CALL for edit in entry.variant.edits)
             if not (only_shortened and entry.variant.parent)
         ]
         return sorted(entries, key=lambda one: (one not in best, _dullness(one)))[:MAX_INPUTS]
@@ -235,13 +236,3 @@ def _dullness(entry: Entry) -> float:
     variant, thrown = entry.variant, entry.on_change.thrown
     is_crash = bool(thrown and not (thrown.is_misuse or thrown.is_deliberate))
     return variant.cost + 0.3 * min(entry.sameness, 4) - is_crash - 0.5 * variant.is_own
-
-
-def _in_turn(rows: Iterable[Iterable[T]]) -> Iterator[T]:
-    """The first of each, then the second of each."""
-    waiting = deque(map(iter, rows))
-    while waiting:
-        row = waiting.popleft()
-        for one in itertools.islice(row, 1):
-            yield one
-            waiting.append(row)

@@ -75,7 +75,7 @@ class Entry:
     on_change: Observation
     # The lines that it ran, in each changed function that it entered.
     ran: dict[Function, set[int]]
-    # How many took the same way through the changed code before it.
+    # How many took the same way through the changed code before it, with such arguments.
     sameness: int = 0
     # It showed something new, so it is worth varying further.
     is_parent: bool = False
@@ -96,7 +96,7 @@ class Notebook:
         self.entries: dict[Script, Entry] = {}
         self._varier, self._forbidden = varier, forbidden
         self._owners = {(one.path, line): one for one in functions for line in one.lines}
-        self._ways: Counter[frozenset[int]] = Counter()
+        self._ways: Counter[object] = Counter()
         self._infections: Counter[Mutation] = Counter()
         self._effects: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0])
         self._contrasts: dict[object, tuple[Contrast | None, Observation, Observation]] = {}
@@ -116,7 +116,8 @@ class Notebook:
         ran: dict[Function, set[int]] = {}
         for place in seen.lines & self._owners.keys():
             ran.setdefault(self._owners[place], set()).add(place[1])
-        entry = self.entries[variant.script] = Entry(variant, seen, ran, self._ways[seen.branches])
+        way = seen.branches, seen.kinds
+        entry = self.entries[variant.script] = Entry(variant, seen, ran, self._ways[way])
         if seen.thrown and variant.is_own and not seen.thrown.is_misuse:
             self._expected[function_of(test)] |= {seen.thrown.name} - {"AssertionError"}
         is_sound = self.is_sound(entry)
@@ -129,7 +130,7 @@ class Notebook:
         )
         entry.is_parent = (is_new or variant.is_own) and (is_sound or entry.sameness == 0)
         if is_sound or entry.sameness == 0:
-            self._ways[seen.branches] += 1
+            self._ways[way] += 1
             self._infections.update(seen.infected)
         return entry
 
@@ -185,4 +186,4 @@ class Notebook:
 
 
 def _footprint(seen: Observation) -> object:
-    return seen.branches, seen.compared, seen.received
+    return seen.branches, seen.kinds, seen.compared, seen.received

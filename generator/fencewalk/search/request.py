@@ -14,6 +14,8 @@ from fencewalk.search.goals import Goal
 class Request:
     gaps: Sequence[Goal]
     changes: Sequence[Goal]
+    # The tests that the change adds or edits, and that enter a changed function.
+    own_tests: Sequence[str]
     # Every changed function, with its text.
     functions: Mapping[Function, str]
     intent: Intent

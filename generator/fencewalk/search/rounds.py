@@ -14,7 +14,7 @@ from fencewalk.search.request import Request
 BASE_SHARE = 0.25
 REPEAT_SHARE = 0.25
 RELOADED_SHARE = 0.15
-# A round with less work than this, or than a start-up, is not split between two jobs.
+# A round with less work than this, or than two start-ups, is not split between two jobs.
 SPLIT_SECONDS = 0.6
 
 
@@ -71,7 +71,7 @@ class Rounds:
 
     def _split(self, scripts: list[Script]) -> list[list[Script]]:
         """In two at most, whatever the machine; by test, if that is even enough."""
-        if sum(map(self._notebook.seconds, scripts)) <= max(SPLIT_SECONDS, self.start_up):
+        if sum(map(self._notebook.seconds, scripts)) <= max(SPLIT_SECONDS, 2 * self.start_up):
             return [scripts] if scripts else []
         tests = sorted({function_of(script.test) for script in scripts})
         first = set(tests[::2])

@@ -14,7 +14,7 @@ from fencewalk.languages.python.outline import PythonOutline
 from fencewalk.languages.python.roles import changed_sources
 from fencewalk.languages.python.source import Source, canary, code_digest
 from fencewalk.languages.python.trace import Trace
-from fencewalk.languages.python.variants.functions import Definition, changed_functions
+from fencewalk.languages.python.variants.functions import Surroundings, changed_functions
 from fencewalk.languages.survey import MAX_SOURCE_BYTES, survey
 from fencewalk.languages.variants import Function
 
@@ -26,7 +26,7 @@ class PythonSyntax(Syntax):
         self._change = change
         self.compiler = Compiler(python.path, python.version)
         self._surveys: dict[ChangedFile, Survey] = {}
-        self._functions: dict[ChangedFile, dict[Function, Definition]] = {}
+        self._functions: dict[ChangedFile, dict[Function, Surroundings]] = {}
 
     def survey(self, file: ChangedFile) -> Survey:
         if file not in self._surveys:
@@ -51,7 +51,7 @@ class PythonSyntax(Syntax):
         with self.compiler.in_use():
             return canary(source)
 
-    def functions(self, file: ChangedFile) -> dict[Function, Definition]:
+    def functions(self, file: ChangedFile) -> dict[Function, Surroundings]:
         """Those that the search varies tests for."""
         if file not in self._functions:
             self._functions[file] = {}

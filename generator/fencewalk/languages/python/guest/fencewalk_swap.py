@@ -55,6 +55,12 @@ def watch_defaults() -> None:
     sys.addaudithook(hear)
 
 
+def allow_defaults() -> None:
+    """Like `watch_defaults` with no watching, for a caller whose results are checked on disk."""
+    global _inspected
+    _inspected = set()
+
+
 def prepare(path: str) -> _File:
     """Does the slow part of `swap` once, ahead of the forks."""
     _files[path] = _File(path, _source(path))

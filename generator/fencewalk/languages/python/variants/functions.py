@@ -3,14 +3,16 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.python.essence import essence
-from fencewalk.languages.python.source import Source, dotted_name, last_name, parse
+from fencewalk.languages.python.source import Source, last_name, parse
+from fencewalk.languages.python.variants.clues import constants, expected, is_docstring, names_in
 from fencewalk.languages.python.variants.code import literal
-from fencewalk.languages.variants import Function, Pattern, Value
+from fencewalk.languages.variants import Function, Value
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 MAX_HELPERS = 3
@@ -20,17 +22,15 @@ _PURE_CALLS = re.compile(
     r"|is(alnum|alpha|ascii|decimal|digit|identifier|lower|numeric|space|upper|nan|inf|finite)"
 )
 _IMPURE = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Lambda, ast.comprehension)
-_REGEX_CALLS = {
-    "compile",
-    "match",
-    "search",
-    "fullmatch",
-    "sub",
-    "subn",
-    "findall",
-    "finditer",
-    "split",
-}
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """A changed function's definition, the one on the base, and its class's `__init__`."""
+
+    node: Definition
+    before: Definition | None
+    constructor: Definition | None
 
 
 def definitions(node: ast.AST, within: str = "") -> Iterator[tuple[str, Definition]]:
@@ -44,13 +44,14 @@ def definitions(node: ast.AST, within: str = "") -> Iterator[tuple[str, Definiti
             yield from definitions(child, within)
 
 
-def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Definition]:
+def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Surroundings]:
     before: dict[str, list[Definition]] = {}
     for name, node in definitions(parse(file.before)):
         before.setdefault(name, []).append(node)
     settings = list(_settings(source.tree))
     classes = [one for one in ast.walk(source.tree) if isinstance(one, ast.ClassDef)]
-    helpers = [node for name, node in definitions(source.tree) if node.name.startswith("_")]
+    defined = dict(definitions(source.tree))
+    helpers = [node for node in defined.values() if node.name.startswith("_")]
     found = {}
     for name, node in definitions(source.tree):
         used = _used_settings(node, settings)
@@ -60,10 +61,10 @@ def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Defin
         is_same = any(
             ast.dump(one) == ast.dump(node) or essence(one) == essence(node) for one in old
         )
-        first = next((one for one in node.body if not _is_docstring(one)), None)
+        first = next((one for one in node.body if not is_docstring(one)), None)
         if first is None or (is_same and not edited):
             continue
-        named = _names(node)
+        named = names_in(node)
         near: list[ast.stmt] = [*[one for one in helpers if one.name in named][:MAX_HELPERS]]
         near += [setting for one in near for setting in _used_settings(one, settings)]
         start, end = source.span(first)
@@ -78,8 +79,10 @@ def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Defin
             tuple(one.arg for one in parameters(node) if old and one.arg not in known),
             is_new=not old,
             lines_before=lines_of(old[0]) if old else range(0),
+            expected=expected(node),
         )
-        found[function] = node
+        constructor = defined.get(f"{name.rpartition('.')[0]}.__init__")
+        found[function] = Surroundings(node, old[-1] if len(old) == 1 else None, constructor)
     return found
 
 
@@ -110,10 +113,6 @@ def lines_of(node: ast.stmt) -> range:
     return range(first, (node.end_lineno or first) + 1)
 
 
-def _is_docstring(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
 def _settings(node: ast.AST) -> Iterator[tuple[str, ast.stmt]]:
     """The assignments outside functions, by the name that they set."""
     for child in ast.iter_child_nodes(node):
@@ -128,37 +127,23 @@ def _settings(node: ast.AST) -> Iterator[tuple[str, ast.stmt]]:
 
 def _used_settings(node: ast.AST, settings: list[tuple[str, ast.stmt]]) -> list[ast.stmt]:
     """Those that it names, and those that they name."""
-    names = _names(node)
-    names |= {more for name, one in settings if name in names for more in _names(one)}
+    names = names_in(node)
+    names |= {more for name, one in settings if name in names for more in names_in(one)}
     return [one for name, one in settings if name in names]
 
 
-def _names(node: ast.AST) -> set[str]:
-    return {last_name(one) for one in ast.walk(node) if isinstance(one, ast.Name | ast.Attribute)}
+def named_in(tree: ast.Module) -> dict[str, list[ast.stmt]]:
+    """A file's settings and functions, by the last part of their names."""
+    found: dict[str, list[ast.stmt]] = {}
+    for name, node in [*_settings(tree), *definitions(tree)]:
+        found.setdefault(name.rpartition(".")[2], []).append(node)
+    return found
 
 
 def _edited_first(*groups: Sequence[ast.stmt]) -> tuple[Value, ...]:
     """The constants of the head, the base and the helpers. First, those of one version only."""
-    now, before, near = ([one for part in group for one in _constants(part)] for group in groups)
+    now, before, near = ([one for part in group for one in constants(part)] for group in groups)
     return (*sorted([*now, *before], key=lambda one: one in now and one in before), *near)
-
-
-def _constants(node: ast.AST) -> Iterator[Value]:
-    """Not those of messages and annotations."""
-    if isinstance(node, ast.Raise | ast.arg | ast.JoinedStr) or _is_docstring(node):
-        return
-    match node:
-        case ast.Call(
-            ast.Attribute(ast.Name("re"), call), [ast.Constant(str() | bytes() as text), *_]
-        ) if call in _REGEX_CALLS:
-            yield Pattern(text.decode("latin-1") if isinstance(text, bytes) else text)
-        case ast.Call(func) if re.search(r"log|warn", dotted_name(func), re.IGNORECASE):
-            return
-        case ast.Constant():
-            yield from literal(node)
-        case _:
-            for child in ast.iter_child_nodes(node):
-                yield from _constants(child)
 
 
 def comparisons(node: Definition) -> list[tuple[int, str]]:
@@ -186,7 +171,7 @@ def infection(source: Source, node: Definition, mutation: Mutation) -> dict[str,
     """The lines at which a mutation acts and, if they are pure, the two values that tell."""
     line = source.line_at(mutation.start)
     if name := default_at(source, node, mutation):
-        first = lines_of(next(one for one in node.body if not _is_docstring(one)))
+        first = lines_of(next(one for one in node.body if not is_docstring(one)))
         is_default = f"bool({name} == {ast.unparse(defaults(node)[name])})"
         return {"lines": (first.start, first.stop), "values": [is_default, "False"]}
     statements = [

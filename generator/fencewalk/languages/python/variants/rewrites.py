@@ -1,70 +1,27 @@
-"""Edits of a script that are more than a new value: other arguments, and other calls."""
+"""Edits of a script that are more than a new value: other arguments, steps and types."""
 
 import ast
-import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from keyword import iskeyword
+from collections.abc import Callable, Iterator
 
-from fencewalk.languages.python.source import last_name
-from fencewalk.languages.python.variants.code import (
-    EXPECT,
-    Code,
-    bound,
-    is_script,
-    literal,
-    read,
-    used,
-)
+from fencewalk.languages.python.variants.calls import Callee, guesses
+from fencewalk.languages.python.variants.clues import names_in, tested_types
+from fencewalk.languages.python.variants.code import EXPECT, Code, literal, read, used
 from fencewalk.languages.python.variants.facts import Facts
-from fencewalk.languages.python.variants.functions import Definition, defaults, parameters
-from fencewalk.languages.python.variants.knobs import (
-    named_values,
-    signature_of,
-    typical,
-    unused_parameters,
-)
-from fencewalk.languages.variants import IT, NEW_CALL, Function, Rewrite, Value
+from fencewalk.languages.python.variants.functions import defaults, parameters
+from fencewalk.languages.python.variants.knobs import named_values, signature_of, unused_parameters
+from fencewalk.languages.variants import IT, Rewrite, Value
 
-MAX_CALLS = 6
 _COPYING = re.compile(r"return (\w*\.?(deep)?copy|list|dict|set)\(|\.copy\(\)|\[:\]")
-_OPERATORS = {
-    "__repr__": "repr({})",
-    "__str__": "str({})",
-    "__len__": "len({})",
-    "__bool__": "bool({})",
-    "__iter__": "list({})",
-    "__reversed__": "list(reversed({}))",
-    "__next__": "next({})",
-    "__call__": "{}({})",
-    "__getitem__": "{}[{}]",
-    "__contains__": "{1} in {0}",
-    "__eq__": "{} == {}",
-    "__ne__": "{} != {}",
-    "__lt__": "{} < {}",
-    "__add__": "{} + {}",
-    "__sub__": "{} - {}",
-    "__or__": "{} | {}",
+_MAKING = re.compile(r"__(init|new|getattr|(deep)?copy|reduce(_ex)?|[gs]etstate)__")
+_CONVERSIONS: dict[type, dict[str, str]] = {
+    str: {"bytes": "{}.encode()", "list": "[{}]", "tuple": "({},)"},
+    bytes: {"str": "{}.decode()", "bytearray": "bytearray({})"},
+    int: {"str": "'{}'", "float": "{}.0"},
+    list: {"tuple": "tuple({})", "set": "set({})", "iter": "iter({})"},
+    tuple: {"list": "list({})", "iter": "iter({})"},
+    dict: {"list": "list({}.items())"},
 }
-
-
-@dataclass(frozen=True)
-class Callee:
-    """A changed function, and how a test can come by it."""
-
-    function: Function
-    node: Definition
-    # The statement that imports it, or its class. Empty if it is private.
-    statement: str
-    # What the project's tests give to a parameter, by its name.
-    known: Mapping[str, Sequence[Value]]
-    # Keyword arguments that they give to calls which take any.
-    passed_on: Mapping[str, str]
-
-    @property
-    def owner(self) -> str:
-        return self.function.name.rpartition(".")[0]
 
 
 def rewrites(code: Code, facts: Facts, imported: Callable[[str], str]) -> Iterator[Rewrite]:
@@ -163,7 +120,7 @@ def passing_on(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
         for one in parameters(callee.node):
             if one.arg not in options or any(one.arg == other.arg for other in call.keywords):
                 continue
-            for text in _guesses(one, options[one.arg], callee)[:3]:
+            for text in guesses(one, options[one.arg], callee)[:3]:
                 more = [*call.keywords, ast.keyword(one.arg, ast.Name(text))]
                 edited = code.replaced(call, ast.unparse(ast.Call(call.func, call.args, more)))
                 cost = 1 if one.arg in callee.function.new_parameters else 2
@@ -187,83 +144,39 @@ def open_keywords(code: Code, facts: Facts) -> dict[str, str]:
     }
 
 
-def calls_to(code: Code, facts: Facts, callee: Callee, names: set[str]) -> Iterator[Rewrite]:
-    """The function called outright. `names` are those that the test's file has."""
-    name, owner = callee.node.name, callee.owner
-    if re.search(rf"\b{name}(\(| = )", code.text) or (name[0] == "_" and not name.endswith("__")):
-        return
-    marks = {last_name(one) for one in callee.node.decorator_list}
-    is_bound = bool(owner) and name != "__init__" and not marks & {"classmethod", "staticmethod"}
-    for before, receiver in _receivers(code, facts, owner) if is_bound else ():
-        for arguments in _arguments(code, callee, skipped=1):
-            if template := _OPERATORS.get(name):
-                call = template.format(receiver, ", ".join(arguments))
-            elif name.endswith("__") or "deleter" in marks:
-                continue
-            elif "setter" in marks:
-                call = (
-                    f"{receiver}.{name} = {', '.join(arguments)}{code.line_break}{receiver}.{name}"
-                )
-            elif any(mark.endswith("property") for mark in marks):
-                call = f"{receiver}.{name}"
-            else:
-                call = f"{receiver}.{name}({', '.join(arguments)})"
-            yield Rewrite(before + _awaited(call, callee), NEW_CALL, "", 1.5)
-    if not is_bound and callee.statement:
-        path = owner if name == "__init__" else callee.function.name
-        opening = "" if path.partition(".")[0] in names else f"{callee.statement}\n"
-        for arguments in _arguments(code, callee, bool(owner) and "staticmethod" not in marks):
-            call = _awaited(f"{path}({', '.join(arguments)})", callee)
-            needs_script = is_script(call) and bool(used(ast.parse(call)) & bound(code.tree))
-            body = code.replaced(code.last, call) if needs_script else call
-            yield Rewrite(opening + body, NEW_CALL, "", 1.5)
-
-
-def _awaited(call: str, callee: Callee) -> str:
-    return f"await {call}" if isinstance(callee.node, ast.AsyncFunctionDef) else call
-
-
-def _receivers(code: Code, facts: Facts, owner: str) -> Iterator[tuple[str, str]]:
-    """Objects of that class, each with the code that goes before a call on it."""
-    opening = code.text[: code.span(code.last)[0]]
-    for root, classes in facts.classes.items():
-        if owner.rpartition(".")[2] not in classes:
-            continue
-        if root == IT and isinstance(code.subject, ast.Call):
-            name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", classes[0]).lower().rpartition("_")[2]
-            name = "made" if name in used(code.tree) or iskeyword(name) else name
-            yield f"{opening}{name} = {ast.unparse(code.subject)}{code.line_break}", name
-        elif root != IT and re.search(rf"\b{re.escape(root)}\b", code.text):
-            yield opening if code.subject else code.text + code.line_break, root
-
-
-def _arguments(code: Code, callee: Callee, skipped: int) -> Iterator[tuple[str, ...]]:
-    """For the parameters that must be given: what the script has, and else a guess."""
-    options, variables = defaults(callee.node), bound(code.tree) | used(code.tree)
-    nearby = [
-        ast.unparse(one)
-        for node in code.inputs()
-        if isinstance(node, ast.Call)
-        for one in node.args
-        if not isinstance(one, ast.Starred) and EXPECT not in used(one)
+def other_types(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
+    """The same data in a type that the function asks about, or as an iterator."""
+    tested = tested_types(callee.node)
+    arguments = [
+        one
+        for call in code.inputs()
+        if isinstance(call, ast.Call)
+        for one in named_values(call, facts)
     ]
-    choices = []
-    for one in parameters(callee.node)[skipped:]:
-        if one.arg not in options:
-            texts = [one.arg] * (one.arg in variables) + _guesses(one, None, callee)[:2]
-            texts = list(dict.fromkeys([*texts, *nearby[:2], "'a'", "1"]))[:4]
-            is_named = one in callee.node.args.kwonlyargs
-            choices.append([f"{one.arg}={text}" if is_named else text for text in texts])
-    combinations = itertools.islice(itertools.product(*map(enumerate, choices)), 256)
-    for chosen in sorted(combinations, key=lambda one: sum(rank for rank, _ in one))[:MAX_CALLS]:
-        yield tuple(text for _, text in chosen)
+    for name, node in arguments:
+        for value in literal(node) or literal(facts.values.get(ast.unparse(node))):
+            for kind, text in _CONVERSIONS.get(type(value), {}).items():
+                is_asked = any(kind in one.lower() for one in tested)
+                if is_asked or (kind == "iter" and name in names_in(callee.node)):
+                    edited = code.replaced(node, _converted(text, value))
+                    words = f"{'iterator' if kind == 'iter' else kind} {name}"
+                    yield Rewrite(edited, "another type", words, 1.1 if is_asked else 1.8)
 
 
-def _guesses(parameter: ast.arg, default: ast.expr | None, callee: Callee) -> list[str]:
-    usual = literal(default)
-    annotation = ast.unparse(parameter.annotation) if parameter.annotation else ""
-    values = [
-        *callee.known.get(parameter.arg, ())[:2],
-        *typical(annotation or " ".join(type(one).__name__ for one in usual)),
-    ]
-    return [repr(value) for value in values if repr(value) not in map(repr, usual)]
+def _converted(template: str, value: Value) -> str:
+    """As a literal, where there is one."""
+    if isinstance(value, str | bytes) and template.endswith("code()"):
+        return repr(value.encode() if isinstance(value, str) else value.decode("latin-1"))
+    return template.format(repr(value))
+
+
+def copies(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
+    """A copy of an object is made without its constructor, or with other arguments."""
+    if code.subject and _MAKING.fullmatch(callee.node.name) and IT in facts.classes:
+        for module, call, words in (
+            ("copy", "copy.copy({})", "copied"),
+            ("copy", "copy.deepcopy({})", "deep copied"),
+            ("pickle", "pickle.loads(pickle.dumps({}))", "pickled"),
+        ):
+            edited = code.replaced(code.subject, call.format(ast.unparse(code.subject)))
+            yield Rewrite(f"import {module}\n{edited}", "a copy", words, 1.4)

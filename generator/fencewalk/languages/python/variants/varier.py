@@ -7,7 +7,7 @@ import math
 import re
 import tokenize
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -15,20 +15,23 @@ from typing import Any
 from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Mutation, Selection
 from fencewalk.languages.python.editor import importable_names
+from fencewalk.languages.python.layout import import_name
 from fencewalk.languages.python.report import read_events
 from fencewalk.languages.python.runners.guest import GuestRunner, describe_mutation
 from fencewalk.languages.python.source import Source, dotted_name, last_name
-from fencewalk.languages.python.variants import cutting, knobs, rewrites, writing
+from fencewalk.languages.python.variants import calls, clues, cutting, knobs, rewrites, writing
 from fencewalk.languages.python.variants.code import bound, is_script, literal, read, up_to, used
 from fencewalk.languages.python.variants.facts import Facts, teaching
 from fencewalk.languages.python.variants.functions import (
     Definition,
+    Surroundings,
     comparisons,
     default_at,
     infection,
     lines_of,
+    named_in,
 )
-from fencewalk.languages.python.variants.seeds import Seed, TestFile
+from fencewalk.languages.python.variants.seeds import Seed, TestFile, is_table
 from fencewalk.languages.variants import (
     EXPECTED,
     IT,
@@ -46,7 +49,7 @@ from fencewalk.languages.variants import (
     Varier,
 )
 from fencewalk.paths import is_under
-from fencewalk.record.base import file_of
+from fencewalk.record.base import file_of, function_of
 from fencewalk.sandbox.interface import Job, JobResult
 
 _GUEST = Path(__file__).with_name("guest")
@@ -66,7 +69,10 @@ class PythonVarier(Varier):
         self._runner, self._change, self._syntax = runner, runner.change, runner.syntax
         self._files: dict[str, TestFile] = {}
         self._seeds: dict[str, Seed | None] = {}
-        self._nodes: dict[Function, Definition] = {}
+        self._functions: dict[Function, Surroundings] = {}
+        # By script, and by a function's path and first line: the arguments that it got.
+        self._calls: dict[Script, dict[tuple[str, int], list[dict[str, str]]]] = {}
+        self._unswitchable: set[Mutation] = set()
         self._facts: dict[str, Facts] = defaultdict(Facts)
         self._seconds: dict[str, float] = {}
         # By test file and name: the statement that imports it.
@@ -82,7 +88,7 @@ class PythonVarier(Varier):
 
     def functions(self, file: ChangedFile) -> list[Function]:
         found = self._syntax.functions(file)
-        self._nodes |= found
+        self._functions |= found
         return list(found)
 
     def scripts(self, test: str) -> list[Script]:
@@ -108,14 +114,34 @@ class PythonVarier(Varier):
         owner = function.name.partition(".")[0]
         statement = self._import_statements(function.path).get(owner, "")
         passed_on = dict(list(self._passed_on.items())[:MAX_OPTIONS])
-        callee = rewrites.Callee(function, self._nodes[function], statement, self._known, passed_on)
+        seen = self._calls.get(script, {}).get((function.path, function.lines.start), [])
+        around, module = self._functions[function], self._module(function.path)
+        callee = calls.Callee(function, around, statement, module, self._known, passed_on, seen)
         found: list[Rewrite] = []
         with contextlib.suppress(*_UNUSUAL):
             found += rewrites.rewrites(code, facts, functools.partial(self._imported, path))
             found += rewrites.sharing(code, facts, callee)
             found += rewrites.passing_on(code, facts, callee)
-            found += rewrites.calls_to(code, facts, callee, self._file(path).names)
+            found += rewrites.other_types(code, facts, callee)
+            found += rewrites.copies(code, facts, callee)
+            found += calls.calls_to(code, facts, callee, self._file(path).names)
         return found
+
+    def clues(self, mutation: Mutation) -> list[Value]:
+        source = self._source(mutation.path)
+        with contextlib.suppress(*_UNUSUAL), self._syntax.compiler.in_use():
+            return clues.clues(source, mutation, named_in(source.tree))
+        return []
+
+    def identity(self, script: Script) -> Hashable:
+        """A script that uses nothing of its test's is the same in any row, or any such test."""
+        seed, words = self._seed(script), set(re.findall(r"\w+", script.code))
+        if words & seed.columns or (seed.case and not seed.columns):
+            return script
+        is_bare = set(seed.arguments) <= seed.columns and all(
+            map(is_table, seed.node.decorator_list)
+        )
+        return file_of(script.test) if is_bare else function_of(script.test), script.code
 
     def shortened(self, script: Script) -> list[str]:
         return cutting.shortened(script.code)
@@ -127,11 +153,12 @@ class PythonVarier(Varier):
         return repr(value) if is_finite else None
 
     def can_switch(self, mutation: Mutation) -> bool:
-        return self._around(mutation) is not None and not mutation.appendix
+        is_inside = self._around(mutation) is not None and not mutation.appendix
+        return is_inside and mutation not in self._unswitchable
 
     def job(self, batch: Batch) -> Job:
         tests = tuple(dict.fromkeys(script.test for script in batch.scripts))
-        code = " ".join(ast.unparse(node) for node in self._nodes.values())
+        code = " ".join(ast.unparse(one.node) for one in self._functions.values())
         words = set(re.findall(r"(?<=\.)\w+", code))
         texts = [file.text for file in self._files.values()]
         settings = {
@@ -144,7 +171,7 @@ class PythonVarier(Varier):
                 {
                     "path": function.path,
                     "lines": (function.lines.start, function.lines.stop),
-                    "comparisons": comparisons(self._nodes[function]),
+                    "comparisons": comparisons(self._functions[function].node),
                 }
                 for function in batch.functions
             ],
@@ -179,6 +206,8 @@ class PythonVarier(Varier):
                 results.start_up = event["seconds"]
             elif event.get("event") == "spent":
                 results.seconds = event["seconds"]
+            elif event.get("event") == "unswitchable":
+                self._unswitchable.add(batch.mutations[event["mutant"]])
             elif event.get("event") == "script":
                 script = scripts[event["script"]]
                 self._imports[file_of(script.test)] |= event["imports"]
@@ -190,6 +219,9 @@ class PythonVarier(Varier):
                 if batch.functions:
                     script = self._learn(script, event, observation, results)
                     self._warnings[script] = event["warning"]
+                    self._calls[script] = {
+                        (path, line): seen for path, line, seen in event["calls"]
+                    }
                 if self._can_write(script):
                     results.plain[script] = observation
         return results
@@ -265,8 +297,9 @@ class PythonVarier(Varier):
     def _around(self, mutation: Mutation) -> Definition | None:
         """The function whose body or literal default holds it."""
         source = self._source(mutation.path)
-        for function, node in self._nodes.items():
+        for function, around in self._functions.items():
             if function.path == mutation.path:
+                node = around.node
                 start = source.line_span(source.line_at(source.start_of(node.body[0])))[0]
                 end = source.line_span(source.line_at(source.span(node)[1] - 1))[1]
                 is_default = default_at(source, node, mutation) is not None
@@ -278,6 +311,10 @@ class PythonVarier(Varier):
     def _source(self, path: str) -> Source:
         with self._syntax.compiler.in_use():
             return Source(self._change.read(path) or b"")
+
+    @functools.cache  # noqa: B019
+    def _module(self, path: str) -> str:
+        return import_name(self._change, path)[1]
 
     @functools.cache  # noqa: B019
     def _import_statements(self, path: str) -> dict[str, str]:
@@ -347,6 +384,7 @@ def _observation(event: dict[str, Any], script: Script, batch: Batch) -> Observa
         seconds=event["seconds"],
         lines=frozenset((path, line) for path in arcs for _, line in arcs[path]),
         branches=frozenset(hash((len(path), *arc)) for path in arcs for arc in arcs[path]),
+        kinds=frozenset(event.get("kinds", ())),
         compared=tuple(map(tuple, event.get("compared", ()))),
         received=frozenset(event.get("received", ())),
         infected=frozenset(batch.mutations[index] for index in event.get("infected", ())),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import enum
 import inspect
+from functools import partial
 from typing import Any
 
 import fencewalk_guest as guest
@@ -32,7 +33,7 @@ class Facts:
     def callee(self, text: str, function: Any) -> Any:
         self.found["signatures"][text] = None
         with contextlib.suppress(Exception):
-            if self._speller.is_ours(function):
+            if self._speller.is_ours(function.func if isinstance(function, partial) else function):
                 parameters = inspect.signature(function).parameters.values()
                 self.found["signatures"][text] = [self._parameter(one) for one in parameters]
         return function

@@ -31,6 +31,7 @@ Event = Dict[str, Any]
 
 
 def start() -> None:
+    fencewalk_swap.allow_defaults()
     if not guest.settings["functions"]:  # It may be the base.
         fencewalk_lenient.install()
     # A test file that still does not load must not stop the others.
@@ -130,7 +131,10 @@ class Worker:
             return {**event, "looks": None, "mutant": mutant["index"]}
 
         def switch() -> bool:
-            return path not in self._loaded or fencewalk_swap.swap(path, source)
+            if path in self._loaded and not fencewalk_swap.swap(path, source):
+                guest.emit({"event": "unswitchable", "mutant": mutant["index"]})
+                return False
+            return True
 
         path, (original, source) = mutant["path"], fencewalk_swap.versions(mutant)
         self._leftovers.write(path, source)  # For a late import.

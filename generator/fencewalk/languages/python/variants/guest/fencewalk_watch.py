@@ -1,7 +1,8 @@
-"""Watches the changed functions: their lines, their comparisons and where a mutant differs."""
+"""Watches the changed functions: arguments, lines, comparisons, and where a mutant differs."""
 
 from __future__ import annotations
 
+import inspect
 import os
 import sys
 import threading
@@ -17,6 +18,8 @@ MAX_READINGS = 3
 MAX_COMPARED = 30
 MAX_RECEIVED = 60
 MAX_ANSWERS = 60
+MAX_CALLS = 3
+MAX_SPELLED = 120
 
 
 class Watch:
@@ -52,6 +55,8 @@ class Watch:
             "compared": list(self._compared),
             "received": list(self._received),
             "infected": sorted(self._infected),
+            "kinds": sorted(self._kinds),
+            "calls": [(*start, seen) for start, seen in self._calls.items()],
         }
         self._reset()
         return found
@@ -60,6 +65,8 @@ class Watch:
         self._arcs: dict[str, set[tuple[int, int]]] = defaultdict(set)
         self._compared: dict[tuple[Any, Any], None] = {}
         self._received: dict[Any, None] = {}
+        self._kinds: set[str] = set()
+        self._calls: dict[tuple[str, int], list[dict[str, str]]] = defaultdict(list)
         self._answers = 0
         self._infected: set[int] = set()
         self._visits: dict[tuple[str, int], int] = defaultdict(int)
@@ -80,9 +87,13 @@ class Watch:
             frame.f_trace_lines = False
             return self._on_answer if caller and self._paths.get(caller.f_code) else None
         self._visits[path, -code.co_firstlineno] += 1
-        is_read = self._visits[path, -code.co_firstlineno] <= MAX_READINGS
+        visits = self._visits[path, -code.co_firstlineno]
+        is_read = visits <= MAX_READINGS
         if is_read:
             self._receive(frame)
+        # A generator is called again each time that it goes on.
+        if visits <= MAX_EVALUATIONS and (visits == 1 or not code.co_flags & inspect.CO_GENERATOR):
+            self._note_arguments(path, frame)
 
         def on_line(frame: FrameType, event: str, argument: Any) -> Any:
             nonlocal previous
@@ -98,6 +109,17 @@ class Watch:
             return on_line
 
         return on_line
+
+    def _note_arguments(self, path: str, frame: FrameType) -> None:
+        code, variables = frame.f_code, frame.f_locals
+        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        given = {name: variables[name] for name in names if name in variables}
+        known = len(self._kinds)
+        self._kinds.update(f"{code.co_name} {name} {_kind(one)}" for name, one in given.items())
+        calls = self._calls[path, code.co_firstlineno]
+        if len(calls) < MAX_CALLS and (not calls or len(self._kinds) > known):
+            spelled = {name: repr(one) for name, one in given.items() if _is_literal(one)}
+            calls.append({name: one for name, one in spelled.items() if _is_portable(one)})
 
     def _on_answer(self, frame: FrameType, event: str, value: Any) -> Any:
         """A number that a call gives to a changed function may be what that compares with."""
@@ -151,6 +173,28 @@ def _differ(both: list[CodeType], frame: FrameType) -> bool:
         return True
 
 
+def _kind(value: Any) -> str:
+    if value is None or type(value) is bool:
+        return str(value)
+    return (
+        "empty " * (type(value) in (str, bytes, list, tuple, dict) and not value)
+        + type(value).__name__
+    )
+
+
+def _is_literal(value: Any, depth: int = 0) -> bool:
+    if type(value) in (list, tuple, dict) and depth < 3 and len(value) < 8:
+        parts = [*value, *value.values()] if type(value) is dict else value
+        return all(_is_literal(part, depth + 1) for part in parts)
+    if type(value) in (str, bytes):
+        return len(value) < MAX_SPELLED
+    return value is None or (type(value) in (bool, int, float) and abs(value) < 1e9)
+
+
+def _is_portable(spelled: str) -> bool:
+    return len(spelled) < MAX_SPELLED and guest.root not in spelled and "/tmp/" not in spelled
+
+
 def _leaves(value: Any, depth: int = 0) -> list[Any]:
     if type(value) in (list, tuple, set, dict) and depth < 2 and len(value) < 12:
         parts = [*value, *value.values()] if type(value) is dict else value
@@ -164,7 +208,8 @@ def _plain(value: Any) -> list[Any]:
     """A short string or a number; or a few of them, from the right side of `in`."""
     values = [value]
     if type(value) in (list, tuple, set, frozenset, dict):
-        values = sorted(value, key=str)[:6] if len(value) < 50 else []
+        values = sorted(value, key=str) if len(value) < 50 else []
+        values = values[:: len(values) // 8 + 1]
     return [
         one
         for one in values

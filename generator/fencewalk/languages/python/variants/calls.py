@@ -1,0 +1,242 @@
+"""Calls a changed function outright, where a script reaches it only indirectly or not at all."""
+
+import ast
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from keyword import iskeyword
+
+from fencewalk.languages.python.source import last_name
+from fencewalk.languages.python.variants.code import EXPECT, Code, bound, is_script, literal, used
+from fencewalk.languages.python.variants.facts import Facts
+from fencewalk.languages.python.variants.functions import (
+    Definition,
+    Surroundings,
+    defaults,
+    parameters,
+)
+from fencewalk.languages.python.variants.knobs import typical
+from fencewalk.languages.variants import IT, NEW_CALL, OLD_CALL, Function, Rewrite, Value
+
+MAX_CALLS = 6
+# What an input costs that the project's own code gave, one that is guessed, and a guessed object.
+SEEN, GUESSED, GUESSED_OBJECT = 0.8, 1.5, 0.5
+_BINARY = {
+    "eq": "==",
+    "ne": "!=",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "truediv": "/",
+    "or": "|",
+    "and": "&",
+    "xor": "^",
+}
+_SPECIAL = {
+    **{name: f"{{0}} {sign} {{1}}" for name, sign in _BINARY.items()},
+    **{f"r{name}": f"{{1}} {sign} {{0}}" for name, sign in _BINARY.items()},
+    **{name: f"{name}({{0}})" for name in ("repr", "str", "len", "bool", "int", "float", "next")},
+    "iter": "list({0})",
+    "reversed": "list(reversed({0}))",
+    "neg": "-{0}",
+    "hash": "{0} in {{{0}}}",
+    "call": "{0}({1})",
+    "getitem": "{0}[{1}]",
+    "contains": "{1} in {0}",
+}
+
+
+@dataclass(frozen=True)
+class Callee:
+    """A changed function, and how a test can come by it."""
+
+    function: Function
+    around: Surroundings
+    # The statement that imports it, or its class; empty if it is private. And its module's name.
+    statement: str
+    module: str
+    # What the project's tests give to a parameter, by its name.
+    known: Mapping[str, Sequence[Value]]
+    # Keyword arguments that they give to calls which take any.
+    passed_on: Mapping[str, str]
+    # The plain arguments, spelled, of the calls that it got as one script ran.
+    seen: Sequence[Mapping[str, str]] = field(default_factory=list)
+
+    @property
+    def node(self) -> Definition:
+        return self.around.node
+
+    @property
+    def owner(self) -> str:
+        return self.function.name.rpartition(".")[0]
+
+    @property
+    def marks(self) -> set[str]:
+        return {last_name(one) for one in self.node.decorator_list}
+
+
+def calls_to(code: Code, facts: Facts, callee: Callee, names: set[str]) -> Iterator[Rewrite]:
+    """`names` are those that the test's file has."""
+    name = callee.node.name
+    if name in ("__getattr__", "__getattribute__"):
+        yield from _lookups(code, facts, callee, names)
+    elif name[0] != "_" or name.endswith("__"):
+        called = callee.owner if name == "__init__" else name
+        if not re.search(rf"\b{called}(\(| = )", code.text):
+            yield from _calls(code, facts, callee, names, callee.node, NEW_CALL)
+        if (old := callee.around.before) and _required(old) != _required(callee.node):
+            yield from _calls(code, facts, callee, names, old, OLD_CALL)
+
+
+def _calls(
+    code: Code, facts: Facts, callee: Callee, names: set[str], node: Definition, technique: str
+) -> Iterator[Rewrite]:
+    """By the signature of `node`."""
+    owner, marks = callee.owner, callee.marks
+    skipped = bool(owner) and "staticmethod" not in marks
+    choices = [*_seen_arguments(node, callee, skipped), *_arguments(code, node, callee, skipped)]
+    if owner and node.name != "__init__" and not marks & {"classmethod", "staticmethod"}:
+        for before, receiver, extra in _receivers(code, facts, callee, names):
+            with_itself = [((receiver,), GUESSED)] * (node.name.strip("_") in _BINARY)
+            for arguments, cost in [*with_itself, *choices]:
+                if call := _on(receiver, ", ".join(arguments), callee, before):
+                    yield Rewrite(before + call, technique, "", cost + extra)
+    elif callee.statement:
+        path = owner if node.name == "__init__" else callee.function.name
+        for arguments, cost in choices:
+            call = _awaited(f"{path}({', '.join(arguments)})", callee)
+            yield Rewrite(_opening(code, call, callee, names) + call, technique, "", cost)
+
+
+def _on(receiver: str, arguments: str, callee: Callee, before: str) -> str:
+    """Empty for a method that no test would call."""
+    name, marks = callee.node.name, callee.marks
+    if name.endswith("__"):
+        return _SPECIAL.get(name.strip("_"), "").format(receiver, arguments)
+    if "setter" in marks:
+        indent = before.rpartition("\n")[2]
+        return f"{receiver}.{name} = {arguments}\n{indent}{receiver}.{name}"
+    if any(mark.endswith("property") for mark in marks):
+        return f"{receiver}.{name}"
+    return "" if "deleter" in marks else _awaited(f"{receiver}.{name}({arguments})", callee)
+
+
+def _lookups(code: Code, facts: Facts, callee: Callee, names: set[str]) -> Iterator[Rewrite]:
+    """The attributes that it names, and one that it does not."""
+    words = [one for one in callee.function.constants if isinstance(one, str)]
+    words = [one for one in words if one.isidentifier() and one[0] != "_"][:MAX_CALLS]
+    owners = [(f"import {callee.module}\n", callee.module, 0.0)]
+    for before, owner, extra in _receivers(code, facts, callee, names) if callee.owner else owners:
+        for word in (*words, "unknown"):
+            yield Rewrite(f"{before}{owner}.{word}", NEW_CALL, word, SEEN + extra)
+
+
+def _awaited(call: str, callee: Callee) -> str:
+    return f"await {call}" if isinstance(callee.node, ast.AsyncFunctionDef) else call
+
+
+def _opening(code: Code, call: str, callee: Callee, names: set[str]) -> str:
+    """What goes before a call that needs no object: its import, and the script if it needs that."""
+    is_known = callee.function.name.partition(".")[0] in names
+    needs_script = is_script(call) and bool(used(ast.parse(call)) & bound(code.tree))
+    script = code.text[: code.span(code.last)[0]]
+    return f"{callee.statement}\n" * (not is_known) + script * needs_script
+
+
+def _receivers(
+    code: Code, facts: Facts, callee: Callee, names: set[str]
+) -> list[tuple[str, str, float]]:
+    """Objects of its class: the code before a call on one, its name, and what it costs."""
+    opening, found = code.text[: code.span(code.last)[0]], []
+    for root, classes in facts.classes.items():
+        if callee.owner.rpartition(".")[2] not in classes:
+            continue
+        if root == IT and isinstance(code.subject, ast.Call):
+            name = _variable_for(classes[0], code)
+            made = f"{opening}{name} = {ast.unparse(code.subject)}{code.line_break}"
+            found.append((made, name, 0.0))
+        elif root != IT and re.search(rf"\b{re.escape(root)}\b", code.text):
+            found.append((opening if code.subject else code.text + code.line_break, root, 0.0))
+    if found or not callee.statement:
+        return found
+    name, constructor = _variable_for(callee.owner, code), callee.around.constructor
+    choices = _arguments(code, constructor, callee, True) if constructor else [((), 0.0)]
+    for arguments, _ in itertools.islice(choices, 2):
+        call = f"{callee.owner}({', '.join(arguments)})"
+        before = _opening(code, call, callee, names)
+        indent = before.rpartition("\n")[2]
+        found.append((f"{before}{name} = {call}\n{indent}", name, GUESSED_OBJECT))
+    return found
+
+
+def _variable_for(kind: str, code: Code) -> str:
+    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\.", "_", kind).lower().rpartition("_")[2]
+    return "made" if name in used(code.tree) or iskeyword(name) else name
+
+
+def _required(node: Definition) -> list[str]:
+    return [one.arg for one in parameters(node) if one.arg not in defaults(node)]
+
+
+def _given(node: Definition, name: str, text: str) -> str:
+    is_named = name in defaults(node) or any(one.arg == name for one in node.args.kwonlyargs)
+    return f"{name}={text}" if is_named else text
+
+
+def _seen_arguments(
+    node: Definition, callee: Callee, skipped: int
+) -> Iterator[tuple[tuple[str, ...], float]]:
+    """Those that the project's own code gave it: with none of the options, with one, with all."""
+    required, options = _required(node)[skipped:], defaults(node)
+    for seen in callee.seen:
+        if all(name in seen for name in required):
+            unusual = [
+                _given(node, name, seen[name])
+                for name, default in options.items()
+                if name in seen and seen[name] != ast.unparse(default)
+            ]
+            for more in dict.fromkeys([(), *((one,) for one in unusual), tuple(unusual)]):
+                given = (*(_given(node, name, seen[name]) for name in required), *more)
+                yield given, SEEN + 0.2 * len(more)
+
+
+def _arguments(
+    code: Code, node: Definition, callee: Callee, skipped: int
+) -> Iterator[tuple[tuple[str, ...], float]]:
+    """For the parameters that must be given: what the script has, and else a guess."""
+    variables, required = bound(code.tree) | used(code.tree), _required(node)
+    nearby = [
+        ast.unparse(one)
+        for call in code.inputs()
+        if isinstance(call, ast.Call)
+        for one in call.args
+        if not isinstance(one, ast.Starred) and EXPECT not in used(one)
+    ]
+    choices = []
+    for one in parameters(node)[skipped:]:
+        if one.arg in required:
+            texts = [one.arg] * (one.arg in variables) + guesses(one, None, callee)[:2]
+            if any(last_name(getattr(call, "func", None)) == one.arg for call in ast.walk(node)):
+                texts = [*texts[:1], "lambda *args, **kwargs: None"]
+            texts = list(dict.fromkeys([*texts, *nearby[:2], "'a'", "1"]))[:4]
+            choices.append([_given(node, one.arg, text) for text in texts])
+    combinations = itertools.islice(itertools.product(*map(enumerate, choices)), 256)
+    for chosen in sorted(combinations, key=lambda one: sum(rank for rank, _ in one))[:MAX_CALLS]:
+        yield tuple(text for _, text in chosen), GUESSED
+
+
+def guesses(parameter: ast.arg, default: ast.expr | None, callee: Callee) -> list[str]:
+    """Values for it, spelled, other than its default."""
+    usual = literal(default)
+    annotation = ast.unparse(parameter.annotation) if parameter.annotation else ""
+    values = [
+        *callee.known.get(parameter.arg, ())[:2],
+        *(one for one in callee.function.expected.get(parameter.arg, ()) if one is not None),
+        *typical(annotation or " ".join(type(one).__name__ for one in usual)),
+    ]
+    return [repr(value) for value in values if repr(value) not in map(repr, usual)]

@@ -1,0 +1,102 @@
+"""Reads from the code which values matter to it."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from fencewalk.languages.interface import Mutation
+from fencewalk.languages.python.source import Source, dotted_name, last_name, parse
+from fencewalk.languages.python.variants.code import literal
+from fencewalk.languages.variants import Pattern, Value
+
+# How many steps of names are followed from a mutated statement to what it uses.
+DEPTH = 3
+_REGEX_CALLS = re.compile(r"compile|match|search|fullmatch|subn?|findall|finditer|split")
+
+
+def is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def names_in(node: ast.AST) -> set[str]:
+    return {last_name(one) for one in ast.walk(node) if isinstance(one, ast.Name | ast.Attribute)}
+
+
+def constants(node: ast.AST) -> Iterator[Value]:
+    """Not those of messages and annotations."""
+    if isinstance(node, ast.Raise | ast.arg | ast.JoinedStr) or is_docstring(node):
+        return
+    match node:
+        case ast.Call(
+            ast.Attribute(ast.Name("re"), call), [ast.Constant(str() | bytes() as text), *_]
+        ) if _REGEX_CALLS.fullmatch(call):
+            yield Pattern(text.decode("latin-1") if isinstance(text, bytes) else text)
+        case ast.Call(func) if re.search(r"log|warn", dotted_name(func), re.IGNORECASE):
+            return
+        case ast.Constant():
+            yield from literal(node)
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from constants(child)
+
+
+def clues(
+    source: Source, mutation: Mutation, defined: Mapping[str, Sequence[ast.stmt]]
+) -> list[Value]:
+    """What only one of the two versions has; then what its statement and its guards mention.
+
+    Last, what they use by name. `defined` are the file's settings and functions.
+    """
+    blocks = [
+        one
+        for one in ast.walk(source.tree)
+        if isinstance(one, ast.stmt) and not isinstance(one, ast.ClassDef)
+        if source.span(one)[0] <= mutation.start and mutation.end <= source.span(one)[1]
+    ]
+    if not blocks:
+        return []
+    outermost, *_ = blocks
+    mutated = parse(mutation.apply(source.data))
+    twins = [one for one in ast.walk(mutated) if _is_twin(one, outermost)]
+    now, then = list(constants(outermost)), [one for twin in twins[:1] for one in constants(twin)]
+    found = [one for one in (*now, *then) if not (one in now and one in then)]
+    near: list[ast.AST] = [getattr(blocks[-1], "test", blocks[-1])]
+    near += [one.test for one in blocks[-2::-1] if isinstance(one, ast.If | ast.While)]
+    followed: set[str] = set()
+    for _ in range(DEPTH + 1):
+        found += [one for node in near for one in constants(node)]
+        names = sorted({name for node in near for name in names_in(node)} - followed)
+        followed.update(names)
+        near = [node for name in names for node in defined.get(name, ())]
+    return found
+
+
+def _is_twin(one: ast.AST, other: ast.stmt) -> bool:
+    return type(one) is type(other) and getattr(one, "lineno", 0) == other.lineno
+
+
+def expected(node: ast.AST) -> dict[str, tuple[Value, ...]]:
+    """By a variable's or an attribute's name: the values that it is compared with."""
+    found: dict[str, list[Value]] = defaultdict(list)
+    for one in ast.walk(node):
+        match one:
+            case ast.Compare(
+                left,
+                [ast.In() | ast.NotIn()],
+                [ast.Tuple(items) | ast.List(items) | ast.Set(items)],
+            ):
+                found[last_name(left).lstrip("_")] += [v for item in items for v in literal(item)]
+            case ast.Compare(left, [ast.Is() | ast.IsNot() | ast.Eq() | ast.NotEq()], [right]):
+                found[last_name(left).lstrip("_")] += literal(right)
+    return {name: tuple(values) for name, values in found.items() if name and values}
+
+
+def tested_types(node: ast.AST) -> set[str]:
+    """The names of the types that it asks `isinstance` about."""
+    return {
+        name
+        for one in ast.walk(node)
+        if isinstance(one, ast.Call) and last_name(one.func) == "isinstance" and one.args[1:]
+        for name in names_in(one.args[1])
+    }
