@@ -21,7 +21,7 @@ from fencewalk.languages.variants import (
 )
 from fencewalk.record.base import file_of
 from fencewalk.search.aimed import aimed
-from fencewalk.search.goals import ELSEWHERE, Goal
+from fencewalk.search.goals import AT_THE_DOOR, ELSEWHERE, Goal
 from fencewalk.search.hints import Hints, Vocabulary
 from fencewalk.search.notebook import Entry, Notebook, Variant
 from fencewalk.search.strings import shorter_strings
@@ -149,7 +149,7 @@ class Breeder:
         distance, function = goal.approach(entry)
         if (entry.script, goal) not in self._waiting:
             edits = [
-                _Edit(one.cost + self._is_unrelated(one, function) * UNRELATED / 2, one, one.words)
+                _Edit(one.cost + self._detour(one, function, distance), one, one.words)
                 for one in self._varier.rewrites(entry.script, function)
                 if distance < ELSEWHERE or one.technique in (NEW_CALL, OLD_CALL)
             ]
@@ -164,8 +164,12 @@ class Breeder:
             self._clues[goal] = list(in_turn(found))
         return self._clues[goal]
 
-    def _is_unrelated(self, rewrite: Rewrite, function: Function) -> bool:
-        return bool(rewrite.words) and self._words[function].isdisjoint(rewrite.words.split())
+    def _detour(self, rewrite: Rewrite, function: Function, distance: float) -> float:
+        """Least for a call to a function that the script does not enter."""
+        if distance >= AT_THE_DOOR and rewrite.technique == NEW_CALL:
+            return -UNRELATED
+        words = rewrite.words.split()
+        return UNRELATED / 2 if words and self._words[function].isdisjoint(words) else 0
 
     def _new_values(self, entry: Entry, goal: Goal) -> Iterator[_Edit]:
         """Where the script does not get to the function, only a switch is likely to lead there."""
@@ -193,6 +197,8 @@ class Breeder:
             others = variations(knob, hints, luck)[: None if delay < UNRELATED else 8]
             others += aimed(knob.value, clues, seen, luck) if delay < UNRELATED else ()
             for one in others:
+                if not goal.enters(entry) and not isinstance(one.value, bool):
+                    continue
                 if code := self._with(script, knob, one.value):
                     name = one.words.replace("{}", knob.name if len(knob.name) > 2 else "input")
                     # Few callers would empty a setting that they could leave alone.

@@ -20,7 +20,7 @@ from fencewalk.languages.python.variants.knobs import typical
 from fencewalk.languages.variants import IT, NEW_CALL, OLD_CALL, Function, Rewrite, Value
 
 MAX_CALLS = 6
-# What an input costs that the project's own code gave, one that is guessed, and a guessed object.
+# What an input costs that the project's own code or docs gave, one that is guessed, and a guessed object.
 SEEN, GUESSED, GUESSED_OBJECT = 0.8, 1.5, 0.5
 _BINARY = {
     "eq": "==",
@@ -99,7 +99,11 @@ def _calls(
     """By the signature of `node`."""
     owner, marks = callee.owner, callee.marks
     skipped = bool(owner) and "staticmethod" not in marks
-    choices = [*_seen_arguments(node, callee, skipped), *_arguments(code, node, callee, skipped)]
+    choices = [
+        *_documented_arguments(node, callee),
+        *_seen_arguments(node, callee, skipped),
+        *_arguments(code, node, callee, skipped),
+    ]
     if owner and node.name != "__init__" and not marks & {"classmethod", "staticmethod"}:
         for before, receiver, extra in _receivers(code, facts, callee, names):
             with_itself = [((receiver,), GUESSED)] * (node.name.strip("_") in _BINARY)
@@ -186,6 +190,18 @@ def _required(node: Definition) -> list[str]:
 def _given(node: Definition, name: str, text: str) -> str:
     is_named = name in defaults(node) or any(one.arg == name for one in node.args.kwonlyargs)
     return f"{name}={text}" if is_named else text
+
+
+def _documented_arguments(
+    node: Definition, callee: Callee
+) -> Iterator[tuple[tuple[str, ...], float]]:
+    """The literal ones of the examples in its docstring."""
+    name = callee.owner if node.name == "__init__" else node.name
+    examples = re.findall(r"^\s*>>> (.*)", ast.get_docstring(node) or "", re.MULTILINE)
+    for call in [one for text in filter(is_script, examples) for one in ast.walk(ast.parse(text))]:
+        if isinstance(call, ast.Call) and last_name(call.func) == name:
+            if all(map(literal, [*call.args, *(one.value for one in call.keywords)])):
+                yield tuple(ast.unparse(one) for one in (*call.args, *call.keywords)), SEEN
 
 
 def _seen_arguments(
