@@ -20,7 +20,7 @@ from fencewalk.languages.python.variants.knobs import typical
 from fencewalk.languages.variants import IT, NEW_CALL, OLD_CALL, Function, Rewrite, Value
 
 MAX_CALLS = 6
-# What an input costs that the project's own code or docs gave, one that is guessed, and a guessed object.
+# The costs of an input from the project's own code or docs, a guessed one, and a guessed object.
 SEEN, GUESSED, GUESSED_OBJECT = 0.8, 1.5, 0.5
 _BINARY = {
     "eq": "==",
@@ -198,10 +198,10 @@ def _documented_arguments(
     """The literal ones of the examples in its docstring."""
     name = callee.owner if node.name == "__init__" else node.name
     examples = re.findall(r"^\s*>>> (.*)", ast.get_docstring(node) or "", re.MULTILINE)
-    for call in [one for text in filter(is_script, examples) for one in ast.walk(ast.parse(text))]:
-        if isinstance(call, ast.Call) and last_name(call.func) == name:
-            if all(map(literal, [*call.args, *(one.value for one in call.keywords)])):
-                yield tuple(ast.unparse(one) for one in (*call.args, *call.keywords)), SEEN
+    nodes = [one for text in filter(is_script, examples) for one in ast.walk(ast.parse(text))]
+    for call in [one for one in nodes if isinstance(one, ast.Call) and last_name(one.func) == name]:
+        if all(map(literal, [*call.args, *(one.value for one in call.keywords)])):
+            yield tuple(ast.unparse(one) for one in (*call.args, *call.keywords)), SEEN
 
 
 def _seen_arguments(
