@@ -29,6 +29,12 @@ def samples(pattern: str, luck: random.Random, count: int = 6) -> list[str]:
     return list(dict.fromkeys(filter(None, (_sample(tree, luck)[:80] for _ in range(count)))))
 
 
+def signs(pattern: str) -> list[str]:
+    """The punctuation in what it matches."""
+    matches = "".join(samples(pattern, random.Random(0)))
+    return list(dict.fromkeys(re.findall(r"[^\w\s]", matches)))
+
+
 def first_match(pattern: str, text: str) -> str | None:
     """Only for a pattern with no repeated group, as one of those can take for ever."""
     is_wild = len(re.findall(r"[*+{]", pattern)) > 3 or len(re.findall(r"[?|]", pattern)) > 12

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 
 from fencewalk.languages.variants import Pattern
+from fencewalk.search.formats import other_forms
 from fencewalk.search.hints import Hints, distinct
-from fencewalk.search.patterns import first_match, samples
+from fencewalk.search.patterns import first_match, samples, signs
 from fencewalk.search.variation import Variation
 
 _EDITED = "an edited string"
@@ -47,6 +48,7 @@ _MARKS = {
 MAX_SIZE = 5000
 RANDOM_EDITS = 70
 LINE_EDITS = 24
+MAX_WORDS = 5
 
 
 def named(text: str) -> str:
@@ -60,6 +62,8 @@ def other_strings(text: str, hints: Hints, luck: random.Random) -> Iterator[Vari
     others = [one for one in hints.borrowed if isinstance(one, str) and one and one != text]
     yield from _compared(text, hints)
     yield from _edge_cases(text, hints)
+    yield from other_forms(text)
+    yield from _words(text, marks, hints, luck)
     yield from _pieces(text, marks, hints, luck)
     yield from _other_lines(text, marks, hints, luck)
     for mark in [*marks[:5], *luck.sample(marks[5:], min(len(marks[5:]), 7))]:
@@ -75,6 +79,8 @@ def other_strings(text: str, hints: Hints, luck: random.Random) -> Iterator[Vari
             )
     for other in luck.sample(others, min(len(others), 12)):
         yield Variation(other, "another test's value", "other {}", 1, -0.2)
+    for other in luck.sample(others, min(len(others), 4)) if " " in text else ():
+        yield Variation(text + _separator(text) + other, _EDITED, "combined {}", 1.5, 0.3)
     yield from _matches(text, hints, luck)
     yield from _sizes(text, hints)
     yield from _numbers_within(text, hints, luck)
@@ -90,7 +96,7 @@ def _marks(hints: Hints, luck: random.Random) -> list[str]:
         is_set = len(set(one)) == len(one) > 3 and not one.isalpha()
         marks += luck.sample(one, 4) if is_set else [one] * (0 < len(one) <= 30)
     for pattern in hints.of_kind(Pattern)[:6]:
-        marks[3:3] = samples(pattern, luck, 4)
+        marks[3:3] = [*signs(pattern)[:2], *samples(pattern, luck, 4)]
     return distinct(marks)
 
 
@@ -118,9 +124,6 @@ def _edge_cases(text: str, hints: Hints) -> Iterator[Variation]:
     if not text:
         yield Variation("a", _EDITED, "given {}", 1)
         return
-    separator = (
-        "\n\n" if "\n" in text or "<" in text else next((s for s in ",;/ " if s in text), " ")
-    )
     spaces = hints.promise(r"[lr]?strip|trim\w*|isspace|split")
     case = hints.promise(r"(to)?(lower|upper|Lower|Upper)(Case)?|casefold|I|IGNORECASE")
     coding = hints.promise(r"(en|de)code\w*|ASCII|ascii|normalize|quote")
@@ -141,12 +144,45 @@ def _edge_cases(text: str, hints: Hints) -> Iterator[Variation]:
         (re.sub(r"([,;:=|]+)", r" \1 ", text), "spaces in {}", 1.5, spaces),
         (text.replace(" ", ""), "{} without spaces", 1.6, spaces),
         (" ", "blank {}", 1.6, spaces),
-        (text + separator + text, "repeated {}", 1.5, 0),
+        (text + _separator(text) + text, "repeated {}", 1.5, 0),
         (text + text, "repeated {}", 1.8, 0),
         (text + "é", "non ascii {}", 1.5, coding),
         ("unknown", "unknown {}", 1.2 + len(text) / 40, 0),
     ):
         yield Variation(edited, _EDITED, words, cost, promise)
+
+
+def _separator(text: str) -> str:
+    return "\n\n" if "\n" in text or "<" in text else next((s for s in ",;/ " if s in text), " ")
+
+
+def _words(text: str, marks: list[str], hints: Hints, luck: random.Random) -> Iterator[Variation]:
+    """Edits of one word, which mostly leave a string in whatever language it is in.
+
+    First come the words that the code names, and then those that it got by themselves.
+    """
+    known = {one.lower() for one in hints.of_kind(str)}
+    places = list(re.finditer(r"[^\W\d]\w*", text))
+    luck.shuffle(places)
+    places.sort(key=lambda place: (place[0].lower() not in known, place[0] not in hints.received))
+    short = [one for one in marks if len(one) < 3 and not one.isalnum()][:4]
+    spaces = hints.promise(r"[lr]?strip|trim\w*|isspace|split")
+    for place in places[:MAX_WORDS]:
+        word, is_known = place[0], place[0].lower() in known
+        edits = [
+            (f" {word} ", "spaces around {}", 1.3, spaces),
+            (f"{word} other", "word after {}", 1.4, 0.6 * is_known),
+            (word.swapcase(), "{} in other case", 1.5, 0.4 * is_known),
+            (luck.choice(places)[0], "one name twice", 1.5, 0.2),
+        ]
+        for sign in [] if is_known else short:
+            edits += [
+                (word[:at] + sign + word[at:], f"{named(sign)} in {{}}", 1.5, 0.4)
+                for at in (1, len(word) // 2)
+            ]
+        for other, words, cost, promise in edits:
+            edited = text[: place.start()] + other + text[place.end() :]
+            yield Variation(edited, _EDITED, words.format(named(word)), cost, promise, words)
 
 
 def _pieces(text: str, marks: list[str], hints: Hints, luck: random.Random) -> Iterator[Variation]:

@@ -1,7 +1,8 @@
 """Other values for a place in a test, by the kind of value that is there."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from fencewalk.languages.variants import Knob, Value
 from fencewalk.search.hints import Hints, distinct
@@ -58,6 +59,8 @@ def _all(knob: Knob, hints: Hints, luck: random.Random) -> Iterator[Variation]:
             for one in _lists(list(value), hints):
                 assert isinstance(one.value, list)
                 yield one._replace(value=type(value)(one.value))
+            if isinstance(value, list) and hints.promise(r"isinstance|list|tuple"):
+                yield Variation(tuple(value), _DATA, "tuple of {}", 1.5, 0.3)
         case dict():
             yield from _dicts(value, hints)
 
@@ -93,15 +96,21 @@ def _numbers(number: float, hints: Hints) -> Iterator[Variation]:
         for other in map(kind, others):
             strangeness = 1.2 * (other < 0 and not expects_negative) + (abs(other) > 1e5)
             yield Variation(other, _BOUNDARY, _given(other), cost + strangeness, promise, f"{cost}")
-    yield Variation(number + 0.5, _BOUNDARY, "fractional {}", 1.2 if kind is float else 3.5)
+    has_fractions = any(type(one) is float for one in (number, *hints.borrowed))
+    if has_fractions or "float" in hints.words:
+        yield Variation(number + 0.5, _BOUNDARY, "fractional {}", 1.2, 0.4)
+    else:
+        yield Variation(number + 0.5, _BOUNDARY, "fractional {}", 3.5)
 
 
 def _bytes(data: bytes, hints: Hints, luck: random.Random) -> Iterator[Variation]:
-    constants = [
-        one.decode("latin-1") if isinstance(one, bytes) else one for one in hints.constants
-    ]
-    for one in other_strings(data.decode("latin-1"), Hints(constants), luck):
+    as_text = replace(hints, constants=_texts(hints.constants), borrowed=_texts(hints.borrowed))
+    for one in other_strings(data.decode("latin-1"), as_text, luck):
         yield one._replace(value=str(one.value).encode("latin-1", errors="replace"))
+
+
+def _texts(values: Sequence[Value]) -> list[Value]:
+    return [one.decode("latin-1") if isinstance(one, bytes) else one for one in values]
 
 
 def _lists(items: list[Value], hints: Hints) -> Iterator[Variation]:
