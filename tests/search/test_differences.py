@@ -3,9 +3,10 @@ from dataclasses import replace
 import pytest
 
 from fencewalk.languages.interface import Mutation
-from fencewalk.languages.variants import IT, Function, Rewrite, Script
-from fencewalk.search.differences import Intent, sort_differences
+from fencewalk.languages.variants import IT, Function, Observation, Rewrite, Script, Thrown
+from fencewalk.search.differences import sort_differences
 from fencewalk.search.goals import Goal, Target
+from fencewalk.search.intent import Intent
 from fencewalk.search.leads import kills
 from fencewalk.search.notebook import Notebook, Variant
 from tests.support.observations import VARIER, crashes, gives, refuses
@@ -27,8 +28,12 @@ def noted(notebook, before, now, *, cost=1.0, lines=(2, 3, 4)):
     return entry
 
 
-def sorts(notebook, *, told=(), is_refactoring=False):
-    found = sort_differences(notebook, VARIER, Intent(CHANGED, told, is_refactoring))
+def misused(name="TypeError", message="top() missing 1 required positional argument: 'n'"):
+    return Observation({}, Thrown(name, message, is_misuse=True))
+
+
+def sorts(notebook, **intent):
+    found = sort_differences(notebook, VARIER, Intent(CHANGED, [TOP], **intent))
     return [(one.sort, one.shift) for one in found]
 
 
@@ -46,10 +51,18 @@ def notebook():
         (gives(0), refuses(line=2), [("suspect", "refuses")]),
         # The check is the change's own.
         (gives(0), refuses(line=3), [("listed", "refuses")]),
-        (gives(0), gives(1), [("listed", "alters")]),
+        (gives(0), gives(1), [("suspect", "alters")]),
+        (gives(False), gives(None), [("suspect", "retypes")]),
+        (gives("1"), gives(1), [("suspect", "retypes")]),
+        (gives("http://me@host"), gives("http://host"), [("suspect", "drops")]),
+        (gives({"a": "b"}), gives({"a": " b "}), [("suspect", "respaces")]),
+        (gives("12 B"), gives("12.5 B"), [("suspect", "adds")]),
+        (gives(0), misused(), [("suspect", "misfits")]),
+        (refuses(), crashes(), [("suspect", "breaks down")]),
+        (refuses(), refuses("KeyError"), [("listed", "rewords")]),
         (gives(0), gives(0), []),
         # The call needs the new code.
-        (crashes("AttributeError"), gives(0), []),
+        (misused("AttributeError"), gives(0), []),
         (gives("a decoy"), gives("b"), []),
     ],
 )
@@ -76,20 +89,71 @@ def test_what_the_changes_own_test_shows_is_intended_but_excuses_no_crash(notebo
     noted(notebook, refuses(), gives(2))
     noted(notebook, gives(3), crashes())
 
-    assert sorts(notebook) == [("suspect", "crashes"), ("intended", "accepts")]
+    assert sorts(notebook, telling={OWN.test}) == [("suspect", "crashes"), ("intended", "accepts")]
 
 
-def test_a_refactoring_may_alter_only_what_it_names(notebook):
+def test_a_tests_own_input_shows_nothing_if_the_test_passes_on_the_base_too(notebook):
+    noted(notebook, gives(False), gives(None), cost=0)
+
+    assert sorts(notebook) == [("suspect", "retypes")]
+    assert sorts(notebook, telling={OWN.test}) == [("intended", "retypes")]
+
+
+def test_a_tested_difference_explains_only_calls_that_run_its_cause(notebook):
+    noted(notebook, gives(0), gives(0), lines=(2,))
+    noted(notebook, gives(0), gives(1), cost=0, lines=(2, 3))
+    other = Script("test_lib.py::test_other", "top([])")
+    noted(notebook, gives(0), gives(2), lines=(2, 4)).variant = Variant(other, other)
+
+    assert sorts(notebook, telling={OWN.test}) == [("suspect", "alters"), ("intended", "alters")]
+
+
+def test_a_test_of_the_change_that_the_search_could_not_follow_may_explain_a_value(notebook):
     noted(notebook, gives(0), gives(1))
+    noted(notebook, gives(0), crashes())
 
-    assert sorts(notebook, is_refactoring=True) == [("suspect", "alters")]
-    assert sorts(notebook, is_refactoring=True, told={"top"}) == [("intended", "alters")]
+    found = sorts(notebook, entered={"test_lib.py::test_files": [TOP]})
+
+    assert found == [("suspect", "crashes"), ("listed", "alters")]
+
+
+def test_a_note_explains_a_value_but_no_crash(notebook):
+    noted(notebook, gives(0), gives(1))
+    noted(notebook, gives(0), crashes())
+
+    found = sorts(notebook, notes=["`top` counts from one."])
+
+    assert found == [("suspect", "crashes"), ("intended", "alters")]
+
+
+@pytest.mark.parametrize(
+    ("name", "note", "wanted"),
+    [
+        ("top", "Fix `top()` for ties", True),
+        ("top", "Stop at ties", False),
+        ("top", "Make top faster", False),
+        ("top", "Add type hints to top", False),
+        ("Shelf.__init__", "Shelf refuses a negative size", True),
+        ("Shelf.add", "Shelf refuses a negative size", False),
+        ("Reader._parse_dates", "Parse dates with an offset", True),
+    ],
+)
+def test_a_note_announces_the_function_that_it_names_unless_it_only_tidies(name, note, wanted):
+    assert Intent((), notes=[note]).announces(replace(TOP, name=name)) == wanted
+
+
+@pytest.mark.parametrize(("cost", "wanted"), [(0.9, [("listed", "crashes")]), (1.5, [])])
+def test_a_crash_of_new_code_on_a_natural_input_is_a_row(notebook, cost, wanted):
+    crash = Observation({}, Thrown("IndexError", place=("lib.py", 3)))
+    noted(notebook, misused("AttributeError"), crash, cost=cost)
+
+    assert sorts(notebook) == wanted
 
 
 def test_calls_with_one_cause_are_one_difference_at_the_line_that_only_they_run(notebook):
     noted(notebook, gives(0), gives(0), lines=(2, 3))
     far, near = (noted(notebook, gives(0), crashes(), cost=cost) for cost in (1.5, 1))
-    [found] = sort_differences(notebook, VARIER, Intent(CHANGED, (), is_refactoring=False))
+    [found] = sort_differences(notebook, VARIER, Intent(CHANGED))
 
     assert found.cause == ("lib.py", 4)
     assert [lead.entry for lead in found.leads] == [near, far]

@@ -71,6 +71,11 @@ class Comparison:
         on_base, old, head, new_on_base = align([on_base, old, head, new_on_base])
         return Reports(on_base, old, head, new_on_base, old_ran)
 
+    def new_on_base(self) -> Report:
+        """The test files that the change adds or edits, on the base's code."""
+        ran = self._bench.run(self._new_trial(self.own_files))
+        return _merged([one.report for one in ran])
+
     def on_base(
         self, tests: Sequence[str] | None, repeats: Iterable[int], timeout: float
     ) -> list[Run]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fencewalk.languages.variants import Function
 from fencewalk.record import Record
 from fencewalk.record.differences import Compared, Difference
-from fencewalk.record.gaps import Finding
+from fencewalk.record.gaps import Finding, OfferedTest
 from fencewalk.render.wording import difference_summary
 from fencewalk.review.bench import Bench
 from fencewalk.review.gaps.mutants import lasting_id
@@ -18,34 +18,15 @@ from fencewalk.search.naming import name_of
 
 MAX_SUSPECTS = 3
 MAX_ROWS = 8
-# If the gate refuses a suspect's best test, the next best gets a turn.
-ATTEMPTS = 2
+# Where the gate refuses a suspect's test, another suspect or its next best test gets a turn.
+ATTEMPTS = 3
 
 
 def enter_differences(
     bench: Bench, suite: Suite, search: Search, functions: Sequence[Function], record: Record
 ) -> None:
-    """A suspect whose test does not pass the gate is not shown: it may be luck."""
-    found = search.differences()
-    waiting = [one for one in found if one.sort == "suspect"][:MAX_SUSPECTS]
-    rows = []
-    for attempt in range(ATTEMPTS):
-        tried = [
-            (one, lead, DifferenceDraft(code, lead.entry.script.test))
-            for one in waiting
-            for lead in one.leads[attempt : attempt + 1]
-            if (code := _test_for(search, one, lead))
-        ]
-        decisions = (
-            judge_differences(bench, suite, [draft for _, _, draft in tried]) if tried else []
-        )
-        waiting = [one for (one, _, _), made in zip(tried, decisions, strict=True) if not made.test]
-        for (one, lead, _), decision in zip(tried, decisions, strict=True):
-            if decision.test:
-                rows.append(_row(search, one, lead))
-                record.findings.append(_finding(one, rows[-1], record))
-                record.findings[-1].test = decision.test
-    for one in found:
+    rows = _enter_suspects(bench, suite, search, record)
+    for one in search.differences():
         steady = [
             lead for lead in one.leads if search.notebook.is_steady(lead.entry, lead.contrast)
         ]
@@ -53,6 +34,42 @@ def enter_differences(
             rows.append(_row(search, one, steady[0]))
     record.differences += list({row.call: row for row in rows[::-1]}.values())[::-1][:MAX_ROWS]
     _enter_effort(search, functions, record)
+
+
+def _enter_suspects(bench: Bench, suite: Suite, search: Search, record: Record) -> list[Difference]:
+    """A suspect whose test does not pass the gate is not shown: it may be luck."""
+    suspects = [one for one in search.differences() if one.sort == "suspect"]
+    waiting = _turns(suspects)
+    proven: dict[int, tuple[Lead, OfferedTest]] = {}
+    for _ in range(ATTEMPTS):
+        tried: dict[int, tuple[Lead, DifferenceDraft]] = {}
+        for turn in list(waiting):
+            rank, lead = turn
+            if rank not in {*proven, *tried} and len(proven) + len(tried) < MAX_SUSPECTS:
+                waiting.remove(turn)
+                if code := _test_for(search, suspects[rank], lead):
+                    tried[rank] = lead, DifferenceDraft(code, lead.entry.script.test)
+        drafts = [draft for _, draft in tried.values()]
+        decisions = judge_differences(bench, suite, drafts) if drafts else []
+        for (rank, (lead, _)), decision in zip(tried.items(), decisions, strict=True):
+            if decision.test:
+                proven[rank] = lead, decision.test
+    rows = []
+    for rank, (lead, test) in sorted(proven.items()):
+        rows.append(_row(search, suspects[rank], lead))
+        record.findings.append(_finding(suspects[rank], rows[-1], record))
+        record.findings[-1].test = test
+    return rows
+
+
+def _turns(suspects: Sequence[Shifted]) -> list[tuple[int, Lead]]:
+    """Each suspect's best scripts, with its rank. A second one waits for a few other suspects."""
+    turns = [
+        (rank + (MAX_SUSPECTS + 0.5) * place, rank, lead)
+        for rank, one in enumerate(suspects)
+        for place, lead in enumerate(one.leads[:ATTEMPTS])
+    ]
+    return [(rank, lead) for _, rank, lead in sorted(turns, key=lambda turn: turn[0])]
 
 
 def _test_for(search: Search, shifted: Shifted, lead: Lead) -> str | None:

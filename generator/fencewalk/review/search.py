@@ -15,10 +15,10 @@ from fencewalk.record.inputs import AddNote, Note, SuiteInfo
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.review.bench import Bench, Run
 from fencewalk.review.gaps.ranking import Purpose
+from fencewalk.review.intent import intent_of
 from fencewalk.review.mutant import Gap
 from fencewalk.review.suite import Suite
 from fencewalk.sandbox.interface import Edits
-from fencewalk.search.differences import Intent
 from fencewalk.search.goals import Goal, Target
 from fencewalk.search.hints import words_of
 from fencewalk.search.loop import Search
@@ -80,7 +80,7 @@ def run_search(
         changes=[Goal([one], seeds.best([one]), (), weight, lines) for one in compared],
         own_tests=seeds.own()[:MAX_OWN_TESTS],
         functions=texts,
-        intent=Intent(lines, purpose.told, purpose.is_tidying, purpose.tidied),
+        intent=intent_of(bench, suite, functions, traced, purpose.notes),
         base=suite.versions.new_tests(),
         edits=change.secrets.decoy_edits("search"),
         forbidden=change.secrets.decoy_words,

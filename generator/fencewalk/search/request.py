@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.variants import Function
 from fencewalk.sandbox.interface import Edits
-from fencewalk.search.differences import Intent
 from fencewalk.search.goals import Goal
+from fencewalk.search.intent import Intent
 
 
 @dataclass(frozen=True)

@@ -69,14 +69,15 @@ def other_strings(text: str, hints: Hints, luck: random.Random) -> Iterator[Vari
     for mark in [*marks[:5], *luck.sample(marks[5:], min(len(marks[5:]), 7))]:
         if len(text) < 30:
             yield Variation(mark, _EDITED, f"{named(mark)} {{}}", 1.3, 0.3, "mark")
-        yield Variation(text + mark, _EDITED, f"trailing {named(mark)}", 1.6, 0.3, "end")
-        yield Variation(mark + text, _EDITED, f"leading {named(mark)}", 1.6, 0.3, "start")
+        for start, end, side in ((text, mark, "trailing"), (mark, text, "leading")):
+            runs_on = (start[-1:] + end[:1]).isalpha()
+            words = f"{side} {named(mark)}"
+            yield Variation(start + end, _EDITED, words, 1.6 + 0.4 * runs_on, 0.3, side)
     for own in [one for one in marks if len(one) > 2 and one in text and one != text][:3]:
         for mark in luck.sample(marks, min(len(marks), 8)):
             words = f"{named(mark)} in {{}}"
-            yield Variation(
-                text.replace(own, mark), _EDITED, words, 1.2, 0.5 * (len(mark) > 2), "other mark"
-            )
+            edited = mark.join(re.split(rf"(?<![a-z]){re.escape(own)}(?![a-z])", text))
+            yield Variation(edited, _EDITED, words, 1.2, 0.5 * (len(mark) > 2), "other mark")
     for other in luck.sample(others, min(len(others), 12)):
         yield Variation(other, "another test's value", "other {}", 1, -0.2)
     for other in luck.sample(others, min(len(others), 4)) if " " in text else ():
@@ -107,12 +108,13 @@ def _compared(text: str, hints: Hints) -> Iterator[Variation]:
             found = re.search(re.escape(own), text, re.IGNORECASE)
             if found and (len(own) > 1 or len(other) < 3):
                 before, after = text[: found.start()], text[found.end() :]
+                cuts_word = own.isalpha() and (before[-1:] + after[:1]).strip().isalpha()
                 for piece, words, cost in (
-                    (other, f"{named(other)} {{}}", 1.1),
-                    (other + own, f"leading {named(other)}", 1.7),
+                    (other, f"{named(other)} {{}}", 1.8 if cuts_word else 1.1),
+                    (other + own, f"leading {named(other)}", 1.3 if cuts_word else 1.7),
                     (own + other, f"trailing {named(other)}", 1.7),
                     (other[:-1] or other, "partial {}", 1.5),
-                    (other + "x", "longer {}", 1.5),
+                    (other + "x", "longer {}", 1.8),
                 ):
                     yield Variation(
                         before + piece + after, "a compared value", words, cost, 0.6, "compared"
@@ -134,7 +136,7 @@ def _edge_cases(text: str, hints: Hints) -> Iterator[Variation]:
         (text[1:], "shortened {}", 1.7, 0),
         (text[: (len(text) + 1) // 2], "partial {}", 1.5, 0),
         (text[:1], "one character {}", 1.6, 0),
-        (text + "x", "longer {}", 1.3, near),
+        (text + "x", "longer {}", 1.7, near / 2),
         (text.upper(), "uppercase {}", 1.3, max(case, near / 2)),
         (text.lower(), "lowercase {}", 1.2, case),
         (text.title(), "capitalized {}", 1.6, case),
@@ -146,7 +148,7 @@ def _edge_cases(text: str, hints: Hints) -> Iterator[Variation]:
         (" ", "blank {}", 1.6, spaces),
         (text + _separator(text) + text, "repeated {}", 1.5, 0),
         (text + text, "repeated {}", 1.8, 0),
-        (text + "é", "non ascii {}", 1.5, coding),
+        (re.sub(r"\w*(?=\W*$)", "café", text, count=1), "non ascii {}", 1.5, coding),
         ("unknown", "unknown {}", 1.2 + len(text) / 40, 0),
     ):
         yield Variation(edited, _EDITED, words, cost, promise)

@@ -9,7 +9,9 @@ from typing import Self
 from fencewalk.change.change import Change
 from fencewalk.languages.registry import role_of
 from fencewalk.review.gaps.findings import family_rank, may_be_tidying
+from fencewalk.review.intent import notes_of
 from fencewalk.review.mutant import Gap, Mutant
+from fencewalk.search.intent import TIDYING
 from fencewalk.text import split_lines, utf8
 
 # Among the families of mistakes: where an unreached block ranks, and how far a line falls back if
@@ -18,10 +20,6 @@ UNREACHED_RANK = 2
 PARTLY_CHECKED_RANKS = 4
 # A change of at most this many source lines is about all of them.
 SMALL_CHANGE_LINES = 20
-_TIDYING = re.compile(r"\b(refactor|clean.?up|tidy|simplif|moderni[sz]|lint)", re.IGNORECASE)
-_MEANS_NO_CHANGE = re.compile(
-    rf"{_TIDYING.pattern}|performance|faster|speed|optimi[sz]", re.IGNORECASE
-)
 _NAME = re.compile(r"[^\W\d]\w{2,}")
 
 
@@ -37,15 +35,13 @@ class Purpose:
     new: frozenset[str]
     # It is small, and does not call itself a refactoring.
     is_one_edit: bool = False
-    is_tidying: bool = False
-    # In those of its lines of docs that speak of tidying or of speed.
-    tidied: frozenset[str] = frozenset()
+    # Those words of its own, by paragraph.
+    notes: Sequence[str] = ()
 
     @classmethod
     def of(cls, change: Change, issue: str) -> Self:
-        told, tested = _names(f"{change.description} {issue}"), set[str]()
-        before, after = set[str](), set[str]()
-        tidied, size = set[str](), 0
+        notes, size = notes_of(change, issue), 0
+        tested, before, after = set[str](), set[str](), set[str]()
         for file in change.files:
             lines = split_lines(utf8(file.after))
             added = _names(" ".join(line for n, line in enumerate(lines, 1) if n in file.lines))
@@ -56,17 +52,9 @@ class Purpose:
                 size += len(file.lines)
             elif role == "test":
                 tested |= added
-            elif role == "other":
-                told |= added
-                text = "\n".join(line * (n in file.lines) for n, line in enumerate(lines, 1))
-                items = re.split(r"\n\s*(?:\n|[-*] )", text)
-                tidied |= _names(" ".join(filter(_MEANS_NO_CHANGE.search, items)))
-        is_tidying = bool(_TIDYING.search(change.description))
-        is_one_edit = size <= SMALL_CHANGE_LINES and not is_tidying
-        new = frozenset(after - before)
-        return cls(
-            frozenset(told), frozenset(tested), new, is_one_edit, is_tidying, frozenset(tidied)
-        )
+        is_one_edit = size <= SMALL_CHANGE_LINES and not TIDYING.search(change.description)
+        told, new = frozenset(_names(" ".join(notes))), frozenset(after - before)
+        return cls(told, frozenset(tested), new, is_one_edit, notes)
 
     def nearness(self, gap: Gap) -> int:
         """2 if the change's words name this code, 1 if only its tests do, else 0."""

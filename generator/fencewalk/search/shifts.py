@@ -1,0 +1,72 @@
+"""Says in which way a script's outcome on the change differs from that on the base."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from fencewalk.languages.variants import WARNING, Observation, Sight
+from fencewalk.search.contrast import is_empty
+
+Shift = Literal[
+    # By what is thrown.
+    "crashes",
+    "misfits",
+    "refuses",
+    "accepts",
+    "breaks down",
+    "rewords",
+    "warns",
+    # By a value.
+    "retypes",
+    "empties",
+    "drops",
+    "respaces",
+    "adds",
+    "alters",
+]
+_TYPES = re.compile(
+    r"(?P<nothing>None$|null$|undefined$)|(?P<truth>[Tt]rue$|[Ff]alse$)|(?P<number>-?\d)"
+    r"|(?P<text>['\"])|(?P<bytes>b['\"])|(?P<list>\[)|(?P<tuple>\()|(?P<table>\{)|(?P<other>)"
+)
+_FALSY = re.compile(r"[Ff]alse|0")
+
+
+def shift_of(before: Observation, now: Observation, look: str) -> Shift:
+    """`look` is one that tells the two apart."""
+    if thrown := now.thrown:
+        is_crash = not (thrown.is_deliberate or thrown.is_misuse or "Assertion" in thrown.name)
+        if before.thrown:
+            return "breaks down" if is_crash and before.thrown.is_deliberate else "rewords"
+        if thrown.is_misuse and thrown.name == "TypeError":
+            return "misfits"
+        return "crashes" if is_crash else "refuses" if thrown.is_deliberate else "alters"
+    if before.thrown:
+        return "accepts"
+    if look == WARNING:
+        return "warns"
+    had, has = before.seen.get(look), now.seen.get(look)
+    return _between(had, has) if had and has else "alters"
+
+
+def _between(had: Sight, has: Sight) -> Shift:
+    if has.spelled.startswith("!"):
+        return "crashes"
+    was_falsy, is_falsy = (is_empty(one) or _FALSY.fullmatch(one.spelled) for one in (had, has))
+    if is_empty(has) and not was_falsy:
+        return "empties"
+    if _type(had) != _type(has) and (is_falsy or not was_falsy):
+        return "retypes"
+    old, new = (re.findall(r"\w+|\W", one.text or one.spelled) for one in (had, has))
+    if [one for one in old if one.strip()] == [one for one in new if one.strip()]:
+        return "respaces"
+    return "drops" if _is_within(new, old) else "adds" if _is_within(old, new) else "alters"
+
+
+def _type(sight: Sight) -> str | None:
+    found = _TYPES.match(sight.spelled)
+    return found.lastgroup if found else None
+
+
+def _is_within(part: Sequence[str], whole: Sequence[str]) -> bool:
+    rest = iter(whole)
+    return all(token in rest for token in part)
