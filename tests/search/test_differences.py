@@ -47,7 +47,7 @@ def notebook():
     [
         (gives(0), crashes(), [("suspect", "crashes")]),
         (refuses(), gives(0), [("suspect", "accepts")]),
-        (gives([1]), gives([]), [("suspect", "loses")]),
+        (gives([1]), gives([]), [("suspect", "empties")]),
         (gives(0), refuses(line=2), [("suspect", "refuses")]),
         # The check is the change's own.
         (gives(0), refuses(line=3), [("listed", "refuses")]),

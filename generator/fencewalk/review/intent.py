@@ -39,7 +39,10 @@ def intent_of(
     reach = suite.runner.read_trace(traced.result, entrances) if traced else {}
     entered = {
         test.id: [
-            one for one in functions if one.entrance in reach if test.id in reach[one.entrance].tests
+            one
+            for one in functions
+            if one.entrance in reach
+            if test.id in reach[one.entrance].tests
         ]
         for test in on_base.failures
         if not test.missing_name
