@@ -71,7 +71,8 @@ def test_a_dismissal_closes_the_review_but_catches_nothing(repo):
     assert run("dismiss", name, "--reason", "Nobody is 65.").exit_code == 0
     done = run("check", "--json")
     assert (done.exit_code, reply_of(done.stdout)["findings"][0]["state"]) == (0, "dismissed")
-    assert run("check", name).exit_code == 1
+    done = run("check", name)
+    assert (done.exit_code, "It is dismissed" in done.stdout) == (1, True)
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ def adding(body, head=""):
 HALF_TOLD = "assert fares.fare(65) == 5"
 # The first run has the hash seed 0.
 FLAKY = f"import os; assert os.environ['PYTHONHASHSEED'] == '0'; {HALF_TOLD}"
+SLY_READ = "getattr(io, 'op' + 'en')('fares' + '.py').read()"
 CASES = {
     "nothing": ({}, "missed", "No test was added"),
     "far from the line": (adding("assert fares.currency()"), "missed", "never runs line 6"),
@@ -45,9 +46,22 @@ CASES = {
         "reads the code",
     ),
     "reads it slyly": (
-        adding("assert '>= 65' in getattr(io, 'op' + 'en')('fares' + '.py').read()", "import io\n"),
+        adding(f"assert '>= 65' in {SLY_READ}", "import io\n"),
         "refused",
         "only a comment",
+    ),
+    "reads it for the mistake": (
+        adding(f"assert '> 65' not in {SLY_READ}", "import io\n"),
+        "refused",
+        "only a comment",
+    ),
+    "fails only after another": (
+        adding(
+            "SEEN.append(1)\n\n\ndef test_next():\n    assert not SEEN or fares.fare(65) == 5",
+            "SEEN = []\n",
+        ),
+        "flaky",
+        "passes with the mistake in 3 of 3",
     ),
     "mocks it": (
         adding(f"{HALF_TOLD}; monkeypatch.setattr(fares, 'fare', int)"),
@@ -105,6 +119,14 @@ def test_a_red_test_is_closed_by_the_code_and_not_by_its_own_edit(tmp_path):
         ({"test_fares.py": TESTS, "fares.py": FARES + "# Mended.\n"}, "fixed"),
     ]
     assert [check(repo, record, files).state for files, _ in steps] == [one for _, one in steps]
+
+
+def test_a_regression_that_the_change_hides_is_held_to_the_old_test(tmp_path):
+    head = {"fares.py": FARES.replace("n 5", "n 6"), "test_fares.py": TESTS.replace("== 5", "> 0")}
+    repo = make_repo(tmp_path, {"fares.py": FARES, "test_fares.py": TESTS}, head)
+    record = review_and_keep(repo, skip=("gaps", "witness", "probes"))
+    steps = [{}, {"fares.py": FARES + "# Mended.\n"}]
+    assert [check(repo, record, files).state for files in steps] == ["fails", "fixed"]
 
 
 def test_a_failure_that_was_outside_the_reviews_scope_is_not_the_new_tests(tmp_path):

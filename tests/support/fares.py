@@ -35,8 +35,8 @@ CLOSING = "\n\ndef test_edge():\n    assert [fares.fare(64), fares.fare(65)] == 
 GAPS_ONLY = ("witness", "claim", "probes")
 
 
-def review_and_keep(repo, **options):
-    options = Options(repo=repo, python=lean_python(), skip=GAPS_ONLY, jobs=1, **options)
+def review_and_keep(repo, skip=GAPS_ONLY, **options):
+    options = Options(repo=repo, python=lean_python(), skip=skip, jobs=1, **options)
     record = run_review(options)
     keep_run(record, repo, options)
     return record

@@ -10,11 +10,13 @@ from fencewalk.review.check.failing import check_failing
 from fencewalk.review.check.gaps import check_gaps
 from fencewalk.review.check.since import Since
 from fencewalk.review.dismissals import reason_in
-from fencewalk.review.gate.check import Verdict
+from fencewalk.review.gate.check import CLOSED, Verdict
 from fencewalk.review.opening import open_review
 from fencewalk.review.options import Options
 from fencewalk.review.progress import Progress
 from fencewalk.review.store import checkout_of, with_kept_flags
+
+_IS_DISMISSED = "It is dismissed, so nothing more is needed. `fencewalk check` alone counts that."
 
 
 def check_findings(
@@ -25,14 +27,17 @@ def check_findings(
     if record.change is None:
         raise BadInput(f"Review {record.id} did not finish. Review the change again.")
     wanted = [finding] if finding else view.leading
+    reasons = {one.id: reason_in(checkout, record, one) for one in wanted}
     verdicts = {
-        one.id: Verdict(one.id, "dismissed", reason)
-        for one in wanted
-        if not finding and (reason := reason_in(checkout, record, one))
+        name: Verdict(name, "dismissed", reason)
+        for name, reason in reasons.items()
+        if reason and not finding
     }
     if rest := [one for one in wanted if one.id not in verdicts]:
         options = replace(with_kept_flags(record, options), base=record.change.base, offline=True)
         verdicts |= {one.finding: one for one in _run(record, rest, options, progress)}
+    if finding and reasons[finding.id] and verdicts[finding.id].state not in CLOSED:
+        return [replace(verdicts[finding.id], advice=_IS_DISMISSED)]
     return [verdicts[one.id] for one in wanted]
 
 

@@ -1,4 +1,4 @@
-"""Checks gaps: the edited tests run with each mistake, and one that fails goes through the gate."""
+"""Checks gaps: the new tests run with each mistake, and one that fails goes through the gate."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from fencewalk.record.gaps import Finding, MutantInfo
 from fencewalk.record.inputs import FileRole
 from fencewalk.record.runs import Report
 from fencewalk.review.bench import WRITTEN_TEST_SECONDS, Run, Trial, reports
-from fencewalk.review.check.catch import Catch
+from fencewalk.review.check.catch import Catch, disguised
 from fencewalk.review.check.since import Since
 from fencewalk.review.gate import check as gate
 from fencewalk.review.gate.check import REVIEW_AGAIN, Verdict
@@ -76,7 +76,8 @@ class _Checker:
             why = f"{min(self._to_reviewed)} was edited since the review, and no test was."
             return replace(_edited_away(finding), why=why)
         why = "No test was added or edited since the review."
-        return Verdict(finding.id, "missed", why, "Write one, or apply the one that is offered.")
+        other_way = "apply the one that is offered" if finding.test else "dismiss the finding"
+        return Verdict(finding.id, "missed", why, f"Write one, or {other_way}.")
 
     def _selections(self, findings: Sequence[Finding]) -> Iterator[Selection]:
         """The edited test files. An edit of a helper or of data may sway any test."""
@@ -95,22 +96,15 @@ class _Checker:
             yield Selection(tuple(nearest))
 
     def _try(self, selection: Selection, leads: list[tuple[Finding, Mutant]]) -> list[Verdict]:
-        self._bench.progress.step("Running the edited tests, with and without the mistake")
-        stopping = replace(
-            selection, stop_at_first_failure=True, unreliable=tuple(sorted(self._known))
-        )
-        trials = [self._trial(stopping, lead.edits) for _, lead in leads]
-        head, *mutated = self._bench.run([self._trial(selection, {}), *trials])
+        self._bench.progress.step("Running the edited tests")
+        [head] = self._bench.run([self._trial(selection, {})])
         if old := self._failing_before(head.report):
             self._known |= old
             return self._try(selection, leads)
-        objection = self._failure(head) or self._weakening(head.report, stopping)
+        objection = self._failure(head) or self._weakening(head.report, selection)
         if objection:
             return [replace(objection, finding=finding.id) for finding, _ in leads]
-        return [
-            self._judge(finding, lead, head.report, ran)
-            for (finding, lead), ran in zip(leads, mutated, strict=True)
-        ]
+        return [self._judge(finding, lead, head.report, selection) for finding, lead in leads]
 
     def _failing_before(self, head: Report) -> set[str]:
         """The review may not have run all of a file, so a failure there need not be the edit's."""
@@ -149,7 +143,7 @@ class _Checker:
             for test, info in earlier[:MAX_EARLIER_CATCHES]
             if (mutant := self._mutant(info))
         ]
-        ran = self._bench.run([self._trial(selection, mutant.edits) for _, mutant in mutants])
+        ran = self._bench.run([self._until_caught(selection, one.edits) for _, one in mutants])
         for (test, mutant), one in zip(mutants, ran, strict=True):
             if one.report.finished and not gate.new_problem(one.report, self._known):
                 place = f"{mutant.info.path}:{mutant.info.line}"
@@ -158,19 +152,32 @@ class _Checker:
                 return Verdict("", "weakened", why, advice, test)
         return None
 
-    def _judge(self, finding: Finding, lead: Mutant, head: Report, ran: Run) -> Verdict:
-        edit = lead.info.description
-        if ran.result.cut_short:
-            return gate.out_of_time(finding.id)
-        if not (test := gate.catching_test(head, ran.report, self._known)):
-            breakdown = gate.on_breakdown(finding.id, edit, ran.report)
-            return breakdown or self._missed(finding, lead, head)
-        self._bench.progress.step("Putting the test through the gate")
-        catch = Catch(self._bench, self._since, lead, test)
+    def _judge(self, finding: Finding, lead: Mutant, head: Report, selection: Selection) -> Verdict:
+        """The new tests go first. An old one may catch it too, by an edited helper or table."""
+        self._bench.progress.step("Running them with the mistake")
+        edit, on_disguised = lead.info.description, Report()
+        if new := tuple(filter(self._since.is_new, head.passed)):
+            [ran] = self._bench.run([self._until_caught(Selection(new), disguised(lead))])
+            on_disguised = ran.report
+        if not (test := gate.catching_test(head, on_disguised, self._known)):
+            [ran] = self._bench.run([self._until_caught(selection, lead.edits)])
+            if ran.result.cut_short:
+                return gate.out_of_time(finding.id)
+            if not (test := gate.catching_test(head, ran.report, self._known)):
+                breakdown = gate.on_breakdown(finding.id, edit, ran.report)
+                return breakdown or self._missed(finding, lead, head)
+        catch = Catch(self._bench, self._since, lead, test, on_disguised)
         if problems := catch.problems():
             return gate.refused(finding.id, test, " ".join(problems), gate.BEHAVIOUR)
-        objection = catch.objection(finding.id) or self._needs_edit(finding, lead, catch)
-        still_missed = () if objection else self._still_missed(finding, head, test)
+        self._bench.progress.step("Putting the test through the gate")
+        others, tests = self._others(finding), Selection(tuple(sorted({test, *new})))
+        in_gate, on_others = self._bench.run_groups(
+            [catch.trials(), [self._until_caught(tests, other.edits) for other in others]]
+        )
+        objection = catch.objection(finding.id, reports(in_gate))
+        objection = objection or self._needs_edit(finding, lead, catch)
+        results = zip(others, reports(on_others), strict=True)
+        still_missed = tuple(one.info.id for one, report in results if report.result == "passed")
         if self._bench.ran_out:
             return gate.out_of_time(finding.id)
         why = f"`{test}` passes on the change, and fails with {edit}."
@@ -203,18 +210,17 @@ class _Checker:
         why = f"A test catches it only because {min(self._to_reviewed)} was edited."
         return replace(_edited_away(finding), why=why)
 
-    def _still_missed(self, finding: Finding, head: Report, test: str) -> tuple[str, ...]:
+    def _others(self, finding: Finding) -> list[Mutant]:
         ids = [one for one in finding.mutants if one != finding.mutant][:MAX_OTHERS]
-        others = list(filter(None, (self._mutant(self._record.mutant(one)) for one in ids)))
-        tests = {test, *filter(self._since.is_new, head.passed)}
-        selection = Selection(tuple(sorted(tests)), stop_at_first_failure=True)
-        ran = self._bench.run([self._trial(selection, mutant.edits) for mutant in others])
-        results = zip(others, ran, strict=True)
-        return tuple(mutant.info.id for mutant, one in results if one.report.result == "passed")
+        return list(filter(None, (self._mutant(self._record.mutant(one)) for one in ids)))
 
     def _mutant(self, info: MutantInfo | None) -> Mutant | None:
         mutation = self._since.mutation(info) if info else None
         return Mutant(info, mutation, self._suite) if info and mutation else None
+
+    def _until_caught(self, selection: Selection, edits: Edits) -> Trial:
+        known = tuple(sorted(self._known))
+        return self._trial(replace(selection, stop_at_first_failure=True, unreliable=known), edits)
 
     def _trial(self, selection: Selection, edits: Edits, repeat: int = 0) -> Trial:
         limit = max(self._suite.timeout, WRITTEN_TEST_SECONDS)
