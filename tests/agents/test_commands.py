@@ -64,7 +64,7 @@ def test_the_next_command_is_all_that_an_agent_needs(repo, tmp_path):
     assert git(repo, "status", "--short") == "M test_fares.py"
 
 
-def test_a_dismissal_closes_the_review_but_catches_nothing(repo):
+def test_a_dismissal_closes_a_finding_but_catches_nothing(repo):
     assert run("check").exit_code == 1
     name = reply_of(run("check", "--json").stdout)["findings"][0]["id"]
     assert "if age > 65:" in run("finding", name).stdout
@@ -72,7 +72,7 @@ def test_a_dismissal_closes_the_review_but_catches_nothing(repo):
     done = run("check", "--json")
     assert (done.exit_code, reply_of(done.stdout)["findings"][0]["state"]) == (0, "dismissed")
     done = run("check", name)
-    assert (done.exit_code, "It is dismissed" in done.stdout) == (1, True)
+    assert (done.exit_code, "No test closes it: No test was added" in done.stdout) == (0, True)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from fencewalk.change.diffs import make_patch
+from fencewalk.record.gaps import OfferedTest
 from fencewalk.render.view import View
 from fencewalk.review.check import check_findings
 from fencewalk.review.check.since import carry_over
@@ -127,6 +129,25 @@ def test_a_regression_that_the_change_hides_is_held_to_the_old_test(tmp_path):
     record = review_and_keep(repo, skip=("gaps", "witness", "probes"))
     steps = [{}, {"fares.py": FARES + "# Mended.\n"}]
     assert [check(repo, record, files).state for files in steps] == ["fails", "fixed"]
+
+
+def test_a_difference_is_closed_by_a_mend_that_keeps_the_change(tmp_path):
+    repo, record = reviewed_fares(tmp_path)
+    old = f"{TESTS}\n\ndef test_old():\n    assert fares.fare(65) == 10\n"
+    patch = make_patch("test_fares.py", TESTS.encode(), old.encode())
+    finding = record.headlines[0]
+    finding.kind, finding.mutant, finding.mutants = "difference", None, []
+    place = {"path": "test_fares.py", "id": "test_fares.py::test_old"}
+    finding.test = OfferedTest(**place, patch=patch, code="", pins="existing", origin="search")
+    gutted = TESTS.replace("== 5", "> 0")
+    steps = [
+        ({"test_fares.py": old.replace("(65) == 10", "(65) == 5")}, "fails", "still fails"),
+        ({"fares.py": BASE, "test_fares.py": gutted}, "fails", "breaks `test_fares.py::test_sen"),
+        ({"fares.py": FARES.replace(">=", ">"), "test_fares.py": TESTS}, "fixed", "passes now"),
+    ]
+    for files, state, words in steps:
+        verdict = check(repo, record, files)
+        assert (verdict.state, words in verdict.why) == (state, True), verdict
 
 
 def test_a_failure_that_was_outside_the_reviews_scope_is_not_the_new_tests(tmp_path):

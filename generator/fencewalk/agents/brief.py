@@ -37,7 +37,10 @@ _ADVICE = {
         "Add a test that runs these lines, and fails with `edit`. "
         "If nothing can run them, remove them, or dismiss it and say why."
     ),
-    "difference": "If this was not meant, mend the code. If it was, dismiss it and say why.",
+    "difference": (
+        "`test` holds what the code did before, so it fails now. If callers may rely on that, mend "
+        "the code and apply it. If the new behaviour is meant, only dismiss it and say why."
+    ),
     "probe": "If the test is right, mend the code. If it is wrong, dismiss it and say why.",
 }
 _RED = "Make the test pass. It can't be dismissed."
@@ -192,6 +195,8 @@ def _offer(shown: FindingView) -> Offer | None:
 
 def _test_file(record: Record, finding: Finding) -> str:
     """Beside a test of the line, or of the nearest line, or among the change's own tests."""
+    if finding.test:
+        return finding.test.path
     neighbours = [mutant for mutant in record.mutants if mutant.path == finding.path]
     neighbours.sort(key=lambda mutant: abs(mutant.line - finding.line))
     tests = [*finding.reached_by, *(test for one in neighbours for test in one.caught_by)]

@@ -10,7 +10,7 @@ from fencewalk.review.store import cache_folder
 
 _ORDERS = (
     "Close each headline below: apply or write a test and run `fencewalk check`, or run "
-    '`fencewalk dismiss FINDING --reason "..."` if no caller could notice it. '
+    '`fencewalk dismiss FINDING --reason "..."` if no caller could notice it, or it is meant. '
     "Never weaken code or tests. You will not be stopped for these again."
 )
 

@@ -31,8 +31,8 @@ INSTRUCTIONS = (
     "fencewalk reviews the change in the working tree by running its tests with deliberate "
     "mistakes in the changed lines. Call `review` before you finish. For each headline, `apply` "
     "its test or write one, then call `check` until it is closed. `dismiss` only what no caller "
-    "could notice. Never weaken code or tests to close a finding. Where `next` names a command, "
-    f"call the tool of that name. {NOTICE}"
+    "could notice, or a `difference` that is meant. Never weaken code or tests to close a finding. "
+    f"Where `next` names a command, call the tool of that name. {NOTICE}"
 )
 # Clients give up on a call that is silent for long, and one run of the tests may be.
 HEARTBEAT_SECONDS = 10
@@ -91,7 +91,7 @@ def make_server(repo: Path, run_flags: Sequence[str], review_flags: Sequence[str
     async def check(
         call: Call, finding: FindingId | None = None, run: Run = None
     ) -> Annotated[CallToolResult, CheckReply]:
-        """Do the working tree's tests catch a finding now? With none named: the headlines.
+        """Do the working tree's tests catch a finding now? With none: the leading ones.
 
         It runs only the tests that were edited, and says why it refuses one.
         """

@@ -81,7 +81,8 @@ def _warning(record: Record, finding: Finding, root: Path, *, is_fixed: bool) ->
     if finding.difference and not is_fixed:
         return (
             "This test fails now: it holds what the code did before the change. "
-            "Mend the code, or if the new behaviour is meant, make the test expect that."
+            "Mend the code. If the new behaviour is meant, make the test expect that, "
+            "and dismiss the finding."
         )
     if finding.probe and not is_fixed:
         return "No fix was verified, so this test fails until the code is mended."

@@ -16,13 +16,11 @@ from fencewalk.review.options import Options
 from fencewalk.review.progress import Progress
 from fencewalk.review.store import checkout_of, with_kept_flags
 
-_IS_DISMISSED = "It is dismissed, so nothing more is needed. `fencewalk check` alone counts that."
-
 
 def check_findings(
     view: View, finding: Finding | None, options: Options, progress: Progress
 ) -> list[Verdict]:
-    """With no finding: the leading ones, of which a dismissed one needs no test."""
+    """With no finding: the leading ones. A dismissed one is run only if it is named."""
     record, checkout = view.record, checkout_of(options.repo)
     if record.change is None:
         raise BadInput(f"Review {record.id} did not finish. Review the change again.")
@@ -37,7 +35,8 @@ def check_findings(
         options = replace(with_kept_flags(record, options), base=record.change.base, offline=True)
         verdicts |= {one.finding: one for one in _run(record, rest, options, progress)}
     if finding and reasons[finding.id] and verdicts[finding.id].state not in CLOSED:
-        return [replace(verdicts[finding.id], advice=_IS_DISMISSED)]
+        why = f"No test closes it: {verdicts[finding.id].why}"
+        return [Verdict(finding.id, "dismissed", f"{reasons[finding.id]} ({why})")]
     return [verdicts[one.id] for one in wanted]
 
 

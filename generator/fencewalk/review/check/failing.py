@@ -7,13 +7,16 @@ from fencewalk.record.base import file_of
 from fencewalk.record.gaps import Finding
 from fencewalk.review.bench import WRITTEN_TEST_SECONDS, Trial, reports
 from fencewalk.review.check.since import Since
-from fencewalk.review.gate.check import REVIEW_AGAIN, Verdict, on_red, out_of_time
+from fencewalk.review.gate.check import REVIEW_AGAIN, Verdict, on_mend, on_red, out_of_time
 from fencewalk.review.gate.offer import REPEATS
 from fencewalk.review.state import Review
 from fencewalk.review.suite import suite_for, suite_that_runs
 from fencewalk.sandbox.interface import Edits
 
-_MEND_OR_DISMISS = "Mend the code. If it is meant to behave so, dismiss the finding and say why."
+_MEND_OR_DISMISS = (
+    "This is the test as the review wrote it. Mend the code. "
+    "If it is meant to behave so, dismiss the finding and say why."
+)
 _MEND_OR_REWRITE = (
     "This is the test as the base has it. Mend the code. If it is meant to behave so, keep the "
     "test and make it expect that, then run `fencewalk review` again."
@@ -35,6 +38,8 @@ def check_failing(review: Review, since: Since, finding: Finding) -> Verdict:
     if evidence.edits is not None:
         selection = Selection(tuple(evidence.tests), has_written_test=True)
         verdict = _run(review, finding, evidence, selection)
+        if verdict.state == "fixed" and (finding.test or finding.probe):
+            return _with_other_tests(review, since, finding, verdict)
         return replace(verdict, advice=evidence.advice) if verdict.state == "fails" else verdict
     files = sorted({file_of(test) for test in evidence.tests})
     if gone := [one for one in files if not review.change.has_file(one)]:
@@ -65,6 +70,18 @@ def _run(review: Review, finding: Finding, evidence: _Evidence, selection: Selec
     if any(one.result.cut_short for one in ran):
         return out_of_time(finding.id)
     return on_red(finding.id, evidence.tests, reports(ran))
+
+
+def _with_other_tests(review: Review, since: Since, finding: Finding, fixed: Verdict) -> Verdict:
+    """Taking the change back would pass a written test too, so the review's tests must hold."""
+    suite, known = suite_that_runs(review.suites, file_of(fixed.test)), since.unreliable()
+    scope = since.scope(set(suite.runner.nearest_tests([finding.path])))
+    scope = replace(scope, stop_at_first_failure=True, unreliable=tuple(sorted(known)))
+    limit = max(suite.timeout, WRITTEN_TEST_SECONDS)
+    review.bench.progress.step("Running the review's tests on the mended code")
+    trial = Trial(suite, "gate", scope, since.undone("test", "harness"), timeout=limit)
+    [ran] = review.bench.run([trial])
+    return out_of_time(finding.id) if ran.result.cut_short else on_mend(fixed, ran.report, known)
 
 
 def _evidence(review: Review, since: Since, finding: Finding) -> _Evidence:

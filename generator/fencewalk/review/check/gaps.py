@@ -44,8 +44,7 @@ class _Checker:
 
     def __init__(self, review: Review, since: Since, suite: Suite) -> None:
         self._bench, self._since, self._suite = review.bench, since, suite
-        self._record = record = since.record
-        self._known = {test for one in record.suites for test in (*one.failing, *one.flaky)}
+        self._record, self._known = since.record, since.unreliable()
         digest = suite.project.syntax.code_digest
         # The edits that put the reviewed code back.
         self._to_reviewed = {
@@ -91,9 +90,7 @@ class _Checker:
             near = [path for path in near if path in collected][: 1 if is_apart else 0]
             yield Selection(tuple(sorted({*files, *near})))
         if len(edited) > len(files) or (not files and since.edited("other")):
-            scopes = [one.arguments for one in self._record.suites if one.scope == "nearest"]
-            nearest = [test for scope in scopes for test in scope if file_of(test) in collected]
-            yield Selection(tuple(nearest))
+            yield since.scope(collected)
 
     def _try(self, selection: Selection, leads: list[tuple[Finding, Mutant]]) -> list[Verdict]:
         self._bench.progress.step("Running the edited tests")
@@ -112,7 +109,7 @@ class _Checker:
         failing = {one.id for one in head.failures if not since.is_new(one.id)} - self._known
         if not failing:
             return set()
-        edits = {file.path: file.before for file in since.edited(*get_args(FileRole))}
+        edits = since.undone(*get_args(FileRole))
         files = sorted({file_of(test) for test in failing})
         [before] = self._bench.run([self._trial(Selection(tuple(files)), edits)])
         return failing.intersection(one.id for one in before.report.failures)
@@ -168,7 +165,8 @@ class _Checker:
                 return breakdown or self._missed(finding, lead, head)
         catch = Catch(self._bench, self._since, lead, test, on_disguised)
         if problems := catch.problems():
-            return gate.refused(finding.id, test, " ".join(problems), gate.BEHAVIOUR)
+            advice = f"{gate.BEHAVIOUR} That holds for all that you added to its file."
+            return gate.refused(finding.id, test, " ".join(problems), advice)
         self._bench.progress.step("Putting the test through the gate")
         others, tests = self._others(finding), Selection(tuple(sorted({test, *new})))
         in_gate, on_others = self._bench.run_groups(
@@ -190,9 +188,9 @@ class _Checker:
         """A traced run tells a test that never gets to the line from one that does not look."""
         new = [test for test in head.tests.values() if self._since.is_new(test.id)]
         runner, reaching = self._suite.runner, None
-        files = Selection(tuple(sorted({file_of(test.id) for test in new})))
-        if new and (job := runner.trace_job(files, [lead.mutation])):
-            [traced] = self._bench.run([replace(self._trial(files, {}), job=job)])
+        tests = Selection(tuple(test.id for test in new))
+        if new and (job := runner.trace_job(tests, [lead.mutation])):
+            [traced] = self._bench.run([replace(self._trial(tests, {}), job=job)])
             reach = runner.read_trace(traced.result, [lead.mutation]).get(lead.mutation)
             if reach and traced.report.finished and not reach.elsewhere:
                 reaching = reach.tests

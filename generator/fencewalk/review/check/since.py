@@ -1,5 +1,6 @@
 """What was edited since a review, and where its mutants stand in the working tree."""
 
+from collections.abc import Collection
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -9,13 +10,14 @@ from fencewalk.change.patches import APPLY, apply_patch
 from fencewalk.errors import BadInput
 from fencewalk.files import temporary_folder
 from fencewalk.languages.bodies import Body, body_of
-from fencewalk.languages.interface import Mutation
+from fencewalk.languages.interface import Mutation, Selection
 from fencewalk.languages.registry import role_of
 from fencewalk.record import Record
 from fencewalk.record.base import file_of
 from fencewalk.record.gaps import MutantInfo
 from fencewalk.record.inputs import FileInfo, FileRole
 from fencewalk.review.dismissals import FILE
+from fencewalk.sandbox.interface import Edits
 from fencewalk.text import utf8
 
 
@@ -38,6 +40,19 @@ class Since:
     def edited(self, *roles: FileRole) -> list[ChangedFile]:
         """Each with its text in the review and now."""
         return [file for file, role in self._roles.items() if role in roles]
+
+    def undone(self, *roles: FileRole) -> Edits:
+        """The edits that put those files back as they were reviewed."""
+        return {file.path: file.before for file in self.edited(*roles)}
+
+    def unreliable(self) -> set[str]:
+        """The tests that failed in the review, always or at times."""
+        return {test for one in self.record.suites for test in (*one.failing, *one.flaky)}
+
+    def scope(self, files: Collection[str]) -> Selection:
+        """What the review ran of the suite that has those test files."""
+        scopes = [one.arguments for one in self.record.suites if one.scope == "nearest"]
+        return Selection(tuple(test for one in scopes for test in one if file_of(test) in files))
 
     def then(self, path: str) -> bytes | None:
         """A file as it was reviewed."""

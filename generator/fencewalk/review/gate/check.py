@@ -1,7 +1,7 @@
 """The gate for `check`: what runs of the working tree's tests say of a finding, and what to do."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from fencewalk.record.base import file_of, function_of
@@ -150,6 +150,15 @@ def on_red(finding: str, tests: Sequence[str], runs: Sequence[Report]) -> Verdic
     which = f"`{tests[0]}` passes" if len(tests) == 1 else f"All {len(tests)} tests pass"
     advice = "The code has changed, so run `fencewalk review` again before you finish."
     return Verdict(finding, "fixed", f"{which} now, in {len(runs)} runs.", advice, tests[0])
+
+
+def on_mend(fixed: Verdict, others: Report, known: Collection[str]) -> Verdict:
+    """A written test passes now. `others` is the run of the review's tests, as they were then."""
+    if not (problem := new_problem(others, known)):
+        return replace(fixed, advice=f"Keep that test, with `fencewalk apply`. {fixed.advice}")
+    why = f"`{fixed.test}` passes now, but the edit breaks `{problem.id}`: {describe(problem)}"
+    advice = f"Mend the code so that both pass. {REVIEW_AGAIN}"
+    return Verdict(fixed.finding, "fails", why, advice, problem.id)
 
 
 def _results(report: Report, test: str) -> list[TestResult]:
