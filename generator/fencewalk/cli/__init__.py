@@ -1,5 +1,6 @@
 """The command line: the only part of fencewalk that prints."""
 
+import atexit
 import gc
 import importlib
 import sys
@@ -49,6 +50,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         # Imports and reports make many objects and little garbage.
         gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         try:
             super().invoke(ctx)
         except FencewalkError as error:

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import sys
-import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -24,7 +23,6 @@ from fencewalk.record import Record, load, save
 from fencewalk.record.inputs import Lens
 from fencewalk.render.answer import FailOn
 from fencewalk.render.view import View
-from fencewalk.review.checkup import check_up
 from fencewalk.review.options import Options
 from fencewalk.review.store import checkout_of, folder_in, keep_run
 from fencewalk.sandbox import SANDBOXES
@@ -122,7 +120,7 @@ def review_command(
 
     _check_out(out)
     options = Options(runner_args=ctx.meta["runner_args"], **flags)
-    progress = TerminalProgress()
+    progress = TerminalProgress(chore=_prepare_pages)
     stop_on_sigterm(ctx)
     with contextlib.ExitStack() as stack:
         stack.callback(progress.clear)
@@ -132,10 +130,6 @@ def review_command(
             options = stack.enter_context(open_pull(repo, options))
         else:
             options = replace(options, repo=Path(repo))
-        # By then this process only waits for test runs.
-        spare_time = threading.Timer(0.5, _prepare_pages)
-        stack.callback(spare_time.cancel)
-        spare_time.start()
         record = run_review(options, progress)
     view = View(record)
     try:
@@ -204,6 +198,8 @@ def _as_typed(path: Path) -> str:
 @click.option("--python", metavar="PATH", help="The project's interpreter. Default: found for you.")
 def doctor_command(repo: Path, python: str | None) -> None:
     """Say what works on this machine and in REPO, and how to fix the rest."""
+    from fencewalk.review.checkup import check_up
+
     checks = check_up(repo, python)
     for check in checks:
         mark, colour = _MARKS[check.state]

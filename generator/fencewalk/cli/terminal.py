@@ -7,7 +7,9 @@ import shutil
 import signal
 import sys
 import textwrap
+import threading
 import time
+from collections.abc import Callable
 
 import click
 
@@ -61,7 +63,9 @@ def harmless(text: str) -> str:
 
 
 class TerminalProgress(Progress):
-    def __init__(self) -> None:
+    def __init__(self, chore: Callable[[], None] | None = None) -> None:
+        """`chore` is done once, in the background, when the review first idles."""
+        self._chore = chore
         self._is_live = sys.stderr and sys.stderr.isatty()
         self._step = ""
         self._logged_at: float | None = None
@@ -97,6 +101,11 @@ class TerminalProgress(Progress):
         elif done < total and (self._logged_at is None or now - self._logged_at >= LOG_SECONDS):
             self.say(f"{self._step} …" + ("" if self._logged_at is None else f" {state}"))
             self._logged_at = now
+
+    def idle(self) -> None:
+        if self._chore:
+            threading.Thread(target=self._chore).start()
+            self._chore = None
 
     def clear(self) -> None:
         self._show("")

@@ -2,7 +2,7 @@
 
 import posixpath
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from fencewalk.errors import CannotReview
@@ -33,26 +33,35 @@ NAMED_VARIABLES = 8
 
 
 def run_baseline(
-    bench: Bench, suite: Suite, budget: float, mutations: Sequence[Mutation] = ()
-) -> Run | None:
-    """Fills in the suite. With mutations, a traced run goes beside it, and is returned."""
+    bench: Bench, suite: Suite, budget: float, mutate: Callable[[], Sequence[Mutation]] = tuple
+) -> Trial | None:
+    """Fills in the suite, and calls `mutate` while the tests run.
+
+    Returns the traced run of those mutations, which has begun if a slot was free.
+    """
     bench.progress.step("Running the tests unchanged")
+    limit = budget * WHOLE_SUITE_SHARE
+    first = Trial(suite, "baseline", Selection(give_up_after=limit), timeout=limit * 1.2)
     if suite.runner.arguments:
-        plain, traced = _run_both(bench, suite, Selection(), mutations, _last_limit(bench))
+        first = Trial(suite, "baseline", Selection(), timeout=_last_limit(bench))
+    bench.start_early(first)
+    mutations = mutate()
+    plain, traced = _run_beside_trace(bench, first, mutations)
+    if suite.runner.arguments:
         bench.ran_out |= plain.report.timed_out and not suite.stall
     else:
-        limit = budget * WHOLE_SUITE_SHARE
-        whole = Selection(give_up_after=limit)
-        plain, traced = _run_both(bench, suite, whole, mutations, limit * 1.2)
         if _is_too_slow(suite, plain) and (
             nearest := _nearest(bench, suite, mutations, budget, plain.report)
         ):
             suite.scope = nearest
-            plain, traced = _run_both(bench, suite, nearest, mutations, _last_limit(bench))
+            bench.start_round()
+            second = Trial(suite, "baseline", nearest, timeout=_last_limit(bench))
+            bench.start_early(second)
+            plain, traced = _run_beside_trace(bench, second, mutations)
         bench.ran_out |= _is_too_slow(suite, plain)
     suite.baseline, suite.baseline_exit_code = plain.report, plain.result.exit_code
     suite.duration = round(plain.result.duration, 2)
-    return traced
+    return traced if plain.report.finished else None
 
 
 def unusable_error(suite: Suite, options: Options) -> CannotReview:
@@ -108,24 +117,19 @@ def _overlooked_tests(project: Project) -> str:
     return shlex.join(files[:NEAREST_FILES])
 
 
-def _run_both(
-    bench: Bench,
-    suite: Suite,
-    selection: Selection,
-    mutations: Sequence[Mutation],
-    timeout: float,
-) -> tuple[Run, Run | None]:
-    trials = [Trial(suite, "baseline", selection, timeout=timeout)]
-    if mutations and (job := suite.runner.trace_job(selection, mutations)):
-        trials.append(replace(trials[0], purpose="trace", job=job))
-    # With one slot the trace waits its turn, so that a hang is sat through only once.
-    slots = bench.slots
-    plain, *traced = bench.run(trials[:slots])
-    if trials[slots:] and plain.report.finished:
-        traced = bench.run(trials[slots:])
+def _run_beside_trace(
+    bench: Bench, trial: Trial, mutations: Sequence[Mutation]
+) -> tuple[Run, Trial | None]:
+    suite, traced, trials = trial.suite, None, [trial]
+    if mutations and (job := suite.runner.trace_job(trial.selection, mutations)):
+        traced = replace(trial, purpose="trace", job=job)
+        # With one slot the trace waits its turn, so that a hang is sat through only once.
+        if bench.slots > 1 and not bench.start_early(traced):
+            trials.append(traced)
+    plain = bench.run(trials)[0]
     suite.baseline_runs = run_ids([plain])
     _check_for_hang(bench, suite, plain)
-    return plain, traced[0] if traced else None
+    return plain, traced
 
 
 def _last_limit(bench: Bench) -> float:

@@ -109,6 +109,7 @@ class Bench:
         # Not their reports, which in a large suite take megabytes each.
         self._seen: dict[tuple[str, float], RunInfo] = {}
         self._slot_ends = [0.0] * sandbox.slots
+        self._early: list[Job] = []
 
     @property
     def remaining(self) -> float:
@@ -149,11 +150,19 @@ class Bench:
         finally:
             self._count = None
 
+    def start_early(self, trial: Trial) -> bool:
+        """Lets it run while this process does other work, if it can. `run` gives its result."""
+        job, deadline = _job_of(trial), time.monotonic() + self.remaining
+        if self._results.get(job) or self._sandbox.start_early(job, deadline):
+            self._early.append(job)
+        return job in self._early
+
     def run(self, trials: Sequence[Trial]) -> list[Run]:
         """One result for each trial. Out of budget, its report is unfinished."""
         jobs = [_job_of(trial) for trial in trials]
         results = self.run_jobs(jobs)
-        self.start_round()
+        if not all(job in self._early for job in jobs):
+            self.start_round()
         return [self._enter(*each) for each in zip(trials, jobs, results, strict=True)]
 
     def run_groups(self, groups: Sequence[Sequence[Trial]]) -> list[list[Run]]:
@@ -178,6 +187,8 @@ class Bench:
 
         def on_report(number: int, report: bytes) -> None:
             done[waiting[number]] = count(waiting[number], report)
+            if jobs[waiting[number]] not in self._early:
+                self.progress.idle()
             self._advance(sum(done.values()), total)
 
         def on_result(number: int, result: JobResult) -> None:

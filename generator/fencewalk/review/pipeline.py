@@ -1,8 +1,9 @@
 """One review, from the options to the record."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 from fencewalk.errors import WaitingForReplies
 from fencewalk.languages.interface import Mutation
@@ -12,7 +13,7 @@ from fencewalk.record.inputs import Note
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.record.red import Red
 from fencewalk.review.baseline import run_baseline, scope_notes, unusable_error
-from fencewalk.review.bench import Bench
+from fencewalk.review.bench import Bench, Trial
 from fencewalk.review.claim.lens import check_claim
 from fencewalk.review.dismissals import enter_dismissals
 from fencewalk.review.gaps.lens import enter_gaps, find_gaps, mutate
@@ -86,6 +87,7 @@ def open_baselines(options: Options, progress: Progress | None = None) -> Iterat
 def _run_lenses(review: Review) -> None:
     skipped, say = review.options.skip, review.bench.progress.say
     _announce_change(review)
+    traces = {}
     with span("baseline"):
         for suite in review.suites:
             project = suite.project
@@ -93,14 +95,14 @@ def _run_lenses(review: Review) -> None:
             say(f"Runtime  {project.runtime} ({project.found_by}), {project.runner.name}{place}")
             if project.runner.chosen:
                 say(f"Command  {project.runner.chosen}")
-            # The mutants come first, so that their trace can run beside the baseline.
-            mutants = [] if "gaps" in skipped else mutate(review, suite)
-            review.functions[suite] = changed_functions(suite) if _searches(review) else []
-            entrances = [function.entrance for function in review.functions[suite]]
-            _run_baseline(review, suite, [*(mutant.mutation for mutant in mutants), *entrances])
+            if traced := _run_baseline(review, suite, partial(_to_trace, review, suite)):
+                traces[suite] = traced
             _announce_tests(review.bench, suite)
     with span("red"):
         find_red(review)
+    if traces:
+        review.bench.progress.step("Tracing the tests")
+        review.traces = dict(zip(traces, review.bench.run(list(traces.values())), strict=True))
     lenses = {"gaps": find_gaps, "claim": check_claim, "probes": run_probes}
     waiting = None
     for name, lens in lenses.items():
@@ -121,12 +123,22 @@ def _searches(review: Review) -> bool:
     return options.may_invent_inputs and not {"gaps", "witness"} & set(options.skip)
 
 
-def _run_baseline(review: Review, suite: Suite, mutations: Sequence[Mutation] = ()) -> None:
+def _to_trace(review: Review, suite: Suite) -> list[Mutation]:
+    """Makes the rules' mutants, and finds the changed functions."""
+    mutants = [] if "gaps" in review.options.skip else mutate(review, suite)
+    review.functions[suite] = changed_functions(suite) if _searches(review) else []
+    entrances = [function.entrance for function in review.functions[suite]]
+    return [*(mutant.mutation for mutant in mutants), *entrances]
+
+
+def _run_baseline(
+    review: Review, suite: Suite, to_trace: Callable[[], Sequence[Mutation]] = tuple
+) -> Trial | None:
     budget = (review.options.budget or 0) / len(review.suites)
-    if traced := run_baseline(review.bench, suite, budget, mutations):
-        review.traces[suite] = traced
+    traced = run_baseline(review.bench, suite, budget, to_trace)
     for note in scope_notes(suite):
         review.record.note(note)
+    return traced
 
 
 def _require_usable_tests(review: Review) -> None:

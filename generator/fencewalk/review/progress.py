@@ -13,6 +13,9 @@ class Progress:
     def advance(self, done: int, total: int) -> None:
         """So many of the step's runs or mutants are done. It is also called while none ends."""
 
+    def idle(self) -> None:
+        """This process only waits for tests, and no first answer depends on those."""
+
 
 def about(seconds: float) -> str:
     if seconds >= 100:

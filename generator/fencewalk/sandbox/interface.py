@@ -89,6 +89,10 @@ class Sandbox(ABC):
         caller's thread.
         """
 
+    def start_early(self, job: Job, deadline: float) -> bool:
+        """Begins a job in the background, and says if it could. `run` then waits for that job."""
+        return False
+
     @abstractmethod
     def close(self) -> None:
         """End whatever still runs, and remove the copies."""

@@ -7,7 +7,7 @@ import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +21,8 @@ MAX_LOCAL_SLOTS = 8
 # Between two looks at the running jobs. A long job's report is long, so it gets fewer.
 LOOK_SECONDS = 0.5
 LOOK_SHARE = 0.02
+# A wait with no timeout can sleep through a Ctrl-C that just preceded it.
+WAKE_SECONDS = 0.2
 
 
 class LocalSandbox(Sandbox):
@@ -42,6 +44,10 @@ class LocalSandbox(Sandbox):
         self._idle: queue.LifoQueue[Copy] = queue.LifoQueue()
         for copy in self.copies:
             self._idle.put(copy)
+        self._running: dict[Copy, Job] = {}
+        self._early: list[tuple[Job, Future[JobResult]]] = []
+        self._background = self.resources.enter_context(ThreadPoolExecutor(slots))
+        self._closing = threading.Event()
         self.set_up()
 
     @staticmethod
@@ -86,32 +92,51 @@ class LocalSandbox(Sandbox):
         on_report: Callable[[int, bytes], None] | None = None,
     ) -> None:
         stop = threading.Event()
-        running: dict[Copy, Job] = {}
+        begun = {id(job): future for job in jobs if (future := self._take_early(job))}
 
         def look() -> None:
-            for copy, job in list(running.items()):
-                report = copy.read_report()
-                if on_report and running.get(copy) is job:
-                    on_report(next(n for n, one in enumerate(jobs) if one is job), report)
+            for copy, job in list(self._running.items()):
+                if on_report and job in jobs:
+                    report = copy.read_report()
+                    if self._running.get(copy) is job:
+                        on_report(jobs.index(job), report)
 
         def run_one(job: Job) -> JobResult:
-            return self._run_one(job, deadline, stop, running)
+            if not (future := begun.get(id(job))):
+                return self._run_one(job, deadline, stop)
+            while not stop.is_set():
+                if wait([future], WAKE_SECONDS).done:
+                    return future.result()
+            return JobResult(cut_short=True)
 
         run_side_by_side(run_one, jobs, self.slots, stop, on_result, look)
 
+    def start_early(self, job: Job, deadline: float) -> bool:
+        future = self._background.submit(self._run_one, job, deadline, self._closing)
+        self._early.append((job, future))
+        return True
+
     def close(self) -> None:
+        self._closing.set()
         self.resources.close()
 
-    def _run_one(
-        self, job: Job, deadline: float, stop: threading.Event, running: dict[Copy, Job]
-    ) -> JobResult:
-        if stop.is_set() or time.monotonic() >= deadline:
+    def _take_early(self, job: Job) -> Future[JobResult] | None:
+        place = next((at for at, (one, _) in enumerate(self._early) if one == job), None)
+        return None if place is None else self._early.pop(place)[1]
+
+    def _free_copy(self, deadline: float, stop: threading.Event) -> Copy | None:
+        while not stop.is_set() and time.monotonic() < deadline:
+            with contextlib.suppress(queue.Empty):
+                return self._idle.get(timeout=WAKE_SECONDS)
+        return None
+
+    def _run_one(self, job: Job, deadline: float, stop: threading.Event) -> JobResult:
+        if not (copy := self._free_copy(deadline, stop)):
             return JobResult(cut_short=True)
-        copy = self._idle.get()
         try:
             copy.prepare(job)
             (cwd := copy.tree / job.cwd).mkdir(parents=True, exist_ok=True)
-            launch, running[copy] = self.launch(job, copy), job
+            launch, self._running[copy] = self.launch(job, copy), job
             result = run_process(launch, cwd=cwd, timeout=job.timeout, deadline=deadline, stop=stop)
             return replace(self.finish(result, copy), read=copy.files_read())
         except OSError as error:
@@ -120,7 +145,7 @@ class LocalSandbox(Sandbox):
                 "has room, or point TMPDIR at one that has."
             ) from None
         finally:
-            running.pop(copy, None)
+            self._running.pop(copy, None)
             self._idle.put(copy)
 
 
@@ -158,8 +183,7 @@ def run_side_by_side(
                     looked = now
                     look()
                 try:
-                    # A wait with no timeout can sleep through a Ctrl-C that just preceded it.
-                    future = finished.get(timeout=0.2)
+                    future = finished.get(timeout=WAKE_SECONDS)
                 except queue.Empty:
                     continue
                 on_result(waiting.pop(future), future.result())

@@ -1,10 +1,13 @@
 """The Jinja environment: what the templates may call, and how values are made safe."""
 
+import os
+import zlib
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2 import __version__ as version
 from markupsafe import Markup
 
 from fencewalk.render import differences, wording
@@ -41,6 +44,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        bytecode_cache=_bytecode_cache(),
     )
     environment.filters.update(
         clip=prose.clip,
@@ -65,6 +69,15 @@ def _environment() -> Environment:
         wording=wording,
     )
     return environment
+
+
+def _bytecode_cache() -> FileSystemBytecodeCache | None:
+    """Beside this module's own bytecode. Jinja checks a template's text, but not these settings."""
+    folder = Path(__file__).with_name("__pycache__")
+    if not os.access(folder, os.W_OK):
+        return None
+    settings = zlib.crc32(Path(__file__).read_bytes() + version.encode())
+    return FileSystemBytecodeCache(str(folder), f"template-{settings:x}-%s.cache")
 
 
 def _spell_out_controls(value: object) -> object:

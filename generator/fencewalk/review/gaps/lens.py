@@ -33,7 +33,7 @@ LATER_SHARE = 0.25
 
 
 def mutate(review: Review, suite: Suite) -> list[Mutant]:
-    """The rules' mutants. They are made before the baseline, and a model's after it."""
+    """The rules' mutants. They are made during the baseline, and a model's after it."""
     mutations = rule_mutations(suite, review.settings, review.record.note)
     return _add(review, suite, mutations)
 
@@ -109,7 +109,7 @@ def _search(review: Review, suite: Suite, gaps: Sequence[Gap], purpose: Purpose)
         bench, suite, functions, review.traces.get(suite), own, purpose, review.record.note
     )
     enter_differences(bench, suite, search, functions, review.record)
-    return close_gaps(bench, search, goals)
+    return close_gaps(bench, search, goals, own)
 
 
 def _close(review: Review, gaps: list[Gap], purpose: Purpose) -> None:

@@ -28,7 +28,9 @@ def main() -> int:
     runner = importlib.import_module(f"fencewalk_{guest.job['runner']}")
     gc.enable()
     random.seed(RUN)
-    return int(runner.run(plugin))
+    status = int(runner.run(plugin))
+    gc.freeze()  # Spares the collections at exit.
+    return status
 
 
 if __name__ == "__main__":
