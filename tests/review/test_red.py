@@ -101,6 +101,16 @@ def test_what_the_sandbox_withholds_is_not_red(tmp_path):
     assert "`shop.pem`" in file
 
 
+def test_what_an_earlier_test_run_left_behind_is_not_red(tmp_path):
+    tests = "def test_lock(): open('tests/lock', 'x').close()"
+    base = BASE | {"tests/test_lock.py": tests}
+    repo = make_repo(tmp_path, base, {"words.py": FIXED_BUT_BREAKS_TITLE})
+    write_files(repo, {"tests/lock": ""})
+    record = review_repo(repo, base="main", skip=ONLY_RED)
+    assert causes(record) == {"test_title": "broken", "test_lock": "environment"}
+    assert any("without the untracked `tests/lock`" in note.text for note in record.not_checked)
+
+
 def test_where_no_test_starts_it_names_the_variable_that_the_set_up_reads(tmp_path, monkeypatch):
     monkeypatch.setenv("IN_MEMORY", "1")
     base = {"tests/conftest.py": "import os\nif not os.getenv('IN_MEMORY'):\n    import a_driver"}

@@ -58,6 +58,8 @@ class Change:
     undo: Mapping[str, bytes | None] = field(default_factory=dict)
     # Those of `paths` that git ignores. They come from the checkout, and may hold secrets.
     ignored: tuple[str, ...] = ()
+    # Those of `paths` that git neither tracks nor ignores.
+    untracked: tuple[str, ...] = ()
 
     @functools.cached_property
     def secrets(self) -> Secrets:

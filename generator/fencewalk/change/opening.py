@@ -36,6 +36,7 @@ class _Ends:
     notes: list[Note] = field(default_factory=list)
     # What uncommitted work lies on.
     checked_out: Point | None = None
+    untracked: tuple[str, ...] = ()
 
 
 @contextmanager
@@ -80,6 +81,7 @@ def open_change(
             tree=tree.folder,
             paths=tuple(sorted(tree.paths)),
             ignored=tuple(sorted(tree.ignored)),
+            untracked=ends.untracked,
             tree_hash=tree.digest.hexdigest(),
             base=ends.base.commit,
             base_label=printable(ends.base.label),
@@ -127,7 +129,8 @@ def _from_refs(private: PrivateRepository, base: str | None, head: str | None) -
     if work is None or work.is_clean:
         return _Ends(start, commit, commit, label, description, work.notes if work else [])
     shown = f"{label} with uncommitted work"
-    return _Ends(start, work.tree, None, shown, description, work.notes, Point(commit, label))
+    tip = Point(commit, label)
+    return _Ends(start, work.tree, None, shown, description, work.notes, tip, work.untracked)
 
 
 def _messages(repository: Repository, base: str, head: str) -> str:

@@ -26,6 +26,7 @@ class Snapshot:
     # A stray note or log beside a clean checkout is no work to review.
     has_work: bool
     notes: list[Note]
+    untracked: tuple[str, ...]
 
 
 def snapshot(private: PrivateRepository, head: str) -> Snapshot:
@@ -51,7 +52,8 @@ def snapshot(private: PrivateRepository, head: str) -> Snapshot:
         private.git(*options, *add, stdin=join_names(untracked), work=repository.checkout)
         tree = private.write_tree()
     has_work = edited or any(path.endswith(CODE_SUFFIXES) for path in untracked)
-    return Snapshot(tree, not edited and not untracked, has_work, notes + left_out)
+    is_clean = not edited and not untracked
+    return Snapshot(tree, is_clean, has_work, notes + left_out, tuple(untracked))
 
 
 def _untracked(checkout: Path) -> tuple[list[str], list[Note]]:

@@ -13,10 +13,10 @@ from fencewalk.record.gaps import Finding
 from fencewalk.record.inputs import Note
 from fencewalk.record.red import Cause, FailingTest, Red
 from fencewalk.record.runs import Report, TestResult
-from fencewalk.review.bench import Bench, Run, reports, run_ids
+from fencewalk.review.bench import Bench, Run, Trial, reports, run_ids
 from fencewalk.review.comparison import Comparison, with_death
 from fencewalk.review.gate.offer import REPEATS
-from fencewalk.review.gate.outcomes import describe, is_complete, result_of
+from fencewalk.review.gate.outcomes import describe, has_passed, is_complete, result_of
 from fencewalk.review.gate.red import Failure, Lack, cause_of_failure, cause_of_stall
 from fencewalk.review.options import Options
 from fencewalk.review.state import Review
@@ -27,6 +27,7 @@ from fencewalk.text import count
 # A few files are settled first, so that a budget which ends in the rest still leaves an answer.
 FIRST_FILES = 5
 NAMED_TESTS = 3
+_STRAYS_REMEDY = "Remove what a test run left behind, and `git add` what belongs to the change."
 _WORDS: dict[Cause, str] = {
     "broken": "passed before the change and fails now",
     "hangs": "ended before the change and hangs now",
@@ -111,7 +112,20 @@ def _explain_failures(
         batch = [one for one in suspects if file_of(one.result.id) in some]
         for one in _run_again(comparison, batch, timeout):
             one.runs = [*suite.baseline_runs, *run_ids(first), *one.runs]
-            yield one
+            yield _blame_strays(bench, suite, one, timeout) if one.cause in _WORDS else one
+
+
+def _blame_strays(bench: Bench, suite: Suite, one: _Explained, timeout: float) -> _Explained:
+    """Only the change has the untracked files, so an earlier run's litter would seem its fault."""
+    if not (strays := suite.versions.without_strays()):
+        return one
+    subject = "no untracked data"
+    trial = Trial(suite, "regression", suite.scope, strays, subject=subject, timeout=timeout)
+    ran = bench.run([trial])
+    if not has_passed(result_of(ran[0].report, one.result.id)):
+        return one
+    lack = Lack(f"a checkout without the untracked {_named(list(strays))}", _STRAYS_REMEDY)
+    return _Explained(one.result, "environment", lack, [*one.runs, *run_ids(ran)])
 
 
 def _failing(head: Report, on_base: Report) -> list[TestResult]:

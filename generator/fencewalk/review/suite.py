@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from fencewalk.change.change import Change, ChangedFile
 from fencewalk.errors import CannotReview
+from fencewalk.languages.conventions import CODE_SUFFIXES
 from fencewalk.languages.interface import Project, Runner, Selection
 from fencewalk.languages.registry import role_of
 from fencewalk.record.base import file_of
@@ -39,6 +40,12 @@ class Versions:
         """The base's code under the change's tests and set-up."""
         old = self.old_tests()
         return {path: data for path, data in self.base.items() if path not in old}
+
+    def without_strays(self) -> Edits:
+        """The change, less the untracked files that a test run could have left behind."""
+        new = {file.path for file in self._change.files if file.status == "added"}
+        strays = new.intersection(self._change.untracked).difference(self.harness)
+        return dict.fromkeys(path for path in sorted(strays) if not path.endswith(CODE_SUFFIXES))
 
     def old_setup(self, source: str, modules: Collection[str]) -> Edits:
         """The change, less each edit that could sway the test file `source`. Often empty."""

@@ -38,6 +38,7 @@ _NOTICED: dict[RunResult, str] = {"passed": "missed it", "failed": "noticed it"}
 _VERSIONS_OF_TESTS = {
     "the base's tests": "The project's tests as they were",
     "the change's tests": "The project's tests as the change has them",
+    "no untracked data": "The project's tests without the untracked data files",
 }
 # On a phone the timeline scrolls, so that three bars in four are this wide.
 _BAR_PIXELS = 10
