@@ -1,6 +1,7 @@
 """One slot's disposable files. Between jobs only what a job touched is put back."""
 
 import contextlib
+import hashlib
 import itertools
 import os
 import shutil
@@ -8,6 +9,7 @@ import stat
 import sys
 import tempfile
 import zlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -17,8 +19,8 @@ from fencewalk.languages.conventions import BYTECODE_FOLDER
 from fencewalk.sandbox.bytecode import source_of
 from fencewalk.sandbox.interface import Job
 
-# Every file of the checkpoint has this time and every edit a later one of its own, so that
-# no cache that goes by a file's time and size can mistake one version for another.
+# Every file of the checkpoint has this time and every other version a later one of its own, so
+# that no cache that goes by a file's time and size can mistake one version for another.
 CHECKPOINT_TIME = 1_577_836_800
 # The access time of a file that nothing has read.
 UNREAD_TIME = CHECKPOINT_TIME - 2
@@ -95,6 +97,8 @@ class Copy:
         self._stamps: dict[str, _Stamp] = {}
         self._keep: Sequence[str] = ()
         self._edit_times = itertools.count(CHECKPOINT_TIME + 2, 2)
+        # An edit that comes again has the same time, so what was compiled from it still holds.
+        self._versions: dict[tuple[str, bytes], int] = defaultdict(self._edit_times.__next__)
         root.mkdir()
         self._read: set[str] | None = set() if _notes_reads(root) else None
         # The files of the tree as they were put there, until a job reads them.
@@ -220,7 +224,7 @@ class Copy:
         else:
             target.write_bytes(content)
             target.chmod(mode)
-            self._set_time(target, next(self._edit_times))
+            self._set_time(target, self._versions[path, hashlib.sha256(content).digest()])
 
     def _set_time(self, file: Path, moment: int) -> None:
         os.utime(file, (UNREAD_TIME, moment))

@@ -6,6 +6,7 @@ library and the test runner. Settings are read once, here, as a test may clear t
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import time
@@ -50,6 +51,11 @@ def is_under(path: str, parent: str) -> bool:
 
 def repository_path(path: str) -> str | None:
     """The path from the git root, for a file of the repository and not of its environment."""
+    return _repository_path(path if os.path.isabs(path) else os.path.realpath(path))
+
+
+@functools.lru_cache(maxsize=None)
+def _repository_path(path: str) -> str | None:
     real = os.path.realpath(path)
     if not is_under(real, root) or any(is_under(real, mount) for mount in job["mounts"]):
         return None

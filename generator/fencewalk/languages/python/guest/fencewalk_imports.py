@@ -7,10 +7,24 @@ import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from typing import Any
+from zlib import crc32
 
 import fencewalk_guest as guest
 
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
+
+
+def _folder_of_version(file: str) -> str:
+    version = f"{crc32(os.fsencode(file))}-{os.lstat(file).st_mtime}"
+    return f"{guest.bytecode_cache}/{version}/__pycache__"
+
+
+# Each edited file, and the folder for the bytecode of this version of it.
+_EDITED = {
+    file: _folder_of_version(file)
+    for file in (os.path.join(guest.root, path) for path in guest.job["edited"])
+    if os.path.lexists(file)
+}
 
 
 def prefer_copy() -> None:
@@ -53,48 +67,45 @@ def loaded_files() -> dict[str, list[str]]:
 
 
 def cache_bytecode() -> None:
-    """The environment is read-only, and these modules are new. Their bytecode goes home."""
+    """Sends it home where it could not be written, or would replace that of the unedited file."""
     read, write = SourceFileLoader.get_data, SourceFileLoader.set_data
 
     def get_data(self: Any, path: str) -> bytes:
-        if _is_installed_bytecode(path):
+        if (place := _place_of_bytecode(self, path)) != path:
             with contextlib.suppress(OSError):
-                return read(self, guest.bytecode_cache + path)
+                return read(self, place)
         return read(self, path)
 
     def set_data(self: Any, path: str, data: bytes, **options: Any) -> None:
-        write(
-            self,
-            guest.bytecode_cache + path if _is_installed_bytecode(path) else path,
-            data,
-            **options,
-        )
+        write(self, _place_of_bytecode(self, path), data, **options)
 
     SourceFileLoader.get_data = get_data  # type: ignore[method-assign]
     SourceFileLoader.set_data = set_data  # type: ignore[method-assign,assignment]
     sys.dont_write_bytecode = False
 
 
-def cache_rewritten_plugins() -> None:
+def cache_rewritten_modules() -> None:
     from _pytest.assertion import rewrite
 
     usual = rewrite.get_cache_dir
 
     def get_cache_dir(file_path: Any) -> Any:
         folder = usual(file_path)
-        return (
-            type(folder)(guest.bytecode_cache + str(folder))
-            if _is_installed(str(folder))
-            else folder
-        )
+        if own := _EDITED.get(str(file_path)):
+            return type(folder)(own)
+        is_installed = _is_installed(str(folder))
+        return type(folder)(guest.bytecode_cache + str(folder)) if is_installed else folder
 
     rewrite.get_cache_dir = get_cache_dir
 
 
-def _is_installed_bytecode(path: str) -> bool:
+def _place_of_bytecode(loader: Any, path: str) -> str:
     if not (isinstance(path, str) and path.endswith(".pyc")):
-        return False
-    return _is_installed(path) or guest.is_under(path, guest.folder)
+        return path
+    if own := _EDITED.get(getattr(loader, "path", "")):
+        return f"{own}/{path.rpartition('/')[2]}"
+    is_read_only = _is_installed(path) or guest.is_under(path, guest.folder)
+    return guest.bytecode_cache + path if is_read_only else path
 
 
 def _is_installed(path: str) -> bool:

@@ -24,7 +24,7 @@ def run(plugin: Any) -> int:
     # Spares every collection the walk over pytest itself, unless that is the code under review.
     if not fencewalk_imports.loaded_files()["loaded"]:
         gc.freeze()
-    fencewalk_imports.cache_rewritten_plugins()
+    fencewalk_imports.cache_rewritten_modules()
     arguments = fencewalk_pytest_options.arguments()
     sys.argv = ["pytest", *arguments]
     return int(pytest.main(arguments, plugins=[fencewalk_pytest_options.Options(), Hooks(plugin)]))

@@ -133,6 +133,7 @@ class GuestRunner(Runner):
             "modules": self._modules,
             "arguments": self.call.arguments,
             "removed": [path for path, content in edits.items() if content is None],
+            "edited": sorted(p for p in edits if p.endswith(".py") and edits[p] is not None),
             "tests": selection.tests,
             "written": written,
             "stop": selection.stop_at_first_failure,
