@@ -1,10 +1,14 @@
 import pytest
 
 from fencewalk.errors import CannotReview
+from fencewalk.languages.interface import Selection
 from fencewalk.record.record import to_json
+from fencewalk.review.bench import Trial
 from fencewalk.review.gaps.lens import enter_gaps, find_gaps, mutate
+from fencewalk.review.opening import open_review
 from fencewalk.review.options import Options
 from fencewalk.review.pipeline import open_baselines
+from fencewalk.review.progress import Progress
 from tests.support.projects import commit, git, lean_python, make_repo, review_repo
 
 GAPS_ONLY = {"skip": ("witness", "claim")}
@@ -43,6 +47,28 @@ def test_a_result_is_reused_until_a_file_that_was_read_changes(tmp_path, check, 
     first = review_repo(repo, **options)
     commit(repo, {"README": "newer"})
     assert (review_repo(repo, **options).runs == first.runs) == is_reused
+
+
+def test_a_run_outlasts_an_edit_to_code_that_it_does_not_see(tmp_path):
+    base = {"grades.py": "", "test_other.py": "def test_a(): pass\n"}
+    repo = make_repo(tmp_path, base, {"grades.py": GRADE, "test_grades.py": TESTS})
+
+    def durations(edits):
+        commit(repo, edits)
+        with open_review(Options(repo=repo, python=lean_python(), jobs=1), Progress()) as review:
+            [suite], one_file = review.suites, Selection(("test_grades.py",))
+            trials = [
+                Trial(suite, "baseline", Selection()),
+                Trial(suite, "baseline", one_file),
+                Trial(suite, "regression", one_file, {"grades.py": b""}),
+            ]
+            return [ran.result.duration for ran in review.bench.run(trials)]
+
+    first = durations({})
+    second = durations({"test_other.py": "def test_b(): pass\n"})
+    third = durations({"grades.py": GRADE.replace("50", "60")})
+    assert [one in first for one in second] == [False, True, True]
+    assert [one in first + second for one in third] == [False, False, True]
 
 
 def test_a_cache_that_came_with_the_change_is_never_read(repo):

@@ -43,10 +43,25 @@ def test_only_kept_files_outlive_a_job(run, name):
 
 @every
 def test_a_result_names_the_files_that_were_read(run, name):
-    looked, read = run(name, shell("ls -l . deep; test -f a.txt"), shell("cp deep/b.txt $HOME"))
-    if looked.read is None:
+    copy = shell("cp deep/b.txt $HOME")
+    results = run(name, copy, shell("ls -l . deep; test -f a.txt"), shell("cat a.txt"), copy)
+    if results[0].read is None:
         pytest.skip("this file system does not note reads")
-    assert (looked.read, read.read) == (set(), {"deep/b.txt"})
+    assert [one.read for one in results] == [{"deep/b.txt"}, set(), {"a.txt"}, {"deep/b.txt"}]
+
+
+@pytest.mark.parametrize(("kept", "source"), [("m.cpython-311.pyc", "m.py"), ("m.pyc", "a.txt")])
+def test_a_kept_file_stands_for_what_it_may_be_made_of(run, kept, source):
+    make = shell(f"mkdir __pycache__; cp a.txt __pycache__/{kept}", keep=("*.pyc",))
+    _, used = run("copy", make, shell(f"cat __pycache__/{kept}"))
+    assert used.read is None or source in used.read
+
+
+def test_each_version_of_a_file_has_a_time_of_its_own(run):
+    edits = [{}, {"a.txt": b"1"}, {"a.txt": b"2"}, {"a.txt": b"1"}, {}]
+    results = run("copy", *(shell("date -r a.txt +%s", edits=one) for one in edits))
+    times = [result.output for result in results]
+    assert [times.index(one) for one in times] == [0, 1, 2, 1, 0]
 
 
 @pytest.mark.parametrize("state", ["current", "edited", "other version", "committed"])

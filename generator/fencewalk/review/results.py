@@ -15,8 +15,8 @@ from fencewalk.change.change import Change
 from fencewalk.languages.conventions import ASKS_FOR_SIZE, CODE_SUFFIXES
 from fencewalk.sandbox.interface import Job, JobResult
 
-# How many sets of read files are remembered. A review adds a few.
-KEPT_SETS = 32
+# How many sets of read files are remembered for a job.
+KEPT_SETS = 4
 
 # Paths from the git root. None stands for every file.
 Reads = frozenset[str] | None
@@ -26,18 +26,14 @@ class Results:
     def __init__(self, cache: Cache, change: Change, conditions: str) -> None:
         """`conditions` names all that a run depends on, beside its job and the change's files."""
         self._cache, self._change, self._conditions = cache, change, conditions
-        self._sets_key = key_of("reads", conditions)
-        self._sets = self._remembered_sets()
-        # What this review's jobs have read so far. One growing set keeps the sets few.
-        self._read: Reads = frozenset()
-        self._digests: dict[Reads, str] = {None: change.tree_hash}
         self._entries: dict[str, str | None] = {}
+        self._hiding: dict[str, bool] = {}
         self._new_keys: list[str] = []
 
     def get(self, job: Job) -> JobResult | None:
-        command = _command_of(job)
-        for reads in (*self._sets, None):
-            if data := self._cache.get(self._key(command, job, reads)):
+        name = self._name_of(job)
+        for reads in (*self._remembered_sets(name), None):
+            if data := self._cache.get(self._key(name, job, reads)):
                 head, _, body = data.partition(b"\n")
                 exit_code, timed_out, duration, size = json.loads(head)
                 if not (timed_out and duration < job.timeout):
@@ -47,8 +43,14 @@ class Results:
     def put(self, job: Job, result: JobResult) -> None:
         if result.cut_short:
             return
-        self._note(result.read)
-        key = self._key(_command_of(job), job, self._read)
+        name, reads = self._name_of(job), result.read
+        edits_hide = any(_asks_for_size(path, data) for path, data in job.edits.items())
+        if reads is None or edits_hide or any(map(self._hides_reads, reads)):
+            reads = None
+        else:
+            sets = list(dict.fromkeys([reads, *self._remembered_sets(name)]))[:KEPT_SETS]
+            self._cache.put(name, json.dumps(list(map(sorted, sets))).encode())
+        key = self._key(name, job, reads)
         head = [result.exit_code, result.timed_out, result.duration, len(result.output)]
         self._cache.put(key, f"{json.dumps(head)}\n".encode() + result.output + result.report)
         self._new_keys.append(key)
@@ -57,34 +59,27 @@ class Results:
         for key in self._new_keys:
             self._cache.drop(key)
 
-    def _note(self, read: Reads) -> None:
-        if self._read is None or read is None or any(map(self._hides_reads, read - self._read)):
-            self._read = None
-            return
-        self._read |= read
-        if self._sets[:1] != [self._read]:
-            self._sets = list(dict.fromkeys([self._read, *self._sets]))[:KEPT_SETS]
-            self._cache.put(self._sets_key, json.dumps(list(map(sorted, self._sets))).encode())
-
     def _hides_reads(self, path: str) -> bool:
         """git knows every file's content, and asking for a file's size leaves no trace."""
-        if path.endswith(CODE_SUFFIXES):
-            return bool(ASKS_FOR_SIZE.search(self._change.read(path) or b""))
-        return path.startswith(".git/")
+        if path.endswith(CODE_SUFFIXES) and path not in self._hiding:
+            self._hiding[path] = _asks_for_size(path, self._change.read(path))
+        return self._hiding.get(path, path.startswith(".git/"))
 
-    def _remembered_sets(self) -> list[frozenset[str]]:
-        return list(map(frozenset, json.loads(self._cache.get(self._sets_key) or "[]")))
+    def _remembered_sets(self, name: str) -> list[frozenset[str]]:
+        return list(map(frozenset, json.loads(self._cache.get(name) or "[]")))
 
-    def _key(self, command: str, job: Job, reads: Reads) -> str:
-        if reads not in self._digests:
-            contents = [(path, self._entry(path)) for path in sorted(reads or ())]
-            self._digests[reads] = key_of("tree", self._layout, contents)
-        edits = {
-            path: data
-            for path, data in job.edits.items()
-            if reads is None or path in reads or not self._is_only_content(path, data)
-        }
-        return key_of("runs", self._conditions, command, self._digests[reads], _digests(edits))
+    def _name_of(self, job: Job) -> str:
+        """All that decides its result, whatever it reads. Its sets of reads are kept under this."""
+        edits = {p: data for p, data in job.edits.items() if not self._is_only_content(p, data)}
+        return key_of("reads", self._conditions, _command_of(job), _digests(edits))
+
+    def _key(self, name: str, job: Job, reads: Reads) -> str:
+        """A file counts as the job sees it: a run on the base outlasts edits to the change."""
+        edits = _digests(job.edits)
+        if reads is None:
+            return key_of("runs", name, self._change.tree_hash, edits)
+        seen = {path: edits[path] if path in edits else self._entry(path) for path in reads}
+        return key_of("runs", name, self._layout, seen)
 
     def _is_only_content(self, path: str, data: bytes | None) -> bool:
         """Whether an edit, as of a README on the base, is unseen by whatever does not read it."""
@@ -111,6 +106,10 @@ class Results:
 def identity_of(job: Job) -> str:
     """Equal for jobs that do the same, whatever their time limits."""
     return key_of("job", _command_of(job), _digests(job.edits))
+
+
+def _asks_for_size(path: str, data: bytes | None) -> bool:
+    return path.endswith(CODE_SUFFIXES) and bool(ASKS_FOR_SIZE.search(data or b""))
 
 
 def _command_of(job: Job) -> str:

@@ -100,9 +100,12 @@ class Copy:
         # An edit that comes again has the same time, so what was compiled from it still holds.
         self._versions: dict[tuple[str, bytes], int] = defaultdict(self._edit_times.__next__)
         root.mkdir()
-        self._read: set[str] | None = set() if _notes_reads(root) else None
-        # The files of the tree as they were put there, until a job reads them.
+        self._notes_reads = _notes_reads(root)
+        # The files of the tree, as the job finds them.
         self._unread: dict[str, _Stamp] = {}
+        # Those of them that earlier jobs made.
+        self._inherited: set[str] = set()
+        self._ever_read: set[str] = set()
 
     def prepare(self, job: Job) -> None:
         self._restore()
@@ -131,25 +134,31 @@ class Copy:
         return b""
 
     def files_read(self) -> frozenset[str] | None:
-        """By any job so far, as a later one may read only a compiler's cache of them.
+        """By the last job. The kernel's access times tell, whichever process read.
 
-        The kernel's access times tell, whichever process read. A touched file counts as read, and
-        so does an empty one, whose size says all.
+        A touched file counts as read, and so does an empty one, whose size says all. Bytecode
+        stands for its source, and a kept file of another kind for all that any job has read.
         """
-        if self._read is None:
+        if not self._notes_reads:
             return None
-        for path, stamp in list(self._unread.items()):
-            with contextlib.suppress(OSError):
-                status = os.lstat(f"{self.root}/{path}")
-                if _stamp(status) == stamp and status.st_atime == UNREAD_TIME and status.st_size:
-                    continue
-            del self._unread[path]
-            self._read.add(source_of(path.removeprefix("tree/")))
-        return frozenset(self._read)
+        touched = [path for path in self._unread if not self._is_unread(path)]
+        read = {source_of(path.removeprefix("tree/")) for path in touched}
+        self._ever_read |= read
+        is_opaque = any(source_of(path) == path for path in self._inherited.intersection(touched))
+        return frozenset(self._ever_read if is_opaque else read)
+
+    def _is_unread(self, path: str) -> bool:
+        with contextlib.suppress(OSError):
+            status = os.lstat(f"{self.root}/{path}")
+            if _stamp(status) == self._unread[path]:
+                return status.st_atime == UNREAD_TIME and status.st_size > 0
+        return False
 
     def _restore(self) -> None:
         present: set[str] = set()
+        self._unread = {}
         self._sweep(str(self.root), "", present)
+        self._inherited = present.difference(self._plan)
         for path, source in self._plan.items():
             if path in present:
                 continue
@@ -180,14 +189,23 @@ class Copy:
                     present.add(path)
                 else:
                     os.rmdir(entry)
-            elif self._stamps.get(path) == _stamp(status):
-                present.add(path)
-            elif stat.S_ISREG(status.st_mode) and self._is_kept(path):
-                self._stamps[path] = _stamp(status)
+            elif self._stamps.get(path) == _stamp(status) or (
+                stat.S_ISREG(status.st_mode) and self._is_kept(path)
+            ):
+                self._keep_file(path, status)
                 present.add(path)
             else:
                 os.unlink(entry)
         return len(present) > before
+
+    def _keep_file(self, path: str, status: os.stat_result) -> None:
+        if path.startswith("tree/") and stat.S_ISREG(status.st_mode):
+            if self._notes_reads and status.st_atime != UNREAD_TIME:
+                file = f"{self.root}/{path}"
+                os.utime(file, ns=(UNREAD_TIME * 10**9, status.st_mtime_ns))
+                status = os.lstat(file)
+            self._unread[path] = _stamp(status)
+        self._stamps[path] = _stamp(status)
 
     def _is_kept(self, path: str) -> bool:
         if path in self._plan or not any(map(PurePosixPath(path).match, self._keep)):

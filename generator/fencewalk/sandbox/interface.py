@@ -63,7 +63,8 @@ class JobResult:
     duration: float = 0
     # Stopped or never started because the review's time ran out. That is evidence of nothing.
     cut_short: bool = False
-    # From the git root: at least the files whose content it read. None if that is not known.
+    # From the git root: at least the files whose content it read, but for edited code. None if
+    # that is not known.
     read: frozenset[str] | None = None
 
 
