@@ -18,7 +18,8 @@ from pathlib import Path
 
 MEMORY_KB = 4_000_000
 PLUGIN = """
-import json, random, traceback, zlib
+"PYTEST_DONT_REWRITE"
+import gc, json, random, traceback, zlib
 import pytest
 
 LOG = open(__file__ + ".log", "a", buffering=1)
@@ -50,6 +51,9 @@ def pytest_runtest_makereport(item, call):
 
 def pytest_sessionfinish():
     note("finished", "")
+
+def pytest_unconfigure():
+    gc.freeze()  # Spares the collections at exit.
 """
 
 
