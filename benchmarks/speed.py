@@ -2,17 +2,17 @@
 
 import argparse
 import ast
-import json
 import os
 import shutil
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import fencewalk
+from benchmarks import pairs
 from benchmarks.timing import Review, plain_run, print_row, review, timed
 from tests.support.projects import commit, git
 
@@ -27,14 +27,18 @@ ROWS = {
 STATUSES_ONLY = ("--skip", "witness")
 
 
-def measure(repo: Path, python: Path, row: dict[str, Any]) -> Iterator[tuple[str, float, Review]]:
+def measure(
+    repo: Path, python: Path, pair: pairs.Pair, without: Collection[str]
+) -> Iterator[tuple[str, float, Review]]:
     """The seconds for each of `ROWS`. A later review has the results of the first one only."""
-    tests = ("--", *row.get("test_args", ()))
+    tests = ("--", *pair.test_args)
     first = review(repo, python, *STATUSES_ONLY, *tests)
     yield "red", first.seconds_to_red, first
     yield "statuses", first.seconds, first
     kept = shutil.copytree(repo / ".fencewalk", repo.with_name("kept"))
     for name, files in _later_commits(repo, first.record).items():
+        if name in without:
+            continue
         commit(repo, files)
         again = review(repo, python, *STATUSES_ONLY, *tests)
         if differing := _statuses(first).items() - _statuses(again).items():
@@ -43,9 +47,10 @@ def measure(repo: Path, python: Path, row: dict[str, Any]) -> Iterator[tuple[str
         git(repo, "reset", "-q", "--hard", "HEAD^")
         shutil.rmtree(repo / ".fencewalk")
         shutil.copytree(kept, repo / ".fencewalk")
-    shutil.rmtree(repo / ".fencewalk")
-    whole = review(repo, python, *tests)
-    yield "default", whole.seconds, whole
+    if "default" not in without:
+        shutil.rmtree(repo / ".fencewalk")
+        whole = review(repo, python, *tests)
+        yield "default", whole.seconds, whole
 
 
 def _later_commits(repo: Path, record: dict[str, Any]) -> dict[str, dict[str, bytes]]:
@@ -84,20 +89,23 @@ def _statuses(done: Review) -> dict[str, str]:
     return {mutant["id"]: mutant["status"] for mutant in done.record["mutants"]}
 
 
-def main(changes: Path, folder: Path, names: list[str]) -> None:
-    rows = {row["name"]: row for row in json.loads(changes.read_bytes())}
+def main(options: argparse.Namespace) -> None:
+    folder, chosen = options.folder, pairs.chosen(options)
+    for pair in chosen:
+        pairs.prepare(pair, folder / pair.name)
     timed([sys.executable, "-m", "compileall", "-q", *fencewalk.__path__], folder)  # As pip does.
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; seconds (plain runs)\n")
     print_row("Change", "Tests", "Plain run", "Mutants", "Missed", *ROWS, "Peak memory")
     ratios: dict[str, list[float]] = {name: [] for name in ROWS}
-    for name in names:
-        row, python = rows[name], folder / name / "venv/bin/python"
+    for pair in chosen:
+        python = folder / pair.name / "venv/bin/python"
         with tempfile.TemporaryDirectory(prefix="speed-") as place:
-            repo, left_out = Path(place, name, "repo"), shutil.ignore_patterns(".fencewalk")
-            shutil.copytree(folder / name / "repo", repo, symlinks=True, ignore=left_out)
-            command = [*row.get("own_command", ("-m", "pytest")), *row.get("test_args", ())]
-            plain = plain_run(repo, python, command)
-            found = {key: (seconds, done) for key, seconds, done in measure(repo, python, row)}
+            repo = Path(place, pair.name, "repo")
+            left_out = shutil.ignore_patterns(".fencewalk", "__pycache__")
+            shutil.copytree(folder / pair.name / "repo", repo, symlinks=True, ignore=left_out)
+            plain = plain_run(repo, python, [*pair.own_command, *pair.test_args])
+            steps = measure(repo, python, pair, options.without)
+            found = {key: (seconds, done) for key, seconds, done in steps}
         cells = dict.fromkeys(ROWS, "")
         for key, (seconds, _) in found.items():
             ratios[key].append(seconds / plain)
@@ -106,7 +114,7 @@ def main(changes: Path, folder: Path, names: list[str]) -> None:
         counts = len(first.record["mutants"]), first.count("missed")
         memory = f"{max(done.megabytes for _, done in found.values()):.0f} MB"
         tests = first.record["suites"][0]["tests"]
-        print_row(name, tests, f"{plain:.2f} s", *counts, *cells.values(), memory)
+        print_row(pair.name, tests, f"{plain:.2f} s", *counts, *cells.values(), memory)
     print()
     print_row("What", "Median, in plain runs", "Changes")
     for key, values in ratios.items():
@@ -115,13 +123,7 @@ def main(changes: Path, folder: Path, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "changes", type=Path, help="JSON rows with a name, and any own_command and test_args"
-    )
-    parser.add_argument(
-        "folder", type=Path, help="holds NAME/repo, on a branch off main, and NAME/venv"
-    )
-    parser.add_argument("names", nargs="+")
-    options = parser.parse_args()
-    main(options.changes, options.folder.resolve(), options.names)
+    parser = pairs.argument_parser(__doc__)
+    optional = list(ROWS)[2:]
+    parser.add_argument("--without", nargs="+", choices=optional, default=(), help="rows to skip")
+    main(parser.parse_intermixed_args())
