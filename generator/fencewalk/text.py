@@ -19,6 +19,8 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 
 def decode(data: bytes) -> str:
     """A file that a person saved, with `\\n` line ends, whatever its encoding."""
+    if data.isascii() and b"\0" not in data:  # Most are, and the library is slow to load.
+        return utf8(data)
     from chardet import detect
 
     found = detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
