@@ -18,7 +18,7 @@ from fencewalk.record.gaps import MutantInfo
 from fencewalk.record.inputs import FileInfo, FileRole
 from fencewalk.review.dismissals import FILE
 from fencewalk.sandbox.interface import Edits
-from fencewalk.text import utf8
+from fencewalk.text import shared_start, utf8
 
 
 class Since:
@@ -84,8 +84,8 @@ class Since:
         mutated = carry_over(then, self.patched(info.path, info.patch), now)
         if mutated is None:
             return None
-        start = _shared(now, mutated)
-        kept = _shared(now[start:][::-1], mutated[start:][::-1])
+        start = shared_start(now, mutated)
+        kept = shared_start(now[start:][::-1], mutated[start:][::-1])
         span, replacement = (start, len(now) - kept), mutated[start : len(mutated) - kept]
         return Mutation(info.path, *span, replacement, info.family, info.description, info.symbol)
 
@@ -104,12 +104,6 @@ def carry_over(then: bytes, mutated: bytes, now: bytes) -> bytes | None:
             return None
         new[start + shifts[0] : end + shifts[0]] = wrong[first:last]
     return b"".join(new)
-
-
-def _shared(one: bytes, other: bytes) -> int:
-    """How many bytes they start with alike."""
-    size = min(len(one), len(other))
-    return next((at for at in range(size) if one[at] != other[at]), size)
 
 
 def _matcher(old: list[bytes], new: list[bytes]) -> "SequenceMatcher[bytes]":
