@@ -51,6 +51,8 @@ class Placement:
     host: bytes
     hunks: tuple[Hunk, ...] = ()
     imports: tuple[Import, ...] = ()
+    # It is a row or an assertion in a test that exists. Until it has run, `id` is that test's.
+    is_folded: bool = False
 
     @property
     def path(self) -> str:
@@ -197,6 +199,10 @@ class Host(ABC):
                 code = "\n\n".join(filter(None, ["\n".join(one.text for one in imports), test]))
                 return Placement(test_id, f"{code}\n", self.data, (*hunks, hunk), imports)
         raise Misfit(f"{self.path} has no free place for it.")
+
+    def fold(self, piece: Piece, others: Sequence[Placement]) -> Placement | None:
+        """As one more case of a test that the file has, if it can be written so."""
+        return None
 
     def splice(self, start: int, end: int, text: str) -> Splice:
         """`text` is whole lines. It gets the file's line ends and encoding."""

@@ -63,7 +63,7 @@ class OfferedTest(Part):
     code: str
     """The test and the imports that it adds, for showing. It is no whole file."""
     beside: str = ""
-    """The id of the project's test that it was written beside. Empty in a new file."""
+    """The id of the project's test that it stands beside, or is a case of. Empty in a new file."""
     pins: Literal["existing", "new"]
     """`existing` if it passes on the base."""
     origin: Literal["search", "model"]

@@ -147,6 +147,8 @@ def place_caption(test: OfferedTest) -> str:
     if not test.beside:
         return f"as the new file `{test.path}`"
     neighbour = name_of(function_of(test.beside)).split("::")[-1].split(" > ")[-1]
+    if function_of(test.id) == test.beside:
+        return f"in `{test.path}`, as one more case of `{neighbour}`"
     return f"in `{test.path}`" + f", near `{neighbour}`" * bool(neighbour)
 
 

@@ -85,7 +85,7 @@ class _Entry:
 def judge_drafts(bench: Bench, drafts: Sequence[Draft]) -> list[Decision]:
     """A test that passes keeps its name and its place for the rest of the review."""
     entries = [_enter(bench, one.mutant.suite, one.code, one.beside, one.mutant) for one in drafts]
-    _by_suite(bench, entries, _gate_gaps)
+    _by_suite(bench, entries, _gate_in_best_form)
     decisions = [
         _decide(entry, draft.origin, draft.model)
         for entry, draft in zip(entries, drafts, strict=True)
@@ -153,6 +153,17 @@ def _by_suite(
         judge(bench, suite, [entry for entry in entered if entry.test.suite is suite])
 
 
+def _gate_in_best_form(bench: Bench, suite: Suite, entries: list[_Entry]) -> None:
+    """A test that does not hold as a case of another gets a second turn, by itself."""
+    for entry in entries:
+        entry.test.may_fold = True
+    _gate_gaps(bench, suite, entries)
+    if again := [entry for entry in entries if entry.refused and entry.test.placement.is_folded]:
+        for entry in again:
+            entry.test.may_fold, entry.refused, entry.runs = False, None, {}
+        _gate_gaps(bench, suite, again)
+
+
 def _gate_gaps(bench: Bench, suite: Suite, entries: list[_Entry]) -> None:
     offered = suite.project.editor.offered
     _place(entries, offered)
@@ -175,8 +186,10 @@ def _gate_gaps(bench: Bench, suite: Suite, entries: list[_Entry]) -> None:
 
 def _on_both_sides(bench: Bench, entries: Sequence[_Entry]) -> None:
     for entry, ran in _run(bench, {one: alone(one.test) for one in entries}):
-        entry.runs["head"] = [ran]
-        entry.refuse(None if passes(ran.report) else gate.FAILS, ran)
+        entry.test.narrow(ran.report)
+        own = replace(ran, report=gate.only(ran.report, entry.test.placement.id))
+        entry.runs["head"] = [own]
+        entry.refuse(None if passes(own.report) else gate.FAILS, own)
     staged = {
         one: alone(one.test).under(one.mutant.edits, "mutant") for one in entries if one.mutant
     }
@@ -238,6 +251,8 @@ def _improved(entries: Sequence[_Entry], offered: Sequence[Placement]) -> list[_
     improved = []
     for entry in _open(entries):
         old = entry.test.placement
+        if old.is_folded:
+            continue
         with suppress(Misfit):
             entry.test.place(
                 [*offered, *(t.placement for t in _tests(entries) if t is not entry.test)]
@@ -360,7 +375,7 @@ def _decide(entry: _Entry | Decision, origin: Origin, model: str | None) -> Deci
         id=ids.pop() if placement.id == placement.path and len(ids) == 1 else placement.id,
         patch=placement.patch(entry.test.suite.change.read(placement.path)),
         code=placement.code,
-        beside=entry.test.beside,
+        beside=function_of(placement.id) if placement.is_folded else entry.test.beside,
         pins="existing" if passes(runs["base"][0].report) else "new",
         origin=origin,
         model=model,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from fencewalk.languages.host import Host, Misfit, Piece, Placement, files_with
 from fencewalk.languages.interface import Inspection, Selection
 from fencewalk.record.base import file_of, function_of, name_of
-from fencewalk.record.runs import Purpose, Tree
+from fencewalk.record.runs import Purpose, Report, Tree
 from fencewalk.review.bench import WRITTEN_TEST_SECONDS, Bench, Run, Trial
 from fencewalk.review.gate.offer import could_not_load, only
 from fencewalk.review.suite import Suite
@@ -29,6 +29,8 @@ class NewTest:
     # None for a whole file, which needs no placing.
     host: Host | None = None
     piece: Piece = field(default_factory=lambda: Piece(""))
+    # It may become one more case of a test that exists.
+    may_fold: bool = False
 
     @property
     def standalone(self) -> str:
@@ -42,7 +44,15 @@ class NewTest:
 
     def place(self, others: Sequence[Placement]) -> None:
         if self.host:
-            self.placement = self.host.place(self.piece, others)
+            folded = self.host.fold(self.piece, others) if self.may_fold else None
+            self.placement = folded or self.host.place(self.piece, others)
+
+    def narrow(self, report: Report) -> None:
+        """From a run of a table, a new row learns the id that the runner gives it."""
+        known, table = self.suite.baseline.tests, self.placement.id
+        rows = [one for one in report.tests if function_of(one) == table and one not in known]
+        if self.placement.is_folded and len(rows) == 1:
+            self.placement = replace(self.placement, id=rows[0])
 
 
 def new_test(suite: Suite, code: str, beside: str, subject: str | None = None) -> NewTest:
@@ -168,15 +178,15 @@ def _in_old_file(test: NewTest, others: Sequence[Placement]) -> Placement:
     path, suite = test.placement.path, test.suite
     if suite.change.read(path) is None:
         return test.placement
-    if not test.host or (data := suite.change.read_base(path)) is None:
-        raise Misfit("The base has no such file.")
+    if not test.host or test.placement.is_folded or (data := suite.change.read_base(path)) is None:
+        raise Misfit("The base has no place for it.")
     host = suite.project.editor.host(test.beside, data)
     return host.place(host.split(test.standalone), others, hoist=False)
 
 
 def twins(test: NewTest) -> list[str]:
     """Its ids in the other classes of its file that have `beside`, as they may inherit it too."""
-    path, name = test.placement.path, test.placement.id.rpartition("::")[2]
+    path, name = test.placement.path, function_of(test.placement.id).rpartition("::")[2]
     method = function_of(test.beside).rpartition("::")[2]
     known = [function_of(one) for one in test.suite.baseline.tests if file_of(one) == path]
     owners = [one.rpartition("::")[0] for one in known if name_of(one).endswith(f"::{method}")]

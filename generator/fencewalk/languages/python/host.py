@@ -4,13 +4,22 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
-from fencewalk.languages.host import Group, Host, Import, Misfit, Piece
-from fencewalk.languages.hunks import Splice
-from fencewalk.languages.layout import Breakable, margin_of
-from fencewalk.languages.python import imports
+from fencewalk.languages.host import Group, Host, Import, Misfit, Piece, Placement
+from fencewalk.languages.hunks import Hunk, Splice, fit
+from fencewalk.languages.layout import (
+    Breakable,
+    map_lines,
+    margin_of,
+    usual_quote,
+    with_quote,
+    wrapped,
+)
+from fencewalk.languages.python import folding, imports
 from fencewalk.languages.python.compiler import Compiler, unparse
 from fencewalk.languages.python.source import Source
+from fencewalk.languages.python.tables import Table, table_of
 from fencewalk.record.base import function_of, name_of
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -18,6 +27,18 @@ _ONE_TEST = "It must be imports and then one test function, with no class or hel
 # As black and ruff have it, where a short file shows no width of its own.
 _DEFAULT_WIDTH = 88
 _TELLING_LINES = 100
+_CONTEXT = 3
+
+
+class _Fold(NamedTuple):
+    """One more case for a test that exists."""
+
+    test: _Function
+    code: str
+    # The lines to replace, counted from 0, and their new text.
+    edit: tuple[int, int, str]
+    # It has an id of its own, which no other new case of that test would change.
+    may_share: bool = False
 
 
 class PythonHost(Host):
@@ -89,6 +110,71 @@ class PythonHost(Host):
         used = _names(self._parse(test.encode()).tree)
         present = imports.singly(_unconditional(self._source.tree.body))
         return [one for one in present if one.name in used]
+
+    def fold(self, piece: Piece, others: Sequence[Placement]) -> Placement | None:
+        others = [other for other in others if other.path == self.path]
+        taken = [hunk for other in others for hunk in other.hunks]
+        for fold in () if piece.imports else self._folds(piece):
+            test = "::".join([self.path, *self._classes, fold.test.name])
+            is_shared = any(function_of(other.id) == test for other in others)
+            splice = self.splice(*fold.edit)
+            if (is_shared and not fold.may_share) or self._looks_applied(splice, taken):
+                continue
+            # With no lines before them, later rows can all share one place.
+            lead = 0 if is_shared else 1 if fold.may_share else _CONTEXT
+            wanted = range(splice.start - lead, splice.end + _CONTEXT)
+            room = range(self._lines_of(fold.test).stop + _CONTEXT)
+            if hunk := fit(self._raw, splice, taken, wanted, room):
+                return Placement(test, f"{fold.code}\n", self.data, (hunk,), is_folded=True)
+        return None
+
+    def _looks_applied(self, splice: Splice, taken: Sequence[Hunk]) -> bool:
+        """`apply` knows by its text whether a test is there already, so no two may look alike."""
+        own = splice.text.lstrip()
+        added = [hunk.splice.text.lstrip() for hunk in taken]
+        return own in self.data or any(own in one or one in own for one in added)
+
+    def _folds(self, piece: Piece) -> Iterator[_Fold]:
+        """Into its neighbour first."""
+        new = self._function(piece.test)
+        tests = [one for one in self._body if isinstance(one, _Function)]
+        for old in sorted(tests, key=lambda one: one.name != self._name):
+            yield from self._as_row(new, old)
+            if old.name == self._name:
+                yield from self._as_assertion(piece.test, new, old)
+
+    def _as_row(self, new: _Function, old: _Function) -> Iterator[_Fold]:
+        table = table_of(old, self._source.tree)
+        whole = old.name != self._name
+        if table and (values := folding.row_for(new, old, table.columns, whole=whole)):
+            row = table.row(values, new.name.removeprefix("test_"))
+            code, is_steady = self._written_row(table, row), table.has_steady_ids(row)
+            for start, end, text in table.edits(self.lines, code, anywhere=is_steady):
+                if start == end or max(map(len, text.split("\n"))) <= self.width:
+                    yield _Fold(old, code, (start, end, text), may_share=is_steady)
+
+    def _as_assertion(self, test: str, new: _Function, old: _Function) -> Iterator[_Fold]:
+        """It keeps its comment where the test that takes it has comments."""
+        if found := folding.assertion_for(new, old):
+            (added, after), whole = found, test.split("\n")
+            lines = whole[added[0].lineno - 1 : added[-1].end_lineno]
+            if any(map(_is_comment, self.lines[old.lineno : old.end_lineno])):
+                lines[:0] = filter(_is_comment, whole[: added[0].lineno - 1])
+            code, unit = "\n".join(lines), self._unit_of(test)
+            verbatim = self._verbatim(f"def _():\n{code}")
+            code = map_lines(code, {at - 1 for at in verbatim}, lambda one: one.removeprefix(unit))
+            margin, at = margin_of(self.lines[after.lineno - 1]), after.end_lineno or 0
+            # Cases that stand apart stay apart.
+            is_apart = not self.lines[self._lines_of(after).start - 1].strip()
+            gap = "\n" * (is_apart and len(lines) > 1)
+            yield _Fold(old, code, (at, at, f"{gap}{self._shifted(code, margin)}\n"))
+
+    def _written_row(self, table: Table, row: ast.expr) -> str:
+        start, end = self._source.span(table.node)
+        quote = usual_quote(one[0] for one in _STRING.finditer(self.data, start, end))
+        width = self.width - len(table.margin(self.lines).expandtabs(4)) - len(",")
+        code = wrapped(unparse(row), self._breakables, width, self.unit)
+        return with_quote(code, self._strings(code.encode()), quote or self._quote)
 
     def _hoisted(self, wanted: Sequence[Import]) -> list[Splice]:
         edits = imports.hoist(self._source, self.lines, wanted, self.width, self.unit)
@@ -185,6 +271,10 @@ def _unconditional(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
             yield from _unconditional([*([] if is_typing else node.body), *node.orelse])
         else:
             yield node
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith("#")
 
 
 def _is_main_guard(node: ast.stmt) -> bool:

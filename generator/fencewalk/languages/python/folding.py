@@ -1,0 +1,185 @@
+"""Reads a new test as one more case of a test that exists: a row of its table, or an assertion."""
+
+import ast
+import copy
+import itertools
+from collections.abc import Iterator, Sequence
+
+from fencewalk.languages.python.source import last_name
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+# A test with this many assertions about one function is a list of its cases.
+FEWEST_CASES = 3
+MAX_ADDED = 2
+# Writing variables out can double a statement's size with each one.
+MAX_STATEMENTS = 12
+_LOOKING = ("len", "list", "sorted", "str", "isinstance", "approx")
+
+
+def row_for(new: Function, old: Function, columns: Sequence[str], *, whole: bool) -> list[ast.expr]:
+    """The values with which `old` does what `new` does, by column. Empty if there are none.
+
+    Unless `whole` is set, `old` may check more than that.
+    """
+    if max(len(new.body), len(old.body)) > MAX_STATEMENTS:
+        return []
+    wanted, offered = list(_steps(new.body, {})), list(_steps(old.body, {}))
+    values: dict[str, ast.expr] = {}
+    patterns = iter(offered)
+    for step in wanted:
+        if not any(_binds(pattern, step, columns, values) for pattern in patterns):
+            return []
+    row = [values[column] for column in columns if column in values]
+    local = {one.arg for one in ast.walk(new.args) if isinstance(one, ast.arg)} | _stored([new])
+    is_free = not any(names_in(value) & local for value in row)
+    fits = len(row) == len(columns) and not (whole and len(wanted) < len(offered))
+    return row if fits and is_free else []
+
+
+def assertion_for(new: Function, old: Function) -> tuple[list[ast.stmt], ast.stmt] | None:
+    """The last statements of `new`, and the statement of `old` that they belong after."""
+    known = [_shape(one) for one in old.body]
+    body = [one for one in new.body if not _is_docstring(one)]
+    start = next((at for at, one in enumerate(body) if _shape(one) not in known), len(body))
+    shared, added = body[:start], body[start:]
+    if not 0 < len(added) <= MAX_ADDED or _header(new) != _header(old):
+        return None
+    if shared and len(added) == 1 and _only_looks(added[0]):
+        # It is the check that the test lacks.
+        at = known.index(_shape(shared[-1])) + 1
+        at += len(list(itertools.takewhile(_only_looks, old.body[at:])))
+    else:
+        alike = [one for one in old.body if _called([one]) & _called(added)]
+        cases = [one for one in alike if _is_check(one) and type(one) is type(added[-1])]
+        if len(cases) < FEWEST_CASES:
+            return None
+        at = old.body.index(cases[-1]) + 1
+    latest = {name: _shape(one) for one in old.body[:at] for name in _stored([one])}
+    is_set_up = all(
+        _shape(one) in known[:at] and all(latest[name] == _shape(one) for name in _stored([one]))
+        for one in shared
+    )
+    disturbs = any(_stored(added) & names_in(one) for one in old.body[at:])
+    return (added, old.body[at - 1]) if is_set_up and not disturbs else None
+
+
+def names_in(node: ast.AST) -> set[str]:
+    return {one.id for one in ast.walk(node) if isinstance(one, ast.Name)}
+
+
+def _steps(body: Sequence[ast.stmt], values: dict[str, ast.expr]) -> Iterator[ast.AST]:
+    """What a body does, with its variables written out and its assertions in one form."""
+    for node in body:
+        match node:
+            case ast.Assign([ast.Name(name)], value):
+                values[name] = _Inlining(values).visit(copy.deepcopy(value))
+                if node is body[-1]:
+                    yield values[name]
+            case ast.With(items, inner):
+                yield from (_inlined(item.context_expr, values) for item in items)
+                yield from _steps(inner, values)
+            case ast.Assert(test):
+                yield _inlined(_equation(test), values)
+            case ast.Expr(value):
+                yield from () if _is_docstring(node) else [_inlined(value, values)]
+            case _:
+                yield _inlined(node, values)
+
+
+def _equation(test: ast.expr) -> ast.Compare:
+    match test:
+        case ast.Compare(left, [ast.Eq() | ast.Is()], [right]):
+            sides = (
+                [right, left]
+                if isinstance(right, ast.Call) and not _called([left])
+                else [left, right]
+            )
+        case ast.UnaryOp(ast.Not(), inner):
+            sides = [inner, ast.Constant(value=False)]
+        case _:
+            sides = [test, ast.Constant(value=True)]
+    return ast.Compare(sides[0], [ast.Eq()], sides[1:])
+
+
+class _Inlining(ast.NodeTransformer):
+    def __init__(self, values: dict[str, ast.expr]) -> None:
+        self._values = values
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return self._values.get(node.id, node)
+
+
+def _inlined(node: ast.AST, values: dict[str, ast.expr]) -> ast.AST:
+    inlined: ast.AST = _Inlining(values).visit(copy.deepcopy(node))
+    if isinstance(inlined, ast.Compare):
+        return _equation(inlined)
+    return inlined
+
+
+def _binds(
+    pattern: ast.AST, node: ast.AST, columns: Sequence[str], values: dict[str, ast.expr]
+) -> bool:
+    """Whether they are alike but for the columns, whose values it then adds."""
+    found = dict(values)
+
+    def match(one: object, other: object) -> bool:
+        if isinstance(one, ast.Name) and one.id in columns and isinstance(other, ast.expr):
+            return _shape(found.setdefault(one.id, other)) == _shape(other)
+        if isinstance(one, list) and isinstance(other, list):
+            return len(one) == len(other) and all(map(match, one, other))
+        if type(one) is not type(other) or not isinstance(one, ast.AST):
+            return type(one) is type(other) and one == other
+        fields = [name for name in one._fields if name != "kind"]
+        return all(match(getattr(one, name, None), getattr(other, name, None)) for name in fields)
+
+    # A column alone would match any step at all.
+    if isinstance(pattern, ast.Name) or not match(pattern, node):
+        return False
+    values |= found
+    return True
+
+
+def _shape(node: ast.AST) -> str:
+    return ast.dump(node).replace(", kind='u'", "")
+
+
+def _header(function: Function) -> tuple[type, list[str]]:
+    return type(function), list(map(_shape, function.decorator_list))
+
+
+def _stored(nodes: Sequence[ast.AST]) -> set[str]:
+    names = [one for node in nodes for one in ast.walk(node) if isinstance(one, ast.Name)]
+    return {one.id for one in names if isinstance(one.ctx, ast.Store)}
+
+
+def _called(nodes: Sequence[ast.AST]) -> set[str]:
+    """The outermost calls, apart from those that only check. `assertRaises` is given one."""
+    found = set()
+    for node in nodes:
+        name = last_name(node.func) if isinstance(node, ast.Call) else ""
+        if name and not name.startswith(("assert", "raises")):
+            found.add(name)
+        elif isinstance(node, ast.Call) and name == "assertRaises" and len(node.args) > 1:
+            found.add(last_name(node.args[1]))
+        else:
+            found |= _called(list(ast.iter_child_nodes(node)))
+    return found
+
+
+def _is_check(node: ast.stmt) -> bool:
+    match node:
+        case ast.Expr(ast.Call(func)) | ast.With([ast.withitem(ast.Call(func))]):
+            return last_name(func).startswith(("assert", "raises"))
+    return isinstance(node, ast.Assert)
+
+
+def _only_looks(node: ast.stmt) -> bool:
+    """A check that gives the code no new input."""
+    calls = [one for one in ast.walk(node) if isinstance(one, ast.Call)]
+    given = [last_name(call.func) for call in calls if call.args or call.keywords]
+    is_plain = all(name.startswith("assert") or name in _LOOKING for name in given)
+    return _is_check(node) and not isinstance(node, ast.With) and is_plain
+
+
+def _is_docstring(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
