@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from fencewalk.languages.variants import IT, Check
+from fencewalk.languages.variants import IT, Check, Observation, Sight
 from fencewalk.search.contrast import contrasts, telling_piece
 from tests.support.observations import VARIER, crashes, gives, refuses
 
@@ -60,6 +60,22 @@ def test_an_echoed_argument_is_checked_only_where_nothing_else_tells():
 
     assert best(crashes()) == f"{IT}.total"
     assert best(gives(1, name="", total=90)) == f"{IT}.name"
+
+
+def test_what_the_edit_led_to_is_checked_rather_than_a_side_detail():
+    usual, edited = (gives(1, realm="shop", hash=one) for one in ("MD5", "SHA"))
+
+    [best, *_] = contrasts(VARIER, edited, crashes(), {IT}, 'Auth(hash="SHA")', usual)
+
+    assert best.check.look == f"{IT}.hash"
+
+
+def test_a_value_is_told_from_an_object_that_has_no_spelling():
+    failure = Observation({IT: Sight("<Failure>", 0), f"bool({IT})": Sight("False", 0.6)})
+    success = Observation({IT: Sight("True", 0), f"bool({IT})": Sight("True", 0.6)})
+
+    assert checks(success, failure)[0] == Check("equals", IT, "True")
+    assert checks(failure, success) == [Check("equals", f"bool({IT})", "False")]
 
 
 def test_a_long_text_is_checked_by_a_piece_of_it():

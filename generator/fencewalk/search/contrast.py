@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fencewalk.languages.variants import (
     EXPECTED,
@@ -24,7 +24,7 @@ MAX_SPELLED = 240
 SHOWN_CHARACTERS = 80
 # Where the other run throws, any look would tell, so only the first few are weighed.
 NEAREST_LOOKS = 12
-ECHO = 1.5
+ECHO, SIDE_DETAIL = 1.0, 1.8
 _EMPTY = re.compile(r"None|null|undefined|''|\"\"|\[\]|\{\}|\(\)")
 _NOTHING = ("None", "undefined")
 _SQL = re.compile(r"\s*(SELECT|INSERT|UPDATE|DELETE|CREATE) .*\b(FROM|INTO|SET|TABLE)\b", re.DOTALL)
@@ -41,28 +41,45 @@ class Contrast:
     fails: str
     # The look that those two are about.
     look: str = ""
+    # Over 0 if the check is beside the point. It orders leads, and rules out none.
+    idleness: float = 0
 
 
 def contrasts(
-    varier: Varier, one: Observation, other: Observation, noise: Collection[str], code: str = ""
+    varier: Varier,
+    one: Observation,
+    other: Observation,
+    noise: Collection[str],
+    code: str = "",
+    usual: Observation | None = None,
 ) -> list[Contrast]:
-    """Cheapest first. `noise` are the looks that differ by themselves; "" for what is thrown.
+    """Best first. `noise` are the looks that differ by themselves; "" for what is thrown.
 
-    `code` is the script's. A look at one of its own arguments comes after the others.
+    `code` is the script's, and `usual` what it did before it was edited.
     """
-    found = [] if "" in noise else _contrasts(varier, one, other)
-    return sorted(
-        (each for each in found if each.check.look not in noise or not each.check.look),
-        key=lambda each: each.cost + ECHO * is_echo(each.check, code),
-    )
+    found = [
+        replace(each, idleness=_idleness(each.check, code, usual if other.thrown else None))
+        for each in (() if "" in noise else _contrasts(varier, one, other))
+        if each.check.look not in noise or not each.check.look
+    ]
+    return sorted(found, key=lambda each: each.cost + each.idleness)
 
 
-def is_echo(check: Check, code: str) -> bool:
+def _idleness(check: Check, code: str, usual: Observation | None) -> float:
+    """Where the other run throws, any look would tell, but few show what the edit led to."""
+    before = usual.seen.get(check.look) if usual and check.look != IT else None
+    if before and before.spelled == check.value and "." in check.look:
+        return SIDE_DETAIL
+    return ECHO * _is_echo(check, code)
+
+
+def _is_echo(check: Check, code: str) -> bool:
     """Whether it only finds, in an attribute, a value that the script gave."""
-    if check.kind != "equals" or not re.search(r"\.\w+$", check.look):
+    if check.kind != "equals" or not (attribute := re.search(r"\.(\w+)$", check.look)):
         return False
-    value = re.escape(check.value.replace('"', "'"))
-    return bool(re.search(rf"[(=,:] ?u?{value} ?[,)}}]", code.replace('"', "'")))
+    value, name = re.escape(check.value.replace('"', "'")), attribute[1]
+    given = rf"([(=,:] ?u?{value}|\b{name}={name}) ?[,)}}]"
+    return bool(re.search(given, code.replace('"', "'")))
 
 
 def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator[Contrast]:
@@ -71,10 +88,11 @@ def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator
     elif other.thrown and not one.thrown:
         is_checked = "Assertion" in other.thrown.name
         yield Contrast(Check("runs"), 0.5 if is_checked else 2.5, outcome(one), outcome(other))
-        for look, sight in itertools.islice(one.seen.items(), NEAREST_LOOKS):
+        spelled = (pair for pair in one.seen.items() if not _is_unspelled(pair[1]))
+        for look, sight in itertools.islice(spelled, NEAREST_LOOKS):
             # That a call gives nothing says less than any other look, and an empty part little.
             cost = _cost(look, sight) + 2.6 * (sight.spelled in _NOTHING)
-            cost += 0.7 * (look != IT and (is_empty(sight) or sight.spelled.lower() == "false"))
+            cost += 0.7 * ("." in look and (is_empty(sight) or sight.spelled.lower() == "false"))
             if cost < math.inf:
                 check = Check("equals", look, sight.spelled)
                 yield Contrast(check, cost, outcome(one), outcome(other))
@@ -112,6 +130,8 @@ def _by_value(
     text = sight.text or ""
     if len(text) <= WHOLE_TEXT or seen_in.thrown or _SQL.match(text) or look == EXPECTED:
         return
+    if _is_unspelled(rival):
+        return
     if piece := telling_piece(text, rival.text or ""):
         check = Check("contains", look, varier.spell(piece) or "")
         yield Contrast(check, sight.cost + 1, f"holds {quoted(check.value)}", "does not", look)
@@ -122,9 +142,15 @@ def _by_value(
 
 def _cost(look: str, sight: Sight) -> float:
     size = len(sight.spelled)
-    if size > MAX_SPELLED * (2 if look == EXPECTED else 1) or _SQL.match(sight.text or ""):
+    is_long = size > MAX_SPELLED * (2 if look == EXPECTED else 1)
+    if is_long or _is_unspelled(sight) or _SQL.match(sight.text or ""):
         return math.inf
     return sight.cost + max(0, size - 30) / 60
+
+
+def _is_unspelled(sight: Sight) -> bool:
+    """Only its type is known, as in `<Cart>`. That still tells it from a value that is spelled."""
+    return sight.spelled.startswith("<")
 
 
 def telling_piece(text: str, other: str) -> str:
@@ -152,7 +178,8 @@ def _is(look: str, sight: Sight) -> str:
         return f"warns with `{sight.spelled}`" if sight.cost < math.inf else "does not warn"
     if sight.spelled.startswith("!"):
         return f"raises `{sight.spelled[1:]}`"
-    return f"{'returns' if look == IT else 'gives'} {quoted(sight.spelled)}"
+    value = f"some `{sight.spelled[1:-1]}`" if _is_unspelled(sight) else quoted(sight.spelled)
+    return f"{'returns' if look == IT else 'gives'} {value}"
 
 
 def quoted(code: str) -> str:

@@ -8,6 +8,7 @@ from fencewalk.languages.interface import Mutation
 from fencewalk.languages.variants import Function, Observation, Rewrite, Script, Varier
 from fencewalk.record.base import function_of
 from fencewalk.search.contrast import Contrast, contrasts
+from fencewalk.text import shared_start
 
 # So many scripts that take one way through the code, or infect one mutant, are varied further.
 PARENTS_PER_WAY = 2
@@ -47,8 +48,8 @@ class Variant:
     def edited(self, edit: Rewrite, place: str) -> "Variant":
         """Of the edit's code it keeps only what is new."""
         script, old = Script(self.script.test, edit.code), self.script.code
-        start = _shared(old, edit.code)
-        end = len(edit.code) - _shared(old[start:][::-1], edit.code[start:][::-1])
+        start = shared_start(old, edit.code)
+        end = len(edit.code) - shared_start(old[start:][::-1], edit.code[start:][::-1])
         edits = (*self.edits, replace(edit, code=edit.code[start:end]))
         return Variant(script, self.origin, edits, self.script, place)
 
@@ -60,11 +61,6 @@ class Variant:
             if "=" not in one.code[:40] or one.code.strip(", ")[:12] in code
         )
         return Variant(Script(self.script.test, code), self.origin, edits)
-
-
-def _shared(one: str, other: str) -> int:
-    differing = (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
-    return next(differing, min(len(one), len(other)))
 
 
 @dataclass(eq=False)
@@ -170,7 +166,9 @@ class Notebook:
         noise = self._noise[function_of(entry.script.test)]
         key = entry, id(one), id(other), len(noise)
         if key not in self._contrasts:
-            found = contrasts(self._varier, one, other, noise)
+            origin = self.entries.get(entry.variant.origin) if entry.variant.edits else None
+            usual = origin.on_change if origin else None
+            found = contrasts(self._varier, one, other, noise, entry.script.code, usual)
             safe = (c for c in found if not any(word in c.check.value for word in self._forbidden))
             self._contrasts[key] = next(safe, None), one, other  # Kept, so that no id is reused.
         return self._contrasts[key][0]

@@ -35,7 +35,7 @@ class Observer:
         self._speller = speller
         # Each is a parent look, a template with `{}` for it, and a cost.
         self.looks: list[tuple[str, str, float]] = []
-        # By look: its spelling, or "!" and what it threw; and its cost.
+        # By look: its spelling, or "<its type>", or "!" and what it threw; and its cost.
         self.seen: dict[str, list[Any]] = {}
         self._values: dict[str, Any] = {}
         self._variables: dict[str, Any] = {}
@@ -59,11 +59,14 @@ class Observer:
                 continue
             self.looks.append((parent, template, cost))
             value = self._values[code]
-            if id(value) in visited or (code in self.seen and len(self.seen[code][0]) <= SHORT):
+            spelled = self.seen[code][0]
+            is_whole = len(spelled) <= SHORT and spelled[0] != "<" and not inspect.isfunction(value)
+            if id(value) in visited or is_whole:
                 continue
             visited.add(id(value))
             with suppress(Exception):
-                for step, way in self._ways(value):
+                kinds = self._kinds(value) if code == IT else ()
+                for step, way in (*kinds, *self._ways(value)):
                     if cost + step <= FURTHEST:
                         heapq.heappush(waiting, (cost + step, next(order), code, way))
 
@@ -77,17 +80,31 @@ class Observer:
             return code
         self._values[code] = value
         spelled = self._speller.spell(value)
-        if spelled is not None:
-            self.seen[code] = [spelled, cost]
-        elif not parent and not cost:
+        self.seen[code] = [spelled or f"<{type(value).__name__}>", cost]
+        if not (spelled or parent or cost):
             self.seen[f"type({code}).__name__"] = [repr(type(value).__name__), cost + 3]
         return code
 
+    def _kinds(self, value: Any) -> Iterator[tuple[float, str]]:
+        """A result that stands for a refusal is best known by that, and not by its parts."""
+        kind = type(value)
+        if not self._speller.is_ours(kind):
+            return
+        has_truth = inspect.isfunction(getattr(kind, "__bool__", None))
+        is_refusal = isinstance(value, Exception) or (has_truth and not value)
+        if self._speller.names.get(kind.__name__) is kind:
+            yield 0.4 if is_refusal else 2.2, f"isinstance({{}}, {kind.__name__})"
+        if has_truth:
+            yield 0.6 if is_refusal else 1.5, "bool({})"
+
     def _ways(self, value: Any) -> Iterator[tuple[float, str]]:
         kind = type(value)
-        if inspect.isroutine(value) or inspect.ismodule(value) or isinstance(value, (str, bytes)):
+        if inspect.ismodule(value) or isinstance(value, (str, bytes)):
             return
-        if inspect.isclass(value):
+        if inspect.isroutine(value):
+            for name in sorted(_WORDS.intersection(getattr(value, "__dict__", ()))):
+                yield from [(_cost(name, f".{name}"), "{}." + name)] * _is_public(name)
+        elif inspect.isclass(value):
             if hasattr(value, "_default_manager"):
                 yield 0.5, "{}.objects.count()"
         elif isinstance(value, BaseException):
@@ -126,7 +143,11 @@ class Observer:
             if value and _has_own_text(type(value[0])):
                 yield 0.9, "[str(item) for item in {}]"
         elif hasattr(kind, "__iter__") and not hasattr(kind, "__next__"):
-            yield 0.7, "list({})"
+            # What has no length is seldom a collection first of all: a response, for one.
+            yield (
+                0.7 if isinstance(value, Sized) or self._speller.is_ours(kind) else 2.2,
+                "list({})",
+            )
         if isinstance(value, Sized):
             yield 1.4, "len({})"
 
