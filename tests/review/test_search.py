@@ -195,7 +195,7 @@ FILES = {
 }
 # The function, its code and the mistake; and pieces that a test for it can't do without.
 CLOSED = {
-    "boundary": ("grade", "score >= 50", "score > 50", ['assert grade(50) == "pass"']),
+    "boundary": ("grade", "score >= 50", "score > 50", ['(50, "pass")']),
     "guard": ("shipping", "quantity <= 0", "quantity < 0", ["pytest.raises(ValueError)", ", 0)"]),
     "constant": ("", "LONGEST = 5", "LONGEST = 6", ["is_short(", "is False"]),
     "pattern": ("", 'r"v\\d+$"', 'r"v\\d*$"', ['is_version("v', "is False"]),
@@ -204,7 +204,12 @@ CLOSED = {
     "mock": ("home", '"/data"', '""', ["@mock.patch(", '== "/srv/data"']),
     "default": ("pad", "width=8", "width=9", ["lib.pad("]),
     "copy": ("Cart.items", "list(self._items)", "self._items", ["cart.items().clear()"]),
-    "set-up": ("Account.withdraw", "(-amount)", "(amount)", ["(self)", "history, [-30])"]),
+    "set-up": (
+        "Account.withdraw",
+        "(-amount)",
+        "(amount)",
+        ["self.assertEqual(", "history, [-30])"],
+    ),
     "conftest": ("discount", ") * 7", ") * 8", ["(cart):", "lib.discount(cart) == 7"]),
     "inherited": ("area", "side + 3", "side + 4", ["area(self.side) == 7"]),
     "helper": ("slug", "title.lower()", "title", ["check_slug("]),
@@ -227,6 +232,16 @@ def test_a_mistake_gets_a_verified_test_in_the_style_of_its_neighbour(record, na
     assert [cell.result for cell in finding.test.grid[1:]] == ["passed", "failed"]
 
 
+def test_a_test_says_what_it_holds_or_joins_one_that_exists(record):
+    guard, row, check = (finding_for(record, one).test for one in ("guard", "boundary", "set-up"))
+
+    assert guard.code.startswith(
+        "def test_shipping_rejects_quantity_of_zero():\n    # Quantity must be positive.\n"
+    )
+    assert row.id == "tests/test_lib.py::test_grade[50-pass]"
+    assert check.id == check.beside == "tests/test_lib.py::AccountTest::test_withdraw"
+
+
 def test_a_finding_says_what_the_call_does_with_and_without_the_mistake(record):
     witness = finding_for(record, "boundary").witness
 
@@ -242,13 +257,14 @@ def test_no_accident_is_pinned_and_the_gap_stays(record, name):
 
 
 def test_all_the_patches_apply_and_the_suite_then_passes_outside_the_sandbox(repo, record):
-    patches = [finding.test.patch for finding in record.findings if finding.test]
-    for patch in patches:
-        subprocess.run(["git", "apply"], input=patch.encode(), cwd=repo, check=True)
+    tests = [finding.test for finding in record.findings if finding.test]
+    for test in tests:
+        subprocess.run(["git", "apply"], input=test.patch.encode(), cwd=repo, check=True)
     command = [lean_python(), "-m", "pytest", "-q"]
     done = subprocess.run(command, cwd=repo, capture_output=True, text=True, check=False)
 
-    assert f"{15 + len(patches)} passed, 1 xfailed" in done.stdout
+    added = sum(test.id != test.beside for test in tests)
+    assert f"{15 + added} passed, 1 xfailed" in done.stdout
 
 
 def finding_for(record, name):

@@ -255,4 +255,4 @@ class Varier(ABC):
 
     @abstractmethod
     def write(self, script: Script, check: Check, name: Sequence[str], why: str) -> str | None:
-        """Imports and one test, in the style of `script.test`. `name` is its words, in order."""
+        """Imports and one test, in the style of `script.test`. `name` is a sentence's words."""

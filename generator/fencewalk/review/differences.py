@@ -14,7 +14,7 @@ from fencewalk.review.suite import Suite
 from fencewalk.search.differences import Shifted
 from fencewalk.search.leads import Lead
 from fencewalk.search.loop import Search
-from fencewalk.search.naming import name_of
+from fencewalk.search.naming import wording_of
 
 MAX_SUSPECTS = 3
 MAX_ROWS = 8
@@ -73,9 +73,8 @@ def _turns(suspects: Sequence[Shifted]) -> list[tuple[int, Lead]]:
 
 
 def _test_for(search: Search, shifted: Shifted, lead: Lead) -> str | None:
-    name = shifted.function.name
-    why = f"Callers of {name} may rely on this."
-    return search.varier.write(lead.entry.script, lead.contrast.check, name_of(lead, name), why)
+    name, why = wording_of(search, lead, shifted.function.name)
+    return search.varier.write(lead.entry.script, lead.contrast.check, name, why)
 
 
 def _row(search: Search, shifted: Shifted, lead: Lead) -> Difference:

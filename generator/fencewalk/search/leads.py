@@ -1,9 +1,14 @@
 """The scripts that tell two versions apart, from the one that would make the best test."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
-from fencewalk.languages.variants import Observation
+from fencewalk.languages.variants import Observation, Varier
+from fencewalk.record.base import file_of
+from fencewalk.search.cases import VAGUE, cases_of
 from fencewalk.search.contrast import Contrast
 from fencewalk.search.goals import Goal, Target
 from fencewalk.search.notebook import Entry, Notebook
@@ -12,6 +17,9 @@ from fencewalk.search.notebook import Entry, Notebook
 GOOD = 3.2
 # One that scores over this is not worth offering.
 POOR = 7.5
+# So many of the best are weighed again, as a reader would.
+READ = 30
+TOKENS_PER_POINT = 80
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,14 @@ class Lead:
     score: float
     # None for a difference from the base.
     target: Target | None = None
+
+    @property
+    def sides(self) -> tuple[Observation, Observation]:
+        """The run for which the check holds, and the one for which it fails."""
+        entry = self.entry
+        if self.target:
+            return entry.on_change, entry.on_mutants[self.target.mutation]
+        return entry.on_base or entry.on_change, entry.on_change
 
 
 def lead_of(
@@ -44,5 +60,36 @@ def kills(notebook: Notebook, goal: Goal, entries: Iterable[Entry]) -> list[Lead
                 if (
                     lead := lead_of(notebook, entry, entry.on_change, other, extra)
                 ) and lead.score < POOR:
-                    found.append(Lead(entry, lead.contrast, lead.score, target))
+                    found.append(replace(lead, target=target))
     return sorted(found, key=lambda lead: lead.score)
+
+
+def most_readable(varier: Varier, leads: Sequence[Lead]) -> list[Lead]:
+    """The best are written out and read: first comes a short test that makes one plain point."""
+    best = list(leads[:READ])
+    tests = [varier.write(one.entry.script, one.contrast.check, ["it"], "") or "" for one in best]
+    tokens = [Counter(re.findall(r"\w+|[^\w\s]", test)) for test in tests]
+
+    def score(place: int) -> float:
+        lead, own = best[place], tokens[place]
+        # Another checks the same with less, so something here is not needed.
+        is_padded = any(
+            other and other < own and best[at].contrast.check == lead.contrast.check
+            for at, other in enumerate(tokens)
+        )
+        length = own.total() / TOKENS_PER_POINT if own else POOR
+        return lead.score + _obscurity(varier, lead) + length + is_padded
+
+    return [*(best[place] for place in sorted(range(len(best)), key=score)), *leads[READ:]]
+
+
+def _obscurity(varier: Varier, lead: Lead) -> float:
+    """For an input with no name or many oddities, a check of little, and an unrelated file."""
+    entry, contrast = lead.entry, lead.contrast
+    cases = cases_of(varier, entry)
+    vagueness = cases[0].vagueness if cases else VAGUE * bool(entry.variant.edits) / 2
+    oddities = sum(not case.is_default for case in cases[1:])
+    idleness = contrast.idleness + (contrast.check.kind == "runs")
+    modules = [PurePosixPath(function.path).stem.strip("_") for function in entry.ran]
+    is_apart = not any(module in file_of(entry.script.test) for module in modules)
+    return vagueness + 0.4 * oddities + idleness + 0.4 * is_apart

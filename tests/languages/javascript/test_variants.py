@@ -194,12 +194,11 @@ def test_a_private_method_is_reached_through_a_public_one(project):
     function = next(one for one in project.varier.functions(file) if one.name == "Cart.sum")
     codes = [one.code for one in project.varier.rewrites(script("fit('a')"), function)]
     assert 'new Cart("a").total(2)' in codes
-    written = project.varier.write(
-        script(codes[0]), Check("equals", IT, "2"), ["sum", "empty", "cart"], "Why."
-    )
+    name = ["total", "handles", "an", "empty", "cart"]
+    written = project.varier.write(script(codes[0]), Check("equals", IT, "2"), name, "Why.")
     assert written == (
         "import { Cart } from './fit'\n\n"
-        "it('total returns 2 for empty cart', () => {\n  // Why.\n"
+        "it('total handles an empty cart', () => {\n  // Why.\n"
         "  expect(new Cart('a').total(2)).toBe(2)\n})\n"
     )
 

@@ -1,10 +1,8 @@
 """Closes gaps with what the search found: it proposes tests, and the gate decides."""
 
-import re
 from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
 
-from fencewalk.languages.variants import Varier
+from fencewalk.record.base import file_of
 from fencewalk.record.gaps import Diagnosis, OfferedTest, Witness
 from fencewalk.render.wording import no_test
 from fencewalk.review.bench import Bench
@@ -13,10 +11,11 @@ from fencewalk.review.mutant import Gap, Mutant
 from fencewalk.review.offer import Draft, judge_drafts
 from fencewalk.review.search import MAX_GAPS
 from fencewalk.search.goals import Goal
-from fencewalk.search.leads import Lead
+from fencewalk.search.leads import Lead, most_readable
 from fencewalk.search.loop import Search
-from fencewalk.search.naming import name_of, technique_of
-from fencewalk.text import count, utf8
+from fencewalk.search.naming import technique_of, wording_of
+from fencewalk.search.notebook import Entry
+from fencewalk.text import count
 
 # If the gate refuses a gap's best test, the next best gets a turn.
 ATTEMPTS = 2
@@ -29,16 +28,6 @@ _NO_FUNCTION = Diagnosis(
 _NO_TURN = Diagnosis(
     kind="cut_short", inputs=0, text=f"The search takes only the {MAX_GAPS} worst gaps."
 )
-# What a test is for, by the family of the mutant that it kills.
-_PURPOSES = {
-    "boundary": "the exact boundary of {}",
-    "guard": "the guard {}",
-    "copy": "that {} is a copy",
-    "argument": "that the arguments of {} are passed on",
-    "condition": "the other side of {}",
-    "statement": "the effect of {}",
-}
-QUOTED_CHARACTERS = 56
 
 
 def close_gaps(
@@ -70,9 +59,14 @@ class _Closing:
         self.open = list(goals)
         self.merged: list[Gap] = []
         self.refusals: dict[Gap, str] = {}
-        self._varier: Varier = search.varier
-        self._leads = {gap: search.safe_leads(goal) for gap, goal in goals.items()}
+        self._search, self._varier = search, search.varier
+        self._leads = {
+            gap: most_readable(search.varier, search.safe_leads(goal))
+            for gap, goal in goals.items()
+        }
         self._room = MAX_TESTS
+        # The names given so far, each after the path of its file.
+        self._names: dict[Mutant, str] = {}
 
     def choose(self) -> list[tuple[Gap, Lead, Draft]]:
         """A test for each open gap, but for those that another's test should close too."""
@@ -83,10 +77,7 @@ class _Closing:
                 continue
             lead = self._leads[gap][0]
             mutant = _mutant_of(gap, lead)
-            name = name_of(lead, mutant.info.symbol)
-            code = self._varier.write(
-                lead.entry.script, lead.contrast.check, name, _why(gap, mutant)
-            )
+            code = self._write(lead, mutant)
             served.add(gap)
             others = {
                 other: same
@@ -102,19 +93,29 @@ class _Closing:
                 chosen.append((gap, lead, draft))
         return chosen
 
+    def _write(self, lead: Lead, mutant: Mutant) -> str | None:
+        script, info = lead.entry.script, mutant.info
+        path = file_of(script.test)
+        tests = [*mutant.suite.baseline.tests, *self._names.values()]
+        taken = [test for test in tests if file_of(test) == path]
+        name, why = wording_of(self._search, lead, info.symbol, info.before, taken)
+        self._names[mutant] = f"{path}::{' '.join(name)}"
+        return self._varier.write(script, lead.contrast.check, name, why)
+
     def _closed_too(self, other: Gap, lead: Lead, mutant: Mutant) -> Mutant | None:
-        """Its mutant that the same check kills, if it is in the same function or has no better."""
+        """Its mutant that the same check should kill, if it is near or has no better."""
         is_near = (other.lead.info.path, other.lead.info.symbol) == (
             mutant.info.path,
             mutant.info.symbol,
         )
         for one in self._leads[other][: None if is_near else 1]:
-            if one.entry is lead.entry and one.contrast.check == lead.contrast.check:
+            if one.contrast.check == lead.contrast.check and _is_form_of(lead.entry, one.entry):
                 return _mutant_of(other, one)
         return None
 
     def refuse(self, gap: Gap, lead: Lead, reason: str) -> None:
         self.refusals[gap] = reason
+        del self._names[_mutant_of(gap, lead)]
         origin, look = lead.entry.variant.origin, lead.contrast.check.look
         others = [one for one in self._leads[gap] if one.entry is not lead.entry]
         self._leads[gap] = sorted(
@@ -144,33 +145,15 @@ class _Closing:
             self.merged.append(other)
 
 
+def _is_form_of(entry: Entry, other: Entry) -> bool:
+    """The same, or a shorter form that may not have been tried on all of the other's mutants."""
+    own, its = entry.variant, other.variant
+    is_shortened = not own.parent and not own.is_own and own.bulk < its.bulk
+    return entry is other or (is_shortened and (own.origin, own.edits) == (its.origin, its.edits))
+
+
 def _mutant_of(gap: Gap, lead: Lead) -> Mutant:
     return next(one for one in gap.mutants if lead.target and one.info.id == lead.target.id)
-
-
-def _why(gap: Gap, mutant: Mutant) -> str:
-    """A comment for the test: the code that it is there for."""
-    info, mutation = mutant.info, mutant.mutation
-    line = " ".join(info.before.split())
-    edited = utf8((mutant.suite.change.read(info.path) or b"")[mutation.start : mutation.end])
-    if info.family == "argument":
-        pieces = re.findall(r"call to `([^`]+)`", info.description)
-    else:
-        line = re.sub(
-            r"^[} ]*(else )?(if|while) \((.*?)\) (\{|return|throw|break|continue).*", r"\3", line
-        )
-        line = re.sub(r"^((el|else )?if|while|return) |[:;,{ ]+$|  ?(#|//) .*", "", line)
-        named = re.findall(rf"\w+(?::[^,=]+)? ?= ?{re.escape(edited)}", line)
-        pieces = [edited] * (info.family in ("condition", "guard")) + [
-            line,
-            *named,
-            *re.findall(r"(\w+)(?::[^=]+)? = ", line)[:1],
-        ]
-    short = [one for one in pieces if 2 < len(one) <= QUOTED_CHARACTERS and "\n" not in one]
-    what = _PURPOSES.get(info.family, "{}").format(f"`{short[0]}`") if short else "a case"
-    if gap.finding.kind == "unreached":
-        what = f"the path to `{line}`" if len(line) <= QUOTED_CHARACTERS else "a rarer path"
-    return f"Covers {what} in {info.symbol or PurePosixPath(info.path).name}."
 
 
 def _enter(gap: Gap, mutant: Mutant, witness: Witness, test: OfferedTest) -> None:

@@ -74,15 +74,12 @@ class JavaScriptVarier(Varier):
         self._schemas: dict[str, Schema] = {}
         # Names that real tests call against every signature found, so those are of something else.
         self._mistaken: set[str] = set()
-        self._symbols: set[str] = set()
         self._lessons: dict[Script, Lesson] = {}
         # By a script's code, all that it threw on any version.
         self._throws: dict[str, set[str]] = defaultdict(set)
 
     def functions(self, file: ChangedFile) -> list[Function]:
-        found = edited_functions(file)
-        self._symbols.update(one.name.rpartition(".")[2] for one in found)
-        return found
+        return edited_functions(file)
 
     def scripts(self, test: str) -> list[Script]:
         host = self._host(test)
@@ -190,7 +187,7 @@ class JavaScriptVarier(Varier):
         failure = self._failure(script, check) if check.thrown else Failure()
         if not failure or holes_in(case, root):
             return None
-        title = title_of(host, root, check, name, self._symbols)
+        title = title_of(host, name)
         code = Writer(host, case, root).write(check, failure, title, why)
         return code if code and not tree(host.path, code).has_error else None
 

@@ -13,6 +13,7 @@ from fencewalk.languages.python.variants.code import (
     EXPECT,
     bound,
     last_block,
+    literal,
     used,
     write,
 )
@@ -23,10 +24,13 @@ from fencewalk.languages.variants import EXPECTED, IT, WARNING, Check
 
 # A subject with a longer check gets a line of its own.
 MAX_LINE = 76
+MAX_REMARK = 64
+MAX_INLINED = 40
 # These only give a test something to use, so one that does not use them can do without.
 _PASSIVE = re.compile(
     r"tmp_?(path|dir)(_factory)?|monkeypatch|mocker|cap(sys|fd|log)|recwarn|request"
 )
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _METHODS = {
     "equals": "self.assertEqual({look}, {value})",
     "contains": "self.assertIn({value}, {look})",
@@ -34,6 +38,9 @@ _METHODS = {
     "True": "self.assertIs({look}, True)",
     "False": "self.assertIs({look}, False)",
     "None": "self.assertIsNone({look})",
+    "is true": "self.assertTrue({look})",
+    "is false": "self.assertFalse({look})",
+    "instance": "self.assertIsInstance({look}, {value})",
     "near": "self.assertAlmostEqual({look}, {value}, places=4)",
     "throws": "self.assertRaises({})",
     "says": "self.assertRaisesRegex({}, {})",
@@ -47,6 +54,9 @@ _STATEMENTS = {
     "True": "assert {look} is True",
     "False": "assert {look} is False",
     "None": "assert {look} is None",
+    "is true": "assert {look}",
+    "is false": "assert not {look}",
+    "instance": "assert isinstance({look}, {value})",
     "near": "assert {look} == pytest.approx({value})",
     "throws": "pytest.raises({})",
     "says": "pytest.raises({}, match={})",
@@ -144,20 +154,87 @@ def write_test(
     warning: str = "",
 ) -> str:
     """`imports` are for names that the file may lack. `warning` is one that the script causes."""
-    forms = _METHODS if seed.uses_assert_methods else _STATEMENTS
+    forms = _forms(seed)
     block = last_block(body)
     block[-1:] = ast.parse(_ending(block[-1], check, forms, used(ast.Module(body, [])))).body
     heads = [ast.unparse(one) for one in body if isinstance(one, ast.Import | ast.ImportFrom)]
     body = [one for one in body if not isinstance(one, ast.Import | ast.ImportFrom)]
+    body = _tidied(_without_stand_ins(body, seed))
     code = write(body)
     if warning:
-        code = f"with {forms['warns'].format(warning)}:\n{textwrap.indent(code, '    ')}"
+        # Where the warning is the point, the set-up stays outside.
+        is_last = check.look == WARNING and name[0] in ast.unparse(body[-1])
+        *before, warned = [*map(ast.unparse, body)] if is_last else [code]
+        expecting = f"with {forms['warns'].format(warning)}:"
+        code = "\n".join([*before, expecting, textwrap.indent(warned, "    ")])
     needs = used(ast.parse(code)) - seed.file.names - bound(ast.parse("\n".join([*heads, code])))
     known = {**imports, "pytest": "import pytest"}
     heads += [known[one] for one in sorted(needs) if one in known]
     header = _header(seed, code, _test_name(seed, name))
-    test = f"{header}\n    # {why}\n{textwrap.indent(code, '    ')}\n"
-    return _requoted("\n".join([*heads, test]), seed.file.quote)
+    inside = textwrap.indent(f"{_remark(seed, why)}\n{code}", "    ")
+    return _requoted("\n".join([*heads, header, inside, ""]), seed.file.quote)
+
+
+def _forms(seed: Seed) -> Mapping[str, str]:
+    """As the neighbour has it: its name for `raises`, its order of values, its check of truth."""
+    if not seed.uses_assert_methods:
+        bare = [one for one in ("raises", "warns") if seed.file.imports.get(one) == f"pytest.{one}"]
+        return {
+            kind: form.removeprefix("pytest.") if any(one in form for one in bare) else form
+            for kind, form in _STATEMENTS.items()
+        }
+    forms = dict(_METHODS)
+    calls = [one for one in ast.walk(seed.node) if isinstance(one, ast.Call)]
+    pairs = [one.args for one in calls if last_name(one.func) == "assertEqual" and one.args[1:]]
+    if sum(len(literal(first)) - len(literal(second)) for first, second, *_ in pairs) > 0:
+        forms["equals"] = "self.assertEqual({value}, {look})"
+    if any(last_name(one.func) in ("assertTrue", "assertFalse") for one in calls):
+        forms |= {"True": forms["is true"], "False": forms["is false"]}
+    return forms
+
+
+def _remark(seed: Seed, why: str) -> str:
+    """A docstring where its neighbour has one."""
+    if ast.get_docstring(seed.node) is not None and len(why) <= MAX_REMARK:
+        return f'"""{why}"""'
+    return textwrap.fill(why, MAX_REMARK + 6, initial_indent="# ", subsequent_indent="# ")
+
+
+def _without_stand_ins(body: list[ast.stmt], seed: Seed) -> list[ast.stmt]:
+    """A variable that stands for a turn of a loop, and is read once, gives way to its value."""
+    assignments = [one for one in ast.walk(seed.node) if isinstance(one, ast.Assign)]
+    own = {name for one in assignments for name in bound(one)}
+    names = [one.id for node in body for one in ast.walk(node) if isinstance(one, ast.Name)]
+    values, kept = dict[str, str](), list[ast.stmt]()
+    for node in body:
+        match node:
+            case ast.Assign([ast.Name(name)], ast.Constant() as value) if (
+                name not in own and names.count(name) == 2 and len(ast.unparse(value)) < MAX_INLINED
+            ):
+                values[name] = ast.unparse(value)
+            case _:
+                kept.append(_Replacing(values).visit(node) if values else node)
+    return ast.parse(write(kept)).body if values else body
+
+
+def _tidied(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Without the names that nothing reads, and with `u` before all of its strings or none."""
+    nodes = [node for one in body for node in ast.walk(one)]
+    texts = [one for one in nodes if isinstance(one, ast.Constant) and isinstance(one.value, str)]
+    if any(one.kind for one in texts):
+        for one in texts:
+            one.kind = "u"
+    read, kept = used(ast.Module(body, [])), list[ast.stmt]()
+    for node in body:
+        match node:
+            case ast.Assign([ast.Name(name)], value) if name not in read and node is not body[-1]:
+                # An object may have to stay alive, as a receiver of signals does.
+                is_object = isinstance(value, ast.Call) and last_name(value.func)[:1].isupper()
+                is_call = any(isinstance(one, ast.Call | ast.Await) for one in ast.walk(value))
+                kept += [node] if is_object else [ast.Expr(value)] * is_call
+            case _:
+                kept.append(node)
+    return kept
 
 
 def _ending(last: ast.stmt, check: Check, forms: Mapping[str, str], taken: set[str]) -> str:
@@ -177,7 +254,7 @@ def _ending(last: ast.stmt, check: Check, forms: Mapping[str, str], taken: set[s
     if IT not in check.look:
         return f"{statement * (not is_idle)}\n{_assertion(check, '', forms)}"
     whole = _assertion(check, statement, forms)
-    if len(whole) <= MAX_LINE or is_idle:
+    if len(whole) <= MAX_LINE or is_idle or check.value in ("True", "False"):
         return whole
     result = "outcome" if "result" in taken else "result"
     return f"{result} = {statement}\n{_assertion(check, result, forms)}"
@@ -185,16 +262,22 @@ def _ending(last: ast.stmt, check: Check, forms: Mapping[str, str], taken: set[s
 
 def _assertion(check: Check, subject: str, forms: Mapping[str, str]) -> str:
     form: str = "equals" if check.kind == "throws" else check.kind
-    value = check.value
-    if form == "equals" and value in forms:
+    value, look = check.value, check.look
+    if found := re.fullmatch(r"bool\((.*)\)", look):
+        form, look = f"is {value.lower()}", found[1]
+    elif (found := re.fullmatch(r"isinstance\((.*), (\w+)\)", look)) and value == "True":
+        form, look, value = "instance", found[1], found[2]
+    elif form == "equals" and value in forms:
         form = value
     elif form == "equals" and re.fullmatch(r"-?\d+\.(?!0$|5$)\d+(e.*)?", value):
         form = "near"
-    look = ast.unparse(_looking(check.look, subject or "None"))
+    look = ast.unparse(_looking(look, subject or "None"))
     return forms[form].format(look=f"({look})", value=value)
 
 
-def _test_name(seed: Seed, words: Sequence[str]) -> str:
+def _test_name(seed: Seed, name: Sequence[str]) -> str:
+    words = re.findall(r"[a-z0-9]+", _HUMP.sub(" ", " ".join(name)).lower())
+    words = [word for word in words if word not in ("a", "an", "the")]
     if re.fullmatch(r"test[A-Z][A-Za-z0-9]*", seed.node.name):
         return "test" + "".join(word.capitalize() for word in words)
     return "_".join(["test", *words])
@@ -217,12 +300,14 @@ def _header(seed: Seed, code: str, name: str) -> str:
 
 def _only_gives(seed: Seed, name: str, needed: set[str], depth: int = 0) -> bool:
     """Whether a fixture just makes a value, and touches nothing that the script uses."""
-    fixture = seed.file.fixtures.get(name)
+    own = (one for one in seed.methods if one.name == name and one.decorator_list)
+    fixture = next(own, seed.file.fixtures.get(name))
     if _PASSIVE.fullmatch(name) or not fixture or depth > 3:
-        return bool(_PASSIVE.fullmatch(name)) and (depth == 0 or name.startswith("tmp"))
+        is_idle = depth == 0 or name.startswith(("tmp", "request"))
+        return bool(_PASSIVE.fullmatch(name)) and is_idle
     gives = isinstance(last := fixture.body[-1], ast.Return) and last.value is not None
     is_read = depth > 0 or name in used(ast.Module(seed.node.body, []))
-    others = [one.arg for one in parameters(fixture)]
+    others = [one.arg for one in parameters(fixture) if one.arg != "self"]
     return (
         gives
         and is_read
@@ -235,7 +320,7 @@ def _requoted(code: str, quote: str) -> str:
     """`ast.unparse` prefers single quotes."""
     lines = code.split("\n")
     for token in reversed(list(tokenize.generate_tokens(io.StringIO(code).readline))):
-        parts = re.fullmatch(r"([bf]?)'([^'\"\n]*)'", token.string)
+        parts = re.fullmatch(r"([bfu]?)'([^'\"\n]*)'", token.string)
         if token.type == tokenize.STRING and parts:
             (row, start), (_, end) = token.start, token.end
             line = lines[row - 1]

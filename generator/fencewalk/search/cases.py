@@ -1,0 +1,260 @@
+"""What sets a script's input apart from that of the test it came from, in plain words."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fencewalk.languages.variants import NEW_CALL, OLD_CALL, Knob, Pattern, Value, Varier
+from fencewalk.search.hints import words_of
+from fencewalk.search.notebook import Entry
+from fencewalk.search.strings import named
+from fencewalk.text import shared_start
+
+# What a reader makes of an input: plainly an edge, a particular value, or just another one.
+SHARP, PARTICULAR, VAGUE = 0.0, 0.3, 1.0
+MAX_SETTING = 30
+_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_UNCOUNTED = re.compile(r".*([^sui]s|data|text|input|content|json|html|xml|info)")
+# Also of a word that is spelled out, such as "ftp".
+_VOWEL_SOUND = re.compile(r"[aeio]|u[npt]|[fhlmnrsx][^\Waeiouy]+\b", re.IGNORECASE)
+_WORD = re.compile(r"[A-Za-z][A-Za-z_-]{2,15}")
+_KEYWORD = re.compile(r"\W{0,3}([A-Za-z][\w-]{1,15})\W{0,4}")
+# Names of parameters that say nothing of what they take.
+_ANY = re.compile(r".{0,2}|(\w+ ){3}.*|val(ue)?|text|str(ing)?|data|obj|arg|other|inp(ut)?")
+
+
+@dataclass(frozen=True)
+class Case:
+    # A noun phrase, such as "an empty key" or "strict=True".
+    phrase: str
+    vagueness: float = SHARP
+    # The optional argument that it sets.
+    option: str = ""
+    # The character that it adds to a string.
+    mark: str = ""
+    # A word that the code looks for, which it puts into a longer string.
+    keyword: str = ""
+
+    @property
+    def is_default(self) -> bool:
+        """It leaves out an optional argument."""
+        return self.phrase.startswith("the default ")
+
+
+def cases_of(varier: Varier, entry: Entry) -> list[Case]:
+    """The most telling first. It goes by the values, as a later edit or cut may undo an edit."""
+    if not (edits := entry.variant.edits):
+        return []
+    found = list(_changed_values(varier, entry))
+    if not found:
+        steps = [one for one in edits if one.words and one.technique != NEW_CALL]
+        found = [_step(one.words) for one in steps[::-1]]
+    return sorted(dict.fromkeys(found), key=lambda case: (case.is_default, case.vagueness))
+
+
+def is_new_call(entry: Entry) -> bool:
+    return any(edit.technique in (NEW_CALL, OLD_CALL) for edit in entry.variant.edits)
+
+
+def spoken(name: str) -> str:
+    return " ".join(words_of(name))
+
+
+def with_article(phrase: str) -> str:
+    if _UNCOUNTED.fullmatch(phrase):
+        return phrase
+    return f"{'an' if _VOWEL_SOUND.match(phrase) else 'a'} {phrase}"
+
+
+def _step(words: str) -> Case:
+    """From the words of an edit that is more than a new value."""
+    match spoken(words).split():
+        case [*called, "twice"]:
+            return Case(f"a second call to {' '.join(called)}", PARTICULAR)
+        case ["without" | "no", *rest]:
+            return Case(with_article(" ".join(["missing", *rest])), PARTICULAR)
+        case ["with", *rest]:
+            return Case(with_article(" ".join(["custom", *rest])), PARTICULAR, "_".join(rest))
+        case ["default", *rest]:
+            return Case(" ".join(["the default", *rest]), PARTICULAR)
+        case [*_, "copied" | "pickled"] as made:
+            return Case(f"being {' '.join(made)}", PARTICULAR)
+        case ["one", *rest]:
+            return Case(" ".join(["a single", *rest]), PARTICULAR)
+        case other:
+            return Case(with_article(" ".join(other)), PARTICULAR)
+
+
+def _changed_values(varier: Varier, entry: Entry) -> Iterator[Case]:
+    variant, is_anew = entry.variant, is_new_call(entry)
+    before, now = varier.knobs(variant.origin), varier.knobs(variant.script)
+    old, new = _only_in(before, now), _only_in(now, before)
+    said = " ".join(spoken(edit.words) for edit in variant.edits)
+    given = [knob for knob in before if knob.start < knob.end]
+    # The arguments of a new call owe nothing to those of the old one.
+    pairs = [
+        (None if is_anew else _counterpart(knob, old) or _counterpart(knob, given), knob)
+        for knob in new
+    ]
+    sought = [one for function in entry.ran for one in function.constants]
+    for was, knob in pairs:
+        if any(_is_within(part, knob) for paired, part in pairs if paired):
+            continue
+        is_added = spoken(knob.name) in said and not any(_is_within(knob, one) for one in new)
+        if was or (knob.name and is_added) or (is_anew and not knob.value):
+            yield _case_of(varier, was.value if was else None, knob, variant.script.code, sought)
+    left_out = {knob.name for knob in now if knob.start == knob.end}
+    for knob in old:
+        if knob.name in left_out and f"default {spoken(knob.name)}" in said:
+            yield Case(f"the default {spoken(knob.name)}")
+
+
+def _only_in(knobs: Sequence[Knob], others: Sequence[Knob]) -> list[Knob]:
+    known = {(one.name, repr(one.value)) for one in others if one.start < one.end}
+    return [k for k in knobs if k.start < k.end and (k.name, repr(k.value)) not in known]
+
+
+def _counterpart(knob: Knob, old: Sequence[Knob]) -> Knob | None:
+    text = repr(knob.value)
+
+    def likeness(one: Knob) -> tuple[bool, int]:
+        other = repr(one.value)
+        shared = shared_start(text, other) + shared_start(text[::-1], other[::-1])
+        return type(one.value) is type(knob.value), shared
+
+    return max((one for one in old if one.name == knob.name), key=likeness, default=None)
+
+
+def _is_within(part: Knob, whole: Knob) -> bool:
+    return part is not whole and whole.start <= part.start and part.end <= whole.end
+
+
+def _case_of(varier: Varier, old: Value, knob: Knob, code: str, sought: Sequence[Value]) -> Case:
+    """`old` is None too where the test gave no value. The code mentions the `sought` values."""
+    name, new = "input" if _ANY.fullmatch(spoken(knob.name)) else spoken(knob.name), knob.value
+    spelled = varier.spell(new) or ""
+    if new is None:
+        return Case(spelled if name == "input" else f"{spelled} as the {name}")
+    label = knob.name and re.search(rf"\b{re.escape(knob.name)}(=|: | = )$", code[: knob.start])
+    setting = label[0] + spelled if label else f"{knob.name or 'the flag'} set to {spelled}"
+    if isinstance(new, bool):
+        return Case(setting, option=knob.name)
+    case = _sought(old, new, name, sought) or _compared(old, new, name)
+    is_setting = old is None or isinstance(new, int | float)
+    if label and name != "input" and is_setting and case.vagueness:
+        phrase = setting if len(setting) <= MAX_SETTING else with_article(f"custom {name}")
+        return Case(phrase, min(case.vagueness, PARTICULAR), knob.name)
+    return case
+
+
+def _sought(old: Value, new: Value, name: str, sought: Sequence[Value]) -> Case | None:
+    texts = [one for one in sought if isinstance(one, str) and not isinstance(one, Pattern)]
+    words = [found[1] for one in texts if (found := _KEYWORD.fullmatch(one))]
+    for word in sorted(words, key=len, reverse=True) if isinstance(new, str) else ():
+        whole = re.compile(rf"(?<![A-Za-z]){re.escape(word)}(?![A-Za-z])")
+        if whole.search(str(new)) and not whole.search(str(old)):
+            if word == new and name != "input":
+                return Case(f"the {word} {name}")
+            return Case(with_article(f"{word} {name}"), keyword=word)
+    return None
+
+
+def _compared(old: Value, new: Value, name: str) -> Case:
+    match old, new:
+        case _, str() | bytes() | list() | tuple() | dict() if not new:
+            return Case(with_article(f"empty {name}"))
+        case int() | float() | None, int() | float():
+            return _number(new, name)
+        case str(), str():
+            return _string(old, new, name)
+        case bytes(), bytes():
+            return _string(old.decode("latin-1"), new.decode("latin-1"), name)
+        case list() | tuple(), list() | tuple():
+            return _items(old, new, name)
+        case dict(), dict():
+            return _keys(old, new, name)
+        case None, _:
+            return Case(with_article(f"custom {name}"), VAGUE)
+        case str() | bytes(), str() | bytes():
+            return Case(with_article(f"{type(new).__name__} {name}"))
+    return Case(f"{with_article(name)} of the wrong type", PARTICULAR)
+
+
+def _number(number: float, name: str) -> Case:
+    if number < 0 or number != int(number):
+        return Case(with_article(f"{'negative' if number < 0 else 'fractional'} {name}"))
+    said = _NUMBERS[int(number)] if number < len(_NUMBERS) else str(int(number))
+    if name == "input":
+        return Case(said, PARTICULAR * bool(number))
+    phrase = f"{said} {name}" if name.endswith("s") else f"{with_article(name)} of {said}"
+    return Case(phrase, PARTICULAR * bool(number))
+
+
+def _string(old: str, new: str, name: str) -> Case:
+    if not new.strip():
+        return Case(with_article(f"blank {name}"))
+    if new.lower() == old.lower():
+        letters = "uppercase" if new.isupper() else "lowercase" if new.islower() else "mixed-case"
+        return Case(with_article(f"{letters} {name}"))
+    if len(new) > 8 and len(set(new)) == 1:
+        return Case(f"{with_article(name)} of {len(new)} characters")
+    if len(old) > 1 and new.count(old) > 1:
+        return Case(with_article(f"repeated {name}"), PARTICULAR)
+    gained, lost = _marks(new) - _marks(old), _marks(old) - _marks(new)
+    if 0 < len(gained) <= 2 or (gained and old in new):
+        return _marked(old, new, next(iter(gained)), name)
+    if _WORD.fullmatch(new) and new not in old and (not old or old not in new):
+        known = with_article(f"unknown {name}") if new == "unknown" else f"the {spoken(new)} {name}"
+        return Case(known, PARTICULAR)
+    gone = [_name_of(one) for one in lost if one not in new]
+    if len(lost) == len(gone) == 1 and not gained and gone != ["symbol"]:
+        return Case(f"{with_article(name)} without {with_article(gone[0])}", PARTICULAR)
+    if old.startswith(new) or old.endswith(new):
+        return Case(with_article(f"incomplete {name}"), 2 * PARTICULAR)
+    return Case(with_article(f"different {name}"), VAGUE)
+
+
+def _marks(text: str) -> Counter[str]:
+    return Counter(one for one in text if not (one.isalnum() and one.isascii()))
+
+
+def _name_of(mark: str) -> str:
+    if mark.isalpha():
+        return "non-ASCII letter"
+    return "symbol" if (name := named(mark)) == "other" else name
+
+
+def _marked(old: str, new: str, mark: str, name: str) -> Case:
+    what, vagueness = _name_of(mark), SHARP if old in new or len(new) > len(old) else PARTICULAR
+    if not mark.isalpha():
+        if new == mark:
+            return Case(f"a lone {what}", mark=mark)
+        if new.endswith(mark) and not old.endswith(mark):
+            return Case(f"a trailing {what}", vagueness, mark=mark)
+        if new.startswith(mark) and new.endswith(old):
+            return Case(f"a leading {what}", vagueness, mark=mark)
+    place = f" in the {name}" * (name != "input")
+    return Case(with_article(what) + place, vagueness, mark=mark)
+
+
+def _items(old: Sequence[Value], new: Sequence[Value], name: str) -> Case:
+    if len(set(map(repr, new))) < len(new) and len(new) > len(old):
+        return Case(f"a duplicate in the {name}")
+    if len(new) == 1:
+        return Case(f"a single item in the {name}")
+    if sorted(map(repr, old)) == sorted(map(repr, new)):
+        return Case(f"{name} in another order")
+    if len(old) < 2:
+        return Case(f"several items in the {name}")
+    return Case(with_article(f"different {name}"), VAGUE)
+
+
+def _keys(old: dict[Value, Value], new: dict[Value, Value], name: str) -> Case:
+    added = [spoken(str(key)) for key in new if key not in old]
+    removed = [spoken(str(key)) for key in old if key not in new]
+    if len(added) == 1 and not removed:
+        return Case(with_article(f"{added[0]} key"), PARTICULAR)
+    if len(removed) == 1 and not added:
+        return Case(with_article(f"missing {removed[0]}"))
+    return Case(with_article(f"different {name}"), VAGUE)
