@@ -24,8 +24,11 @@ MAX_LINES_PER_STATEMENT = 40
 MAX_LINES_PER_FILE = 1000
 # Each is checked by parsing the whole file again.
 MAX_UNDONE_BYTES = 30_000_000
+# After this many hunks of a file that do change something, the rest are not checked for rewrites.
+MAX_CHECKED_HUNKS = 100
 
 SAME_CODE = "Only comments, types, layout or local names changed."
+REWRITTEN = "A rewrite: the old code does the same here, so it was not put back."
 DECLARATION = "Imports and declarations."
 QUIET = "Logging, messages, types, tuning or version stamps."
 MEMO = "Memoising: the value would only be computed again."
@@ -35,7 +38,6 @@ SWITCH = "A switch on the platform or a version."
 NO_MUTANT = "No rule makes a mutant of this code."
 TOO_MANY = "Too many changed lines to mutate each; an even sample of them was."
 NOT_UNDONE = "Code was deleted here, and was not put back as a mutant."
-_VERSION_SWITCH = re.compile(rb"if\b[^\n]*\b(version_info|PY[23])\b")
 _QUOTED_LENGTH = 60
 _COMMENT = re.compile(rb"\s*(# |#$|//|/\*|\* |\*/|$)")
 
@@ -213,6 +215,10 @@ class Outline(ABC):
         """Equal for statements that differ only in what is never mutated, such as messages."""
 
     @abstractmethod
+    def is_rewrite(self, hunk: Hunk, base: Self) -> bool:
+        """Whether the hunk is shown to do what the base did, only in other words."""
+
+    @abstractmethod
     def undo(self, hunk: Hunk, base: Self) -> Mutation | None:
         """None if the result would not compile, or would leave a name undefined."""
 
@@ -257,13 +263,18 @@ def survey(base: Version | None, head: Version, lines: Collection[int]) -> Surve
     sampled = {line for own in changed.values() for line in _sample(own, MAX_LINES_PER_STATEMENT)}
     sampled = set(_sample(sampled, MAX_LINES_PER_FILE))
     mutations = head.mutate(sampled)
-    reworded: set[Statement] = set()
+    not_undone: dict[Statement, str] = {}
     if base:
-        hunks = []
+        hunks: list[Hunk] = []
         for hunk in comparison.hunks:
             if not hunk.is_header and base.effect(hunk.old) == head.effect(hunk.new):
-                reworded.update(descendants(hunk.new))
-            elif not (_is_unused(hunk, base, head) or _was_switch(hunk, base)):
+                not_undone |= dict.fromkeys(descendants(hunk.new), QUIET)
+            elif _is_unused(hunk, base, head):
+                continue
+            elif len(hunks) < MAX_CHECKED_HUNKS and head.is_rewrite(hunk, base):
+                not_undone |= dict.fromkeys(descendants(hunk.new), REWRITTEN)
+                found.harmless.setdefault(REWRITTEN, set()).add(_line_of(hunk, head))
+            else:
                 hunks.append(hunk)
         undone = [*_undo_hunks(hunks, base, head, found), *head.undo_imports(base)]
         mutations = [one for one in mutations if not _repeats(one, undone, head.data)] + undone
@@ -284,8 +295,8 @@ def survey(base: Version | None, head: Version, lines: Collection[int]) -> Surve
             acts = [one for one in statement.blocks[0] if not head.why_unmutated(one)]
             accounted.update(head.own_lines(acts[0]) if len(acts) == 1 else ())
         reason = "" if is_accounted else head.why_unmutated(statement)
-        if reason or (not is_accounted and statement in reworded):
-            found.harmless.setdefault(reason or QUIET, set()).update(own)
+        if reason or (not is_accounted and statement in not_undone):
+            found.harmless.setdefault(reason or not_undone[statement], set()).update(own)
         elif own - sampled:
             found.unmeasured.setdefault(TOO_MANY, set()).update(own - sampled)
         elif not is_accounted:
@@ -331,17 +342,12 @@ def _undo_hunks(
         if left >= 0 and (mutation := head.undo(hunk, base)):
             yield mutation
         elif not hunk.new:
-            near = [hunk.following, *hunk.block[-1:], *hunk.around[-1:]]
-            line = next((head.line_at(one.start) for one in near if one), 1)
-            found.unmeasured.setdefault(NOT_UNDONE, set()).add(line)
+            found.unmeasured.setdefault(NOT_UNDONE, set()).add(_line_of(hunk, head))
 
 
-def _was_switch(hunk: Hunk, base: Outline) -> bool:
-    """The change only gave up a choice between versions of the language, and kept one side."""
-    if len(hunk.old) != 1 or not _VERSION_SWITCH.match(base.data, hunk.old[0].start):
-        return False
-    sides = [[one.code for one in block if one.kind != "inert"] for block in hunk.old[0].blocks]
-    return [one.code for one in hunk.new] in [*sides, []][:2]
+def _line_of(hunk: Hunk, head: Outline) -> int:
+    near = [*hunk.new[:1], hunk.following, *hunk.block[-1:], *hunk.around[-1:]]
+    return next((head.line_at(one.start) for one in near if one), 1)
 
 
 def _declared(statement: Statement) -> list[Statement] | None:

@@ -84,6 +84,9 @@ class JavaScriptOutline(Outline):
 
         return "".join(_essence(statement.node, is_quiet) for statement in statements)
 
+    def is_rewrite(self, hunk: Hunk, base: Self) -> bool:
+        return False
+
     def undo(self, hunk: Hunk, base: Self) -> Mutation | None:
         if not hunk.block:
             return None

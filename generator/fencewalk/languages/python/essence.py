@@ -3,10 +3,9 @@
 import ast
 import copy
 import re
-import string
 from collections.abc import Callable, Mapping
 
-from fencewalk.languages.python.compiler import unparse
+from fencewalk.languages.python.formatting import text_parts
 from fencewalk.languages.python.mutate.place import Function, called_name
 from fencewalk.languages.python.source import last_name
 
@@ -14,7 +13,6 @@ _SPELLING = ("ctx", "kind", "type_comment", "type_params", "simple")
 # Where a library reads annotations, to check or convert values.
 _TYPED_CLASS = re.compile(r"\w*(Model|Schema|Settings|Struct|Base)")
 _TYPED_FUNCTION = re.compile(r"get|post|put|patch|delete|command|register|validate_\w+|beartype")
-_Part = str | tuple[ast.expr, str, str]
 
 
 def essence(
@@ -61,7 +59,7 @@ def essence(
                 return dump(shape(made.elt, made.generators), typed)
             case ast.Return(ast.Constant(None)):
                 return dump(ast.Return(None), typed)
-        if (parts := _formatted(value)) is not None:
+        if (parts := text_parts(value)) is not None:
             return f"Text{dump(parts, typed)}"
         if isinstance(value, ast.AnnAssign) and not typed:
             return f"Assign[{dump([value.target], typed)},{dump(value.value, typed)}]"
@@ -108,40 +106,3 @@ def _is_typing_cast(call: ast.Call) -> bool:
     first, second = (last_name(argument) for argument in call.args)
     is_type = isinstance(call.args[0], ast.Constant) or first[:1].isupper()
     return is_type and not second[:1].isupper() and not second.startswith("c_")
-
-
-def _formatted(node: ast.AST) -> list[_Part] | None:
-    """The pieces of an f-string, of `"".format()` or of `"" % ()`. None for anything else."""
-    parts: list[_Part] = []
-    match node:
-        case ast.Constant(value=str(text)):
-            parts = [text]
-        case ast.JoinedStr(values=values):
-            for value in values:
-                if isinstance(value, ast.FormattedValue):
-                    spec = unparse(value.format_spec)[2:-1] if value.format_spec else ""
-                    parts.append((value.value, chr(max(value.conversion, 0)).strip("\0"), spec))
-                else:
-                    parts.append(str(getattr(value, "value", "")))
-        case ast.Call(func=ast.Attribute(ast.Constant(str(text)), "format"), args=args):
-            given = {str(n): arg for n, arg in enumerate(args)}
-            given |= {keyword.arg or "*": keyword.value for keyword in node.keywords}
-            try:
-                for number, (literal, name, form, how) in enumerate(string.Formatter().parse(text)):
-                    parts.append(literal)
-                    if name is not None:
-                        parts.append((given[name or str(number)], how or "", form or ""))
-            except (ValueError, KeyError):
-                return None
-        case ast.BinOp(ast.Constant(str(text)), ast.Mod(), right):
-            operands = right.elts if isinstance(right, ast.Tuple) else [right]
-            pieces = re.split(r"%([sr])", text)
-            if len(pieces) != 2 * len(operands) + 1 or "%" in "".join(pieces):
-                return None
-            for literal, how, operand in zip(pieces[::2], pieces[1::2], operands, strict=False):
-                parts += [literal, (operand, how, "")]
-            parts.append(pieces[-1])
-        case _:
-            return None
-    plain = [(p[0], "", "") if isinstance(p, tuple) and p[1:] == ("s", "") else p for p in parts]
-    return [part for part in plain if part]

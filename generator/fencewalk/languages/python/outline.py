@@ -22,6 +22,8 @@ from fencewalk.languages.python.essence import (
 from fencewalk.languages.python.mutate import harmless, mutate_source
 from fencewalk.languages.python.mutate.harmless import asks_environment, is_quiet
 from fencewalk.languages.python.mutate.place import Function, Place, targets_of
+from fencewalk.languages.python.normal.names import File, imported, usual_spelling
+from fencewalk.languages.python.normal.rewrites import Rewrites
 from fencewalk.languages.python.source import Source, last_name
 from fencewalk.languages.survey import (
     DECLARATION,
@@ -63,6 +65,7 @@ class PythonOutline(Outline):
         self._source = Source(data)
         self._undefined = _undefined(self._source.text)
         self._version, self._is_used_elsewhere = version, is_used_elsewhere
+        self._rewrites: dict[Self, Rewrites] = {}
         self.statements = [
             self._read(s) for s in _blocks(Place(self._source, self._source.tree))[0]
         ]
@@ -97,6 +100,12 @@ class PythonOutline(Outline):
                 stack += place.children()
         typed = any(reads_annotations(statement.node.parent) for statement in statements)
         return essence([s.node.node for s in statements], typed=typed, skip=quiet.__contains__)
+
+    def is_rewrite(self, hunk: Hunk, base: Self) -> bool:
+        if base not in self._rewrites:
+            old, new = (File(one.path, one._source.tree, self._version) for one in (base, self))
+            self._rewrites[base] = Rewrites(base, self, old, new)
+        return self._rewrites[base].holds_for(hunk)
 
     def undo(self, hunk: Hunk, base: Self) -> Mutation | None:
         if not hunk.block:
@@ -137,11 +146,15 @@ class PythonOutline(Outline):
         for statement in self.statements:
             for name, new in _imported(statement.node.node).items():
                 old = base._top_imports.get(name)
-                if old and ast.dump(old) != ast.dump(new) and "typing" not in compiler.unparse(old):
+                is_moved = old and base._origins(old) != self._origins(new)
+                if old and is_moved and "typing" not in compiler.unparse(old):
                     text, was = self.data[statement.start : statement.end], _unparse(old, b"")
                     words = describe_undo(was, _unparse(new, b""))
                     edit = text + b"; " + was
                     yield Mutation(self.path, statement.start, statement.end, edit, "undo", words)
+
+    def _origins(self, statement: ast.stmt) -> list[str]:
+        return [usual_spelling(full) for _, full in imported(statement, self.path)]
 
     def _read(self, place: Place) -> Statement:
         node = place.node
@@ -161,6 +174,9 @@ class PythonOutline(Outline):
         elif blocks:
             own += str([(block[0].field, type(block[0].parent)) for block in inner])
             code = essence(node)
+        if isinstance(node, Function) and "overload" in map(last_name, node.decorator_list):
+            # An overload must not be taken for the function of its name.
+            return Statement(start, end, code, own, "inert", node=place)
         if isinstance(node, _Definition):
             header_end = (
                 start + len(self.data[start : blocks[0][0].start].rstrip()) if blocks else 0

@@ -47,9 +47,11 @@ _TUNING_NAME = re.compile(
 )
 _STAMP_NAME = re.compile(
     r"__(\w*version\w*|author\w*|copyright|licen[cs]e|credits|e?mail|date|url|title|description"
-    r"|maintainer|status|all|slots|doc|docformat|tracebackhide)__"
+    r"|maintainer|build|status|all|slots|doc|docformat|tracebackhide)__"
 )
-_VERSION_NAME = re.compile(r"_*(version(_info|_tuple|_string)?|release|major|minor|micro|patch)")
+_VERSION_NAME = re.compile(
+    r"_*((app_|package_)?version(_info|_tuple|_string|_json)?|release|major|minor|micro|patch)"
+)
 _ENVIRONMENT = frozenset({"sys.version_info", "sys.platform", "os.name", "platform.system"})
 _UNREACHABLE = ("NotImplementedError", "AssertionError")
 _JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
@@ -191,7 +193,11 @@ def _is_message_part(place: Place) -> bool:
     if place.field not in ("args", "keywords") or not place.above:
         return False
     is_raised = isinstance(place.above.parent, ast.Raise)
-    return is_raised or bool(_MESSAGE_CALL.fullmatch(called_name(place.parent)))
+    return is_raised or takes_message(place.parent)
+
+
+def takes_message(call: ast.AST | None) -> bool:
+    return bool(_MESSAGE_CALL.fullmatch(called_name(call)))
 
 
 def asks_environment(test: ast.AST) -> bool:
@@ -386,26 +392,31 @@ def _is_other_branch(place: Place, version: tuple[int, ...]) -> bool:
     """It runs only on another platform, or under another version of Python."""
     if not isinstance(place.parent, ast.If) or place.field == "test":
         return False
-    return _holds_here(place.parent.test, version) is (place.field != "body")
+    return holds_here(place.parent.test, version) is (place.field != "body")
 
 
-def _holds_here(test: ast.expr, version: tuple[int, ...]) -> bool | None:
+def holds_here(test: ast.expr, version: tuple[int, ...]) -> bool | None:
     known: dict[str, object] = {
         "sys.platform": sys.platform,
         "os.name": os.name,
         "platform.system()": platform.system(),
+        "sys.version_info[0]": 3,
+        "sys.version_info.major": 3,
     }
     if version:
         known |= {"sys.version_info": (*version, "final"), "sys.version_info[:2]": version[:2]}
     match test:
+        case ast.Name() | ast.Attribute():
+            return {"PY2": False, "PY3": True, "TYPE_CHECKING": False}.get(last_name(test))
         case ast.UnaryOp(ast.Not(), inner):
-            holds = _holds_here(inner, version)
+            holds = holds_here(inner, version)
             return None if holds is None else not holds
         case ast.BoolOp(how, values):
             deciding = isinstance(how, ast.Or)
-            return deciding if deciding in [_holds_here(v, version) for v in values] else None
-        case ast.Call(ast.Attribute(owner, "startswith"), [ast.Constant(str(prefix))]):
-            return sys.platform.startswith(prefix) if dotted_name(owner) == "sys.platform" else None
+            return deciding if deciding in [holds_here(v, version) for v in values] else None
+        case ast.Call(asked, [ast.Constant(str(prefix))]):
+            is_asked = dotted_name(asked) == "sys.platform.startswith"
+            return sys.platform.startswith(prefix) if is_asked else None
         case ast.Compare(left, [how], [right]) if unparse(left) in known:
             try:
                 return _COMPARISONS[type(how)](known[unparse(left)], ast.literal_eval(right))
