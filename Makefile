@@ -8,6 +8,9 @@ NODE_PACKAGES := $(addsuffix /node_modules/.package-lock.json,tests/support/npm 
 # The tests start Python thousands of times, and would compile the package each time.
 unexport PYTHONDONTWRITEBYTECODE
 
+# A sandbox can't write the bytecode of these. All else is compiled when it is first imported.
+RUN_IN_SANDBOX := _pytest asgiref coverage django execnet hypothesis pygments sqlparse xdist
+
 # The tests that need no sandbox, Node, browser or Redis.
 QUICK := $(filter-out %/test_browser.py %/test_building.py %/test_metadata.py %/test_shortcuts.py, \
 	$(wildcard $(addprefix tests/, $(addsuffix /test_*.py, batch batch/study change languages \
@@ -55,7 +58,8 @@ $(BIN)/python:
 	@touch $@
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) -e '.[dev]'
+	$(INSTALL) --no-compile -e '.[dev]'
+	@cd .venv/lib/*/site-packages && ../../../bin/python -m compileall -q -j0 $(RUN_IN_SANDBOX)
 	@touch $@ .venv/base-installed
 
 .venv/newer/bin/python3.15: | $(BIN)/python
