@@ -116,7 +116,7 @@ def _run_share(
 ) -> tuple[float, list[str]]:
     seconds, disagreements = 0.0, []
     with tempfile.TemporaryDirectory(prefix="speed-") as folder:
-        oracle = TimedOracle(record, project.repo, project.python, Path(folder), ())
+        oracle = TimedOracle(record, project.repo, project.python, Path(folder), (), "")
         for mutant in mutants:
             oracle.times.clear()
             disagreements += oracle.check_mutant(mutant)
