@@ -7,7 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -46,10 +46,9 @@ _COMMENT = re.compile(rb"\s*(# |#$|//|/\*|\* |\*/|$)")
 class Statement:
     start: int
     end: int
-    # Equal for statements that do the same, whatever their layout, comments and types.
-    code: str
-    # The same, of the statement without its blocks.
-    own_code: str
+    # These are called on demand, as most of a changed file is as it was.
+    read_code: Callable[[], str]
+    read_own_code: Callable[[], str]
     # An inert statement, such as an import or a docstring, is never part of a hunk.
     kind: Literal["action", "definition", "inert"] = "action"
     # What a definition, or an assignment to one plain name, binds.
@@ -61,6 +60,18 @@ class Statement:
     is_class: bool = False
     # The language's own node.
     node: Any = None
+    # A definition as it is written.
+    text: bytes = b""
+
+    @cached_property
+    def code(self) -> str:
+        """Equal for statements that do the same, whatever their layout, comments and types."""
+        return self.read_code()
+
+    @cached_property
+    def own_code(self) -> str:
+        """The same, of the statement without its blocks."""
+        return self.read_own_code()
 
     def own_spans(self) -> list[tuple[int, int]]:
         inner = [edge for b in self.blocks if b for edge in (b[0].start, b[-1].end)]
@@ -158,7 +169,7 @@ def _pairs(old: Block, new: Block) -> list[tuple[int, int]]:
 def _compare_pair(
     old: Statement, new: Statement, block: Block, around: tuple[Statement, ...], found: Comparison
 ) -> None:
-    if old.code == new.code:
+    if (old.text and old.text == new.text) or old.code == new.code:
         found.same.update(descendants([new]))
         return
     if old.own_code == new.own_code and 0 < len(old.blocks) == len(new.blocks):

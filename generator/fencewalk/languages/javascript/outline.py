@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 from tree_sitter import Node
@@ -155,7 +155,7 @@ def _read_block(block: Node) -> list[Statement]:
 def _read(node: Node) -> Statement:
     bodies = list(_bodies(node))
     blocks = [_read_block(body) for body in bodies]
-    own = _essence(node, lambda inner: inner != node and inner in bodies)
+    own = partial(_essence, node, lambda inner: inner != node and inner in bodies)
     inner = declaration_in(node)
     value = _value(inner)
     defined = unwrap(value) if value and inner.type in (*VARIABLES, *FIELDS) else inner
@@ -170,14 +170,15 @@ def _read(node: Node) -> Statement:
     if defined.type in (*FUNCTIONS, *CLASSES):
         is_last = bodies == [child(defined, "body")] and bodies[0].end_byte >= end - 1
         header_end = bodies[0].start_byte if is_last else None
-        code = _essence(node, renamed=_numbered_locals(defined))
-        is_class = defined.type in CLASSES
-        return Statement(
-            start, end, code, own, "definition", name, blocks, header_end, is_class, node
-        )
-    return Statement(
-        start, end, _essence(node) if bodies else own, own, "action", name, blocks, node=node
-    )
+        code = partial(_whole_code, node, defined)
+        rest = name, blocks, header_end, defined.type in CLASSES, node, node.text or b""
+        return Statement(start, end, code, own, "definition", *rest)
+    code = partial(_essence, node) if bodies else own
+    return Statement(start, end, code, own, "action", name, blocks, node=node)
+
+
+def _whole_code(node: Node, defined: Node) -> str:
+    return _essence(node, renamed=_numbered_locals(defined))
 
 
 def _bodies(statement: Node) -> Iterator[Node]:

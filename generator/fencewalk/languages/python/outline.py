@@ -7,7 +7,7 @@ import re
 import textwrap
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import decode_source
 from typing import Self
 
@@ -165,15 +165,10 @@ class PythonOutline(Outline):
         if not all(self._starts_line(block[0].node) for block in inner):
             inner = []
         blocks = [[self._read(one) for one in block] for block in inner]
-        held = {one.node for block in inner for one in block}
         typed = reads_annotations(place.parent) and isinstance(place.parent, ast.ClassDef)
-        classes = (one.node.name for one in place.outwards() if isinstance(one.node, ast.ClassDef))
-        own = code = essence(node, typed=typed, within=next(classes, ""), skip=held.__contains__)
-        if isinstance(node, Function):
-            code = essence(node, renamed=numbered_locals(node))
-        elif blocks:
-            own += str([(block[0].field, type(block[0].parent)) for block in inner])
-            code = essence(node)
+        code = own = partial(_own_code, place, inner, typed)
+        if isinstance(node, Function) or blocks:
+            code = partial(_whole_code, node)
         if isinstance(node, Function) and "overload" in map(last_name, node.decorator_list):
             # An overload must not be taken for the function of its name.
             return Statement(start, end, code, own, "inert", node=place)
@@ -181,10 +176,8 @@ class PythonOutline(Outline):
             header_end = (
                 start + len(self.data[start : blocks[0][0].start].rstrip()) if blocks else 0
             )
-            is_class = isinstance(node, ast.ClassDef)
-            return Statement(
-                start, end, code, own, "definition", node.name, blocks, header_end, is_class, place
-            )
+            parts = node.name, blocks, header_end, isinstance(node, ast.ClassDef), place
+            return Statement(start, end, code, own, "definition", *parts, self.data[start:end])
         only_types = isinstance(node, ast.AnnAssign) and not (node.value or typed)
         if is_filler(node) or isinstance(node, _Import) or only_types:
             return Statement(start, end, code, own, "inert", node=place)
@@ -250,6 +243,19 @@ class PythonOutline(Outline):
 
 _NO_VALUES = {essence(None), essence(ast.Constant(None)), "NotImplemented"}
 _PLAIN_INIT = essence(ast.parse("super().__init__()").body[0])
+
+
+def _own_code(place: Place, blocks: Sequence[Sequence[Place]], typed: bool) -> str:
+    held = {one.node for block in blocks for one in block}
+    classes = (one.node.name for one in place.outwards() if isinstance(one.node, ast.ClassDef))
+    code = essence(place.node, typed=typed, within=next(classes, ""), skip=held.__contains__)
+    if blocks and not isinstance(place.node, Function):
+        code += str([(block[0].field, type(block[0].parent)) for block in blocks])
+    return code
+
+
+def _whole_code(node: ast.stmt) -> str:
+    return essence(node, renamed=numbered_locals(node) if isinstance(node, Function) else None)
 
 
 def _blocks(place: Place) -> list[list[Place]]:

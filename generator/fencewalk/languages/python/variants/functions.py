@@ -52,6 +52,7 @@ def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Surro
     classes = [one for one in ast.walk(source.tree) if isinstance(one, ast.ClassDef)]
     defined = dict(definitions(source.tree))
     helpers = [node for node in defined.values() if node.name.startswith("_")]
+    old_lines, new_lines = (file.before or b"").splitlines(), source.data.splitlines()
     found = {}
     for name, node in definitions(source.tree):
         used = _used_settings(node, settings)
@@ -59,7 +60,8 @@ def changed_functions(file: ChangedFile, source: Source) -> dict[Function, Surro
         edited = (lines | {one.lineno for one in classes if node in one.body}) & file.lines
         old = before.get(name, [])
         is_same = any(
-            ast.dump(one) == ast.dump(node) or essence(one) == essence(node) for one in old
+            _text(one, old_lines) == _text(node, new_lines) or essence(one) == essence(node)
+            for one in old
         )
         first = next((one for one in node.body if not is_docstring(one)), None)
         if first is None or (is_same and not edited):
@@ -111,6 +113,11 @@ def default_at(source: Source, node: Definition, mutation: Mutation) -> str | No
 def lines_of(node: ast.stmt) -> range:
     first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
     return range(first, (node.end_lineno or first) + 1)
+
+
+def _text(node: ast.stmt, lines: list[bytes]) -> list[bytes]:
+    own = lines_of(node)
+    return lines[own.start - 1 : own.stop - 1]
 
 
 def _settings(node: ast.AST) -> Iterator[tuple[str, ast.stmt]]:
