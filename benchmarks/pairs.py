@@ -1,8 +1,9 @@
-"""Pairs of consecutive releases on PyPI, and how each becomes a repository to review.
+"""Pairs of consecutive versions, and how each becomes a repository to review.
 
-A prepared pair is a folder with `repo`, `venv` and the file `ready`. The repository has the older
-release on `main` and the newer on `pr`, which is checked out and installed in editable mode.
-A later release is on `fixed` for a regression, and on `next` for an ordinary change.
+They are releases of a package on PyPI, or commits of a TypeScript project.
+A prepared pair is a folder with `repo`, the file `ready` and, for Python, `venv`. The repository
+has the older version on `main` and the newer on `pr`, which is checked out and installed.
+A later version is on `fixed` for a regression, and on `next` for an ordinary change.
 """
 
 import argparse
@@ -29,7 +30,7 @@ class Pair:
     old: str
     new: str
     kind: str
-    # What follows `python` to run the suite, and what narrows it.
+    # What runs the suite, after `python` for a release, and what narrows it.
     own_command: list[str]
     test_args: list[str] = field(default_factory=list)
     requirements: list[str] = field(default_factory=list)
@@ -42,6 +43,8 @@ class Pair:
     culprit: dict[str, str] = field(default_factory=dict)
     # A program that exits with 0 on `old` and `fixed_in`, and fails on `new`.
     repro: str = ""
+    # Only for a TypeScript project, whose versions are commits.
+    repository: str = ""
 
     @property
     def test_needs(self) -> list[str]:
@@ -64,7 +67,7 @@ def argument_parser(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=_absolute, help="where the pairs are prepared, once")
     parser.add_argument("names", nargs="*", help="default: every pair of the sample")
-    parser.add_argument("--sample", default="open", help="open (default), held, speed or FILE.json")
+    parser.add_argument("--sample", default="open", help="a name in benchmarks/data, or FILE.json")
     parser.add_argument("--records", type=_absolute, help="their folder; default: FOLDER/records")
     return parser
 
@@ -85,6 +88,22 @@ def prepare(pair: Pair, folder: Path) -> None:
     if (folder / "ready").exists():
         return
     repo = folder / "repo"
+    if pair.repository:
+        _name_commits(pair, repo)
+    else:
+        _prepare_releases(pair, repo, folder / "venv")
+    (folder / "ready").touch()
+
+
+def _name_commits(pair: Pair, repo: Path) -> None:
+    if not (repo / "node_modules").exists():
+        sys.exit(f"Put a working checkout of {pair.repository} at {pair.new[:7]} in {repo}.")
+    for branch, commit in pair.branches.items():
+        git(repo, "checkout", "-q", "-B", branch, commit)
+    git(repo, "checkout", "-q", "pr")
+
+
+def _prepare_releases(pair: Pair, repo: Path, venv: Path) -> None:
     shutil.rmtree(repo, ignore_errors=True)
     repo.mkdir(parents=True)
     git(repo, "init", "-q")
@@ -96,9 +115,8 @@ def prepare(pair: Pair, folder: Path) -> None:
         git(repo, "commit", "-q", "-m", f"Release {version}")
     git(repo, "checkout", "-q", "pr")
     (repo / ".git/info/exclude").write_text("\n".join(LEFTOVERS) + "\n")
-    _install(pair, repo, folder / "venv")
+    _install(pair, repo, venv)
     git(repo, "checkout", "-q", ".")  # Installing rewrites a tracked egg-info.
-    (folder / "ready").touch()
 
 
 def _absolute(path: str) -> Path:

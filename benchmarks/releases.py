@@ -1,4 +1,4 @@
-"""Prepares and reviews release diffs, as a user would: default settings, and `--offline`."""
+"""Prepares and reviews real changes, as a user would: default settings, and `--offline`."""
 
 import argparse
 import os
@@ -25,7 +25,8 @@ def review(pair: Pair, folder: Path, record: Path, jobs: int | None) -> bool:
     shutil.rmtree(folder / "repo/.fencewalk", ignore_errors=True)
     record.unlink(missing_ok=True)
     command = [sys.executable, "-m", "fencewalk", "review", folder / "repo", "--base", "main"]
-    command += ["--python", folder / "venv/bin/python", "--offline", "--out", record]
+    command += ["--offline", "--out", record]
+    command += [] if pair.repository else ["--python", folder / "venv/bin/python"]
     command += ["--jobs", str(jobs)] if jobs else []
     command += [f"--pass-env={name}" for name in pair.env]
     command += ["--", *pair.test_args]
@@ -48,6 +49,9 @@ def main(options: argparse.Namespace) -> int:
             return False
         if not options.oracle:
             return True
+        if pair.repository:
+            command = shlex.join(["npx", *pair.own_command, *pair.test_args])
+            return not oracle.report(record, folder / "repo", command=command)
         command = "" if "pytest" in pair.own_command else shlex.join(["python", *pair.own_command])
         return not oracle.report(record, folder / "repo", folder / "venv/bin/python", command)
 

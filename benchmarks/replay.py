@@ -1,5 +1,6 @@
-"""Runs an offered test on a release, by the project's own runner and with no network."""
+"""Runs an offered test on a version, by the project's own runner and with no network."""
 
+import json
 import os
 import re
 import shutil
@@ -21,9 +22,10 @@ SUMMARY = re.compile(r"^Ran \d+ tests? in .*\s+.*|^[= ]*\d+ [a-z]+.* in [\d.]+s"
 
 def replay(pair: Pair, folder: Path, test: OfferedTest, branch: str) -> Result:
     """Runs it on `branch` in the head's test file and, failing that, in the branch's own."""
+    run = _run_typescript if pair.repository else _run_python
     with tempfile.TemporaryDirectory(prefix="replay-") as scratch:
         tree = Path(scratch, "tree")
-        left_out = shutil.ignore_patterns(".fencewalk", "__pycache__")
+        left_out = shutil.ignore_patterns(".fencewalk", "__pycache__", "node_modules")
         shutil.copytree(folder / "repo", tree, symlinks=True, ignore=left_out)
         file = tree / test.path
         git(tree, "checkout", "-qf", "pr")
@@ -38,7 +40,7 @@ def replay(pair: Pair, folder: Path, test: OfferedTest, branch: str) -> Result:
         file.parent.mkdir(parents=True, exist_ok=True)
         for version in dict.fromkeys(map(b"".join, versions)):
             file.write_bytes(version)
-            if (result := _run(pair, folder, tree, test.id)) == "passed":
+            if (result := run(pair, folder, tree, test.id)) == "passed":
                 break
         return result
 
@@ -60,20 +62,47 @@ def _carry_over(head: list[bytes], patched: list[bytes], later: list[bytes]) -> 
     return merged
 
 
-def _run(pair: Pair, folder: Path, tree: Path, test_id: str) -> Result:
-    repo, venv = folder / "repo", folder / "venv"
-    # The tree takes the repository's place, where the editable install looks for it.
-    mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/tmp"]
-    mounts += ["--ro-bind", venv, venv, "--bind", tree, repo, "--chdir", repo]
+def _output(
+    pair: Pair, folder: Path, tree: Path, packages: Path, programs: Path, command: list[str]
+) -> str:
+    """Runs `command`, with the installed `packages` beside the tree. Empty if it takes too long."""
+    repo = folder / "repo"
+    mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", folder]
+    mounts += ["--ro-bind", packages, folder / packages.name]
+    # The tree takes the repository's place, where an editable install looks for it.
+    mounts += ["--bind", tree, repo, "--chdir", repo]
     sandbox = ["bwrap", "--unshare-net", "--unshare-pid", "--die-with-parent", *mounts]
-    env = {"PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}", "HOME": "/tmp", **pair.env}
-    command = [*sandbox, venv / "bin/python", "-B", *_selecting(pair, test_id)]
+    env = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "HOME": "/tmp", **pair.env}
     try:
-        done = subprocess.run(command, env=env, capture_output=True, timeout=TIMEOUT_SECONDS)
+        done = subprocess.run(
+            [*sandbox, *command], env=env, capture_output=True, timeout=TIMEOUT_SECONDS
+        )
     except subprocess.TimeoutExpired:
-        return "failed"
+        return ""
+    return (done.stdout + done.stderr).decode(errors="replace")
+
+
+def _run_typescript(pair: Pair, folder: Path, tree: Path, test_id: str) -> Result:
+    """Runs the test's whole file, since name filters differ between runners and versions."""
+    path, name = test_id.split("::", 1)
+    report = tree / "replay.json"
+    report.unlink(missing_ok=True)
+    # Vite writes into the nearest one. Node looks further up for the packages.
+    (tree / "node_modules").mkdir(exist_ok=True)
+    as_json = "--reporter=json" if "vitest" in pair.own_command else "--json"
+    command = [*pair.own_command, path, as_json, f"--outputFile={report.name}"]
+    _output(pair, folder, tree, folder / "repo/node_modules", folder / "node_modules/.bin", command)
+    files = json.loads(report.read_bytes())["testResults"] if report.exists() else []
+    for test in (test for file in files for test in file["assertionResults"]):
+        if " > ".join(filter(None, [*test["ancestorTitles"], test["title"]])) == name:
+            return test["status"] if test["status"] in ("passed", "failed") else "skipped"
+    return "failed"
+
+
+def _run_python(pair: Pair, folder: Path, tree: Path, test_id: str) -> Result:
+    venv, command = folder / "venv", ["python", "-B", *_selecting(pair, test_id)]
     # Not by the exit status: one test alone misses a project's floor for coverage.
-    summary = SUMMARY.findall((done.stdout + done.stderr).decode(errors="replace"))
+    summary = SUMMARY.findall(_output(pair, folder, tree, venv, venv / "bin", command))
     if not summary or re.search(r"\d failed|\d error|FAILED", summary[-1]):
         return "failed"
     return "passed" if re.search(r"\d passed|^Ran [1-9].*\s+OK$", summary[-1]) else "skipped"

@@ -19,11 +19,13 @@ GAP_KINDS = ("gap", "unreached", "undone")
 SEARCH_PURPOSES = ("witness", "gate")
 COLUMNS = ("Findings", "With a test", "Review, seconds", "Search, seconds", "Search, plain runs")
 HELD = "They were chosen before any was reviewed, and kept back from development."
+RELEASE = "the whole diff from one release of a PyPI package to the next"
+COMMIT = "one commit of a TypeScript project"
 METHOD = """\
-Each change is the whole diff from one release of a PyPI package to the next. A model named the \
-packages, all with quick suites, so this is no random sample. {held} Each review starts with an \
-empty cache and default settings, and is given the interpreter and the test arguments. One that \
-fails keeps its row, and counts as having found nothing. {provenance}
+Each change is {change}. A model named the projects, all with quick suites, so this is no random \
+sample. {held} Each review starts with an empty cache and default settings, and is given the test \
+arguments and any Python interpreter. One that fails keeps its row, and counts as having found \
+nothing. {provenance}
 
 To repeat a row, give its name; with none, these commands repeat them all:
 
@@ -86,28 +88,29 @@ def ordinary_table(scores: list[Score]) -> Table:
     with_test = sum(each.tests > 0 for each in with_finding)
     findings, tests = sum(each.findings for each in scores), sum(each.tests for each in scores)
     seconds = [each.seconds for each in scores if each.seconds is not None]
-    releases = count(len(scores), "ordinary release")
+    are_commits = all(each.pair.repository for each in scores)
+    unit, origin = ("commit", "TypeScript projects") if are_commits else ("release", "PyPI")
     figures = [
         Figure(
             value=f"{tests} of {findings}",
             label="findings came with a verified test",
-            sample=f"In {releases} from PyPI. Of those with a finding, "
-            f"{with_test} of {len(with_finding)} got a test.",
+            sample=f"In {count(len(scores), f'ordinary {unit}')} from {origin}. "
+            f"Of those with a finding, {with_test} of {len(with_finding)} got a test.",
         )
     ]
-    if seconds:
+    if seconds and not are_commits:  # The front page shows every figure, and needs this only once.
         sample = f"On the same releases, with no model. The longest took {max(seconds):.0f} s."
         value = f"{statistics.median(seconds):.0f} s"
         figures.append(Figure(value=value, label="for the median review", sample=sample))
     return Table(
-        id="ordinary",
-        title="Ordinary releases",
-        columns=["Release", *COLUMNS, "Differences", "Tests that pass on the next release"],
+        id="commits" if are_commits else "ordinary",
+        title=f"Ordinary {unit}s",
+        columns=[unit.title(), *COLUMNS, "Differences", "Tests that pass on the next release"],
         rows=[
             *([*_cells(each), _lasting(each.on_next)] for each in scores),
             [*_totals(scores), _lasting(on_next)],
         ],
-        note="A difference in an ordinary release is presumed to be a false alarm.",
+        note=f"A difference in an ordinary {unit} is presumed to be a false alarm.",
         figures=figures,
     )
 
@@ -134,7 +137,8 @@ def regression_table(scores: list[Score], ordinary: list[Score]) -> Table:
 
 
 def _cells(each: Score) -> list[str]:
-    name = f"{each.pair.name} {each.pair.old} to {each.pair.new}"
+    pair = each.pair
+    name = f"{pair.name} " + (pair.new[:7] if pair.repository else f"{pair.old} to {pair.new}")
     if each.status != "complete":
         name += f" ({each.status.replace('_', ' ')})"
     seconds = "" if each.seconds is None else f"{each.seconds:.0f}"
@@ -188,12 +192,15 @@ def measure(options: argparse.Namespace) -> Measurement:
     tables = [ordinary_table(ordinary)] if ordinary else []
     if regressions := [each for each in scores if each.pair.fixed_in]:
         tables.append(regression_table(regressions, ordinary))
-    held = HELD if options.sample == "held" else "They may have been used in development."
+    held = HELD if options.sample.startswith("held") else "They may have been used in development."
     if len(scores) < (whole := len(pairs.load(options.sample))):
         held += f" Only {len(scores)} of the sample's {whole} changes were reviewed."
     sample = Path(options.sample).name
-    method = METHOD.format(held=held, sample=sample, provenance=provenance(records))
-    return Measurement(title="What does it find?", method=method, tables=tables)
+    title, change = "What does it find?", RELEASE
+    if all(each.pair.repository for each in scores):
+        title, change = "What does it find in TypeScript?", COMMIT
+    method = METHOD.format(change=change, held=held, sample=sample, provenance=provenance(records))
+    return Measurement(title=title, method=method, tables=tables)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -5,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks import pairs, score, unaided
+from benchmarks import pairs, patches, score, unaided
 from benchmarks.replay import replay
 from fencewalk.record import save
-from tests.support import records
+from tests.support import javascript, records
 from tests.support.projects import commit, git, lean_python, write_files
 
 TESTS = """
@@ -22,8 +23,8 @@ class Prices(unittest.TestCase):
 """
 
 
-def test_no_package_is_in_both_halves_and_every_requirement_is_pinned():
-    rows = [*pairs.load("open"), *pairs.load("held")]
+def test_no_package_is_in_two_samples_and_every_requirement_is_pinned():
+    rows = [*pairs.load("open"), *pairs.load("held"), *pairs.load("held-typescript")]
     assert len({row.name for row in rows}) == len(rows)
     for row in rows:
         assert all("==" in requirement for requirement in row.requirements)
@@ -52,6 +53,31 @@ def test_the_figures_are_those_of_the_rows():
     [caught] = score.regression_table(scores, scores[:2]).figures
     assert caught.value == "1 of 3"
     assert "False alarms: in 1 of 2 ordinary releases" in caught.sample
+
+
+def test_saved_records_are_scored_and_their_patches_listed(tmp_path, monkeypatch):
+    ordinary = {"name": "plain", "old": "1", "new": "2", "kind": "functions", "own_command": []}
+    regression = ordinary | {"name": "buggy", "kind": "regression", "fixed_in": "3"}
+    rows = [ordinary | {"next": "3"}, regression, regression | {"name": "lost"}]
+    (tmp_path / "sample.json").write_text(json.dumps(rows))
+    gap, difference = records.gap_record(), records.difference_record()
+    gap.findings.append(gap.findings[0].model_copy(update={"id": "gap-3"}))
+    gap.findings.append(gap.findings[1].model_copy(update={"id": "gap-4", "harmless": "A log."}))
+    save(gap, tmp_path / "records/plain.json")
+    save(difference, tmp_path / "records/buggy.json")
+    arguments = [str(tmp_path), "--sample", str(tmp_path / "sample.json")]
+    options = pairs.argument_parser("").parse_args(arguments)
+    # The tests below run `replay` itself.
+    monkeypatch.setattr(score, "replay", lambda *given: "failed" if "pr" in given else "passed")
+
+    plain, buggy = score.measure(options).tables
+    assert plain.rows[0][:3] == ["plain 1 to 2", "3", "2"]
+    assert plain.rows[0][-2:] == ["0", "1 of 1 (100%)"]
+    assert [row[-2:] for row in buggy.rows[:2]] == [["1", "yes"], ["0", "no"]]
+    assert patches.listing(options) == (
+        f"# Patch 1, for plain\n\n{gap.findings[0].test.patch}\n"
+        f"# Patch 2, for buggy\n\n{difference.findings[0].test.patch}\n"
+    )
 
 
 @pytest.fixture
@@ -93,3 +119,32 @@ def test_an_offered_test_runs_alone_on_the_code_of_a_branch(folder, command, bod
     test = SimpleNamespace(path=path, id=f"{path}::Prices::test_new", patch=patch)
     pair = pairs.Pair("shop", "1", "2", "unittest", requirements=[], own_command=command)
     assert replay(pair, folder, test, branch) == result
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs bubblewrap")
+@pytest.mark.parametrize("runner", ["vitest", "jest"])
+def test_commits_are_cloned_and_an_offered_test_runs_on_each(tmp_path, runner):
+    origin, path = tmp_path / "origin", "shop.test.js"
+    origin.mkdir()
+    git(origin, "init", "-q", "-b", "main")
+    tests = "const price = require('./shop.cjs');\ntest('old', () => expect(1).toBe(2));\n"
+    files = javascript.project_files(runner) | {
+        path: tests,
+        "vitest.config.mjs": "export default {}",
+    }
+    for price in (1, 2, 3):
+        commit(origin, files | {"shop.cjs": f"module.exports = {price};\n"})
+    old, new, later = git(origin, "rev-list", "--reverse", "main").split()
+    command = javascript.SCRIPTS[runner].split()
+    git(tmp_path, "clone", "-q", str(origin), "repo")
+    (tmp_path / "repo/node_modules").symlink_to(javascript.PACKAGES)
+    pair = pairs.Pair("shop", old, new, runner, command, next=later, repository=str(origin))
+    pairs.prepare(pair, tmp_path)
+    assert git(tmp_path / "repo", "rev-parse", "main", "HEAD").split() == [old, new]
+
+    added = "describe('shop', () => { test('costs 3', () => expect(price).toBe(3)); });\n"
+    write_files(origin, {path: tests + added})
+    patch = git(origin, "diff") + "\n"
+    test = SimpleNamespace(path=path, id=f"{path}::shop > costs 3", patch=patch)
+    assert replay(pair, tmp_path, test, "next") == "passed"
+    assert replay(pair, tmp_path, test, "pr") == "failed"
