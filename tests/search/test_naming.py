@@ -71,6 +71,13 @@ def found(arguments, one, other, words="limit strict"):
             "A file url should count as valid.",
         ),
         (
+            "url='http://a', limit=40",
+            refuses(message="limit must be under 20, got 40"),
+            gives("a"),
+            "fails with limit=40",
+            "Limit must be under 20.",
+        ),
+        (
             "url='http://a', limit=None",
             gives("a"),
             crashes(),

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fencewalk.languages.variants import NEW_CALL, OLD_CALL, Knob, Pattern, Value, Varier
 from fencewalk.search.hints import words_of
@@ -47,7 +47,9 @@ def cases_of(varier: Varier, entry: Entry) -> list[Case]:
     if not (edits := entry.variant.edits):
         return []
     found = list(_changed_values(varier, entry))
-    if not found:
+    if len(edits) == 1 and found and found[0].vagueness >= VAGUE:
+        found = [*_inserted(edits[0].words), *found[1:]] or found
+    elif not found:
         steps = [one for one in edits if one.words and one.technique != NEW_CALL]
         found = [_step(one.words) for one in steps[::-1]]
     return sorted(dict.fromkeys(found), key=lambda case: (case.is_default, case.vagueness))
@@ -86,6 +88,14 @@ def _step(words: str) -> Case:
             return Case(with_article(" ".join(other)), PARTICULAR)
 
 
+def _inserted(words: str) -> Iterator[Case]:
+    """From the words of an edit that puts more than a character into a string."""
+    what, joint, name = spoken(words).rpartition(" in ")
+    if joint and what != "other":
+        what = what if what.startswith(("no ", "two ")) else with_article(what)
+        yield Case(what if _ANY.fullmatch(name) else f"{what} in the {name}", PARTICULAR)
+
+
 def _changed_values(varier: Varier, entry: Entry) -> Iterator[Case]:
     variant, is_anew = entry.variant, is_new_call(entry)
     before, now = varier.knobs(variant.origin), varier.knobs(variant.script)
@@ -103,7 +113,9 @@ def _changed_values(varier: Varier, entry: Entry) -> Iterator[Case]:
             continue
         is_added = spoken(knob.name) in said and not any(_is_within(knob, one) for one in new)
         if was or (knob.name and is_added) or (is_anew and not knob.value):
-            yield _case_of(varier, was.value if was else None, knob, variant.script.code, sought)
+            is_item = any(_is_within(knob, one) and one.name == knob.name for one in now)
+            place = replace(knob, name="item") if is_item else knob
+            yield _case_of(varier, was.value if was else None, place, variant.script.code, sought)
     left_out = {knob.name for knob in now if knob.start == knob.end}
     for knob in old:
         if knob.name in left_out and f"default {spoken(knob.name)}" in said:
@@ -185,6 +197,8 @@ def _number(number: float, name: str) -> Case:
     if number < 0 or number != int(number):
         return Case(with_article(f"{'negative' if number < 0 else 'fractional'} {name}"))
     said = _NUMBERS[int(number)] if number < len(_NUMBERS) else str(int(number))
+    if name == "item" and number:
+        return Case("a different item", VAGUE)
     if name == "input":
         return Case(said, PARTICULAR * bool(number))
     phrase = f"{said} {name}" if name.endswith("s") else f"{with_article(name)} of {said}"
@@ -197,12 +211,12 @@ def _string(old: str, new: str, name: str) -> Case:
     if new.lower() == old.lower():
         letters = "uppercase" if new.isupper() else "lowercase" if new.islower() else "mixed-case"
         return Case(with_article(f"{letters} {name}"))
-    if len(new) > 8 and len(set(new)) == 1:
+    if len(new) > 3 and len(set(new)) == 1:
         return Case(f"{with_article(name)} of {len(new)} characters")
     if len(old) > 1 and new.count(old) > 1:
         return Case(with_article(f"repeated {name}"), PARTICULAR)
     gained, lost = _marks(new) - _marks(old), _marks(old) - _marks(new)
-    if 0 < len(gained) <= 2 or (gained and old in new):
+    if 0 < len(gained) <= 2 and len(new) <= len(old) + 3:
         return _marked(old, new, next(iter(gained)), name)
     if _WORD.fullmatch(new) and new not in old and (not old or old not in new):
         known = with_article(f"unknown {name}") if new == "unknown" else f"the {spoken(new)} {name}"

@@ -147,6 +147,8 @@ class _Behaviour:
         is_plain = case and not (case.option or case.is_default or case.keyword)
         if case and is_plain and case.vagueness == SHARP and self._is_edit_at_fault:
             yield rejects(case.phrase)
+        elif case and is_plain and case.vagueness == SHARP and not self._other.thrown:
+            yield f"fails with {case.phrase}", f"with {case.phrase}, this must still be refused"
         if found := _REFUSED.search(message):
             yield rejects(with_article(found[1].lower() + found[2]))
         if found := _REQUIRED.search(message):
@@ -160,7 +162,8 @@ class _Behaviour:
             yield rejects("invalid input")
         elif case.option:
             why = "valid otherwise, but not" if self._is_edit_at_fault else "this is not valid"
-            yield f"respects {case.option}", f"{why} with {case.phrase}"
+            if case.phrase.lower().endswith(("true", "false")):
+                yield f"respects {case.option}", f"{why} with {case.phrase}"
             yield f"fails with {case.phrase}", f"{why} with {case.phrase}"
         elif case.is_default:
             yield f"fails with {case.phrase}", f"this is not valid with {case.phrase}"
@@ -230,22 +233,23 @@ class _Behaviour:
             yield f"accepts {ending or 'valid input'}", "this is valid, and must not be refused"
         ending = f" for {ending}" * bool(ending)
         if part and not check.look.startswith("isinstance"):
-            verb = "sets" if IT in check.look else "updates"
-            yield f"{verb} the {part}", f"callers rely on the {part} too"
-            yield f"{verb} the {part}{ending}", f"callers rely on the {part} too"
+            part = re.sub(r"^(get|read|to|as) ", "", part)
+            yield f"sets the {part}", f"callers rely on the {part} too"
+            yield f"sets the {part}{ending}", f"callers rely on the {part} too"
         else:
             result = self._result or "the expected value"
             yield f"returns {result}{ending}", "callers rely on this exact result"
 
     @property
     def _topic(self) -> str:
-        """What the real test's name says of its input."""
+        """What the real test's name says of its input, after the name of the function."""
         own, title = words_of(self._subject), _title_of(self._entry.script.test)
-        words = [one for one in words_of(title) if one not in own and not _IDLE.fullmatch(one)]
-        is_its_input = not is_new_call(self._entry) and len(words) <= MAX_TOPIC
-        # A title that is a sentence has a verb of its own.
-        is_noun = not any(re.fullmatch(r"\w+[^su]s|is|can|not", one) for one in words[:-1])
-        return " ".join(words) * (is_its_input and is_noun)
+        words = [one for one in words_of(title) if not _IDLE.fullmatch(one)]
+        rest = words[len(own) :] if words[: len(own)] == own else []
+        # A title that is a sentence has a verb or a preposition of its own.
+        is_noun = not any(re.fullmatch(rf"\w+[^su]s|can|{_JOINTS}", one) for one in rest[:-1])
+        is_its_input = not self._entry.variant.edits and len(rest) <= MAX_TOPIC
+        return " ".join(rest) * (is_its_input and is_noun)
 
     @property
     def _result(self) -> str:
@@ -261,7 +265,9 @@ def _subject(lead: Lead, symbol: str) -> str:
     *owners, last = symbol.split(".")
     code = _STRINGS.sub("", lead.entry.script.code)
     if owners and last in ("__init__", "__new__", "constructor") and owners[-1][0] != "_":
-        return owners[-1]
+        # The test may make one of its subclasses.
+        made: list[str] = re.findall(r"\b([A-Z]\w*)\(", code)
+        return next((one for one in made if one.endswith(owners[-1])), owners[-1])
     if last and re.search(rf"\b{re.escape(last)}\(|\.{re.escape(last)}\b", code):
         return last
     if last.startswith("__getattr") and (attribute := re.search(r"\.(\w+)$", code)):

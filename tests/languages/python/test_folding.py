@@ -50,6 +50,11 @@ def test_cart():
     assert cart.size == 0
 
 
+def test_price():
+    assert price(2) > 0
+    assert price(0) == 0
+
+
 def test_half():
     assert half(2) == 1
     assert half(4) == 2
@@ -75,9 +80,17 @@ def folded(beside, body, others=()):
             "size == 1\n",
             "    assert cart.total == 3\n",
         ),
+        ("test_price", "assert price(2) == 6", "price(2) > 0\n", "    assert price(2) == 6\n"),
         ("test_half", "assert half(3) == 1", "== 3\n", "    assert half(3) == 1\n"),
     ],
-    ids=["a row", "another test's row", "a row with an id", "a missing check", "a list of cases"],
+    ids=[
+        "a row",
+        "another test's row",
+        "a row with an id",
+        "a missing check",
+        "a loose one",
+        "a list of cases",
+    ],
 )
 def test_it_takes_the_form_of_the_cases_around_it(beside, body, old, added):
     [text] = files_with([folded(beside, body)]).values()
@@ -91,10 +104,18 @@ def test_it_takes_the_form_of_the_cases_around_it(beside, body, old, added):
         ("test_slug", "assert slug('A', limit=1) == 'a'"),
         ("test_slug", "with pytest.raises(TypeError):\n    slug(1)"),
         ("test_fits", "assert fits(3)"),
+        ("test_price", "assert price(5) == 15"),
         ("test_cart", "cart = Cart('rice')\nassert cart.total == 3"),
         ("test_cart", "cart = Cart('tea')\nassert cart.without('tea') == []"),
     ],
-    ids=["another argument", "another error", "listed ids", "another set-up", "a new input"],
+    ids=[
+        "another argument",
+        "another error",
+        "listed ids",
+        "few cases",
+        "another set-up",
+        "a new input",
+    ],
 )
 def test_any_other_stays_a_test_of_its_own(beside, body):
     assert folded(beside, body) is None

@@ -3,6 +3,7 @@
 import ast
 import copy
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 
 from fencewalk.languages.python.source import last_name
@@ -14,6 +15,7 @@ MAX_ADDED = 2
 # Writing variables out can double a statement's size with each one.
 MAX_STATEMENTS = 12
 _LOOKING = ("len", "list", "sorted", "str", "isinstance", "approx")
+_LOOK = re.compile(r"(get|is|has|to|as|read)(_.*)?|getvalue|json|exists|count|tolist")
 
 
 def row_for(new: Function, old: Function, columns: Sequence[str], *, whole: bool) -> list[ast.expr]:
@@ -44,23 +46,45 @@ def assertion_for(new: Function, old: Function) -> tuple[list[ast.stmt], ast.stm
     shared, added = body[:start], body[start:]
     if not 0 < len(added) <= MAX_ADDED or _header(new) != _header(old):
         return None
-    if shared and len(added) == 1 and _only_looks(added[0]):
-        # It is the check that the test lacks.
-        at = known.index(_shape(shared[-1])) + 1
-        at += len(list(itertools.takewhile(_only_looks, old.body[at:])))
-    else:
-        alike = [one for one in old.body if _called([one]) & _called(added)]
-        cases = [one for one in alike if _is_check(one) and type(one) is type(added[-1])]
-        if len(cases) < FEWEST_CASES:
-            return None
-        at = old.body.index(cases[-1]) + 1
+    at = _after_same_call(shared, added, old) or _after_cases(added, old)
     latest = {name: _shape(one) for one in old.body[:at] for name in _stored([one])}
     is_set_up = all(
         _shape(one) in known[:at] and all(latest[name] == _shape(one) for name in _stored([one]))
         for one in shared
     )
     disturbs = any(_stored(added) & names_in(one) for one in old.body[at:])
-    return (added, old.body[at - 1]) if is_set_up and not disturbs else None
+    return (added, old.body[at - 1]) if at and is_set_up and not disturbs else None
+
+
+def _after_same_call(shared: Sequence[ast.stmt], added: Sequence[ast.stmt], old: Function) -> int:
+    """The place in `old` for a check that it lacks, of what it does already. 0 if there is none."""
+    [check, *more] = added
+    if more or not _is_check(check) or isinstance(check, ast.With):
+        return 0
+    if calls := _inputs(check):
+        alike = [at for at, one in enumerate(old.body) if _is_check(one) and calls <= _inputs(one)]
+        return alike[0] + 1 if alike else 0
+    if not shared:
+        return 0
+    at = [_shape(one) for one in old.body].index(_shape(shared[-1])) + 1
+    checks = itertools.takewhile(lambda one: _is_check(one) and not _inputs(one), old.body[at:])
+    return at + len(list(checks))
+
+
+def _after_cases(added: Sequence[ast.stmt], old: Function) -> int:
+    """The place after the last of several cases like it. 0 if there are too few."""
+
+    def places(node: ast.stmt) -> list[int]:
+        same = [at for at, one in enumerate(old.body) if type(one) is type(node)]
+        return [at for at in same if _called([node]) & _called([old.body[at]])]
+
+    alike = [places(node) for node in added if _called([node])]
+    if not alike or min(map(len, alike)) < FEWEST_CASES or not _is_check(added[-1]):
+        return 0
+    at = alike[-1][-1]
+    if not _is_check(old.body[at]):
+        at += len(list(itertools.takewhile(_is_check, old.body[at + 1 :])))
+    return at + 1
 
 
 def names_in(node: ast.AST) -> set[str]:
@@ -173,12 +197,15 @@ def _is_check(node: ast.stmt) -> bool:
     return isinstance(node, ast.Assert)
 
 
-def _only_looks(node: ast.stmt) -> bool:
-    """A check that gives the code no new input."""
+def _inputs(node: ast.stmt) -> set[str]:
+    """The shapes of its calls, apart from those that only check or look at a variable."""
     calls = [one for one in ast.walk(node) if isinstance(one, ast.Call)]
-    given = [last_name(call.func) for call in calls if call.args or call.keywords]
-    is_plain = all(name.startswith("assert") or name in _LOOKING for name in given)
-    return _is_check(node) and not isinstance(node, ast.With) and is_plain
+    return {
+        _shape(call)
+        for call in calls
+        if not (last_name(call.func).startswith("assert") or last_name(call.func) in _LOOKING)
+        if call.args or call.keywords or not _LOOK.fullmatch(last_name(call.func))
+    }
 
 
 def _is_docstring(node: ast.stmt) -> bool:

@@ -101,6 +101,18 @@ def test_a_row_of_a_table_becomes_a_test_that_keeps_only_what_it_needs():
     )
 
 
+def test_a_rows_values_are_written_as_a_person_would():
+    seed = seed_of("""
+        @pytest.mark.parametrize("args, options, name", [([1, 2], {"k": 3}, "a")])
+        def test_it(args, options, name):
+            assert f(*args, f"{name}.txt", **options)
+    """)
+    values = {"args": "[1, 2]", "options": "{'k': 3}", "name": "'a'"}
+    test = written(seed, "f(*args, f'{name}.txt', **options)", Check("runs"), **values)
+
+    assert body(test) == 'f(1, 2, "a.txt", k=3)'
+
+
 def test_a_helper_is_given_the_value_that_it_found():
     test = written(PYTEST, "check('a', __expect__('old'))", Check("equals", EXPECTED, "'new'"))
 

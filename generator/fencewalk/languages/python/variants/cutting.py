@@ -327,6 +327,8 @@ def shortened(code: str) -> list[str]:
     plain = [at for at, step in enumerate(steps[:-1]) if not isinstance(step.node, Block | Import)]
     actions = [at for at in plain if not bound(steps[at].node)]
     cuts = [set(actions), *(set(actions[:end]) for end in range(len(actions) - 1, 1, -2))]
+    # What is checked may be left by the statement before the last.
+    cuts += [{len(steps) - 1}] * (len(steps) - 2 in actions)
     cuts += [{at} for at in plain]
     found = [
         write(_nested(_fed([one for at, one in enumerate(steps) if at not in cut], steps)))

@@ -7,6 +7,7 @@ import re
 import textwrap
 import tokenize
 from collections.abc import Mapping, Sequence
+from keyword import iskeyword
 
 from fencewalk.languages.python.source import last_name
 from fencewalk.languages.python.variants.code import (
@@ -89,7 +90,45 @@ class _Replacing(ast.NodeTransformer):
         if last_name(node.func) == EXPECT:
             value = ast.Name(EXPECTED, ast.Load()) if EXPECTED in self._texts else node.args[0]
             return self.visit(value)  # type: ignore[no-any-return]
-        return self.generic_visit(node)
+        self.generic_visit(node)
+        node.args = [part for one in node.args for part in _unpacked(one)]
+        node.keywords = [part for one in node.keywords for part in _by_name(one)]
+        return node
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        """A row's value may settle the whole text."""
+        self.generic_visit(node)
+        texts = []
+        for part in node.values:
+            match part:
+                case ast.Constant(text) | ast.FormattedValue(ast.Constant(text), -1, None):
+                    texts.append(str(text))
+                case _:
+                    return node
+        return ast.Constant("".join(texts))
+
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.AST:
+        """Its format must stay an f-string."""
+        node.value = self.visit(node.value)
+        for part in getattr(node.format_spec, "values", ()):
+            self.visit(part)
+        return node
+
+
+def _unpacked(argument: ast.expr) -> list[ast.expr]:
+    match argument:
+        case ast.Starred(ast.List(items) | ast.Tuple(items)):
+            return items
+    return [argument]
+
+
+def _by_name(keyword: ast.keyword) -> list[ast.keyword]:
+    match keyword:
+        case ast.keyword(None, ast.Dict(keys, values)):
+            names = [str(getattr(key, "value", "")) for key in keys]
+            if all(name.isidentifier() and not iskeyword(name) for name in names):
+                return list(map(ast.keyword, names, values))
+    return [keyword]
 
 
 def given(code: str, seed: Seed) -> set[str]:
@@ -239,11 +278,12 @@ def _tidied(body: list[ast.stmt]) -> list[ast.stmt]:
 
 def _ending(last: ast.stmt, check: Check, forms: Mapping[str, str], taken: set[str]) -> str:
     statement = ast.unparse(last)
+    is_unread = check.thrown or check.kind == "runs" or check.look == WARNING
+    if is_unread and isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
+        statement = ast.unparse(last.value)
     if check.kind == "runs" or check.look in (EXPECTED, WARNING):
         return statement
     if check.thrown:
-        if isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
-            statement = ast.unparse(last.value)
         expecting = forms[check.kind].format(check.thrown, check.value)
         header = f"with {expecting}{' as caught' * bool(check.look)}:"
         detail = _assertion(check, forms["thrown"], forms) if check.look else ""
