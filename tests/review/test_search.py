@@ -62,6 +62,10 @@ LIBRARY = textwrap.dedent("""
     def plural(word):
         return word + "s" if word != "mouse" else "mouses"
 
+    def admit(header):
+        fields = dict(part.split("=") for part in header.split(","))
+        return fields["user"] if fields["role"] == "admin" else "refused"
+
     def wasteful(n):
         spare = n * 9
         return n
@@ -134,6 +138,10 @@ TESTS = """
         assert lib.discount(cart)
 
 
+    def test_admit(tmp_path):
+        assert lib.admit(f"user=ada,home={tmp_path},role=admin") == "ada"
+
+
     def test_slug():
         check_slug("a b", "a-b")
 
@@ -202,7 +210,8 @@ CLOSED = {
     "coroutine": ("shout", "word.upper()", "word", ["self.assertEqual(await lib.shout"]),
     "file": ("save", "text.strip())", "'')", ['read_text() == "hello"']),
     "mock": ("home", '"/data"', '""', ['== "/srv/data"']),
-    "default": ("pad", "width=8", "width=9", ["lib.pad("]),
+    "default": ("pad", "8", "9", ["lib.pad("]),
+    "f-string": ("admit", '"refused"', "None", ["{tmp_path}", '== "refused"']),
     "copy": ("Cart.items", "list(self._items)", "self._items", ["(cart):", "items().clear()"]),
     "set-up": (
         "Account.withdraw",
@@ -264,7 +273,7 @@ def test_all_the_patches_apply_and_the_suite_then_passes_outside_the_sandbox(rep
     done = subprocess.run(command, cwd=repo, capture_output=True, text=True, check=False)
 
     added = sum(test.id != test.beside for test in tests)
-    assert f"{15 + added} passed, 1 xfailed" in done.stdout
+    assert f"{16 + added} passed, 1 xfailed" in done.stdout
 
 
 def finding_for(record, name):

@@ -3,6 +3,7 @@
 The search itself (`fencewalk.search`) chooses what to try, compares what it sees and shrinks.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -59,6 +60,11 @@ class Function:
     # By a parameter's or an attribute's name: the values that it compares that with.
     expected: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
 
+    @property
+    def called(self) -> str:
+        """The name that a call to it has: for a constructor, its class's."""
+        return re.sub(r"\.(__init__|__new__|constructor)$", "", self.name).rpartition(".")[2]
+
 
 @dataclass(frozen=True)
 class Script:
@@ -99,6 +105,10 @@ class Rewrite:
     # About 1 for an input that any caller could mean, and 4 for one that few would.
     cost: float
 
+    @property
+    def is_call(self) -> bool:
+        return self.technique in (NEW_CALL, OLD_CALL)
+
 
 class Sight(NamedTuple):
     """A value that a test could assert."""
@@ -138,12 +148,18 @@ class Observation:
     # The rest is only about the batch's functions and mutations.
     # The lines that ran, by path. At least the first line of each statement.
     lines: frozenset[tuple[str, int]] = frozenset()
+    # Those of them that ran only before or after the script, where no edit of it can reach.
+    set_up_lines: frozenset[tuple[str, int]] = frozenset()
     # Anything that tells one way through the functions from another, such as pairs of lines.
     branches: frozenset[int] = frozenset()
     # Anything that tells one kind of argument to them from another, such as None from a string.
     kinds: frozenset[str] = frozenset()
     # The two sides of comparisons that they made.
     compared: tuple[tuple[Value, Value], ...] = ()
+    # The same, each after its path and line. Optional.
+    compared_at: tuple[tuple[str, int, Value, Value], ...] = ()
+    # What the variables of a mutated line held there, after its path and line. Optional.
+    operands: tuple[tuple[str, int, Value], ...] = ()
     # The strings and numbers that their variables held, also inside small containers. Optional.
     received: frozenset[str | float] = frozenset()
     # The mutations whose code ran, and may have had another value there.

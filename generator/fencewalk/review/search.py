@@ -1,6 +1,7 @@
 """Sets the search to work on one suite: its goals, the tests to start from, and its allowance."""
 
 import bisect
+import itertools
 import math
 import re
 import zlib
@@ -16,7 +17,7 @@ from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.review.bench import Bench, Run
 from fencewalk.review.gaps.ranking import Purpose
 from fencewalk.review.intent import intent_of
-from fencewalk.review.mutant import Gap
+from fencewalk.review.mutant import Gap, Mutant
 from fencewalk.review.suite import Suite
 from fencewalk.sandbox.interface import Edits
 from fencewalk.search.goals import Goal, Target
@@ -35,6 +36,7 @@ MAX_GAPS = 40
 MAX_FUNCTIONS = 60
 MAX_OWN_TESTS = 40
 HEADLINE_WEIGHT = 2
+RAREST_TESTS = 8
 
 
 def allowance(suites: Sequence[SuiteInfo]) -> float:
@@ -51,6 +53,7 @@ def run_search(
     suite: Suite,
     functions: Sequence[Function],
     traced: Run | None,
+    mutants: Sequence[Mutant],
     gaps: Sequence[Gap],
     purpose: Purpose,
     note: AddNote,
@@ -77,7 +80,10 @@ def run_search(
 
     request = Request(
         gaps=list(goals.values()),
-        changes=[Goal([one], seeds.best([one]), (), weight, lines) for one in compared],
+        changes=[
+            Goal([one], seeds.best([one], _rarest_tests(one, mutants)), (), weight, lines)
+            for one in compared
+        ],
         own_tests=seeds.own()[:MAX_OWN_TESTS],
         functions=texts,
         intent=intent_of(bench, suite, functions, traced, purpose.notes),
@@ -124,7 +130,7 @@ def _goal_for(gap: Gap, functions: Mapping[Function, str], seeds: "_Seeds") -> G
         for one in gap.mutants
     ]
     lines = frozenset([(gap.lead.info.path, gap.lead.info.line)])
-    names = "|".join(re.escape(one.name.rpartition(".")[2]) for one in around)
+    names = "|".join(re.escape(one.called) for one in around)
     callers = [
         one
         for one, text in functions.items()
@@ -133,6 +139,17 @@ def _goal_for(gap: Gap, functions: Mapping[Function, str], seeds: "_Seeds") -> G
     is_entered = any(map(seeds.entering, around))
     tests = seeds.best(around if is_entered else [*around, *callers], reaching)
     return Goal(around, tests, targets, lines=lines, callers=() if is_entered else callers)
+
+
+def _rarest_tests(function: Function, mutants: Iterable[Mutant]) -> list[str]:
+    """Those that reach the changed lines of it which the fewest tests reach."""
+    reaching = {
+        mutant.info.line: sorted(mutant.reach.tests, key=_shuffled)
+        for mutant in mutants
+        if mutant.reach and mutant.info.path == function.path and mutant.info.line in function.lines
+    }
+    rarest_first = sorted(reaching.values(), key=len)
+    return list(itertools.islice(in_turn(rarest_first), RAREST_TESTS))
 
 
 def _text_of(suite: Suite, function: Function) -> str:

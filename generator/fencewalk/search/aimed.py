@@ -1,37 +1,94 @@
-"""Values made from a gap's own clues: what its mutants edit, and what their statements look for."""
+"""Values aimed at one gap: by what its mutants edit, and by what its line held and compared."""
 
+import itertools
 import random
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from fencewalk.languages.variants import Observation, Pattern, Value
-from fencewalk.search.hints import distinct
+from fencewalk.languages.variants import Knob, Pattern, Value
+from fencewalk.search.hints import Hints, Vocabulary, distinct
 from fencewalk.search.patterns import samples
 from fencewalk.search.strings import named
+from fencewalk.search.values import variations
 from fencewalk.search.variation import Variation
 
 MAX_MARKS = 14
 MAX_PIECES = 3
 SAMPLES = 4
-_TECHNIQUE = "a value that the line looks for"
+PIECE_EDITS = 8
 _WORD = re.compile(r"\w+|\W")
 
 
-def aimed(
-    value: Value, clues: Sequence[Value], seen: Observation, luck: random.Random
-) -> Iterator[Variation]:
-    """`seen` is the run with `value`. An earlier clue is a likelier one."""
-    if not isinstance(value, str | bytes):
-        return
-    text = value if isinstance(value, str) else value.decode("latin-1")
-    held = [*(side for pair in seen.compared for side in pair), *sorted(map(str, seen.received))]
-    pieces = [one for one in held if isinstance(one, str) and one and one in text and one != text]
-    pieces = sorted(distinct(pieces), key=lambda piece: len(piece) == 1)[:MAX_PIECES]
-    for rank, mark in enumerate(_marks(clues, luck)[:MAX_MARKS]):
-        for edited, cost in _placed(mark, text, pieces):
-            other = edited if isinstance(value, str) else edited.encode("latin-1", "replace")
+@dataclass(frozen=True)
+class Aim:
+    """What one run of a script says about the way to a gap."""
+
+    hints: Hints
+    # The constants that bear on its mutants, the likeliest first.
+    clues: Sequence[Value]
+    # Of the lines that decide whether it shows: their names, comparisons and values.
+    names: frozenset[str]
+    compared: Sequence[tuple[Value, Value]]
+    operands: Sequence[Value]
+    vocabulary: Vocabulary
+    luck: random.Random
+
+    def decides(self, knob: Knob) -> bool:
+        is_telling = knob.start < knob.end and knob.value not in ("", 0, 1)
+        return knob.name in self.names or (is_telling and knob.value in self.operands)
+
+    def company(self, *names: str) -> list[str]:
+        texts = self.vocabulary.beside(names)[: 3 * SAMPLES]
+        return self.luck.sample(texts, min(len(texts), SAMPLES))
+
+    def variations(self, value: Value) -> Iterator[Variation]:
+        if isinstance(value, bytes):
+            for one in self._by_clues(value.decode("latin-1")):
+                yield one._replace(value=str(one.value).encode("latin-1", "replace"))
+        elif isinstance(value, str):
+            yield from self._by_clues(value)
+            yield from self._flipping(value)
+            yield from self._of_operands(value)
+            for text in self.company(*self.names):
+                yield Variation(text, "another test's value", "other {}", 1, 0.7, "company")
+
+    def _by_clues(self, text: str) -> Iterator[Variation]:
+        sides = [side for pair in self.hints.compared for side in pair]
+        held = [*self.operands, *sides, *sorted(map(str, self.hints.received))]
+        pieces = [one for one in held if isinstance(one, str) and one in text and one != text]
+        pieces = sorted(distinct(filter(None, pieces)), key=lambda one: len(one) == 1)[:MAX_PIECES]
+        for rank, mark in enumerate(_marks(self.clues, self.luck)[:MAX_MARKS]):
             words, promise = f"{named(mark)} in {{}}", 0.9 - 0.06 * rank
-            yield Variation(other, _TECHNIQUE, words, cost, promise, f"clue {mark}")
+            for edited, cost in _placed(mark, text, pieces):
+                technique = "a value that the line looks for"
+                yield Variation(edited, technique, words, cost, promise, f"clue {mark}")
+
+    def _flipping(self, text: str) -> Iterator[Variation]:
+        """Where the string holds a side of a comparison, so that it comes out otherwise."""
+        pairs = distinct(side for pair in self.compared for side in (pair, pair[::-1]))
+        for own, other in pairs[:MAX_MARKS]:
+            if isinstance(own, str) and isinstance(other, str):
+                piece = other if other != own else "other" if len(own) > 1 else "x"
+                for before, after in _around(own, text):
+                    edited, words = before + piece + after, f"{named(piece)} {{}}"
+                    yield Variation(edited, "a compared value", words, 1.1, 1.1, "flip")
+
+    def _of_operands(self, text: str) -> Iterator[Variation]:
+        """The piece of the string that the line worked on is varied as a value of its own."""
+        for own in [one for one in distinct(self.operands) if one != text][:MAX_MARKS]:
+            for before, after in _around(str(own), text):
+                others = variations(Knob(0, 0, own), self.hints, self.luck)
+                for one in [one for one in others if type(one.value) is type(own)][:PIECE_EDITS]:
+                    edited = f"{before}{one.value!s}{after}"
+                    yield one._replace(value=edited, promise=one.promise + 0.7, family="operand")
+
+
+def _around(piece: str, text: str) -> Iterator[tuple[str, str]]:
+    """What stands before and after it, in the first places where it is no part of a word."""
+    places = re.finditer(rf"(?<![^\W_]){re.escape(piece)}(?![^\W_])", text, re.IGNORECASE)
+    for place in itertools.islice(places, MAX_PIECES * bool(piece.strip())):
+        yield text[: place.start()], text[place.end() :]
 
 
 def _marks(clues: Sequence[Value], luck: random.Random) -> list[str]:

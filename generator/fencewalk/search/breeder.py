@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from fencewalk.languages.variants import (
     NEW_CALL,
-    OLD_CALL,
     Function,
     Knob,
     Rewrite,
@@ -20,13 +19,14 @@ from fencewalk.languages.variants import (
     Varier,
 )
 from fencewalk.record.base import file_of
-from fencewalk.search.aimed import aimed
+from fencewalk.search.aimed import Aim
 from fencewalk.search.goals import AT_THE_DOOR, ELSEWHERE, Goal
 from fencewalk.search.hints import Hints, Vocabulary
 from fencewalk.search.notebook import Entry, Notebook, Variant
 from fencewalk.search.strings import shorter_strings
 from fencewalk.search.turns import in_turn
 from fencewalk.search.values import variations
+from fencewalk.search.variation import Variation
 
 MAX_PARENTS = 14
 MAX_KNOBS = 16
@@ -39,6 +39,11 @@ KIND_FATIGUE = 0.12
 # An option that the function never names seldom reaches it.
 UNRELATED = 1.3
 SWITCH = 0.4
+# A few calls to the function itself go early. All do, where nothing else enters it.
+CALL = -1.3
+FIRST_CALLS = 3
+# The line that decides whether the gap shows has its name.
+DECIDING = -0.9
 FUTILITY = 2.5
 USUAL_WAIT = 1.3
 
@@ -54,10 +59,8 @@ class Breeder:
     def __init__(self, varier: Varier, notebook: Notebook, sources: Mapping[Function, str]) -> None:
         self._vocabulary = Vocabulary()
         self._varier, self._notebook = varier, notebook
-        self._words = {
-            function: frozenset(word.strip("_") for word in re.findall(r"\w+", text))
-            for function, text in sources.items()
-        }
+        self._words = {function: _words_in(text) for function, text in sources.items()}
+        self._sources = sources
         # The edits not yet tried, the next one last.
         self._waiting: dict[tuple[Script, Goal], list[_Edit]] = {}
         self._clues: dict[Goal, list[Value]] = {}
@@ -70,7 +73,7 @@ class Breeder:
             self._vocabulary.add(self._varier.values(file))
         for script in scripts:
             knobs = [knob for knob in self._varier.knobs(script) if knob.start < knob.end]
-            self._vocabulary.add((knob.name, knob.value) for knob in knobs)
+            self._vocabulary.add_script([(knob.name, knob.value) for knob in knobs])
 
     def children(self, goal: Goal) -> Iterator[tuple[Variant, Function]]:
         """Each with the function that it is made for."""
@@ -134,11 +137,11 @@ class Breeder:
     def _standing(self, goal: Goal, entry: Entry) -> float:
         variant, (distance, function) = entry.variant, goal.approach(entry)
         return (
-            distance
-            # Through a fixture or another function, an edit is less likely to get there.
-            + 0.8 * (function.name.rpartition(".")[2] not in entry.script.code)
+            1.6 * distance
+            # Through another function, an edit is less likely to get there.
+            + 0.8 * (function.called not in entry.script.code)
             + 0.4 * variant.cost
-            + 0.5 * variant.bulk
+            + min(1.5, 0.5 * variant.bulk)
             + 0.25 * min(entry.sameness, 4)
             + (1.0 if self._notebook.is_sound(entry) else 2.0) * bool(entry.on_change.thrown)
             + min(2.0, 15 * self._notebook.seconds(entry.script))
@@ -148,10 +151,14 @@ class Breeder:
     def _edits(self, goal: Goal, entry: Entry) -> list[_Edit]:
         distance, function = goal.approach(entry)
         if (entry.script, goal) not in self._waiting:
-            edits = [
-                _Edit(one.cost + self._detour(one, function, distance), one, one.words)
-                for one in self._varier.rewrites(entry.script, function)
-                if distance < ELSEWHERE or one.technique in (NEW_CALL, OLD_CALL)
+            rewrites = self._varier.rewrites(entry.script, function)
+            calls = sorted((one for one in rewrites if one.is_call), key=lambda one: one.cost)
+            first = calls[: None if distance >= AT_THE_DOOR else FIRST_CALLS]
+            edits = [_Edit(one.cost + CALL, one, one.words) for one in first]
+            edits += [
+                _Edit(one.cost + self._detour(one, function), one, one.words)
+                for one in rewrites
+                if distance < ELSEWHERE and one not in first
             ]
             edits += self._new_values(entry, goal)
             room = MAX_COST - entry.variant.cost
@@ -164,50 +171,74 @@ class Breeder:
             self._clues[goal] = list(in_turn(found))
         return self._clues[goal]
 
-    def _detour(self, rewrite: Rewrite, function: Function, distance: float) -> float:
-        """Least for a call to a function that the script does not enter."""
-        if distance >= AT_THE_DOOR and rewrite.technique == NEW_CALL:
-            return -UNRELATED
+    def _detour(self, rewrite: Rewrite, function: Function) -> float:
         words = rewrite.words.split()
         return UNRELATED / 2 if words and self._words[function].isdisjoint(words) else 0
 
     def _new_values(self, entry: Entry, goal: Goal) -> Iterator[_Edit]:
         """Where the script does not get to the function, only a switch is likely to lead there."""
-        function, clues = goal.approach(entry)[1], self._clues_of(goal)
-        script, luck = entry.script, random.Random(f"{entry.script.code} {function.name}")
-        seen = entry.on_change
+        function, script = goal.approach(entry)[1], entry.script
+        luck = random.Random(f"{script.code} {function.name}")
+        aim = self._aim(entry, goal, luck)
         knobs = [
             replace(knob, likely=(*function.expected.get(knob.name, ()), *knob.likely))
             for knob in self._varier.knobs(script)
             if goal.enters(entry) or isinstance(knob.value, bool)
         ]
-        delays = [(self._delay(knob, entry, function), knob) for knob in knobs]
+        delays = [
+            (DECIDING if aim.decides(knob) else self._delay(knob, entry, function), knob)
+            for knob in knobs
+        ]
         luck.shuffle(delays)
+        texts = [one for one in knobs if isinstance(one.value, str) and one.start < one.end]
         for delay, knob in sorted(delays, key=lambda pair: pair[0])[:MAX_KNOBS]:
-            borrowed = self._vocabulary.given_to(knob.name, knob.value)
-            words = self._words[function]
-            # What the function looks for is no use in a value that never gets to it.
-            hints = Hints(
-                (*clues[:8], *function.constants), seen.compared, borrowed, seen.received, words
-            )
-            hints = hints if delay < UNRELATED else Hints(borrowed=borrowed)
             # A knob with no name goes by the code before it.
             place = knob.name or script.code[: knob.start][-12:]
             kinds: Counter[str] = Counter()
-            others = variations(knob, hints, luck)[: None if delay < UNRELATED else 8]
-            others += aimed(knob.value, clues, seen, luck) if delay < UNRELATED else ()
-            for one in others:
-                if not goal.enters(entry) and not isinstance(one.value, bool):
+            for one in self._variations(knob, entry, goal, aim, is_related=delay < UNRELATED):
+                if not (code := self._with(script, knob, one.value)):
                     continue
-                if code := self._with(script, knob, one.value):
-                    name = one.words.replace("{}", knob.name if len(knob.name) > 2 else "input")
-                    # Few callers would empty a setting that they could leave alone.
-                    cost = one.cost + 1.2 * (
-                        knob.start == knob.end and _is_emptied(knob.value, one.value)
-                    )
-                    wait = one.cost - one.promise + delay + KIND_FATIGUE * kinds[one.kind]
-                    kinds[one.kind] += 1
-                    yield _Edit(wait, Rewrite(code, one.technique, name, cost), place)
+                name = one.words.replace("{}", knob.name if len(knob.name) > 2 else "input")
+                is_added = knob.start == knob.end
+                # Few callers would empty a setting that they could leave alone.
+                cost = one.cost + 1.2 * (is_added and _is_emptied(knob.value, one.value))
+                wait = one.cost - one.promise + delay + KIND_FATIGUE * kinds[one.kind]
+                kinds[one.kind] += 1
+                yield _Edit(wait, Rewrite(code, one.technique, name, cost), place)
+                if is_added and delay < 0 and one.cost <= 1 and texts and texts[0].end < knob.start:
+                    # An option may matter only to the kind of input that it is tested with.
+                    for text in aim.company(knob.name):
+                        both = self._with(Script(script.test, code), texts[0], text)
+                        yield _Edit(
+                            wait + 0.1, Rewrite(both, one.technique, name, cost + 0.5), place
+                        )
+
+    def _variations(
+        self, knob: Knob, entry: Entry, goal: Goal, aim: Aim, *, is_related: bool
+    ) -> list[Variation]:
+        borrowed = self._vocabulary.given_to(knob.name, knob.value)
+        if is_related and goal.enters(entry):
+            hints = replace(aim.hints, borrowed=borrowed)
+            return [*variations(knob, hints, aim.luck), *aim.variations(knob.value)]
+        # What the function looks for is no use in a value that never gets to it.
+        found = variations(knob, Hints(borrowed=borrowed), aim.luck)[:8]
+        return [one for one in found if goal.enters(entry) or isinstance(one.value, bool)]
+
+    def _aim(self, entry: Entry, goal: Goal, luck: random.Random) -> Aim:
+        function, clues = goal.approach(entry)[1], self._clues_of(goal)
+        seen, crux = entry.on_change, goal.crux(entry)
+        places = {(function.path, line) for line in crux}
+        lines = enumerate(self._sources[function].split("\n"), function.lines.start)
+        constants = (*clues[:8], *function.constants)
+        return Aim(
+            Hints(constants, seen.compared, (), seen.received, self._words[function]),
+            clues,
+            _words_in(" ".join(text for number, text in lines if number in crux)),
+            [one[2:] for one in seen.compared_at if one[:2] in places],
+            [one[2] for one in seen.operands if one[:2] in places],
+            self._vocabulary,
+            luck,
+        )
 
     def _delay(self, knob: Knob, entry: Entry, function: Function) -> float:
         """The likelier it is that the value gets to the function, the less."""
@@ -226,6 +257,10 @@ class Breeder:
             return ""
         text = knob.template.replace("{}", spelled, 1)
         return script.code[: knob.start] + text + script.code[knob.end :]
+
+
+def _words_in(code: str) -> frozenset[str]:
+    return frozenset(word.strip("_") for word in re.findall(r"\w+", code)) - {""}
 
 
 def _is_emptied(old: Value, new: Value) -> bool:

@@ -11,6 +11,9 @@ from fencewalk.search.notebook import Entry
 ELSEWHERE = 4.0
 # And of one that enters only a function which calls it.
 AT_THE_DOOR = 2.5
+# Added where only a fixture enters the function.
+BY_SET_UP = 1.5
+CRUX_LINES = 6
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,11 @@ class Goal:
     def approach(self, entry: Entry) -> tuple[float, Function]:
         """How far a script is from the goal, and the function through which it gets there."""
         if entry not in self._distances:
-            ways = [(self._distance(entry, one), one) for one in self.functions if one in entry.ran]
+            ways = [
+                (self._distance(entry, one) + BY_SET_UP * _is_set_up(entry, one), one)
+                for one in self.functions
+                if one in entry.ran
+            ]
             ways += [(AT_THE_DOOR, one) for one in self.callers if one in entry.ran]
             elsewhere = ELSEWHERE, min((*self.functions, *self.callers), key=_is_private)
             self._distances[entry] = min(ways, key=lambda way: way[0], default=elsewhere)
@@ -54,19 +61,33 @@ class Goal:
     def enters(self, entry: Entry) -> bool:
         return self.approach(entry)[0] < ELSEWHERE
 
-    def _distance(self, entry: Entry, function: Function) -> float:
-        seen, ran = entry.on_change, entry.ran[function]
-        if any(target.mutation in seen.infected for target in self.targets):
-            return 0
+    def crux(self, entry: Entry) -> range:
+        """The gap's line; or, where the script does not get there, the branch that it missed."""
+        function = self.approach(entry)[1]
+        wanted, ran = self._own_lines(function), entry.ran.get(function, ())
+        if not (wanted and ran and self.targets):
+            return range(0)
+        nearest = max((line for line in ran if line <= wanted[0]), default=wanted[0])
+        return range(max(nearest, wanted[0] - CRUX_LINES), wanted[0] + 1)
+
+    def _own_lines(self, function: Function) -> list[int]:
         if function not in self._wanted:
             own = [line for line in function.lines if (function.path, line) in self.lines]
             self._wanted[function] = own
-        wanted = self._wanted[function]
+        return self._wanted[function]
+
+    def _distance(self, entry: Entry, function: Function) -> float:
+        wanted, ran = self._own_lines(function), entry.ran[function]
+        is_infected = any(one.mutation in entry.on_change.infected for one in self.targets)
         if not wanted or not ran.isdisjoint(wanted):
-            return 0.5 if self.targets else 0
+            return 0.5 if self.targets and not is_infected else 0
         # The nearer that it came from above, the fewer branches are left to flip.
-        before = [line for line in ran if line < min(wanted)]
-        return 1 + min(1, (min(wanted) - max(before, default=0)) / 10)
+        before = [line for line in ran if line < wanted[0]]
+        return 1 + min(1, (wanted[0] - max(before, default=0)) / 10) - 0.4 * is_infected
+
+
+def _is_set_up(entry: Entry, function: Function) -> bool:
+    return all((function.path, n) in entry.on_change.set_up_lines for n in entry.ran[function])
 
 
 def _is_private(function: Function) -> bool:

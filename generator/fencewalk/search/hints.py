@@ -30,6 +30,18 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self._values: dict[str, dict[str, Value]] = defaultdict(dict)
+        self._company: dict[str, dict[str, None]] = defaultdict(dict)
+
+    def add_script(self, named: Sequence[tuple[str, Value]]) -> None:
+        self.add(named)
+        texts = [one for _, one in named if isinstance(one, str) and 0 < len(one) <= MAX_LENGTH]
+        for name, _ in named:
+            self._company[name] |= dict.fromkeys(texts)
+
+    def beside(self, names: Iterable[str]) -> list[str]:
+        """The strings of the scripts that give one of those options, the rarest option's first."""
+        found = sorted((self._company[name] for name in sorted(names)), key=len)
+        return list({text: None for texts in found for text in texts})
 
     def add(self, named: Iterable[tuple[str, Value]]) -> None:
         for name, value in named:

@@ -23,6 +23,8 @@ SHARES = (0.2, 0.2, 0.18, 0.16, 0.12)
 SHRINKING_SHARE = 0.04
 # A round works for at least this many start-ups, so a slow start-up makes for fewer rounds.
 START_UPS_PER_ROUND = 6
+# Where start-up is very slow, the allowance grows to this many, or nothing would be varied.
+FEWEST_START_UPS = 18
 # Of a round, for its new scripts on the change. The rest is for the mutants and the base.
 PLAIN_SHARE = 0.38
 # For a goal of weight 1, and for all.
@@ -61,8 +63,10 @@ class Search:
         allowance, rounds = self._request.allowance, self._rounds
         self._run(SHARES[0] * allowance, self._seeds())
         self._breeder.learn()
+        allowance = max(allowance, FEWEST_START_UPS * rounds.start_up)
         for number, share in enumerate(SHARES[1:], 1):
-            left = allowance * (1 - 2 * SHRINKING_SHARE) - rounds.spent - 3 * rounds.start_up
+            left = allowance * (1 - 2 * SHRINKING_SHARE) - rounds.spent - rounds.owed
+            left -= 3 * rounds.start_up
             seconds = min(max(share * allowance, START_UPS_PER_ROUND * rounds.start_up), left)
             seconds -= 2 * rounds.start_up
             if seconds < rounds.start_up:
@@ -70,6 +74,7 @@ class Search:
             variants = [*self._shortened(), *self._children(seconds * PLAIN_SHARE)]
             self._run(seconds, variants, repeats=number == 1, reloads=number == 2)
         seconds = SHRINKING_SHARE * allowance
+        rounds.is_closing = True
         self._run(2 * seconds, self._shortened(SHRUNK_ROWS), repeats=True, reloads=True)
         self._run(seconds, self._shortened(), repeats=True, is_last=True)
 
@@ -109,12 +114,15 @@ class Search:
         if self.was_cut_short:
             return
         targets = in_turn(self._wanted(goal) for goal in self._request.gaps)
+        again = self._unsteady() if repeats else []
+        # An earlier script may have left something behind on the base too.
+        doubted = list(filter(self.notebook.differs, again))
         plan = Round(
             seconds,
             variants,
             mutations=[target.mutation for target in targets if self._can_switch(target)],
-            again=self._unsteady() if repeats else (),
-            on_base=self._for_base(only_shortened=is_last),
+            again=again,
+            on_base=[*doubted, *self._for_base(only_shortened=is_last)],
             reloaded=self._for_reloading(also_open=reloads),
         )
         waited = {variant.script for variant in self._left_over}

@@ -112,7 +112,7 @@ class Notebook:
         ran: dict[Function, set[int]] = {}
         for place in seen.lines & self._owners.keys():
             ran.setdefault(self._owners[place], set()).add(place[1])
-        way = seen.branches, seen.kinds
+        way = seen.branches, seen.kinds, any(edit.is_call for edit in variant.edits)
         entry = self.entries[variant.script] = Entry(variant, seen, ran, self._ways[way])
         if seen.thrown and variant.is_own and not seen.thrown.is_misuse:
             self._expected[function_of(test)] |= {seen.thrown.name} - {"AssertionError"}

@@ -14,6 +14,8 @@ from fencewalk.search.request import Request
 BASE_SHARE = 0.25
 REPEAT_SHARE = 0.25
 RELOADED_SHARE = 0.15
+# The base waits until it is owed this many start-ups of time.
+BASE_START_UPS = 3
 # A round with less work than this, or than two start-ups, is not split between two jobs.
 SPLIT_SECONDS = 0.6
 
@@ -34,6 +36,9 @@ class Round:
 class Rounds:
     def __init__(self, varier: Varier, notebook: Notebook, request: Request, run: RunJobs) -> None:
         self.spent = self.start_up = 0.0
+        # The time that the base has yet to get, for the scripts of earlier rounds.
+        self.owed = 0.0
+        self.is_closing = False
         # The function that each script was made for.
         self.aims: dict[Script, Function] = {}
         # The scripts that each reloaded mutant, or for None the base, has had its chance at.
@@ -52,6 +57,8 @@ class Rounds:
         for (mutation, batch), one in zip(others.items(), results[len(own) :], strict=True):
             self._enter_other(mutation, batch, one)
         self.spent += sum(one.seconds for one in results)
+        is_owed = None not in others and bool(plan.on_base)
+        self.owed = self.owed * is_owed + plan.seconds * BASE_SHARE * bool(self._request.changes)
         self.start_up = min(filter(None, (one.start_up for one in results)), default=self.start_up)
         done = {script for one in results[: len(own)] for script in (*one.plain, *one.respelled)}
         passed = _passed([one.script for one in plan.variants], done)
@@ -82,9 +89,10 @@ class Rounds:
 
     def _other_batches(self, plan: Round) -> dict[Mutation | None, Batch]:
         request, batches = self._request, dict[Mutation | None, Batch]()
-        for mutation, entries in [(None, plan.on_base), *plan.reloaded.items()]:
+        is_due = self.is_closing or self.owed >= BASE_START_UPS * self.start_up
+        for mutation, entries in [(None, plan.on_base if is_due else ()), *plan.reloaded.items()]:
             edits = request.edits_for(mutation) if mutation else request.base
-            seconds = plan.seconds * (RELOADED_SHARE if mutation else BASE_SHARE)
+            seconds = plan.seconds * RELOADED_SHARE if mutation else self.owed
             if scripts := [entry.script for entry in entries]:
                 batches[mutation] = Batch(scripts, seconds, {**edits, **request.edits})
         return batches

@@ -105,8 +105,10 @@ def _search(review: Review, suite: Suite, gaps: Sequence[Gap], purpose: Purpose)
         return []
     bench, functions = review.bench, review.functions[suite]
     own = [g for g in gaps if g.lead.suite is suite and g.lead.status.name != "missed_so_far"]
+    mutants = [one for one in review.mutants if one.suite is suite]
+    traced = review.traces.get(suite)
     search, goals = run_search(
-        bench, suite, functions, review.traces.get(suite), own, purpose, review.record.note
+        bench, suite, functions, traced, mutants, own, purpose, review.record.note
     )
     enter_differences(bench, suite, search, functions, review.record)
     return close_gaps(bench, search, goals, own)

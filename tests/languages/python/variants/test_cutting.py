@@ -4,7 +4,13 @@ import random
 import pytest
 
 from fencewalk.languages.python.variants.code import is_script, up_to
-from fencewalk.languages.python.variants.cutting import IDLE, cut, shortened, with_turns
+from fencewalk.languages.python.variants.cutting import (
+    IDLE,
+    cut,
+    shortened,
+    with_spread,
+    with_turns,
+)
 from fencewalk.languages.python.variants.facts import teaching
 from tests.support.seeds import any_body, seed_of, seed_with
 
@@ -162,3 +168,17 @@ def test_any_test_gives_scripts_that_compile_and_shorten_to_shorter_ones(seed):
         assert teaching(code).count("\n") == code.count("\n")
         assert is_script(with_turns(code, {"x": "1", "z": "2"}))
         assert all(len(one) < len(code) for one in shortened(code))
+
+
+@pytest.mark.parametrize(
+    ("code", "spread"),
+    [
+        ("pad(*given, **options)", "pad('a', 3, fill='-')"),
+        ("pad(given, *unknown)", "pad(given, *unknown)"),
+        ("given = make()\npad(*given)", "given = make()\npad(*given)"),
+    ],
+)
+def test_spread_arguments_are_written_out_where_their_values_are_known(code, spread):
+    values = {"given": "['a', 3]", "options": "{'fill': '-'}", "unknown": None}
+
+    assert with_spread(code, values) == spread

@@ -132,7 +132,10 @@ def test_any_script_takes_any_value_and_is_written_as_one_test(number):
     seeds = [seed_with(any_body(luck), "self") for _ in range(12)]
     for seed, code in [(one, code) for one in seeds for code in cut(one)]:
         for knob in knobs(read(code), Facts()):
-            assert ast.literal_eval(code[knob.start : knob.end]) == knob.value
+            respelled = knob.template.replace("{}", repr(knob.value))
+            assert ast.dump(ast.parse(f"({code[knob.start : knob.end]})")) == ast.dump(
+                ast.parse(f"({respelled})")
+            )
             assert is_script(code[: knob.start] + repr("'\"\n") + code[knob.end :])
         subject = [Check("equals", IT, "1")] if read(code).subject else []
         *imports, test = ast.parse(written(seed, code, luck.choice(checks + subject))).body

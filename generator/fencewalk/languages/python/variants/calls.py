@@ -22,6 +22,7 @@ from fencewalk.languages.variants import IT, NEW_CALL, OLD_CALL, Function, Rewri
 MAX_CALLS = 6
 # The costs of an input from the project's own code or docs, a guessed one, and a guessed object.
 SEEN, GUESSED, GUESSED_OBJECT = 0.8, 1.5, 0.5
+_CALLBACK = re.compile(r"(\w+_)?(callback|func|function|fn|f|handler|hook)")
 _BINARY = {
     "eq": "==",
     "ne": "!=",
@@ -237,7 +238,8 @@ def _arguments(
     for one in parameters(node)[skipped:]:
         if one.arg in required:
             texts = [one.arg] * (one.arg in variables) + guesses(one, None, callee)[:2]
-            if any(last_name(getattr(call, "func", None)) == one.arg for call in ast.walk(node)):
+            called = {last_name(getattr(call, "func", None)) for call in ast.walk(node)}
+            if one.arg in called or _CALLBACK.fullmatch(one.arg):
                 texts = [*texts[:1], "lambda *args, **kwargs: None"]
             texts = list(dict.fromkeys([*texts, *nearby[:2], "'a'", "1"]))[:4]
             choices.append([_given(node, one.arg, text) for text in texts])

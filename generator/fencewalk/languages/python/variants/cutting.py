@@ -322,6 +322,37 @@ def with_turns(code: str, values: Mapping[str, str | None]) -> str:
     return plainer if has_call else code
 
 
+def with_spread(code: str, values: Mapping[str, str | None]) -> str:
+    """With the items of `*arguments` and `**options` written out, so that each can be varied."""
+    if "*" not in code:
+        return code
+    tree = ast.parse(code)
+
+    def spelled(node: ast.expr) -> ast.expr:
+        is_given = isinstance(node, ast.Name) and node.id not in bound(tree)
+        text = values.get(ast.unparse(node)) if is_given else None
+        return ast.parse(text, mode="eval").body if text and is_script(text) else node
+
+    def arguments(one: ast.expr) -> list[ast.expr]:
+        items = spelled(one.value) if isinstance(one, ast.Starred) else one
+        is_spread = items is not one and isinstance(items, ast.List | ast.Tuple)
+        return list(getattr(items, "elts", ())) if is_spread else [one]
+
+    def keywords(one: ast.keyword) -> list[ast.keyword]:
+        table = one.value if one.arg else spelled(one.value)
+        if table is one.value or not isinstance(table, ast.Dict):
+            return [one]
+        names = [str(name) for key in table.keys for name in literal(key)]
+        is_whole = len(names) == len(table.keys)
+        return list(map(ast.keyword, names, table.values)) if is_whole else [one]
+
+    for call in [one for one in ast.walk(tree) if isinstance(one, ast.Call)]:
+        call.args = [part for one in call.args for part in arguments(one)]
+        call.keywords = [part for one in call.keywords for part in keywords(one)]
+    spread = write(tree.body)
+    return spread if is_script(spread) and spread != write(read(code).tree.body) else code
+
+
 def shortened(code: str) -> list[str]:
     steps = list(_flat(read(code).tree.body))
     plain = [at for at, step in enumerate(steps[:-1]) if not isinstance(step.node, Block | Import)]

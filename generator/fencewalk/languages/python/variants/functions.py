@@ -175,7 +175,7 @@ def comparisons(node: Definition) -> list[tuple[int, str]]:
 
 
 def infection(source: Source, node: Definition, mutation: Mutation) -> dict[str, Any]:
-    """The lines at which a mutation acts and, if they are pure, the two values that tell."""
+    """The lines at which a mutation acts, their variables, and if pure, two values that tell."""
     line = source.line_at(mutation.start)
     if name := default_at(source, node, mutation):
         first = lines_of(next(one for one in node.body if not is_docstring(one)))
@@ -194,7 +194,12 @@ def infection(source: Source, node: Definition, mutation: Mutation) -> dict[str,
     if head and mutation.end > source.span(head)[1] + 1:
         return {"lines": (line, source.line_at(mutation.end) + 1)}
     last = (head or statement).end_lineno or line
-    return {"lines": (statement.lineno, last + 1), "values": _values(source, statement, mutation)}
+    names = {one.id for one in ast.walk(head or statement) if isinstance(one, ast.Name)}
+    return {
+        "lines": (statement.lineno, last + 1),
+        "values": _values(source, statement, mutation),
+        "operands": [(line, name) for name in sorted(names)],
+    }
 
 
 def _values(source: Source, statement: ast.stmt, mutation: Mutation) -> list[str]:

@@ -10,6 +10,8 @@ from fencewalk.languages.python.variants.facts import Facts, Parameter
 from fencewalk.languages.variants import IT, Knob, Value
 
 MAX_ITEMS = 5
+# Methods whose own string is the input.
+_OF_TEXT = ("format", "encode", "decode", "split", "splitlines", "strip", "lstrip", "replace")
 _TYPICAL: dict[str, tuple[Value, ...]] = {
     "bool": (True, False),
     "int": (1, 2, 0, 10),
@@ -52,6 +54,8 @@ def named_values(tree: ast.AST, facts: Facts) -> Iterator[tuple[str, ast.expr]]:
             names = [one["name"] for one in signature]
             yield from zip([*names, *[""] * len(arguments)], arguments, strict=False)
             yield from ((one.arg or "", one.value) for one in keywords)
+            if isinstance(func, ast.Attribute) and func.attr in _OF_TEXT and literal(func.value):
+                yield "", func.value
         case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
             yield last_name(target), value
         case ast.BinOp(left, _, right):
@@ -84,18 +88,30 @@ def knobs(code: Code, facts: Facts) -> list[Knob]:
             own = literal(value)
             if not own and last_name(value) not in set_here and _is_data(value, code):
                 own = literal(facts.values.get(ast.unparse(value)))
-            if not _is_dedented(node):
+            if isinstance(value, ast.JoinedStr):
+                found.append(Knob(*code.span(value), _template(value), name, "f{}"))
+            elif not _is_dedented(node):
                 found += [Knob(*code.span(value), one, name) for one in own]
         if isinstance(node, ast.Call):
             found += _left_out(code, node, facts)
     return [*found, *_attributes(code, facts)]
 
 
+def _template(node: ast.JoinedStr) -> str:
+    """An f-string's text, with its fields in their braces."""
+    return "".join(
+        re.sub(r"[{}]", r"\g<0>\g<0>", str(part.value))
+        if isinstance(part, ast.Constant)
+        else ast.unparse(part)
+        for part in node.values
+    )
+
+
 def _is_data(node: ast.expr, code: Code) -> bool:
     """It names a value that was made elsewhere, or it only tidies a literal."""
     if isinstance(node, ast.Name | ast.Attribute):
         return ast.unparse(node).partition(".")[0] not in bound(code.tree)
-    return _is_dedented(node) or isinstance(node, ast.BinOp | ast.JoinedStr)
+    return _is_dedented(node) or isinstance(node, ast.BinOp)
 
 
 def _is_dedented(node: ast.AST) -> bool:

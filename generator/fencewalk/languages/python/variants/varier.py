@@ -236,7 +236,9 @@ class PythonVarier(Varier):
             facts.add(event["facts"])
             self._learned[script.test] |= self._shapes[script][0]
             self._passed_on = rewrites.open_keywords(read(script.code), facts) | self._passed_on
-            if (code := cutting.with_turns(script.code, event["facts"]["values"])) != script.code:
+            values = event["facts"]["values"]
+            code = cutting.with_spread(cutting.with_turns(script.code, values), values)
+            if code != script.code:
                 results.respelled[script] = Script(
                     script.test, self._imported(file_of(script.test), code)
                 )
@@ -373,19 +375,23 @@ def _roots(text: str, seed: Seed) -> Iterator[tuple[str, float]]:
 
 
 def _observation(event: dict[str, Any], script: Script, batch: Batch) -> Observation:
-    thrown, arcs = None, event.get("arcs", {})
+    thrown, arcs, compared = None, event.get("arcs", {}), event.get("compared", ())
     if details := event["thrown"]:
         line, place = details.pop("line"), details.pop("place")
         code = up_to(script.code, line) if line < read(script.code).last.lineno else None
         thrown = Thrown(**details, place=place and tuple(place), code=code)
+    lines = frozenset((path, line) for path in arcs for _, line in arcs[path])
     return Observation(
         seen={look: _sight(*found) for look, found in event["seen"].items()},
         thrown=thrown,
         seconds=event["seconds"],
-        lines=frozenset((path, line) for path in arcs for _, line in arcs[path]),
+        lines=lines,
+        set_up_lines=lines - set(map(tuple, event.get("driven", ()))),
         branches=frozenset(hash((len(path), *arc)) for path in arcs for arc in arcs[path]),
         kinds=frozenset(event.get("kinds", ())),
-        compared=tuple(map(tuple, event.get("compared", ()))),
+        compared=tuple(dict.fromkeys((left, right) for left, right, *_ in compared)),
+        compared_at=tuple((path, line, left, right) for left, right, path, line in compared),
+        operands=tuple(map(tuple, event.get("operands", ()))),
         received=frozenset(event.get("received", ())),
         infected=frozenset(batch.mutations[index] for index in event.get("infected", ())),
     )

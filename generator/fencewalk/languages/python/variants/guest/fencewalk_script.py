@@ -64,7 +64,8 @@ class Script:
     @contextlib.contextmanager
     def in_place(self, watch: Watch | None, looks: Any) -> Iterator[dict[str, Any]]:
         """Gives what the script leaves behind: nothing if it hangs, or if its set-up fails."""
-        function, run = self._function, _Run(self._settings, self._function.__globals__, looks)
+        function = self._function
+        run = _Run(self._settings, function.__globals__, looks, watch)
         function.__globals__.update(__fencewalk_run__=run, __expect__=run.expect)
         own, function.__code__ = function.__code__, self._code
         try:
@@ -89,9 +90,11 @@ def _observed(body: list[Any]) -> list[Any]:
 class _Run:
     """The context in which a script runs. It keeps whatever is thrown from the runner."""
 
-    def __init__(self, settings: dict[str, Any], names: dict[str, Any], looks: Any) -> None:
+    def __init__(
+        self, settings: dict[str, Any], names: dict[str, Any], looks: Any, watch: Watch | None
+    ) -> None:
         self.event: dict[str, Any] = {}
-        self._settings, self._looks = settings, looks
+        self._settings, self._looks, self._watch = settings, looks, watch
         self._speller = Speller(names)
         self._observer = Observer(self._speller)
         self.facts = Facts(self._speller)
@@ -105,6 +108,8 @@ class _Run:
             self.facts.note_arguments(sys._getframe(1).f_locals)
         self._warned = self._catching.__enter__()
         warnings.simplefilter("always")
+        if self._watch:
+            self._watch.is_driving = True
         seconds = self._settings["limit"]
         signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
         signal.setitimer(signal.ITIMER_REAL, seconds + WAIT_SECONDS, seconds)
@@ -113,6 +118,8 @@ class _Run:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.setitimer(signal.ITIMER_REAL, 0)
         self._catching.__exit__(None, None, None)
+        if self._watch:
+            self._watch.is_driving = False
         if isinstance(error, Hang):
             return True
         if error is not None:

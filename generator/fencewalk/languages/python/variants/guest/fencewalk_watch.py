@@ -27,12 +27,15 @@ class Watch:
         self._ranges: dict[str, list[range]] = defaultdict(list)
         self._comparisons: dict[tuple[str, int], list[CodeType]] = defaultdict(list)
         self._mutants: dict[tuple[str, int], list[tuple[int, list[CodeType]]]] = defaultdict(list)
+        self._operands: dict[tuple[str, int], dict[str, CodeType]] = defaultdict(dict)
         for function in functions:
             self._ranges[function["path"]].append(range(*function["lines"]))
             for line, sides in function["comparisons"]:
                 self._comparisons[function["path"], line].append(_compiled(sides))
         for mutant in mutants:
             both = [_compiled(text) for text in mutant.get("values", ())]
+            for line, name in mutant.get("operands", ()):
+                self._operands[mutant["path"], line][name] = _compiled(name)
             for line in range(*mutant["lines"]):
                 self._mutants[mutant["path"], line].append((mutant["index"], both))
         self._names = tuple(os.path.basename(path) for path in self._ranges)
@@ -53,9 +56,11 @@ class Watch:
         found = {
             "arcs": {path: sorted(arcs) for path, arcs in self._arcs.items()},
             "compared": list(self._compared),
+            "operands": list(self._held),
             "received": list(self._received),
             "infected": sorted(self._infected),
             "kinds": sorted(self._kinds),
+            "driven": sorted(self._driven),
             "calls": [(*start, seen) for start, seen in self._calls.items()],
         }
         self._reset()
@@ -63,11 +68,16 @@ class Watch:
 
     def _reset(self) -> None:
         self._arcs: dict[str, set[tuple[int, int]]] = defaultdict(set)
-        self._compared: dict[tuple[Any, Any], None] = {}
+        # The two sides, the path and the line.
+        self._compared: dict[tuple[Any, ...], None] = {}
+        self._held: dict[tuple[str, int, Any], None] = {}
         self._received: dict[Any, None] = {}
         self._kinds: set[str] = set()
         self._calls: dict[tuple[str, int], list[dict[str, str]]] = defaultdict(list)
         self._answers = 0
+        # The lines that ran while the script did, and not for its fixtures.
+        self._driven: set[tuple[str, int]] = set()
+        self.is_driving = False
         self._infected: set[int] = set()
         self._visits: dict[tuple[str, int], int] = defaultdict(int)
 
@@ -101,6 +111,8 @@ class Watch:
                 place = path, frame.f_lineno or 0
                 self._arcs[path].add((previous, place[1]))
                 previous = place[1]
+                if self.is_driving:
+                    self._driven.add(place)
                 if place in self._mutants or place in self._comparisons:
                     self._visit(place, frame)
             elif event == "return" and is_read:
@@ -139,12 +151,14 @@ class Watch:
             is_open = index not in self._infected
             if is_open and (not both or visits > MAX_EVALUATIONS or _differ(both, frame)):
                 self._infected.add(index)
-        if visits <= MAX_READINGS and len(self._compared) < MAX_COMPARED:
+        for name in self._operands.get(place, {}).values() if visits <= MAX_READINGS else ():
+            self._held.update({(*place, one): None for one in _plain(_evaluate(name, frame))})
+        if visits <= MAX_READINGS and (visits == 1 or len(self._compared) < MAX_COMPARED):
             for sides in self._comparisons.get(place, ()):
                 pair = _evaluate(sides, frame)
                 if isinstance(pair, tuple):
                     left, right = map(_plain, pair)
-                    self._compared.update(dict.fromkeys((a, b) for a in left for b in right))
+                    self._compared.update({(a, b, *place): None for a in left for b in right})
 
 
 def _compiled(text: str) -> CodeType:

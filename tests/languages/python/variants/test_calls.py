@@ -1,0 +1,65 @@
+import textwrap
+
+import pytest
+
+from fencewalk.change.change import ChangedFile
+from fencewalk.languages.interface import Mutation
+from fencewalk.languages.python.source import Source
+from fencewalk.languages.python.variants.calls import Callee, calls_to
+from fencewalk.languages.python.variants.clues import clues
+from fencewalk.languages.python.variants.code import read
+from fencewalk.languages.python.variants.facts import Facts
+from fencewalk.languages.python.variants.functions import changed_functions, named_in
+
+
+def calls(after, before="", seen=()):
+    data = textwrap.dedent(after).encode()
+    file = ChangedFile("lib.py", "modified", before=before.encode(), after=data)
+    *_, (function, around) = changed_functions(file, Source(data)).items()
+    owner = function.name.partition(".")[0]
+    callee = Callee(function, around, f"from lib import {owner}", "lib", {}, {}, seen)
+    return [one.code for one in calls_to(read("None"), Facts(), callee, {owner})]
+
+
+def test_the_example_of_a_docstring_is_the_first_call():
+    found = calls('def pad(text, width=8):\n    """>>> pad("a", width=2)"""\n    return text')
+
+    assert found[0] == "pad('a', width=2)"
+
+
+def test_a_function_is_called_with_what_other_code_gave_it():
+    seen = [{"text": "'tea'", "width": "3"}]
+
+    assert calls("def pad(text, width=8): return text", seen=seen)[:2] == [
+        "pad('tea')",
+        "pad('tea', width=3)",
+    ]
+
+
+def test_a_changed_signature_is_called_the_old_way_too():
+    found = calls("def pad(text: str, width: int): return text", "def pad(text: str): return text")
+
+    assert {"pad('a', 1)", "pad('a')"} <= set(found)
+
+
+@pytest.mark.parametrize(
+    ("method", "call"),
+    [
+        ("def __len__(self): return 1", "len(cart)"),
+        ("def __contains__(self, item: str): return True", "'a' in cart"),
+        ("@property\n    def total(self): return 1", "cart.total"),
+        ("def _tidy(self): return 1", None),
+    ],
+)
+def test_a_method_is_called_as_a_user_would_on_a_new_object(method, call):
+    found = calls(f"class Cart:\n    def __init__(self, size: int): ...\n    {method}")
+
+    assert found[:1] == ([f"cart = Cart(1)\n{call}"] if call else [])
+
+
+def test_the_clues_of_a_mutant_start_with_what_it_edits():
+    data = b"WEB = ('ftp',)\ndef f(url):\n    if url in WEB:\n        return url.split('://')\n"
+    start, source = data.index(b"'://'"), Source(data)
+    mutation = Mutation("lib.py", start, start + 5, b"'/'", "constant", "", "f")
+
+    assert clues(source, mutation, named_in(source.tree)) == ["://", "/", "://", "ftp"]
