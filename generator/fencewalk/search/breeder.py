@@ -18,7 +18,7 @@ from fencewalk.languages.variants import (
     Value,
     Varier,
 )
-from fencewalk.record.base import file_of
+from fencewalk.record.base import file_of, function_of
 from fencewalk.search.aimed import Aim
 from fencewalk.search.goals import AT_THE_DOOR, ELSEWHERE, Goal
 from fencewalk.search.hints import Hints, Vocabulary
@@ -82,7 +82,11 @@ class Breeder:
         if ranked and goal.enters(ranked[0]):
             ranked = [entry for entry in ranked if goal.enters(entry)]
         else:  # Any object of the right class would be a way in.
-            ranked = [entry for entry in ranked[: 20 * MAX_PARENTS] if self._edits(goal, entry)]
+            firsts: dict[str, Entry] = {}
+            for entry in ranked:
+                firsts.setdefault(function_of(entry.script.test), entry)
+            ranked = list(firsts.values())[: 3 * MAX_PARENTS]
+            ranked = [entry for entry in ranked if self._edits(goal, entry)]
             ranked.sort(key=lambda entry: self._cheapest_call(goal, entry))
         # A parent's edits are made only once its turn could have come.
         queue = [

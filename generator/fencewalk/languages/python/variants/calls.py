@@ -238,8 +238,7 @@ def _arguments(
     for one in parameters(node)[skipped:]:
         if one.arg in required:
             texts = [one.arg] * (one.arg in variables) + guesses(one, None, callee)[:2]
-            called = {last_name(getattr(call, "func", None)) for call in ast.walk(node)}
-            if one.arg in called or _CALLBACK.fullmatch(one.arg):
+            if _CALLBACK.fullmatch(one.arg) or re.search(rf"[ (]{one.arg}\(", callee.around.text):
                 texts = [*texts[:1], "lambda *args, **kwargs: None"]
             texts = list(dict.fromkeys([*texts, *nearby[:2], "'a'", "1"]))[:4]
             choices.append([_given(node, one.arg, text) for text in texts])

@@ -1,6 +1,7 @@
 """Reads from the code which values matter to it."""
 
 import ast
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,8 +20,10 @@ def is_docstring(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def names_in(node: ast.AST) -> set[str]:
-    return {last_name(one) for one in ast.walk(node) if isinstance(one, ast.Name | ast.Attribute)}
+@functools.lru_cache(maxsize=512)
+def names_in(node: ast.AST) -> frozenset[str]:
+    named = (one for one in ast.walk(node) if isinstance(one, ast.Name | ast.Attribute))
+    return frozenset(map(last_name, named))
 
 
 def constants(node: ast.AST) -> Iterator[Value]:
@@ -48,18 +51,16 @@ def clues(
 
     Last, what they use by name. `defined` are the file's settings and functions.
     """
-    blocks = [
-        one
-        for one in ast.walk(source.tree)
-        if isinstance(one, ast.stmt) and not isinstance(one, ast.ClassDef)
-        if source.span(one)[0] <= mutation.start and mutation.end <= source.span(one)[1]
-    ]
+    blocks = list(_around(source, source.tree, mutation))
     if not blocks:
         return []
-    outermost, *_ = blocks
-    mutated = parse(mutation.apply(source.data))
-    twins = [one for one in ast.walk(mutated) if _is_twin(one, outermost)]
-    now, then = list(constants(outermost)), [one for twin in twins[:1] for one in constants(twin)]
+    start, end = source.span(blocks[0])
+    edited = source.data[start : mutation.start] + mutation.replacement
+    edited += source.data[mutation.end : end]
+    # In a block, so that its lines may keep their indentation.
+    opening = b"if 1:\n" + source.data[source.line_span(source.line_at(start))[0] : start]
+    twin = parse(opening * bool(blocks[0].col_offset) + edited)
+    now, then = list(constants(blocks[0])), list(constants(twin))[bool(blocks[0].col_offset) :]
     found = [one for one in (*now, *then) if not (one in now and one in then)]
     near: list[ast.AST] = [getattr(blocks[-1], "test", blocks[-1])]
     near += [one.test for one in blocks[-2::-1] if isinstance(one, ast.If | ast.While)]
@@ -72,8 +73,16 @@ def clues(
     return found
 
 
-def _is_twin(one: ast.AST, other: ast.stmt) -> bool:
-    return type(one) is type(other) and getattr(one, "lineno", 0) == other.lineno
+def _around(source: Source, node: ast.AST, mutation: Mutation) -> Iterator[ast.stmt]:
+    """The statements that hold it, the outermost first; but no class."""
+    for one in ast.iter_child_nodes(node):
+        if isinstance(one, ast.ExceptHandler | ast.match_case):
+            yield from _around(source, one, mutation)
+        elif isinstance(one, ast.stmt):
+            start, end = source.span(one)
+            if start <= mutation.start and mutation.end <= end:
+                yield from () if isinstance(one, ast.ClassDef) else (one,)
+                yield from _around(source, one, mutation)
 
 
 def expected(node: ast.AST) -> dict[str, tuple[Value, ...]]:
@@ -92,6 +101,7 @@ def expected(node: ast.AST) -> dict[str, tuple[Value, ...]]:
     return {name: tuple(values) for name, values in found.items() if name and values}
 
 
+@functools.lru_cache(maxsize=128)
 def tested_types(node: ast.AST) -> set[str]:
     """The names of the types that it asks `isinstance` about."""
     return {

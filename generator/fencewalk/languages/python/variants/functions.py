@@ -1,6 +1,7 @@
 """Finds the functions that a change edits, and says what to watch in them as a script runs."""
 
 import ast
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,6 +32,10 @@ class Surroundings:
     node: Definition
     before: Definition | None
     constructor: Definition | None
+
+    @functools.cached_property
+    def text(self) -> str:
+        return ast.unparse(self.node)
 
 
 def definitions(node: ast.AST, within: str = "") -> Iterator[tuple[str, Definition]]:
@@ -134,11 +139,12 @@ def _settings(node: ast.AST) -> Iterator[tuple[str, ast.stmt]]:
 
 def _used_settings(node: ast.AST, settings: list[tuple[str, ast.stmt]]) -> list[ast.stmt]:
     """Those that it names, and those that they name."""
-    names = names_in(node)
+    names = set(names_in(node))
     names |= {more for name, one in settings if name in names for more in names_in(one)}
     return [one for name, one in settings if name in names]
 
 
+@functools.lru_cache(maxsize=32)
 def named_in(tree: ast.Module) -> dict[str, list[ast.stmt]]:
     """A file's settings and functions, by the last part of their names."""
     found: dict[str, list[ast.stmt]] = {}
@@ -153,6 +159,7 @@ def _edited_first(*groups: Sequence[ast.stmt]) -> tuple[Value, ...]:
     return (*sorted([*now, *before], key=lambda one: one in now and one in before), *near)
 
 
+@functools.lru_cache(maxsize=256)
 def comparisons(node: Definition) -> list[tuple[int, str]]:
     """By line: a pair of the two sides, for each comparison that can safely be evaluated again."""
     found = []
@@ -174,6 +181,7 @@ def comparisons(node: Definition) -> list[tuple[int, str]]:
     return found
 
 
+@functools.lru_cache(maxsize=512)
 def infection(source: Source, node: Definition, mutation: Mutation) -> dict[str, Any]:
     """The lines at which a mutation acts, their variables, and if pure, two values that tell."""
     line = source.line_at(mutation.start)

@@ -103,7 +103,7 @@ def sharing(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
             if name not in used(code.tree):
                 text = edited.replaced(edited.last, opening + ast.unparse(edited.last))
                 yield Rewrite(text, "a named argument", f"effect on {name}", 0.6)
-    if _COPYING.search(ast.unparse(callee.node)):
+    if _COPYING.search(callee.around.text):
         again = f"{ast.unparse(call)}.clear(){code.line_break}{ast.unparse(call)}"
         yield Rewrite(code.replaced(code.last, again), "a later change", "gives a copy", 1.2)
 

@@ -158,7 +158,7 @@ class PythonVarier(Varier):
 
     def job(self, batch: Batch) -> Job:
         tests = tuple(dict.fromkeys(script.test for script in batch.scripts))
-        code = " ".join(ast.unparse(one.node) for one in self._functions.values())
+        code = " ".join(one.text for one in self._functions.values())
         words = set(re.findall(r"(?<=\.)\w+", code))
         texts = [file.text for file in self._files.values()]
         settings = {
