@@ -115,6 +115,7 @@ class _Closing:
 
     def refuse(self, gap: Gap, lead: Lead, reason: str) -> None:
         self.refusals[gap] = reason
+        self.open.sort(key=lambda one: one in self.refusals)  # Room goes first to the untried.
         del self._names[_mutant_of(gap, lead)]
         origin, look = lead.entry.variant.origin, lead.contrast.check.look
         others = [one for one in self._leads[gap] if one.entry is not lead.entry]
