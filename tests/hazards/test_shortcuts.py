@@ -5,7 +5,7 @@ import pytest
 from fencewalk.languages.python.runners import guest
 from fencewalk.review.gaps import lens, together
 from fencewalk.review.gate.status import NEVER_DIFFERED
-from tests.support.projects import make_repo, review_repo
+from tests.support.projects import commit, make_repo, review_repo
 
 
 @pytest.fixture(autouse=True)
@@ -113,6 +113,19 @@ def test_a_killer_that_the_first_try_had_no_time_for_needs_no_fresh_process(tmp_
     record = review(project(tmp_path, source, tests), jobs=1)
     assert statuses(record) == {("fee", "caught")}
     assert all([run.warm for run in record.runs_with(one.runs)] == [True] for one in record.mutants)
+
+
+def test_a_later_review_finds_a_new_test_that_catches_a_survivor_through_a_cache(tmp_path, review):
+    source = "import functools\n@functools.cache\ndef fee(n):\n    pass\n    return n + 1  # new\n"
+    tests = "import time\ndef test_fee(): fee(2)\ndef test_slow(): fee(3); time.sleep(0.06)\n"
+    repo = project(tmp_path, source, tests)
+    assert statuses(review_repo(repo, skip=("witness", "claim"))) == {("fee", "missed")}
+    commit(repo, {"test_work.py": f"from work import *\n{tests}def test_z(): assert fee(2) == 3"})
+    record = review(repo, jobs=1)
+    assert statuses(record) == {("fee", "caught")}
+    assert not any(
+        test.id.endswith("slow") for run in record.runs if run.warm for test in run.tests
+    )
 
 
 def test_a_mutant_that_waits_for_ever_is_judged_in_the_worker(tmp_path, monkeypatch):

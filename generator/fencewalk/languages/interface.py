@@ -133,6 +133,8 @@ class Work:
     scope_seconds: float
     # Those whose first test caught them in an earlier review.
     were_caught: frozenset[Mutation] = frozenset()
+    # Those that will likely get a run of the scope anyway, so that a short try is enough.
+    only_briefly: frozenset[Mutation] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,9 @@ WAVES = 6
 # A worker's start-up must pay, and its results are cached whole, so it gets this much to do.
 MIN_PER_WORKER = 4
 MAX_PER_WORKER = 400
+# So few survivors share no runs of the scope, and a run of its own includes a mutant's own tests.
+FEW_SURVIVORS = 6
+_SURVIVED = b"survived"
 
 
 def run_warm(bench: Bench, suite: Suite, reach: Mapping[Mutant, Reach]) -> dict[Mutant, WarmRun]:
@@ -33,6 +36,8 @@ def run_warm(bench: Bench, suite: Suite, reach: Mapping[Mutant, Reach]) -> dict[
         if waiting:
             waiting = _run_wave(bench, suite, {one: ordered[one] for one in waiting}, found)
     for mutant, run in found.items():
+        if run.report.result == "passed":
+            bench.hints.put(_hint_key(mutant), _SURVIVED)
         for repeat in filter(is_kill, run.repeats):
             bench.hints.put(_hint_key(mutant), repeat.test.encode(errors="replace"))
     return found
@@ -46,8 +51,11 @@ def _run_wave(
     scope = suite.whole_scope, suite.baseline, suite.duration
     plain = [Work({one.mutation: reach[one] for one in share}, *scope) for share in shares]
     works = [_with_hints(bench, *pair) for pair in zip(plain, shares, strict=True)]
+    survivors = [one.mutation for one in reach if bench.hints.get(_hint_key(one)) == _SURVIVED]
+    if len(survivors) <= FEW_SURVIVORS and bench.has_time_for(2 * len(survivors), suite.pace):
+        works = [replace(work, only_briefly=frozenset(survivors)) for work in works]
     jobs = [job for work in works if (job := suite.runner.warm_job(work))]
-    # Hints change only the order of tests, so a second review finds the first one's result.
+    # Hints change only which tests go first, so a second review finds the first one's result.
     known_as = [job for work in plain if (job := suite.runner.warm_job(work))]
 
     def count_done(index: int, report: bytes) -> int:

@@ -96,7 +96,8 @@ class Worker:
         if not attempt.untried:
             return
         tests = self._killers_near(attempt)
-        if self._cost(attempt.untried) <= guest.settings["most_seconds"]:
+        most = 0 if attempt.mutant["only_briefly"] else guest.settings["most_seconds"]
+        if self._cost(attempt.untried) <= most:
             tests += sorted(set(attempt.untried) - set(tests), key=self._places.__getitem__)
         attempt.untried = []
         self._try(attempt, tests)

@@ -189,6 +189,7 @@ class GuestRunner(Runner):
                 "tests": [numbers[test] for test in reach.tests],
                 "on_import": reach.elsewhere,
                 "was_caught": mutation in work.were_caught,
+                "only_briefly": mutation in work.only_briefly,
             }
             for index, (mutation, reach) in enumerate(work.reach.items())
         ]
