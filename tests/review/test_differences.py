@@ -29,6 +29,9 @@ AFTER = """
 
     def grade(score):
         return "pass" if score >= 50 else "fail"
+
+    def mean(scores):
+        return sum(scores) / len(scores)
 """
 TESTS = """
     from lib import check_name, grade, top
@@ -45,13 +48,18 @@ TESTS = """
     def test_grade():
         assert grade(10) == "fail"
 """
-MEANT = '        assert grade(51) == "pass"\n'
+MEANT = """        assert grade(51) == "pass"
+
+
+    def test_mean():
+        assert mean([1, 3]) == 2
+"""
 
 
 @pytest.fixture(scope="module")
 def record(tmp_path_factory):
     base = {"pytest.ini": "", "lib.py": BEFORE, "test_lib.py": TESTS}
-    head = {"lib.py": AFTER, "test_lib.py": TESTS + MEANT}
+    head = {"lib.py": AFTER, "test_lib.py": TESTS.replace("grade, ", "grade, mean, ") + MEANT}
     repo = make_repo(tmp_path_factory.mktemp("differences"), base, head)
     return review_repo(repo, offline=True, skip=("claim", "probes"), budget=3000)
 
@@ -73,6 +81,13 @@ def test_a_call_that_now_crashes_leads_with_a_test_that_passes_on_the_base(recor
         ("base", "passed"),
         ("head", "failed"),
     ]
+
+
+def test_a_crash_of_new_code_has_a_test_that_needs_the_change(record):
+    finding = suspects(record)["mean([])"]
+
+    assert finding.difference.after == "raises `ZeroDivisionError`" and finding.line == 15
+    assert (finding.test.pins, finding.test.result_on("head")) == ("new", "failed")
 
 
 def test_input_that_was_refused_and_is_now_accepted_is_a_suspect(record):

@@ -17,12 +17,12 @@ OWN = Script("test_lib.py::test_top", "top([1])")
 CHANGED = {("lib.py", 3), ("lib.py", 4)}
 
 
-def noted(notebook, before, now, *, cost=1.0, lines=(2, 3, 4)):
+def noted(notebook, before, now, *, cost=1.0, lines=(2, 3, 4), code="", way="other data"):
     """With no cost, it is the test's own input."""
     variant = Variant(OWN, OWN)
     if cost:
-        code = f"top({len(notebook.entries)})"
-        variant = Variant(Script(OWN.test, code), OWN, (Rewrite(code, "", "", cost),))
+        code = code or f"top([{len(notebook.entries)}, 0])"
+        variant = Variant(Script(OWN.test, code), OWN, (Rewrite(code, way, "", cost),))
     entry = notebook.add(variant, replace(now, lines=frozenset(("lib.py", n) for n in lines)))
     entry.on_base = before
     return entry
@@ -56,6 +56,9 @@ def notebook():
         (gives("1"), gives(1), [("suspect", "retypes")]),
         (gives("http://me@host"), gives("http://host"), [("suspect", "drops")]),
         (gives({"a": "b"}), gives({"a": " b "}), [("suspect", "respaces")]),
+        (gives({"a": "b"}), gives({"a": "\nb"}), [("suspect", "respaces")]),
+        (gives({"a": 1, "b": 2}), gives({"b": 2, "a": 1}), [("listed", "reorders")]),
+        (gives([1, 2]), gives([2, 1]), [("suspect", "alters")]),
         (gives("12 B"), gives("12.5 B"), [("suspect", "adds")]),
         (gives(0), misused(), [("suspect", "misfits")]),
         (refuses(), crashes(), [("suspect", "breaks down")]),
@@ -135,6 +138,7 @@ def test_a_note_explains_a_value_but_no_crash(notebook):
         ("top", "Add type hints to top", False),
         ("Shelf.__init__", "Shelf refuses a negative size", True),
         ("Shelf.add", "Shelf refuses a negative size", False),
+        ("Shelf.add_all", "`_add_all()` takes a list", False),
         ("Reader._parse_dates", "Parse dates with an offset", True),
     ],
 )
@@ -142,12 +146,48 @@ def test_a_note_announces_the_function_that_it_names_unless_it_only_tidies(name,
     assert Intent((), notes=[note]).announces(replace(TOP, name=name)) == wanted
 
 
-@pytest.mark.parametrize(("cost", "wanted"), [(0.9, [("listed", "crashes")]), (1.5, [])])
-def test_a_crash_of_new_code_on_a_natural_input_is_a_row(notebook, cost, wanted):
-    crash = Observation({}, Thrown("IndexError", place=("lib.py", 3)))
-    noted(notebook, misused("AttributeError"), crash, cost=cost)
+@pytest.mark.parametrize(
+    ("error", "line", "edit", "is_suspect"),
+    [
+        ("IndexError", 3, {}, True),
+        ("IndexError", 3, {"cost": 2}, False),
+        ("IndexError", 3, {"way": "another type"}, False),
+        ("IndexError", 3, {"code": "top([1], names=[])"}, False),
+        ("IndexError", 2, {}, False),
+        ("KeyError", 3, {}, False),
+    ],
+)
+def test_new_code_is_suspect_for_a_slip_on_an_input_like_its_tests(
+    notebook, error, line, edit, is_suspect
+):
+    noted(notebook, misused("NameError"), gives(1), cost=0)
+    crash = Observation({}, Thrown(error, place=("lib.py", line)))
+    noted(notebook, misused("NameError"), crash, **edit)
 
-    assert sorts(notebook) == wanted
+    assert sorts(notebook) == [("suspect", "new crash")] * is_suspect
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "wanted"),
+    [
+        (gives([]), gives([1]), "suspect"),
+        (gives([1]), crashes(), "suspect"),
+        (gives(""), gives("nonsense"), "listed"),
+        (gives(""), crashes(), "listed"),
+    ],
+)
+def test_an_emptied_option_is_suspect_only_if_it_had_a_meaning(notebook, before, now, wanted):
+    noted(notebook, gives([1]), gives([1]), cost=0)
+    noted(notebook, before, now, code="top([1], limit=0)")
+
+    assert [sort for sort, _ in sorts(notebook)] == [wanted]
+
+
+def test_a_new_signature_is_no_suspect_if_a_test_of_the_change_uses_it(notebook):
+    noted(notebook, misused(), gives(0), cost=0)
+    noted(notebook, gives(0), misused())
+
+    assert sorts(notebook) == [("listed", "misfits")]
 
 
 def test_calls_with_one_cause_are_one_difference_at_the_line_that_only_they_run(notebook):

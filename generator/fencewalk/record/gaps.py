@@ -144,8 +144,8 @@ class Finding(Part):
     probe: Id | None = None
     difference: Difference | None = None
     test: OfferedTest | None = None
-    """It passes on the change and fails on the mutant. That of a `difference` passes on the base
-    and fails on the change."""
+    """It passes on the change and fails on the mutant. That of a `difference` fails on the change,
+    and passes on the base unless it needs the new code."""
     fix: Fix | None = None
     """For a `difference`: an edit that makes its test pass."""
     witness: Witness | None = None

@@ -153,6 +153,8 @@ def place_caption(test: OfferedTest) -> str:
 
 
 def pins_caption(test: OfferedTest) -> str:
+    if test.result_on("head") == "failed" and test.pins == "new":
+        return "It shows the crash, so it fails until the code is mended."
     if test.result_on("head") == "failed":
         return "It holds the old behaviour, so it fails until the code is mended."
     if test.pins == "existing":

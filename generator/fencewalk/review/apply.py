@@ -80,7 +80,7 @@ def _parts(record: Record, finding: Finding) -> tuple[str, str, Fix | None]:
 def _warning(record: Record, finding: Finding, root: Path, *, is_fixed: bool) -> str:
     if finding.difference and not is_fixed:
         return (
-            "This test fails now: it holds what the code did before the change. "
+            "This test fails now: it holds what the code did before the change, or shows a crash. "
             "Mend the code. If the new behaviour is meant, make the test expect that, "
             "and dismiss the finding."
         )

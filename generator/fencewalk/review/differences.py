@@ -48,7 +48,8 @@ def _enter_suspects(bench: Bench, suite: Suite, search: Search, record: Record) 
             if rank not in {*proven, *tried} and len(proven) + len(tried) < MAX_SUSPECTS:
                 waiting.remove(turn)
                 if code := _test_for(search, suspects[rank], lead):
-                    tried[rank] = lead, DifferenceDraft(code, lead.entry.script.test)
+                    is_new = suspects[rank].shift == "new crash"
+                    tried[rank] = lead, DifferenceDraft(code, lead.entry.script.test, is_new)
         drafts = [draft for _, draft in tried.values()]
         decisions = judge_differences(bench, suite, drafts) if drafts else []
         for (rank, (lead, _)), decision in zip(tried.items(), decisions, strict=True):
@@ -82,7 +83,7 @@ def _row(search: Search, shifted: Shifted, lead: Lead) -> Difference:
         call=search.varier.call(lead.entry.script, lead.contrast.look),
         before=lead.contrast.holds,
         after=lead.contrast.fails,
-        now_crashes=shifted.shift == "crashes",
+        now_crashes=shifted.shift in ("crashes", "new crash"),
         sort=shifted.sort,
         reason=shifted.reason,
     )

@@ -53,6 +53,8 @@ class DifferenceDraft:
 
     code: str
     beside: str
+    # It shows a crash of new code, so it can't pass on the base.
+    needs_change: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class _Entry:
     private_names: Sequence[str] = ()
     runs: dict[Tree, list[Run]] = field(default_factory=dict)
     refused: Decision | None = None
+    needs_change: bool = False
 
     def refuse(self, refusal: Refusal | None, evidence: Run | None = None) -> None:
         if refusal and not self.refused:
@@ -98,6 +101,9 @@ def judge_differences(
     bench: Bench, suite: Suite, drafts: Sequence[DifferenceDraft]
 ) -> list[Decision]:
     entries = [_enter(bench, suite, draft.code, draft.beside, None) for draft in drafts]
+    for entry, draft in zip(entries, drafts, strict=True):
+        if isinstance(entry, _Entry):
+            entry.needs_change = draft.needs_change
     _by_suite(bench, entries, _gate_differences)
     return [_decide(entry, "search", None) for entry in entries]
 
@@ -202,7 +208,11 @@ def _gate_differences(bench: Bench, suite: Suite, entries: list[_Entry]) -> None
     offered = suite.project.editor.offered
     _place(entries, offered)
     decoys = suite.change.secrets.decoy_edits("gate")
-    staged = dict(zip(_open(entries), staging.on_base(bench, _tests(entries), decoys), strict=True))
+    new = [entry for entry in _open(entries) if entry.needs_change]
+    for entry, ran in _run(bench, dict(zip(new, staging.on_base(bench, _tests(new)), strict=True))):
+        entry.runs["base"] = [ran]
+    old = [entry for entry in _open(entries) if not entry.needs_change]
+    staged = dict(zip(old, staging.on_base(bench, _tests(old), decoys), strict=True))
     _with_decoys(bench, suite, staged)
     for entry, ran in _run(bench, staged):
         entry.runs["base"] = [ran]

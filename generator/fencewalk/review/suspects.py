@@ -128,8 +128,9 @@ def _brief(review: Review) -> dict[str, object]:
 def _fix_question(
     review: Review, test: OfferedTest, difference: Difference, failed: dict[str, str] | None
 ) -> Question[fixes.Proposal]:
+    before = "passes before the change" if test.pins == "existing" else "needs the change"
     outcomes = (
-        "It passes before the change, and fails on it. Keep what the change means to do.\n"
+        f"It {before}, and fails on it. Keep what the change means to do.\n"
         f"{difference.call}\nbefore: {difference.before}\nnow: {difference.after}"
     )
     prompt = render("fix", **_brief(review), source=test.code, outcomes=outcomes, failed=failed)

@@ -223,8 +223,8 @@ def _refuses(review: Review, test: OfferedTest, mutant: Edits | None) -> str | N
 
 
 def _check_difference(review: Review, finding: Finding, test: OfferedTest) -> Iterator[Check]:
-    statement = f"{finding.id}: its test passes before the change and fails on it"
-    yield Check(statement, _refuses(review, test, None))
+    before = "passes before the change" if test.pins == "existing" else "needs the change"
+    yield Check(f"{finding.id}: its test {before} and fails on it", _refuses(review, test, None))
     if finding.fix:
         objection = None
         try:

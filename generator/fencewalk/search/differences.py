@@ -1,26 +1,44 @@
 """Sorts what differs between the base and the change: intended, suspect, or only worth a row."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from fencewalk.languages.variants import NEW_CALL, Check, Function, Observation, Varier
+from fencewalk.languages.variants import (
+    IT,
+    NEW_CALL,
+    OLD_CALL,
+    Check,
+    Function,
+    Observation,
+    Varier,
+)
 from fencewalk.record.base import function_of
 from fencewalk.record.differences import Sort
 from fencewalk.search.contrast import Contrast, outcome
 from fencewalk.search.intent import Intent, Place
 from fencewalk.search.leads import Lead, lead_of
 from fencewalk.search.notebook import Entry, Notebook
-from fencewalk.search.shifts import Shift, shift_of
+from fencewalk.search.shifts import Shift, is_slip, shift_of
 
 # How far an input may be from the tests' own: one natural edit, one edit, two small ones.
 NATURAL, NEAR, SENSIBLE = 1.2, 1.6, 2.3
+LEEWAY = 0.35
 # One that is further is one that no caller could mean.
 LISTED = 2.45
 # A difference that only a look further away than this shows is seldom one that callers see.
 PLAIN = 2.6
+# A direct call that costs no more than this has arguments which the project's own code gave.
+REAL_CALL = 1
+# An option, after some other argument, that is given nothing or zero.
+_EMPTY_OPTION = re.compile(r""",[ {]*\w+(=|: )(b?''|b?""|\[]|\{}|0(?![\w.]))""")
+_NO_DATA = re.compile(r"""b?''|b?""|\[]|\{}|\(\)|0""")
+_SAME_TYPE = ("a boundary value", "a flipped literal", "an edited string", "other data")
+_PRIVATE_PATH = re.compile(r"(^|/)(_(?!_)|internals?[/.])")
+_SORTS: tuple[Sort, ...] = ("suspect", "listed", "intended")
 _LACKING = ("AttributeError", "NameError", "ImportError", "ReferenceError")
 
 
@@ -50,9 +68,10 @@ _DOUBTS: dict[Shift, _Doubt] = {
         is_never_meant=True,
     ),
     "drops": _Doubt(f"A result has lost a part, {_UNASKED}", 3.5, NEAR, is_distinct=False),
-    "respaces": _Doubt(f"A result has other white space, {_UNASKED}", 3, NEAR, is_distinct=False),
+    "respaces": _Doubt(f"A result has other white space, {_UNASKED}", 3, NEAR),
     "adds": _Doubt(f"A result has gained a part, {_UNASKED}", 3, NEAR, is_distinct=False),
     "alters": _Doubt(f"A result has changed, {_UNASKED}", 3, NEAR, is_distinct=False),
+    "new crash": _Doubt("New code crashes on an input like those of its tests.", 4, NEAR),
     "breaks down": _Doubt("Input that was refused with a reason now crashes.", 2, NATURAL),
 }
 
@@ -73,7 +92,7 @@ class Shifted:
     def strength(self) -> float:
         """Many inputs that show it count for a little more than one."""
         doubt, best = _DOUBTS.get(self.shift), self.leads[0]
-        oddness = best.entry.variant.cost + best.contrast.cost / 2
+        oddness = _distance(best.entry) + best.contrast.cost / 2
         return (doubt.strength if doubt else 0) - oddness + 0.1 * min(len(self.leads), 5)
 
 
@@ -118,28 +137,29 @@ class _Sorter:
     def sorted(self) -> list[Shifted]:
         groups: dict[tuple[Sort, str, Shift, Function], list[_Case]] = defaultdict(list)
         for entry in self._compared:
-            if entry.variant.cost > LISTED:
+            if _distance(entry) > LISTED and not _makes_call(entry, OLD_CALL):
                 continue
             if case := self._new_crash(entry):
-                reason = "New code crashes on an input like those of its tests."
-                groups["listed", reason, case.shift, case.function].append(case)
+                reason = _DOUBTS[case.shift].reason
+                groups["suspect", reason, case.shift, case.function].append(case)
             elif (case := self._case(entry)) and case.lead.contrast.cost <= PLAIN:
                 groups[*self._sort(case), case.shift, case.function].append(case)
         found = []
         for key, cases in groups.items():
             cases.sort(key=self._oddness)
             found.append(Shifted(*key, cases[0].cause, [case.lead for case in cases]))
-        return sorted(
-            found,
-            key=lambda one: (("suspect", "listed", "intended").index(one.sort), -one.strength),
-        )
+        found.sort(key=lambda one: (_SORTS.index(one.sort), -one.strength))
+        return [one for one in found if not any(_repeats(one, other) for other in found)]
 
     def _oddness(self, case: _Case) -> float:
         """Best is an edit that alone makes the difference, as its test then pins nothing else."""
-        variant = case.lead.entry.variant
-        origin = self._notebook.entries.get(variant.origin)
-        is_mixed = bool(origin and not variant.is_own and self._notebook.differs(origin))
-        return case.lead.score + 0.5 * variant.cost + is_mixed
+        entry = case.lead.entry
+        return case.lead.score + 0.5 * entry.variant.cost + self._is_mixed(entry)
+
+    def _is_mixed(self, entry: Entry) -> bool:
+        """Whether the input that it was made from differs already."""
+        origin = self._notebook.entries.get(entry.variant.origin)
+        return bool(origin and entry.variant.edits and self._notebook.differs(origin))
 
     def _case(self, entry: Entry, *, is_own: bool = False) -> _Case | None:
         """None for a call that needs the new code. Only a test's own may have crashed before."""
@@ -157,14 +177,22 @@ class _Sorter:
         return _Case(lead, shift, *found) if found else None
 
     def _new_crash(self, entry: Entry) -> _Case | None:
-        """It can't be a finding, since no test of it passes on the base."""
+        """A slip at a changed line, one edit from a real input and with values of its types."""
         before, now, thrown = entry.on_base, entry.on_change, entry.on_change.thrown
-        if not (before and thrown and _needs_new_code(before) and _is_natural(entry)):
+        if not (before and thrown and _needs_new_code(before) and is_slip(thrown)):
             return None
-        is_crash = shift_of(Observation(), now, "") == "crashes"
-        if is_crash and thrown.place in self._intent.lines and (found := self._cause(entry)):
-            contrast = Contrast(Check("runs"), 0, "was not possible", outcome(now))
-            return _Case(Lead(entry, contrast, entry.variant.bulk), "crashes", *found)
+        parent = self._notebook.entries.get(entry.variant.parent or entry.variant.origin)
+        if (
+            0 < _distance(entry) <= _DOUBTS["new crash"].reach
+            and thrown.place in self._intent.lines
+            and not _empties_an_option(entry)
+            and _keeps_types(entry)
+            and (parent and not parent.on_change.thrown)
+            and _agree(self._kinds(parent), self._kinds(entry))
+            and (found := self._cause(entry))
+        ):
+            contrast = Contrast(Check("runs"), 0, "could not be called", outcome(now))
+            return _Case(Lead(entry, contrast, entry.variant.bulk), "new crash", *found)
         return None
 
     def _misfit(self, entry: Entry) -> tuple[Function, Place] | None:
@@ -206,13 +234,53 @@ class _Sorter:
         doubt = None if is_new_check else doubt
         if not (doubt and doubt.is_never_meant) and self._announces(case.function):
             return "intended", "The change's description or docs name this function."
-        is_new_use = case.function.is_new and _makes_new_call(entry)
-        if doubt and entry.variant.cost <= doubt.reach and not is_new_use:
+        is_new_use = case.function.is_new and _makes_call(entry, NEW_CALL)
+        if doubt and not is_new_use and self._is_sensible(case, doubt, is_alone=not near):
             may_follow = any(one.cause in entry.on_change.lines for one in near)
-            is_open = not doubt.is_never_meant and case.function in self._unseen
+            is_told = doubt.is_never_meant or case.shift == "misfits"
+            is_open = case.function in self._unseen and not is_told
             if not is_open and (doubt.is_distinct or not may_follow):
                 return "suspect", doubt.reason
         return "listed", "No test of the change was seen to show this."
+
+    def _is_sensible(self, case: _Case, doubt: _Doubt, *, is_alone: bool) -> bool:
+        """Whether a caller could mean the input, and rely on what the base did with it.
+
+        `is_alone`: no test of the change shows anything there, so a further input counts too.
+        """
+        entry = case.lead.entry
+        thrown = entry.on_change.thrown
+        if case.shift == "misfits":
+            return self._is_relied_on(case.function)
+        # Another error is a fair answer where the base had no sound one either.
+        is_mixed_crash = case.shift == "crashes" and self._is_mixed(entry)
+        if (is_mixed_crash or case.shift == "breaks down") and thrown and not is_slip(thrown):
+            return False
+        if _empties_an_option(entry) and not self._had_a_meaning(case):
+            return False
+        return _distance(entry) <= doubt.reach + LEEWAY * (is_alone and doubt.reach == NEAR)
+
+    def _had_a_meaning(self, case: _Case) -> bool:
+        """Of an emptied option: it gave data and now throws, or it now acts as another value."""
+        entry, look = case.lead.entry, case.lead.contrast.check.look or IT
+        assert entry.on_base
+        if entry.on_change.thrown or entry.on_base.thrown:
+            results = [one for name, one in entry.on_base.seen.items() if name.isidentifier()]
+            return not any(_NO_DATA.fullmatch(one.spelled) for one in results[:1])
+        return any(
+            one.variant.origin == entry.variant.origin
+            and one.on_change.seen.get(look) == entry.on_change.seen.get(look)
+            and not _empties_an_option(one)
+            for one in self._compared
+        )
+
+    def _is_relied_on(self, function: Function) -> bool:
+        """It is public, and no test of the change calls it in the new way."""
+        call = f"{function.name.removesuffix('.__init__').rpartition('.')[2]}("
+        return not _PRIVATE_PATH.search(function.path) and not any(
+            one.variant.is_own and call in one.script.code and _needs_new_code(one.on_base)
+            for one in self._compared
+        )
 
     def _shows(self, shown: _Case, case: _Case) -> bool:
         """Whether a test's own input changed in the same way, for the same kinds of value."""
@@ -237,22 +305,54 @@ class _Sorter:
         }
 
 
+def _repeats(one: Shifted, other: Shifted) -> bool:
+    """Whether another suspect tells the same better: by an older call, or by a plainer one."""
+    if one.sort != "suspect" or other.sort != "suspect":
+        return False
+    if (one.shift, other.shift) == ("new crash", "crashes"):
+        return one.cause == other.cause
+    ours, theirs = one.leads[0], other.leads[0]
+    return (
+        other.strength > one.strength
+        and other.cause in ours.entry.on_change.lines
+        and ours.contrast.holds == theirs.contrast.holds
+        and ours.contrast.fails == theirs.contrast.fails
+    )
+
+
 def _is_near(one: _Case, other: _Case) -> bool:
     """Whether either of them ran the line that causes the other."""
     pairs = (one, other), (other, one)
     return any(first.cause in second.lead.entry.on_change.lines for first, second in pairs)
 
 
-def _needs_new_code(on_base: Observation) -> bool:
-    return bool(on_base.thrown and on_base.thrown.is_misuse)
+def _needs_new_code(on_base: Observation | None) -> bool:
+    return bool(on_base and on_base.thrown and on_base.thrown.is_misuse)
 
 
-def _is_natural(entry: Entry) -> bool:
-    return 0 < entry.variant.cost <= NATURAL and not _makes_new_call(entry)
+def _distance(entry: Entry) -> float:
+    """How far its input is from a real one."""
+    return sum(
+        edit.cost
+        for edit in entry.variant.edits
+        if not (edit.technique in (NEW_CALL, OLD_CALL) and edit.cost <= REAL_CALL)
+    )
 
 
-def _makes_new_call(entry: Entry) -> bool:
-    return any(one.technique == NEW_CALL for one in entry.variant.edits)
+def _empties_an_option(entry: Entry) -> bool:
+    now, before = (_EMPTY_OPTION.findall(one.code) for one in (entry.script, entry.variant.origin))
+    return len(now) > len(before)
+
+
+def _keeps_types(entry: Entry) -> bool:
+    return all(
+        edit.technique in _SAME_TYPE or (edit.technique == NEW_CALL and edit.cost <= REAL_CALL)
+        for edit in entry.variant.edits
+    )
+
+
+def _makes_call(entry: Entry, technique: str) -> bool:
+    return any(one.technique == technique for one in entry.variant.edits)
 
 
 def _agree(one: dict[str, type], other: dict[str, type]) -> bool:

@@ -40,6 +40,5 @@ def _names(note: str, function: Function) -> bool:
     if not name:
         return False
     words = words_of(name[0])
-    if len(words) > 1:
-        return f" {' '.join(words)} " in f" {' '.join(words_of(note))} "
-    return bool(re.search(rf"\b{re.escape(name[0])}\b", note))
+    spoken = "|(?i:" + r"\s+".join(words) + ")" if len(words) > 1 else ""
+    return bool(re.search(rf"\b({re.escape(name[0])}{spoken})\b", note))

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from fencewalk.languages.variants import WARNING, Observation, Sight
+from fencewalk.languages.variants import WARNING, Observation, Sight, Thrown
 from fencewalk.search.contrast import is_empty
 
 Shift = Literal[
     # By what is thrown.
     "crashes",
+    "new crash",
     "misfits",
     "refuses",
     "accepts",
@@ -21,6 +22,7 @@ Shift = Literal[
     "empties",
     "drops",
     "respaces",
+    "reorders",
     "adds",
     "alters",
 ]
@@ -28,6 +30,12 @@ _TYPES = re.compile(
     r"(?P<nothing>None$|null$|undefined$)|(?P<truth>[Tt]rue$|[Ff]alse$)|(?P<number>-?\d)"
     r"|(?P<text>['\"])|(?P<bytes>b['\"])|(?P<list>\[)|(?P<tuple>\()|(?P<table>\{)|(?P<other>)"
 )
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
+# Nobody refuses an input with one of these, as many do with a ValueError or a KeyError.
+_SLIP = re.compile(
+    r"(Index|ZeroDivision|UnboundLocal|Name|Attribute|Type|Reference|Recursion)Error|StopIteration"
+)
+_HAS_NO_ITEMS = re.compile(r"empty sequence|argument is empty")
 _FALSY = re.compile(r"[Ff]alse|0")
 
 
@@ -45,7 +53,18 @@ def shift_of(before: Observation, now: Observation, look: str) -> Shift:
     if look == WARNING:
         return "warns"
     had, has = before.seen.get(look), now.seen.get(look)
-    return _between(had, has) if had and has else "alters"
+    if not (had and has):
+        return "alters"
+    # The order of a table or a set is seldom a promise.
+    is_unordered = look.startswith("list(") or _type(had) == _type(has) == "table"
+    old, new = (sorted(one.spelled[1:-1].split(", ")) for one in (had, has))
+    return "reorders" if is_unordered and old == new else _between(had, has)
+
+
+def is_slip(thrown: Thrown) -> bool:
+    """Whether it is the kind of crash that only a mistake in the code explains."""
+    is_known = _SLIP.fullmatch(thrown.name) or _HAS_NO_ITEMS.search(thrown.message)
+    return bool(is_known) and not (thrown.is_deliberate or thrown.is_misuse)
 
 
 def _between(had: Sight, has: Sight) -> Shift:
@@ -56,7 +75,8 @@ def _between(had: Sight, has: Sight) -> Shift:
         return "empties"
     if _type(had) != _type(has) and (is_falsy or not was_falsy):
         return "retypes"
-    old, new = (re.findall(r"\w+|\W", one.text or one.spelled) for one in (had, has))
+    texts = (one.text or _ESCAPED_SPACE.sub(" ", one.spelled) for one in (had, has))
+    old, new = (re.findall(r"\w+|\W", text) for text in texts)
     if [one for one in old if one.strip()] == [one for one in new if one.strip()]:
         return "respaces"
     return "drops" if _is_within(new, old) else "adds" if _is_within(old, new) else "alters"

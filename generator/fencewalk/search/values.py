@@ -30,7 +30,8 @@ def _all(knob: Knob, hints: Hints, luck: random.Random) -> Iterator[Variation]:
     for other in knob.likely:
         yield Variation(other, "an optional argument", _given(other), 1)
     if knob.name:
-        others = [one for one in hints.borrowed if value is None or not isinstance(one, str)]
+        # A string borrows other strings among its own edits.
+        others = [one for one in hints.borrowed if not type(value) is type(one) is str]
         for other in luck.sample(others, min(len(others), MAX_BORROWED)):
             yield Variation(other, "another test's value", _given(other), 1.2)
     if value is not None and None in hints.constants:

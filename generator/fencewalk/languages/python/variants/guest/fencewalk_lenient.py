@@ -13,11 +13,16 @@ _import = builtins.__import__
 
 
 class Missing(type):
-    """Stands in for a name. It may be mentioned or inherited from, but not called."""
+    """Stands in for a name. It may be mentioned, subscripted or inherited from, but not called."""
+
+    __iter__ = None  # Or a loop would subscript it for ever.
 
     def __getattr__(cls, name: str) -> Any:
         if name.startswith("_") or name == "pytestmark":
             raise AttributeError(name)
+        return cls
+
+    def __getitem__(cls, parameters: Any) -> Any:
         return cls
 
     def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
