@@ -68,7 +68,7 @@ def found(arguments, one, other, words="limit strict"):
             gives(True),
             FAILURE,
             "accepts a file url",
-            "A file url should count as valid.",
+            "It must recognise a file url.",
         ),
         (
             "url='http://a', limit=40",

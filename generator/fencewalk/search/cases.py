@@ -102,17 +102,16 @@ def _changed_values(varier: Varier, entry: Entry) -> Iterator[Case]:
     old, new = _only_in(before, now), _only_in(now, before)
     said = " ".join(spoken(edit.words) for edit in variant.edits)
     given = [knob for knob in before if knob.start < knob.end]
-    # The arguments of a new call owe nothing to those of the old one.
-    pairs = [
-        (None if is_anew else _counterpart(knob, old) or _counterpart(knob, given), knob)
-        for knob in new
-    ]
+    pairs = [(_counterpart(knob, old) or _counterpart(knob, given), knob) for knob in new]
+    if is_anew:  # Its arguments owe nothing to those of the old call, but should have their types.
+        pairs = [(was if was and _differ_in_type(was, knob) else None, knob) for was, knob in pairs]
     sought = [one for function in entry.ran for one in function.constants]
     for was, knob in pairs:
         if any(_is_within(part, knob) for paired, part in pairs if paired):
             continue
         is_added = spoken(knob.name) in said and not any(_is_within(knob, one) for one in new)
-        if was or (knob.name and is_added) or (is_anew and not knob.value):
+        is_telling = knob.value in ("", b"", [], {}, None) or _sought(None, knob.value, "", sought)
+        if was or (knob.name and is_added) or (is_anew and is_telling):
             is_item = any(_is_within(knob, one) and one.name == knob.name for one in now)
             place = replace(knob, name="item") if is_item else knob
             yield _case_of(varier, was.value if was else None, place, variant.script.code, sought)
@@ -136,6 +135,10 @@ def _counterpart(knob: Knob, old: Sequence[Knob]) -> Knob | None:
         return type(one.value) is type(knob.value), shared
 
     return max((one for one in old if one.name == knob.name), key=likeness, default=None)
+
+
+def _differ_in_type(one: Knob, other: Knob) -> bool:
+    return None not in (one.value, other.value) and type(one.value) is not type(other.value)
 
 
 def _is_within(part: Knob, whole: Knob) -> bool:
@@ -190,7 +193,7 @@ def _compared(old: Value, new: Value, name: str) -> Case:
             return Case(with_article(f"custom {name}"), VAGUE)
         case str() | bytes(), str() | bytes():
             return Case(with_article(f"{type(new).__name__} {name}"))
-    return Case(f"{with_article(name)} of the wrong type", PARTICULAR)
+    return Case(f"{with_article(name)} of the wrong type", VAGUE - 0.1)
 
 
 def _number(number: float, name: str) -> Case:

@@ -12,6 +12,7 @@ from fencewalk.search.cases import VAGUE, cases_of
 from fencewalk.search.contrast import Contrast
 from fencewalk.search.goals import Goal, Target
 from fencewalk.search.notebook import Entry, Notebook
+from fencewalk.text import shared_start
 
 # A test that scores under this is good enough to stop looking for a better one.
 GOOD = 3.2
@@ -90,6 +91,13 @@ def _obscurity(varier: Varier, lead: Lead) -> float:
     vagueness = cases[0].vagueness if cases else VAGUE * bool(entry.variant.edits) / 2
     oddities = sum(not case.is_default for case in cases[1:])
     idleness = contrast.idleness + (contrast.check.kind == "runs")
-    modules = [PurePosixPath(function.path).stem.strip("_") for function in entry.ran]
-    is_apart = not any(module in file_of(entry.script.test) for module in modules)
-    return vagueness + 0.4 * oddities + idleness + 0.4 * is_apart
+    return vagueness + 0.4 * oddities + idleness + 0.8 * _distance(lead)
+
+
+def _distance(lead: Lead) -> float:
+    """From 0 to 1: how little its test file's path resembles the name of the mutated module."""
+    module = PurePosixPath(lead.target.mutation.path).stem.strip("_") if lead.target else ""
+    words = re.findall(r"[^\W_]+", file_of(lead.entry.script.test))
+    if module in file_of(lead.entry.script.test):
+        return 0
+    return 1 - max(shared_start(module, word) for word in words) / len(module)

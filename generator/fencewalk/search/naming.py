@@ -186,7 +186,7 @@ class _Behaviour:
             spelled = self._varier.spell(knob.value) or ""
             default = rf"\b{re.escape(knob.name)}(:[^,=]+)? ?= ?{re.escape(spelled)}(?![\w.])"
             if knob.start == knob.end and re.search(default, self._line):
-                yield f"uses the default {knob.name}", f"left out, {knob.name} is {spelled}"
+                yield f"uses the default {knob.name}", f"by default, {knob.name} is {spelled}"
 
     def _by_case(self, case: Case) -> Iterator[Statement]:
         what = case.phrase
@@ -200,7 +200,8 @@ class _Behaviour:
         if self._other.thrown:
             yield f"accepts {what}", f"{what} should not cause an error"
         elif _refuses(self._other):
-            yield f"accepts {what}", f"{what} should count as valid"
+            why = f"it must recognise {what}" if case.keyword else f"{what} should count as valid"
+            yield f"accepts {what}", why
         if case.mark and self._check.kind == "equals":
             yield from self._by_mark(case)
         if self._result:

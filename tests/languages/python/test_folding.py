@@ -121,6 +121,17 @@ def test_any_other_stays_a_test_of_its_own(beside, body):
     assert folded(beside, body) is None
 
 
+def test_a_table_that_outgrows_its_line_gets_a_line_for_each_row():
+    long = f'"{"a" * 60}"'
+    text = f'@parametrize(\n    "x",\n    [{long}, "b"],\n)\ndef test_it(x):\n    assert f(x)\n'
+    host = host_of("t.py::test_it", text)
+
+    placed = host.fold(host.split(f'def test_new():\n    assert f("{"c" * 20}")'), [])
+
+    rows = "".join(f"        {one},\n" for one in (long, '"b"', f'"{"c" * 20}"'))
+    assert f"    [\n{rows}    ],\n)" in files_with([placed])["t.py"].decode()
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_git_applies_the_rows_in_any_order(tmp_path, seed):
     luck, placed = random.Random(seed), []

@@ -149,7 +149,7 @@ class PythonHost(Host):
         if table and (values := folding.row_for(new, old, table.columns, whole=whole)):
             row = table.row(values, new.name.removeprefix("test_"))
             code, is_steady = self._written_row(table, row), table.has_steady_ids(row)
-            for start, end, text in table.edits(self.lines, code, anywhere=is_steady):
+            for start, end, text in table.edits(self.lines, code, self.unit, anywhere=is_steady):
                 if start == end or max(map(len, text.split("\n"))) <= self.width:
                     yield _Fold(old, code, (start, end, text), may_share=is_steady)
 

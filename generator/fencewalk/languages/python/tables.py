@@ -2,6 +2,7 @@
 
 import ast
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -45,7 +46,7 @@ class Table:
         return margin_of(lines[self.node.elts[-1].lineno - 1])
 
     def edits(
-        self, lines: Sequence[str], row: str, *, anywhere: bool
+        self, lines: Sequence[str], row: str, unit: str, *, anywhere: bool
     ) -> Iterator[tuple[int, int, str]]:
         """Lines to replace, counted from 0, and their new text; best first.
 
@@ -65,6 +66,7 @@ class Table:
         if len(starts) < len(self.node.elts) or not ending:
             if "\n" not in row:
                 yield end - 1, end, f"{before}, {row}{after}\n"
+            yield from self._spread(lines, row, unit)
             return
         if ending[1]:
             yield end, end, f"{own},\n"
@@ -74,6 +76,17 @@ class Table:
             yield start, start, f"{own},\n"
         if not ending[1]:
             yield end - 1, end, f"{before},{after}\n{own}\n"
+
+    def _spread(self, lines: Sequence[str], row: str, unit: str) -> Iterator[tuple[int, int, str]]:
+        """A table that is all of one line, with a line for each row."""
+        node, margin = self.node, self.margin(lines)
+        line = lines[node.lineno - 1].encode()
+        if node.lineno == node.end_lineno and node.col_offset == len(margin):
+            own = [line[one.col_offset : one.end_col_offset].decode() for one in node.elts]
+            ending = line[(node.end_col_offset or 0) - 1 :].decode()
+            rows = textwrap.indent("".join(f"{one},\n" for one in (*own, row)), margin + unit)
+            opening = line[: node.col_offset + 1].decode()
+            yield node.lineno - 1, node.lineno, f"{opening}\n{rows}{margin}{ending}\n"
 
 
 def table_of(test: Function, module: ast.Module) -> Table | None:

@@ -108,7 +108,10 @@ class Observer:
             if hasattr(value, "_default_manager"):
                 yield 0.5, "{}.objects.count()"
         elif isinstance(value, BaseException):
-            yield from (way for way in self._members(value) if self._speller.is_ours(kind))
+            # Under any name, an error's sentence is free to change.
+            prose = [f"{{}}.{name}" for name, part in vars(value).items() if _is_prose(part)]
+            ways = self._members(value) if self._speller.is_ours(kind) else ()
+            yield from (way for way in ways if way[1] not in prose)
         elif isinstance(value, pathlib.Path):
             yield from ((1, "{}.read_text()"), (1.5, "{}.exists()"), (2, "{}.name"))
         elif kind.__module__ in ("unittest.mock", "mock.mock"):
@@ -194,6 +197,10 @@ def _is_public(name: object) -> bool:
         and name[0] != "_"
         and not _MESSAGE.fullmatch(name)
     )
+
+
+def _is_prose(value: object) -> bool:
+    return isinstance(value, str) and value.count(" ") > 1
 
 
 def _has_own_text(kind: type) -> bool:
