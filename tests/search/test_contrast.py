@@ -70,6 +70,14 @@ def test_what_the_edit_led_to_is_checked_rather_than_a_side_detail():
     assert best.check.look == f"{IT}.hash"
 
 
+def test_an_input_that_is_as_it_was_given_is_no_check_of_a_call():
+    given = Observation({"start": Sight("[1]", 1)})
+
+    [best, *_] = contrasts(VARIER, given, crashes(), (), "start = [1]\nplan(start)")
+
+    assert best.check == Check("runs")
+
+
 def test_a_value_is_told_from_an_object_that_has_no_spelling():
     failure = Observation({IT: Sight("<Failure>", 0), f"bool({IT})": Sight("False", 0.6)})
     success = Observation({IT: Sight("True", 0), f"bool({IT})": Sight("True", 0.6)})

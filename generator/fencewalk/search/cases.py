@@ -171,7 +171,9 @@ def _sought(old: Value, new: Value, name: str, sought: Sequence[Value]) -> Case 
         if whole.search(str(new)) and not whole.search(str(old)):
             if word == new and name != "input":
                 return Case(f"the {word} {name}")
-            return Case(with_article(f"{word} {name}"), keyword=word)
+            if name == "input" or str(new).startswith(word):
+                return Case(with_article(f"{word} {name}"), keyword=word)
+            return Case(f"{word} in the {name}", keyword=word)
     return None
 
 

@@ -58,17 +58,19 @@ def contrasts(
     `code` is the script's, and `usual` what it did before it was edited.
     """
     found = [
-        replace(each, idleness=_idleness(each.check, code, usual if other.thrown else None))
+        replace(each, idleness=_idleness(each.check, code, usual, other))
         for each in (() if "" in noise else _contrasts(varier, one, other))
         if each.check.look not in noise or not each.check.look
     ]
     return sorted(found, key=lambda each: each.cost + each.idleness)
 
 
-def _idleness(check: Check, code: str, usual: Observation | None) -> float:
+def _idleness(check: Check, code: str, usual: Observation | None, other: Observation) -> float:
     """Where the other run throws, any look would tell, but few show what the edit led to."""
-    before = usual.seen.get(check.look) if usual and check.look != IT else None
-    if before and before.spelled == check.value and "." in check.look:
+    before = usual.seen.get(check.look) if usual and "." in check.look else None
+    is_as_usual = before is not None and before.spelled == check.value
+    is_as_given = bool(check.look) and f"{check.look} = {check.value}" in code
+    if other.thrown and (is_as_usual or is_as_given):
         return SIDE_DETAIL
     return ECHO * _is_echo(check, code)
 

@@ -1,7 +1,7 @@
 """A written test's name, and the line that says why. Both speak of behaviour, never of code."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from fencewalk.languages.variants import IT, WARNING, Observation
@@ -52,14 +52,18 @@ class Wording(NamedTuple):
 
 
 def wording_of(
-    search: Search, lead: Lead, symbol: str, line: str = "", taken: Collection[str] = ()
+    search: Search,
+    lead: Lead,
+    symbol: str,
+    lines: tuple[str, str] = ("", ""),
+    taken: Collection[str] = (),
 ) -> Wording:
-    """`line` is the code that a mutant edits. `taken` are the ids of the tests in its file."""
-    subject, near = _subject(lead, symbol), set(words_of(f"{symbol} {line}"))
+    """`lines` are the code before and after a mutant's edit. `taken` are the tests in its file."""
+    subject, near = _subject(lead, symbol), set(words_of(f"{symbol} {lines[0]}"))
     cases = cases_of(search.varier, lead.entry)
     # Of several options, the point is the one that the code speaks of.
     cases.sort(key=lambda case: bool(case.option) and not near >= set(words_of(case.option)))
-    behaviour = _Behaviour(search, lead, line, subject, is_one_edit=len(cases) == 1)
+    behaviour = _Behaviour(search, lead, lines, subject, is_one_edit=len(cases) == 1)
     found = [
         Wording([subject, *predicate.split()], _as_sentence(why))
         for case in [*cases, None]
@@ -98,10 +102,10 @@ class _Behaviour:
     """What a lead shows, in words."""
 
     def __init__(
-        self, search: Search, lead: Lead, line: str, subject: str, *, is_one_edit: bool
+        self, search: Search, lead: Lead, lines: Sequence[str], subject: str, *, is_one_edit: bool
     ) -> None:
         self._varier, self._entry = search.varier, lead.entry
-        self._line, self._subject = line, subject
+        self._lines, self._subject = lines, subject
         self._check, (self._one, self._other) = lead.contrast.check, lead.sides
         self._family = lead.target.mutation.family if lead.target else ""
         origin = search.notebook.entries.get(lead.entry.variant.origin)
@@ -185,7 +189,8 @@ class _Behaviour:
         for knob in self._varier.knobs(script) if self._family == "constant" else ():
             spelled = self._varier.spell(knob.value) or ""
             default = rf"\b{re.escape(knob.name)}(:[^,=]+)? ?= ?{re.escape(spelled)}(?![\w.])"
-            if knob.start == knob.end and re.search(default, self._line):
+            was_there, is_there = (re.search(default, line) for line in self._lines)
+            if knob.start == knob.end and was_there and not is_there:
                 yield f"uses the default {knob.name}", f"by default, {knob.name} is {spelled}"
 
     def _by_case(self, case: Case) -> Iterator[Statement]:

@@ -98,7 +98,8 @@ class _Closing:
         path = file_of(script.test)
         tests = [*mutant.suite.baseline.tests, *self._names.values()]
         taken = [test for test in tests if file_of(test) == path]
-        name, why = wording_of(self._search, lead, info.symbol, info.before, taken)
+        lines = info.before, info.after
+        name, why = wording_of(self._search, lead, info.symbol, lines, taken)
         self._names[mutant] = f"{path}::{' '.join(name)}"
         return self._varier.write(script, lead.contrast.check, name, why)
 
