@@ -19,3 +19,11 @@ class WaitingForReplies(FencewalkError):
     """The batch exchange holds requests that have no reply yet."""
 
     exit_status = 4
+
+
+def how_to_add(extra: str) -> str:
+    """pip alone would miss an installation by pipx, which has an environment of its own."""
+    return (
+        "Install fencewalk again as you did before. In its clone, that is: "
+        f"pipx install --force '.[{extra}]' or pip install '.[{extra}]'"
+    )

@@ -11,7 +11,7 @@ from typing import Protocol
 from fencewalk.batch.entry import Entry, Outcome, blank_record, failure
 from fencewalk.batch.ledger import Ledger
 from fencewalk.batch.worker import POLL_SECONDS, ask_question, review_apart
-from fencewalk.errors import BadInput, CannotReview, WaitingForReplies
+from fencewalk.errors import BadInput, CannotReview, WaitingForReplies, how_to_add
 from fencewalk.models.catalog import find_server
 from fencewalk.models.exchange import Exchange
 from fencewalk.sandbox import is_remote
@@ -158,9 +158,7 @@ def dask_pool(address: str, say: Callable[[str], None]) -> Iterator[Start]:
     try:
         from distributed import Client
     except ImportError:
-        raise BadInput(
-            "--scheduler needs Dask. In fencewalk's clone, run: pip install '.[dask]'"
-        ) from None
+        raise BadInput(f"--scheduler needs an extra. {how_to_add('dask')}") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except ValueError as error:

@@ -11,7 +11,7 @@ import click
 
 from fencewalk.cli.flags import WithRunnerArguments, budget_flag, offline_flag, running_flags
 from fencewalk.cli.terminal import echo, stop_on_sigterm
-from fencewalk.errors import BadInput, FencewalkError
+from fencewalk.errors import BadInput, FencewalkError, how_to_add
 from fencewalk.sandbox import LOCAL_SANDBOXES
 
 _repo = click.argument(
@@ -30,9 +30,7 @@ def mcp_command(repo: Path, budget: float | None, offline: bool, **running: Any)
     These flags hold for every call. No tool's argument can loosen the sandbox.
     """
     if not importlib.util.find_spec("mcp"):
-        raise BadInput(
-            "The MCP server needs an extra. In fencewalk's clone, run: pip install '.[mcp]'"
-        )
+        raise BadInput(f"The MCP server needs an extra. {how_to_add('mcp')}")
     from fencewalk.agents.server import make_server
 
     if os.sep in (running["python"] or ""):

@@ -13,7 +13,7 @@ from typing import Any
 import httpx
 
 from fencewalk import __version__
-from fencewalk.errors import BadInput, FencewalkError
+from fencewalk.errors import BadInput, FencewalkError, how_to_add
 from fencewalk.text import read_text, shorten
 
 Json = dict[str, Any]
@@ -185,9 +185,7 @@ def _sign(app_id: str, key: str) -> str:
         import jwt
         from jwt.algorithms import RSAAlgorithm  # noqa: F401  (absent without `cryptography`)
     except ImportError:
-        raise BadInput(
-            "An App needs an extra. In fencewalk's clone, run: pip install '.[github-app]'"
-        ) from None
+        raise BadInput(f"An App needs an extra. {how_to_add('github-app')}") from None
     now = int(time.time())
     # A minute's slack at each end, for clocks that differ.
     claims = {"iss": app_id, "iat": now - 60, "exp": now + 540}

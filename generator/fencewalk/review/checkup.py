@@ -10,7 +10,7 @@ from typing import Literal
 
 from fencewalk import __version__
 from fencewalk.change import open_change
-from fencewalk.errors import FencewalkError
+from fencewalk.errors import FencewalkError, how_to_add
 from fencewalk.files import temporary_folder
 from fencewalk.languages.interface import Hints
 from fencewalk.languages.registry import find_projects
@@ -96,6 +96,6 @@ def _model() -> Check:
 def _extras() -> Check:
     missing = [extra for extra, module in _EXTRAS.items() if not importlib.util.find_spec(module)]
     if missing:
-        remedy = f"If you need one, run `pip install '.[{missing[0]}]'` in fencewalk's clone."
+        remedy = f"Need one? {how_to_add(missing[0])}"
         return Check("extras", "optional", f"not installed: {', '.join(missing)}", remedy)
     return Check("extras", "ok", "all installed")

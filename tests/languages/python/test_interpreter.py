@@ -57,6 +57,14 @@ def test_an_environment_with_pytest_is_preferred(repo, tmp_path, monkeypatch):
         find_interpreter(repo, "", str(bare))
 
 
+def test_the_environment_of_uvx_does_not_hide_the_python_on_path(repo, tmp_path, monkeypatch):
+    python = environment(tmp_path / "users")
+    monkeypatch.setenv("UV", "uv")
+    monkeypatch.setenv("PATH", f"{sys.prefix}/bin:{python.parent}:{os.environ['PATH']}")
+    assert find_interpreter(repo, "", None).path == python
+    assert find_interpreter(repo, "", "python").path == python
+
+
 def test_a_pyenv_shim_leads_to_the_projects_version(repo, tmp_path):
     python = environment(tmp_path / "pyenv/versions/3.99.1")
     write_files(tmp_path, {"pyenv/shims/python": "", "repo/.python-version": "3.99\n"})

@@ -283,6 +283,10 @@ def candidates(checkout: Path, root: str) -> Iterator[Candidate]:
 def on_path(name: str, project: Path) -> Path | None:
     # A relative entry would find a program of the repository.
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    # uvx puts fencewalk's own environment first. It has pytest, but not the project's packages.
+    by_uvx = "UV" in os.environ and "VIRTUAL_ENV" not in os.environ
+    if by_uvx and folders[:1] == [os.path.join(sys.prefix, "bin")]:
+        del folders[0]
     found = shutil.which(name, path=os.pathsep.join(folders))
     return behind_shim(Path(found), project) if found else None
 

@@ -2,13 +2,10 @@
 
 from importlib.util import find_spec
 
-from fencewalk.errors import CannotReview
+from fencewalk.errors import CannotReview, how_to_add
 
 if find_spec("contree_client") is None:
-    raise CannotReview(
-        "--sandbox nebius needs the client for Nebius's sandboxes. "
-        "In fencewalk's clone, run: pip install '.[nebius]'"
-    )
+    raise CannotReview(f"--sandbox nebius needs an extra. {how_to_add('nebius')}")
 
 from fencewalk.sandbox.nebius.sandbox import NebiusSandbox
 
