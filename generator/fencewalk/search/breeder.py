@@ -60,7 +60,7 @@ class Breeder:
         self._vocabulary = Vocabulary()
         self._varier, self._notebook = varier, notebook
         self._words = {function: _words_in(text) for function, text in sources.items()}
-        self._sources = sources
+        self._lines = {function: text.split("\n") for function, text in sources.items()}
         # The edits not yet tried, the next one last.
         self._waiting: dict[tuple[Script, Goal], list[_Edit]] = {}
         self._clues: dict[Goal, list[Value]] = {}
@@ -140,10 +140,13 @@ class Breeder:
 
     def _standing(self, goal: Goal, entry: Entry) -> float:
         variant, (distance, function) = entry.variant, goal.approach(entry)
+        options = re.findall(r"\b(\w+)(?:=|: )\S", variant.script.code) if variant.is_own else []
         return (
             1.6 * distance
             # Through another function, an edit is less likely to get there.
             + 0.8 * (function.called not in entry.script.code)
+            # A test that gives an option of the gap's line has the input that this bears on.
+            - 0.6 * bool(options and self._deciding(entry, goal).intersection(options))
             + 0.4 * variant.cost
             + min(1.5, 0.5 * variant.bulk)
             + 0.25 * min(entry.sameness, 4)
@@ -160,7 +163,7 @@ class Breeder:
             first = calls[: None if distance >= AT_THE_DOOR else FIRST_CALLS]
             edits = [_Edit(one.cost + CALL, one, one.words) for one in first]
             edits += [
-                _Edit(one.cost + self._detour(one, function), one, one.words)
+                _Edit(one.cost + self._detour(one, entry, goal), one, one.words)
                 for one in rewrites
                 if distance < ELSEWHERE and one not in first
             ]
@@ -175,9 +178,17 @@ class Breeder:
             self._clues[goal] = list(in_turn(found))
         return self._clues[goal]
 
-    def _detour(self, rewrite: Rewrite, function: Function) -> float:
+    def _detour(self, rewrite: Rewrite, entry: Entry, goal: Goal) -> float:
         words = rewrite.words.split()
-        return UNRELATED / 2 if words and self._words[function].isdisjoint(words) else 0
+        if not self._deciding(entry, goal).isdisjoint(words[1:]):
+            return DECIDING
+        is_unrelated = words and self._words[goal.approach(entry)[1]].isdisjoint(words)
+        return UNRELATED / 2 if is_unrelated else 0
+
+    def _deciding(self, entry: Entry, goal: Goal) -> frozenset[str]:
+        function, crux = goal.approach(entry)[1], goal.crux(entry)
+        lines, first = self._lines[function], function.lines.start
+        return _words_in(" ".join(lines[crux.start - first : crux.stop - first]) if crux else "")
 
     def _new_values(self, entry: Entry, goal: Goal) -> Iterator[_Edit]:
         """Where the script does not get to the function, only a switch is likely to lead there."""
@@ -230,14 +241,12 @@ class Breeder:
 
     def _aim(self, entry: Entry, goal: Goal, luck: random.Random) -> Aim:
         function, clues = goal.approach(entry)[1], self._clues_of(goal)
-        seen, crux = entry.on_change, goal.crux(entry)
-        places = {(function.path, line) for line in crux}
-        lines = enumerate(self._sources[function].split("\n"), function.lines.start)
+        seen, places = entry.on_change, {(function.path, line) for line in goal.crux(entry)}
         constants = (*clues[:8], *function.constants)
         return Aim(
             Hints(constants, seen.compared, (), seen.received, self._words[function]),
             clues,
-            _words_in(" ".join(text for number, text in lines if number in crux)),
+            self._deciding(entry, goal),
             [one[2:] for one in seen.compared_at if one[:2] in places],
             [one[2] for one in seen.operands if one[:2] in places],
             self._vocabulary,
@@ -263,6 +272,7 @@ class Breeder:
         return script.code[: knob.start] + text + script.code[knob.end :]
 
 
+@functools.lru_cache(maxsize=1024)
 def _words_in(code: str) -> frozenset[str]:
     return frozenset(word.strip("_") for word in re.findall(r"\w+", code)) - {""}
 

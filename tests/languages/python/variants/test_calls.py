@@ -5,6 +5,7 @@ import pytest
 from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.python.source import Source
+from fencewalk.languages.python.variants import seeds
 from fencewalk.languages.python.variants.calls import Callee, calls_to
 from fencewalk.languages.python.variants.clues import clues
 from fencewalk.languages.python.variants.code import read
@@ -12,12 +13,13 @@ from fencewalk.languages.python.variants.facts import Facts
 from fencewalk.languages.python.variants.functions import changed_functions, named_in
 
 
-def calls(after, before="", seen=()):
+def calls(after, before="", seen=(), tests=b""):
     data = textwrap.dedent(after).encode()
     file = ChangedFile("lib.py", "modified", before=before.encode(), after=data)
     *_, (function, around) = changed_functions(file, Source(data)).items()
     owner = function.name.partition(".")[0]
-    callee = Callee(function, around, f"from lib import {owner}", "lib", {}, {}, seen)
+    objects = seeds.TestFile(tests, [], "test_lib.py", lambda path: None).objects
+    callee = Callee(function, around, f"from lib import {owner}", "lib", {}, {}, seen, objects)
     return [one.code for one in calls_to(read("None"), Facts(), callee, {owner})]
 
 
@@ -34,6 +36,13 @@ def test_a_function_is_called_with_what_other_code_gave_it():
         "pad('tea')",
         "pad('tea', width=3)",
     ]
+
+
+def test_an_object_is_made_as_another_test_makes_it_unless_that_needs_its_variables():
+    tests = b"from datetime import date\ndef test(n): f(day=date(n, 1, 2), end=date(2020, 1, 2))"
+
+    assert calls("def due(end): return end", tests=tests)[0] == "due(date(2020, 1, 2))"
+    assert "date" not in " ".join(calls("def due(day): return day", tests=tests))
 
 
 def test_a_changed_signature_is_called_the_old_way_too():

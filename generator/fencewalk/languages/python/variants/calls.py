@@ -67,6 +67,8 @@ class Callee:
     passed_on: Mapping[str, str]
     # The plain arguments, spelled, of the calls that it got as one script ran.
     seen: Sequence[Mapping[str, str]] = field(default_factory=list)
+    # By name: code from the script's own file that makes an object.
+    objects: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def node(self) -> Definition:
@@ -256,4 +258,5 @@ def guesses(parameter: ast.arg, default: ast.expr | None, callee: Callee) -> lis
         *(one for one in callee.function.expected.get(parameter.arg, ()) if one is not None),
         *typical(annotation or " ".join(type(one).__name__ for one in usual)),
     ]
-    return [repr(value) for value in values if repr(value) not in map(repr, usual)]
+    texts = [repr(value) for value in values if repr(value) not in map(repr, usual)]
+    return [*texts[:1], *callee.objects.get(parameter.arg, ()), *texts[1:]]

@@ -144,6 +144,17 @@ def open_keywords(code: Code, facts: Facts) -> dict[str, str]:
     }
 
 
+def other_objects(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
+    """For an option that the function names and a call leaves out: what other tests give it."""
+    for call in [one for one in code.inputs() if isinstance(one, ast.Call)]:
+        left_out = {one["name"] for one in unused_parameters(call, facts)}
+        for name in sorted(left_out & names_in(callee.node)):
+            for text in callee.objects.get(name, ()):
+                more = [*call.keywords, ast.keyword(name, ast.Name(text))]
+                edited = code.replaced(call, ast.unparse(ast.Call(call.func, call.args, more)))
+                yield Rewrite(edited, "an optional argument", f"with {name}", 1.1)
+
+
 def other_types(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
     """The same data in a type that the function asks about, or as an iterator."""
     tested = tested_types(callee.node)

@@ -1,8 +1,10 @@
 """Finds a test's definition, and reads the habits of its file."""
 
 import ast
+import builtins
 import copy
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +12,11 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from fencewalk.languages.python.source import dotted_name, last_name, parse
-from fencewalk.languages.python.variants.code import bound
+from fencewalk.languages.python.variants.code import bound, used
 from fencewalk.languages.python.variants.functions import Definition, parameters
 
 MAX_ANCESTORS = 30
+_BUILT_IN = frozenset(vars(builtins))
 _Class = tuple["TestFile", ast.ClassDef]
 
 
@@ -142,6 +145,18 @@ class TestFile:
         return found
 
     @cached_property
+    def objects(self) -> dict[str, list[str]]:
+        """By the keyword or variable that takes it: code that makes an object in any test here."""
+        found: dict[str, list[str]] = defaultdict(list)
+        for node in ast.walk(self.tree):
+            match node:
+                case ast.keyword(str() as name, value) | ast.Assign([ast.Name(name)], value):
+                    names = used(value)
+                    if names and names <= self.names | _BUILT_IN:
+                        found[name].append(ast.unparse(value))
+        return {name: sorted(set(texts), key=_shortest)[:2] for name, texts in found.items()}
+
+    @cached_property
     def quote(self) -> str:
         opened = re.findall(r"""[(\[=,:] ?[rbfu]?(['"])""", self.text)
         return "'" if opened.count("'") > opened.count('"') else '"'
@@ -235,6 +250,10 @@ def _row_of(mark: ast.Call, case: str) -> dict[str, ast.expr]:
         if any(f"-{label!s}-" in f"-{case}-" for label in labels):
             return values
     return {}
+
+
+def _shortest(text: str) -> tuple[int, str]:
+    return len(text), text
 
 
 def _class_in(owner: ast.Module | ast.ClassDef, name: str) -> ast.ClassDef | None:

@@ -116,15 +116,19 @@ class PythonVarier(Varier):
         passed_on = dict(list(self._passed_on.items())[:MAX_OPTIONS])
         seen = self._calls.get(script, {}).get((function.path, function.lines.start), [])
         around, module = self._functions[function], self._module(function.path)
-        callee = calls.Callee(function, around, statement, module, self._known, passed_on, seen)
+        file = self._file(path)
+        callee = calls.Callee(
+            function, around, statement, module, self._known, passed_on, seen, file.objects
+        )
         found: list[Rewrite] = []
         with contextlib.suppress(*_UNUSUAL):
             found += rewrites.rewrites(code, facts, functools.partial(self._imported, path))
             found += rewrites.sharing(code, facts, callee)
             found += rewrites.passing_on(code, facts, callee)
+            found += rewrites.other_objects(code, facts, callee)
             found += rewrites.other_types(code, facts, callee)
             found += rewrites.copies(code, facts, callee)
-            found += calls.calls_to(code, facts, callee, self._file(path).names)
+            found += calls.calls_to(code, facts, callee, file.names)
         return found
 
     def clues(self, mutation: Mutation) -> list[Value]:
