@@ -2,91 +2,43 @@
 
 import functools
 import heapq
-import random
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from fencewalk.languages.variants import (
     NEW_CALL,
     Function,
-    Knob,
-    Rewrite,
     Script,
-    Value,
-    Varier,
 )
-from fencewalk.record.base import file_of, function_of
-from fencewalk.search.aimed import Aim
-from fencewalk.search.goals import AT_THE_DOOR, ELSEWHERE, Goal
-from fencewalk.search.hints import Hints, Vocabulary
+from fencewalk.record.base import function_of
+from fencewalk.search.editor import MAX_COST, Edit, Editor
+from fencewalk.search.goals import Goal
 from fencewalk.search.notebook import Entry, Notebook, Variant
-from fencewalk.search.strings import shorter_strings
-from fencewalk.search.turns import in_turn
-from fencewalk.search.values import variations
-from fencewalk.search.variation import Variation
 
 MAX_PARENTS = 14
-MAX_KNOBS = 16
-MAX_COST = 5.5
-# Of a gap, so many mutants give clues.
-CLUE_TARGETS = 3
-# Each child of a parent, and each edit of one kind, makes the next wait: others get a turn.
+# Each child of a parent makes the next wait: others get a turn.
 PARENT_FATIGUE = 0.02
-KIND_FATIGUE = 0.12
-# An option that the function never names seldom reaches it.
-UNRELATED = 1.3
-SWITCH = 0.4
-# A few calls to the function itself go early. All do, where nothing else enters it.
-CALL = -1.3
-FIRST_CALLS = 3
-# The line that decides whether the gap shows has its name.
-DECIDING = -0.9
 FUTILITY = 2.5
 USUAL_WAIT = 1.3
 
 
-class _Edit(NamedTuple):
-    # The lower, the sooner it is tried.
-    wait: float
-    rewrite: Rewrite
-    place: str
-
-
 class Breeder:
-    def __init__(self, varier: Varier, notebook: Notebook, sources: Mapping[Function, str]) -> None:
-        self._vocabulary = Vocabulary()
-        self._varier, self._notebook = varier, notebook
-        self._words = {function: _words_in(text) for function, text in sources.items()}
-        self._lines = {function: text.split("\n") for function, text in sources.items()}
-        # The edits not yet tried, the next one last.
-        self._waiting: dict[tuple[Script, Goal], list[_Edit]] = {}
-        self._clues: dict[Goal, list[Value]] = {}
+    def __init__(self, editor: Editor, notebook: Notebook) -> None:
+        self._editor, self._notebook = editor, notebook
         self._children: dict[Script, int] = {}
-
-    def learn(self) -> None:
-        """Takes in the values of the tests that have run, and of their files."""
-        scripts = list(self._notebook.entries)
-        for file in dict.fromkeys(file_of(script.test) for script in scripts):
-            self._vocabulary.add(self._varier.values(file))
-        for script in scripts:
-            knobs = [knob for knob in self._varier.knobs(script) if knob.start < knob.end]
-            self._vocabulary.add_script([(knob.name, knob.value) for knob in knobs])
 
     def children(self, goal: Goal) -> Iterator[tuple[Variant, Function]]:
         """Each with the function that it is made for."""
         parents = [entry for entry in self._notebook.entries.values() if entry.is_parent]
         ranked = sorted(parents, key=lambda entry: self._standing(goal, entry))
-        if ranked and goal.enters(ranked[0]):
+        if any(map(goal.enters, ranked)):
             ranked = [entry for entry in ranked if goal.enters(entry)]
         else:  # Any object of the right class would be a way in.
             firsts: dict[str, Entry] = {}
             for entry in ranked:
                 firsts.setdefault(function_of(entry.script.test), entry)
             ranked = list(firsts.values())[: 3 * MAX_PARENTS]
-            ranked = [entry for entry in ranked if self._edits(goal, entry)]
+            ranked = [entry for entry in ranked if self._editor.edits(goal, entry)]
             ranked.sort(key=lambda entry: self._cheapest_call(goal, entry))
         # A parent's edits are made only once its turn could have come.
         queue = [
@@ -97,7 +49,7 @@ class Breeder:
         while queue:
             _, rank, is_ready = heapq.heappop(queue)
             entry = ranked[rank]
-            edits, wait = self._edits(goal, entry), functools.partial(self._wait, entry)
+            edits, wait = self._editor.edits(goal, entry), functools.partial(self._wait, entry)
             if not is_ready:
                 edits.sort(key=wait, reverse=True)
             elif edits:
@@ -108,35 +60,11 @@ class Breeder:
                 heapq.heappush(queue, (key, rank, True))
 
     def _cheapest_call(self, goal: Goal, entry: Entry) -> float:
-        calls = [one.rewrite for one in self._edits(goal, entry)]
+        calls = [one.rewrite for one in self._editor.edits(goal, entry)]
         return min((one.cost for one in calls if one.technique == NEW_CALL), default=MAX_COST)
 
-    def _wait(self, entry: Entry, edit: _Edit) -> float:
+    def _wait(self, entry: Entry, edit: Edit) -> float:
         return edit.wait + FUTILITY * self._notebook.futility(entry.script.test, edit.place)
-
-    def shrunk(self, variant: Variant) -> list[Variant]:
-        """Shorter scripts that may show the same, the boldest first."""
-        script = variant.script
-        once = self._varier.shortened(script)
-        twice = [
-            code
-            for shorter in once[:5]
-            for code in self._varier.shortened(Script(script.test, shorter))[:4]
-        ]
-        for knob in self._varier.knobs(script):
-            value = knob.value
-            if isinstance(value, str) and len(value) > 40:
-                once += [self._with(script, knob, one) for one in shorter_strings(value)]
-            elif isinstance(value, list) and len(value) > 2 and knob.start < knob.end:
-                once += [self._with(script, knob, one) for one in (value[:2], value[-2:])]
-            elif isinstance(value, dict) and len(value) > 2 and knob.start < knob.end:
-                rests = [{k: one for k, one in value.items() if k != key} for key in value]
-                once += [self._with(script, knob, rest) for rest in rests]
-        return [
-            variant.with_code(code)
-            for code in dict.fromkeys([*once[:8], *twice[:6], *once[8:]])
-            if code
-        ]
 
     def _standing(self, goal: Goal, entry: Entry) -> float:
         variant, (distance, function) = entry.variant, goal.approach(entry)
@@ -146,7 +74,7 @@ class Breeder:
             # Through another function, an edit is less likely to get there.
             + 0.8 * (function.called not in entry.script.code)
             # A test that gives an option of the gap's line has the input that this bears on.
-            - 0.6 * bool(options and self._deciding(entry, goal).intersection(options))
+            - 0.6 * bool(options and self._editor.deciding(entry, goal).intersection(options))
             + 0.4 * variant.cost
             + min(1.5, 0.5 * variant.bulk)
             + 0.25 * min(entry.sameness, 4)
@@ -154,142 +82,3 @@ class Breeder:
             + min(2.0, 15 * self._notebook.seconds(entry.script))
             + PARENT_FATIGUE * self._children.get(entry.script, 0)
         )
-
-    def _edits(self, goal: Goal, entry: Entry) -> list[_Edit]:
-        distance, function = goal.approach(entry)
-        if (entry.script, goal) not in self._waiting:
-            rewrites = self._varier.rewrites(entry.script, function)
-            calls = sorted((one for one in rewrites if one.is_call), key=lambda one: one.cost)
-            first = calls[: None if distance >= AT_THE_DOOR else FIRST_CALLS]
-            edits = [_Edit(one.cost + CALL, one, one.words) for one in first]
-            edits += [
-                _Edit(one.cost + self._detour(one, entry, goal), one, one.words)
-                for one in rewrites
-                if distance < ELSEWHERE and one not in first
-            ]
-            edits += self._new_values(entry, goal)
-            room = MAX_COST - entry.variant.cost
-            self._waiting[entry.script, goal] = [e for e in edits if e.rewrite.cost <= room]
-        return self._waiting[entry.script, goal]
-
-    def _clues_of(self, goal: Goal) -> list[Value]:
-        if goal not in self._clues:
-            found = [self._varier.clues(one.mutation) for one in goal.targets[:CLUE_TARGETS]]
-            self._clues[goal] = list(in_turn(found))
-        return self._clues[goal]
-
-    def _detour(self, rewrite: Rewrite, entry: Entry, goal: Goal) -> float:
-        words = rewrite.words.split()
-        if not self._deciding(entry, goal).isdisjoint(words[1:]):
-            return DECIDING
-        is_unrelated = words and self._words[goal.approach(entry)[1]].isdisjoint(words)
-        return UNRELATED / 2 if is_unrelated else 0
-
-    def _deciding(self, entry: Entry, goal: Goal) -> frozenset[str]:
-        function, crux = goal.approach(entry)[1], goal.crux(entry)
-        lines, first = self._lines[function], function.lines.start
-        return _words_in(" ".join(lines[crux.start - first : crux.stop - first]) if crux else "")
-
-    def _new_values(self, entry: Entry, goal: Goal) -> Iterator[_Edit]:
-        """Where the script does not get to the function, only a switch is likely to lead there."""
-        function, script = goal.approach(entry)[1], entry.script
-        luck = random.Random(f"{script.code} {function.name}")
-        aim = self._aim(entry, goal, luck)
-        knobs = [
-            replace(knob, likely=(*function.expected.get(knob.name, ()), *knob.likely))
-            for knob in self._varier.knobs(script)
-            if goal.enters(entry) or isinstance(knob.value, bool)
-        ]
-        delays = [
-            (DECIDING if aim.decides(knob) else self._delay(knob, entry, function), knob)
-            for knob in knobs
-        ]
-        luck.shuffle(delays)
-        texts = [one for one in knobs if isinstance(one.value, str) and one.start < one.end]
-        for delay, knob in sorted(delays, key=lambda pair: pair[0])[:MAX_KNOBS]:
-            # A knob with no name goes by the code before it.
-            place = knob.name or script.code[: knob.start][-12:]
-            kinds: Counter[str] = Counter()
-            for one in self._variations(knob, entry, goal, aim, is_related=delay < UNRELATED):
-                if not (code := self._with(script, knob, one.value)):
-                    continue
-                name = one.words.replace("{}", knob.name if len(knob.name) > 2 else "input")
-                is_added = knob.start == knob.end
-                # Few callers would empty a setting that they could leave alone.
-                cost = one.cost + 1.2 * (is_added and _is_emptied(knob.value, one.value))
-                wait = one.cost - one.promise + delay + KIND_FATIGUE * kinds[one.kind]
-                kinds[one.kind] += 1
-                yield _Edit(wait, Rewrite(code, one.technique, name, cost), place)
-                if is_added and delay < 0 and one.cost <= 1 and texts and texts[0].end < knob.start:
-                    # An option may matter only to the kind of input that it is tested with.
-                    for text in aim.company(knob.name):
-                        both = self._with(Script(script.test, code), texts[0], text)
-                        yield _Edit(
-                            wait + 0.1, Rewrite(both, one.technique, name, cost + 0.5), place
-                        )
-
-    def _variations(
-        self, knob: Knob, entry: Entry, goal: Goal, aim: Aim, *, is_related: bool
-    ) -> list[Variation]:
-        borrowed = self._vocabulary.given_to(knob.name, knob.value)
-        if is_related and goal.enters(entry):
-            hints = replace(aim.hints, borrowed=borrowed)
-            return [*variations(knob, hints, aim.luck), *aim.variations(knob.value)]
-        # What the function looks for is no use in a value that never gets to it.
-        found = variations(knob, Hints(borrowed=borrowed), aim.luck)[:8]
-        return [one for one in found if goal.enters(entry) or isinstance(one.value, bool)]
-
-    def _aim(self, entry: Entry, goal: Goal, luck: random.Random) -> Aim:
-        function, clues = goal.approach(entry)[1], self._clues_of(goal)
-        seen, places = entry.on_change, {(function.path, line) for line in goal.crux(entry)}
-        constants = (*clues[:8], *function.constants)
-        return Aim(
-            Hints(constants, seen.compared, (), seen.received, self._words[function]),
-            clues,
-            self._deciding(entry, goal),
-            [one[2:] for one in seen.compared_at if one[:2] in places],
-            [one[2] for one in seen.operands if one[:2] in places],
-            self._vocabulary,
-            luck,
-        )
-
-    def _delay(self, knob: Knob, entry: Entry, function: Function) -> float:
-        """The likelier it is that the value gets to the function, the less."""
-        if knob.name in function.new_parameters:
-            return -0.8
-        if knob.name in self._words[function]:
-            return -0.4
-        if knob.start == knob.end:  # A switch has only one other value, so it is soon tried.
-            return SWITCH if isinstance(knob.value, bool) else UNRELATED
-        return 0 if _arrives(knob.value, entry.on_change.received) else UNRELATED / 2
-
-    def _with(self, script: Script, knob: Knob, value: Value) -> str:
-        """Empty where the language can't spell the value."""
-        spelled = self._varier.spell(value)
-        if spelled is None:
-            return ""
-        text = knob.template.replace("{}", spelled, 1)
-        return script.code[: knob.start] + text + script.code[knob.end :]
-
-
-@functools.lru_cache(maxsize=1024)
-def _words_in(code: str) -> frozenset[str]:
-    return frozenset(word.strip("_") for word in re.findall(r"\w+", code)) - {""}
-
-
-def _is_emptied(old: Value, new: Value) -> bool:
-    return bool(old) and not new and not isinstance(old, int | float)
-
-
-def _arrives(value: Value, received: Collection[str | float]) -> bool:
-    """Whether the functions got it, or a piece of it. Yes, where nobody can tell."""
-    if isinstance(value, list | tuple | dict):
-        parts = value.values() if isinstance(value, dict) else value
-        return not value or any(_arrives(part, received) for part in parts)
-    if not received or value is None or isinstance(value, bool | bytes):
-        return True
-    if not isinstance(value, str):
-        return value in received
-    pieces = [one.strip().lower() for one in received if isinstance(one, str)]
-    text = value.lower()
-    return any(one in text or text[:40].strip() in one for one in pieces if len(one) > 1)

@@ -10,6 +10,7 @@ from fencewalk.languages.variants import OLD_CALL, Varier
 from fencewalk.record.base import file_of
 from fencewalk.search.breeder import Breeder
 from fencewalk.search.differences import Shifted, sort_differences
+from fencewalk.search.editor import Editor
 from fencewalk.search.goals import Goal, Target
 from fencewalk.search.leads import GOOD, Lead, kills
 from fencewalk.search.notebook import Entry, Notebook, Variant
@@ -49,7 +50,8 @@ class Search:
         self.varier, self.was_cut_short = varier, False
         self.notebook = Notebook(varier, request.functions, request.forbidden)
         self._request = request
-        self._breeder = Breeder(varier, self.notebook, request.functions)
+        self._editor = Editor(varier, self.notebook, request.functions)
+        self._breeder = Breeder(self._editor, self.notebook)
         self._rounds = Rounds(varier, self.notebook, request, run)
         self._sent: set[Hashable] = set()
         self._shrunk: set[Entry] = set()
@@ -62,7 +64,7 @@ class Search:
     def run(self) -> None:
         allowance, rounds = self._request.allowance, self._rounds
         self._run(SHARES[0] * allowance, self._seeds())
-        self._breeder.learn()
+        self._editor.learn()
         allowance = max(allowance, FEWEST_START_UPS * rounds.start_up)
         for number, share in enumerate(SHARES[1:], 1):
             left = allowance * (1 - 2 * SHRINKING_SHARE) - rounds.spent - rounds.owed
@@ -167,7 +169,7 @@ class Search:
         """Shorter forms of the best scripts so far."""
         entries = [lead.entry for lead in self._best_leads(rows) if lead.entry not in self._shrunk]
         self._shrunk |= set(entries)
-        shorter = [self._unsent(self._breeder.shrunk(one.variant))[:MAX_CUTS] for one in entries]
+        shorter = [self._unsent(self._editor.shrunk(one.variant))[:MAX_CUTS] for one in entries]
         return list(in_turn(shorter))
 
     def _unsent(self, variants: Iterable[Variant]) -> list[Variant]:
