@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from fencewalk.change.change import Change, ChangedFile
 from fencewalk.languages.host import Host, Placement
@@ -146,6 +146,10 @@ class WarmRun:
     output: bytes = b""
     # Further runs of the tests that failed.
     repeats: tuple[Repeat, ...] = ()
+    # A test file fails to load with the mutation, twice, and loads without it.
+    fails_to_load: bool = False
+    # It ran each of its test files whole, with all modules loaded afresh, as the scope would.
+    speaks_for_files: bool = False
 
 
 @dataclass(frozen=True)
@@ -190,7 +194,7 @@ class Runner(ABC):
     # The project's own command and where it was found, such as "`pytest tests`, from tox.ini".
     chosen: str = ""
     # Whether a selection of test ids runs just those, and not their whole files.
-    picks_tests: ClassVar[bool] = False
+    picks_tests: bool = False
 
     @property
     @abstractmethod

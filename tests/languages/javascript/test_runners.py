@@ -4,10 +4,12 @@ import json
 import os
 import re
 import subprocess
+from dataclasses import replace
 
 import pytest
 
-from fencewalk.languages.interface import Reach, Selection, Work
+from fencewalk.languages.interface import Mutation, Reach, Selection, Work
+from fencewalk.review.gate.status import is_kill
 from tests.support.javascript import SCRIPTS, manifest, open_lab, project_files
 
 runners = pytest.mark.parametrize("runner", SCRIPTS)
@@ -102,12 +104,14 @@ def test_a_failure_stops_the_run_unless_it_is_barred(tmp_path, runner):
     with open_lab(tmp_path, project_files(runner) | files) as lab:
         stopped = lab.report(stop_at_first_failure=True)
         unreliable = lab.report(stop_at_first_failure=True, unreliable=("a.test.js::red",))
-        chosen = lab.report("[b] (c).test.js::t")
+        chosen = lab.report("[b] (c).test.js::t", "a.test.js::two")
+        picks = lab.project.runner.picks_tests
 
     assert stopped.result == "failed" and "a.test.js::three" not in stopped.passed
     assert stopped.finished and not stopped.load_errors
     assert len(unreliable.passed) == 4
-    assert (chosen.result, chosen.passed) == ("passed", ["[b] (c).test.js::t"])
+    assert {"[b] (c).test.js::t", "a.test.js::two"} <= set(chosen.passed)
+    assert len(chosen.tests) == (2 if picks else 5) and picks == (runner in ("vitest", "jest"))
 
 
 @pytest.mark.parametrize(
@@ -328,3 +332,51 @@ def test_the_trace_and_the_warm_runner(tmp_path, runner):
     assert {one: tests for one, tests in killers.items() if tests} == {
         one: ["total.test.js::adds the fee"] for one in (plus, fee)
     }
+
+
+STEPS = """
+const START = 0;
+exports.count = (n) => {
+  let seen = START;
+  while (seen < n) { seen += 1; }
+  return seen;
+};
+exports.twice = (n) => n * 2;
+"""
+STEP_TESTS = """
+const { count, twice } = require("./steps.js");
+let first;
+test("counts", () => expect((first = count(2))).toBe(2));
+test("doubles what was counted", () => expect(twice(first)).toBe(4));
+test("slow", () => {});
+"""
+
+
+@warm_runners
+def test_a_warm_runner_outlives_an_endless_loop_and_distrusts_a_test_that_needs_another(
+    tmp_path, monkeypatch, runner
+):
+    def edit(old, new):
+        start = STEPS.index(old)
+        return Mutation("steps.js", start, start + len(old), new.encode(), "constant", new, "")
+
+    monkeypatch.setattr("fencewalk.languages.javascript.warm.SLOWDOWN", 0)
+    monkeypatch.setattr("fencewalk.languages.javascript.warm.SPIN_SECONDS", 0.1)
+    endless, leaning = edit("+= 1", "+= 0"), edit("n * 2", "n * 3")
+    unloadable, harmless = edit("= 0", "= absent"), edit("= 0", "= 1")
+    mutations = [endless, unloadable, leaning, harmless]
+    files = project_files(runner) | {"steps.js": STEPS, "a.test.js": STEP_TESTS}
+    with open_lab(tmp_path, files) as lab:
+        baseline, reach = lab.trace(mutations)
+        slow = baseline.tests["a.test.js::slow"].model_copy(update={"duration": 9})
+        baseline = replace(baseline, tests=baseline.tests | {slow.id: slow})
+        work = Work(reach, Selection(), baseline, scope_seconds=9)
+        [result] = lab.run([lab.project.runner.warm_job(work)])
+        warm = lab.project.runner.read_worker(result, work)
+
+    kills = {one: list(filter(is_kill, run.repeats)) for one, run in warm.items()}
+    assert [(one.test, one.never_ends) for one in kills[endless]] == [("a.test.js::counts", True)]
+    assert slow.id not in warm[endless].report.tests
+    assert [one.test for one in kills[leaning]] == ["a.test.js::doubles what was counted"]
+    assert [one for one in mutations if warm[one].fails_to_load] == [unloadable]
+    assert warm[harmless].report.passed == baseline.passed

@@ -130,7 +130,7 @@ BY_FLAKY = seen("suspect", test="flaky"), Repeat("flaky", (True,), (True,), fres
         (evidence(seen("timeout"), seen("timeout")), "timeout", True, True),
         (evidence(seen("timeout"), CLEAN), "missed", True, True),
         (evidence(seen("invalid")), "invalid", True, True),
-        (evidence(seen("invalid", fresh=False)), "not_run", False, False),
+        (evidence(seen("invalid", fresh=False)), "invalid", False, True),
         (evidence(RESUMED, seen("unmeasured")), "not_run", False, True),
         (evidence(reached=False), "unreached", False, True),
         (evidence(CLEAN, reached=False), "unreached", True, True),

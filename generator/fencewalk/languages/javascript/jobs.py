@@ -1,31 +1,31 @@
-"""Turns runner commands into a sandbox job, and plans and reads the rounds of a warm one."""
+"""Turns runner commands into a sandbox job."""
 
-import base64
 import functools
 import json
 import shlex
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
 from importlib import resources
 
-from fencewalk.languages.interface import REPEAT, Mutation, Reach, Selection, WarmRun, Work
-from fencewalk.languages.javascript.report import Event, fold
+from fencewalk.languages.interface import REPEAT, Selection
 from fencewalk.languages.javascript.script import Command, Script
 from fencewalk.languages.javascript.shell import unquote
 from fencewalk.paths import is_under, relative
-from fencewalk.record.base import file_of
-from fencewalk.record.runs import Repeat, Report
+from fencewalk.record.base import file_of, name_of
 from fencewalk.sandbox.interface import SCRATCH, Edits, Job
-
-# A kill nearly always comes from the first files. A miss is run again in full anyway.
-FILES_PER_MUTANT = 3
-ROUND_FLOOR = 10
 
 
 def files_of(selection: Selection) -> list[str]:
-    """Tests are selected by file: name filters differ between versions, and miss silently."""
     return list(dict.fromkeys(map(file_of, selection.tests)))
+
+
+def _picked(selection: Selection) -> dict[str, list[str]]:
+    """The guest skips the others itself: name filters differ between versions, and may miss."""
+    picked: dict[str, list[str]] = {}
+    whole = {one for one in selection.tests if one == file_of(one)}
+    for test in selection.tests:
+        if file_of(test) not in whole:
+            picked.setdefault(file_of(test), []).append(name_of(test))
+    return picked
 
 
 def make_job(
@@ -42,6 +42,7 @@ def make_job(
     plan = {
         "commands": [_planned(command) for command in commands],
         "files": files_of(selection) or None,
+        "picked": _picked(selection),
         # A script that lists its test files can't name one that was written since.
         "added": [file for file in files_of(selection) if file in new_files and len(commands) == 1],
         "stop": selection.stop_at_first_failure,
@@ -122,83 +123,3 @@ def _assignments(env: Mapping[str, str]) -> list[str]:
 def guest_files(package: str) -> dict[str, bytes]:
     scripts = resources.files(package).joinpath("guest").iterdir()
     return {f"guest/{one.name}": one.read_bytes() for one in scripts if one.name.endswith("js")}
-
-
-@dataclass(frozen=True)
-class _Round:
-    kind: str
-    mutant: int | None
-    report: Report
-    seconds: float
-
-
-def plan_rounds(work: Work) -> tuple[dict[str, object], float]:
-    """What the guest is told, and the job's time limit."""
-    limit = ROUND_FLOOR + 3 * work.scope_seconds
-    seconds_by_file: dict[str, float] = {}
-    for test in work.baseline.tests.values():
-        file = file_of(test.id)
-        seconds_by_file[file] = seconds_by_file.get(file, 0) + test.duration
-    mutants = [
-        _entry(index, mutation, _likely_files(reach, mutation.path, seconds_by_file))
-        for index, (mutation, reach) in enumerate(work.reach.items())
-    ]
-    timeout = limit * (len(mutants) + 1) * (FILES_PER_MUTANT + 1)
-    return {"mutants": mutants, "limit": limit, "testSeconds": seconds_by_file}, timeout
-
-
-def read_rounds(events: Sequence[Event], trusted: Collection[str]) -> dict[int, WarmRun]:
-    """By index. A mutant that failed a test is left out until the control after it has run."""
-    runs: dict[int, WarmRun] = {}
-    failed_again: dict[int, set[str]] = {}
-    for one in _rounds(events):
-        if one.mutant is None:
-            for index, again in failed_again.items() if one.report.finished else ():
-                passed = set(one.report.passed)
-                repeats = tuple(
-                    Repeat(test.id, (test.id in again,), (test.id in passed,), fresh=False)
-                    for test in runs[index].report.failures
-                    if test.id in trusted
-                )
-                runs[index] = replace(runs[index], repeats=repeats)
-            failed_again = {} if one.report.finished else failed_again
-        elif one.kind == "mutant":
-            runs[one.mutant] = _joined(runs.get(one.mutant), one)
-        elif one.mutant in runs and one.report.finished and not one.report.load_errors:
-            failed_again[one.mutant] = {test.id for test in one.report.failures}
-    return {index: run for index, run in runs.items() if index not in failed_again}
-
-
-def _joined(earlier: WarmRun | None, one: _Round) -> WarmRun:
-    """A mutant has a round for each of its test files."""
-    tests = (earlier.report.tests if earlier else {}) | one.report.tests
-    seconds = one.seconds + (earlier.duration if earlier else 0)
-    return WarmRun(replace(one.report, tests=tests), seconds)
-
-
-def _likely_files(reach: Reach, path: str, seconds_by_file: Mapping[str, float]) -> list[str]:
-    """Its own test file first, then those where most tests reach it."""
-    hits = Counter(map(file_of, reach.tests))
-    stem = path.rpartition("/")[2].partition(".")[0]
-    others = reach.swayed_files or (seconds_by_file if reach.elsewhere else ())
-    files = [file for file in dict.fromkeys([*hits, *others]) if file in seconds_by_file]
-    files.sort(key=lambda file: (f"/{stem}." not in "/" + file, -hits[file], file))
-    return files[:FILES_PER_MUTANT]
-
-
-def _entry(index: int, mutation: Mutation, files: list[str]) -> dict[str, object]:
-    replacement = base64.b64encode(mutation.replacement).decode()
-    place = {"path": mutation.path, "start": mutation.start, "end": mutation.end}
-    appendix = base64.b64encode(mutation.appendix).decode()
-    return {"id": index, **place, "replacement": replacement, "appendix": appendix, "files": files}
-
-
-def _rounds(events: Sequence[Event]) -> list[_Round]:
-    starts = [at for at, event in enumerate(events) if event.event == "round"]
-    rounds = []
-    for start, end in zip(starts, [*starts[1:], len(events)], strict=False):
-        own = [event for event in events[start:end] if event.event != "done"]
-        ends = [event for event in own if event.event == "end"]
-        report = replace(fold(own), finished=bool(ends))
-        rounds.append(_Round(own[0].kind, own[0].mutant, report, sum(one.seconds for one in ends)))
-    return rounds

@@ -39,10 +39,12 @@ class Thrown(BaseModel):
 
 class Event(BaseModel):
     # `stray`: an error outside every test. `shared`: test files share their modules.
+    # `spin`: a test, or a file as it loads, was stopped in a loop.
     # `end` closes one command or one warm round, and `done` the whole job.
     event: Literal[
-        "start", "test", "stray", "unloadable", "loaded", "reach", "shared", "round", "end", "done"
-    ]
+        "start", "test", "stray", "unloadable", "loaded", "reach", "shared", "spin", "round",
+        "end", "done",
+    ]  # fmt: skip
     file: str | None = None
     name: str | None = None
     state: Literal["pass", "fail", "hook", "skip"] = "skip"

@@ -9,13 +9,7 @@ from fencewalk.languages.interface import Mutation, Reach, Runner, Selection, Wa
 from fencewalk.languages.javascript import nearby
 from fencewalk.languages.javascript.discovery import other_runner, script_notes
 from fencewalk.languages.javascript.installed import Node, runner_version
-from fencewalk.languages.javascript.jobs import (
-    make_job,
-    plan_rounds,
-    read_rounds,
-    typed_call,
-    typed_command,
-)
+from fencewalk.languages.javascript.jobs import make_job, typed_call, typed_command
 from fencewalk.languages.javascript.packages import Package, package_tested_by, read_package
 from fencewalk.languages.javascript.report import fold, read_events, shadowed
 from fencewalk.languages.javascript.roles import changed_sources
@@ -52,6 +46,7 @@ class JavaScriptRunner(Runner):
         versions = [runner_version(change.checkout, command, node) for command in commands if node]
         self._name = " ".join([commands[0].driver.title, *versions[:1]])
         self._warms = commands[0].driver.in_process
+        self.picks_tests = all(one.driver.in_process for one in commands)
         calls = " && ".join(map(typed_call, commands_of(tested[0])))
         self.chosen = f"`{shorten(printable(calls), 120)}`, from {origin_of(tested[0])}"
 
@@ -94,26 +89,33 @@ class JavaScriptRunner(Runner):
 
         reach = read_reach(place_markers(self.change.read, mutations), read_events(result.report))
         hidden = self.read_report(result).shadowed
-        # ts-jest fails a file for a type error, even in a line that never runs.
-        checks_types = any("ts-jest" in one.dependencies for one in self.packages.values())
-        return {
-            mutation: found
-            for mutation, found in reach.items()
-            if mutation.path not in hidden and (found.reached or not checks_types)
-        }
+        return {one: found for one, found in reach.items() if one.path not in hidden}
 
     def can_warm(self, reach: Reach) -> bool:
-        return self._warms and reach.reached
+        # ts-jest fails a file for a type error, even in a line that never runs.
+        checks_types = any("ts-jest" in one.dependencies for one in self.packages.values())
+        return self._warms and (reach.reached or checks_types)
 
     def warm_job(self, work: Work) -> Job:
+        from fencewalk.languages.javascript.warm import plan_rounds
+
         stopping = Selection(stop_at_first_failure=True, unreliable=work.scope.unreliable)
-        plan, timeout = plan_rounds(work)
-        return replace(self._job(self.commands({})[:1], stopping, {}, plan), timeout=timeout)
+        plan = plan_rounds(work, self.change.read)
+        job = self._job(self.commands({})[:1], stopping, plan.edits, plan.orders)
+        return replace(job, timeout=plan.timeout)
 
     def read_worker(self, result: JobResult, work: Work) -> dict[Mutation, WarmRun]:
+        from fencewalk.languages.javascript.warm import read_rounds
+
         mutations = dict(enumerate(work.reach))
-        runs = read_rounds(read_events(result.report), set(work.baseline.passed))
-        return {mutations[index]: run for index, run in runs.items() if index in mutations}
+        runs = read_rounds(read_events(result.report), work.baseline)
+        # Another command may run the same files in another way.
+        is_alone = len(self.commands({})) == 1
+        return {
+            mutations[index]: replace(run, speaks_for_files=is_alone)
+            for index, run in runs.items()
+            if index in mutations
+        }
 
     def script_job(self, files: Sequence[str], edits: Edits) -> Job:
         """Runs test files that hold the search's scripts, and prints no outcomes."""

@@ -11,7 +11,7 @@ from tree_sitter import Node
 from fencewalk.languages.interface import Mutation, Reach
 from fencewalk.languages.javascript.packages import Read
 from fencewalk.languages.javascript.report import Event
-from fencewalk.languages.javascript.source import BLOCKS, ancestors, child, parse
+from fencewalk.languages.javascript.source import BLOCKS, FUNCTIONS, ancestors, child, parse, parts
 
 # Where the agent is missing, as in a child with an emptied environment, a marker throws. The test
 # then fails and the trace is not used, which is better than a line wrongly called unreached.
@@ -69,17 +69,25 @@ def _reach(hits: list[Event], isolated: bool) -> Reach:
 
 
 def _anchor(root: Node, source: bytes, mutation: Mutation) -> Node | None:
-    """The nearest statement or arrow body that must start for the mutated code to run."""
-    if mutation.appendix or mutation.start == mutation.end:
+    """The nearest statement or arrow body that must start for the mutated code to run.
+
+    For an edit of several statements, that may be the first of their function.
+    """
+    if mutation.appendix:
         return None
     old = source[mutation.start : mutation.end]
     start, end = mutation.end - len(old.lstrip()), mutation.start + len(old.rstrip())
     node = root.descendant_for_byte_range(min(start, end), end)
     # A declaration acts on its whole scope, whether or not it runs.
-    declares = _DECLARES.findall(mutation.replacement)
-    if not node or len(declares) > len(_DECLARES.findall(old)):
-        return None
-    return next((one for one in (node, *ancestors(node)) if wrapping(one)), None)
+    declares = len(_DECLARES.findall(mutation.replacement)) > len(_DECLARES.findall(old))
+    is_local = bool(old) and not declares
+    for one in (node, *ancestors(node)) if node else ():
+        if is_local and wrapping(one):
+            return one
+        is_body = one.type == "statement_block" and one.parent and one.parent.type in FUNCTIONS
+        if is_body and (first := next(filter(wrapping, parts(one)), None)):
+            return first
+    return None
 
 
 def wrapping(node: Node, marker: bytes = _MARKER) -> tuple[bytes, bytes] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from fencewalk.languages.interface import Reach, Selection
+from fencewalk.languages.interface import Reach, Selection, WarmRun
 from fencewalk.record.base import file_of
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.record.red import Red
@@ -33,13 +33,17 @@ def measure(
     tests = {
         mutant: replace(mutant.reach, tests=mutant.own_tests)
         for mutant in most_telling_first(mutants)
-        if mutant.reach and mutant.own_tests
+        if mutant.reach and (mutant.own_tests or _can_warm_with_no_test(suite, mutant.reach))
     }
     bench.progress.step(f"Trying {count(len(tests), 'mutant')} on the tests that reach them")
     with bench.saving_for(MAX_HEADLINES, suite.pace):
         try_warm(bench, suite, tests)
     bench.progress.step("Checking that a broken file is noticed")
     _check_harness(bench, suite, mutants)
+
+
+def _can_warm_with_no_test(suite: Suite, reach: Reach) -> bool:
+    return suite.runner.can_warm(replace(reach, tests=()))
 
 
 def read(suite: Suite, ran: Run, files: Sequence[str] = ()) -> Reading:
@@ -82,7 +86,6 @@ def try_warm(bench: Bench, suite: Suite, tests: Mapping[Mutant, Reach]) -> None:
     with bench.holding_back(bench.remaining * (1 - WORKERS_SHARE)):
         runs = run_warm(bench, suite, tests)
     bench.start_round()
-    trusted = suite.trusted
     for mutant in tests:
         if not (warm := runs.get(mutant)):
             continue
@@ -94,9 +97,22 @@ def try_warm(bench: Bench, suite: Suite, tests: Mapping[Mutant, Reach]) -> None:
         run.warm = True
         mutant.info.runs.append(run.id)
         mutant.evidence.repeats += warm.repeats
-        reaching = trusted.intersection(mutant.own_tests)
-        if warm.report.result == "passed" and reaching and reaching <= set(warm.report.passed):
-            mutant.evidence.observations.append(Observation(Reading("clean"), "reaching", False))
+        if seen := _observed(mutant, warm):
+            mutant.evidence.observations.append(seen)
+
+
+def _observed(mutant: Mutant, warm: WarmRun) -> Observation | None:
+    suite, files = mutant.suite, mutant.reach.swayed_files if mutant.reach else ()
+    if warm.fails_to_load or (warm.speaks_for_files and files):
+        reading = read_run(
+            warm.report, suite.baseline, suite.unreliable, exit_failed=False, files=files
+        )
+        if reading.kind == ("invalid" if warm.fails_to_load else "clean"):
+            return Observation(reading, "swayed", False)
+    reaching = suite.trusted.intersection(mutant.own_tests)
+    if warm.report.result == "passed" and reaching and reaching <= set(warm.report.passed):
+        return Observation(Reading("clean"), "reaching", False)
+    return None
 
 
 def _check_harness(bench: Bench, suite: Suite, mutants: Sequence[Mutant]) -> None:

@@ -121,10 +121,10 @@ def _weight(seen: Observation) -> tuple[bool, int]:
 
 def _of_unclean_run(seen: Observation, evidence: Evidence) -> Status:
     reading = seen.reading
-    if not seen.fresh:  # A shortcut finds kills and clean runs; all else needs a fresh process.
-        return Status("not_run", final=False)
     if reading.kind == "invalid":
-        return Status("invalid", reading.reason, confirmed=True)
+        return Status("invalid", reading.reason, confirmed=seen.fresh)
+    if not seen.fresh:
+        return Status("not_run", final=False)
     if reading.kind == "timeout":
         # On a busy machine a healthy mutant can overrun too.
         if sum(one.fresh and one.reading.kind == "timeout" for one in evidence.observations) > 1:

@@ -1,13 +1,17 @@
 // Lives in every Node process of a run. It appends events to the report, one JSON object a line.
 "use strict";
 const { createHash } = require("node:crypto");
-const { openSync, realpathSync, writeSync } = require("node:fs");
+const { openSync, readFileSync, realpathSync, writeFileSync, writeSync } = require("node:fs");
 const path = require("node:path");
 
 const children = require("./children.cjs");
 const settings = require("./settings.json");
 // Enough to tell which test files lean on a marker most, and it keeps the report small.
 const TESTS_PER_MARKER = 20;
+// What holds for one run. It is a file, as vitest's workers are other processes.
+const ORDERS = path.join(__dirname, "orders.json");
+const TURNS_PER_LOOK = 4096;
+const cpuUsage = process.cpuUsage.bind(process);
 
 function createAgent() {
   const report = openSync(settings.report, "a");
@@ -19,10 +23,17 @@ function createAgent() {
   let name = null;
   let luck = 0;
   let lab = null;
+  let orders = { picked: {} };
+  let spin = { turns: 0 };
   // Tests of one name must not draw the same values, which they may use as unique keys.
   const turns = new Map();
 
-  const emit = (event) => writeSync(report, JSON.stringify(event) + "\n");
+  const failures = [];
+
+  const emit = (event) => {
+    if (event.error && event.event !== "stray") failures.push(event);
+    writeSync(report, JSON.stringify(event) + "\n");
+  };
   const relative = (absolute) => path.relative(settings.root, absolute);
   const reseed = (key) => (luck = createHash("sha256").update(key).digest().readInt32LE());
   const seed = () => {
@@ -40,11 +51,22 @@ function createAgent() {
     reseed,
     emit,
     relative,
+    // The tests that failed and the files that did not load, as this process reported them.
+    failures,
+    // `picked` names the only tests to run, by file. `patience` is how long a test may loop.
+    // With `goesOn`, a failure stops nothing.
+    order(next) {
+      orders = next;
+      writeFileSync(ORDERS, JSON.stringify(next));
+    },
+    readOrders: () => (orders = JSON.parse(readFileSync(ORDERS, "utf8"))),
+    isLeftOut: (own, testName) => orders.picked[own]?.includes(testName) === false,
     // For code that a runner loads through a module system of its own.
     require,
     enterFile(absolute) {
       file = absolute && relative(absolute);
       name = null;
+      spin = { turns: 0 };
       inTest.clear();
       inFile.clear();
       turns.clear();
@@ -52,6 +74,7 @@ function createAgent() {
     },
     enterTest(testName) {
       name = testName;
+      spin = { turns: 0 };
       inTest.clear();
       if (name === null) return;
       emit({ event: "start", file, name });
@@ -81,13 +104,24 @@ function createAgent() {
       };
     },
     stopsRun: (absolute, testName) =>
-      settings.stop && !unreliable.has(`${relative(absolute)}::${testName}`),
+      settings.stop && !orders.goesOn && !unreliable.has(`${relative(absolute)}::${testName}`),
     // Called by the markers of a traced run.
     reach(marker) {
       if (inTest.has(marker)) return;
       inTest.add(marker);
       inFile.set(marker, (inFile.get(marker) ?? 0) + 1);
       if (inFile.get(marker) <= TESTS_PER_MARKER) emit({ event: "reach", marker, file, name });
+    },
+    // Called by each turn of a loop in a warm runner, which an endless one would otherwise end.
+    turn() {
+      if (spin.error) throw spin.error;
+      if (++spin.turns % TURNS_PER_LOOK) return;
+      const { user, system } = cpuUsage();
+      const seconds = (user + system) / 1e6;
+      spin.since ??= seconds;
+      if (!(seconds - spin.since > orders.patience)) return;
+      emit({ event: "spin", file, name });
+      spin.error = new Error("It does not end.");
     },
     // Installed packages matter only where they are a copy of the project.
     noteLoaded(absolute) {

@@ -5,7 +5,7 @@ const fs = require("node:fs");
 const agent = require("./agent.cjs");
 const { describeError } = require("./errors.cjs");
 
-const state = { runner: null, isJasmine: false, stopped: false, reported: new Set() };
+const state = { runner: null, isJasmine: false, skipsTypes: false, stopped: false, reported: new Set() };
 let running = false;
 
 // jest has its own module registry, but it reads each module through this function.
@@ -47,7 +47,8 @@ function listen(testPath, nameOf, results, global) {
       // With retries a failure is not final, so it stops nothing before the file ends.
       const failed = previous?.errors.length > 0 && !global[Symbol.for("RETRY_TIMES")];
       state.stopped ||= failed && agent.stopsRun(testPath, nameOf(previous));
-      if (state.stopped || agent.isSpare(testName)) test.mode = "skip";
+      const isLeftOut = agent.isSpare(testName) || agent.isLeftOut(agent.relative(testPath), testName);
+      if (state.stopped || isLeftOut) test.mode = "skip";
       else agent.enterTest(testName);
       previous = test;
     } else if (name === "test_done" || name === "test_skip" || name === "test_todo") {
@@ -76,6 +77,8 @@ function skippedFile(testFilePath) {
 
 async function runFile(globalConfig, config, environment, runtime, testPath, ...rest) {
   if (state.stopped) return skippedFile(testPath);
+  // Every version of ts-jest reads this, before it compiles its first file.
+  if (state.skipsTypes) config.globals["ts-jest"] = { ...config.globals["ts-jest"], isolatedModules: true };
   const results = new Map();
   const nameOf = agent.createNamer(titlesOf);
   const listener = listen(testPath, nameOf, results, environment.global);
@@ -96,7 +99,8 @@ async function runFile(globalConfig, config, environment, runtime, testPath, ...
     agent.enterFile(null);
     for (const [test, result] of results) {
       const name = nameOf(test);
-      agent.emit({ event: "test", file: agent.relative(testPath), name, ...result });
+      const file = agent.relative(testPath);
+      if (!agent.isLeftOut(file, name)) agent.emit({ event: "test", file, name, ...result });
       state.reported.add(testPath);
       state.stopped ||= Boolean(result.error) && agent.stopsRun(testPath, name);
     }

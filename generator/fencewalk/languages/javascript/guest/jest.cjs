@@ -1,5 +1,6 @@
 // Drives the project's jest through its Node API, with the options of the project's own command.
 "use strict";
+const fs = require("node:fs");
 const { createRequire } = require("node:module");
 const os = require("node:os");
 const path = require("node:path");
@@ -46,6 +47,18 @@ function parse(args) {
   return Object.fromEntries(Object.entries(parsed).filter(([key]) => !key.includes("-")));
 }
 
+// ts-node takes seconds to check the types of a settings file. It reads this variable as it loads.
+function loadSettingsUnchecked(configuration, file = "jest.config.ts") {
+  if (!/ts$/.test(file) || !fs.existsSync(file) || "TS_NODE_TRANSPILE_ONLY" in process.env) return;
+  process.env.TS_NODE_TRANSPILE_ONLY = "true";
+  try {
+    configuration("ts-node");
+  } catch {
+    // jest has other ways to load the file.
+  }
+  delete process.env.TS_NODE_TRANSPILE_ONLY;
+}
+
 async function open({ program, args }, plan) {
   process.argv = [process.execPath, adopt(program), ...args];
   process.env.NODE_ENV ??= "test";
@@ -58,9 +71,10 @@ async function open({ program, args }, plan) {
   }
   const reporters = [plan.mutants || plan.scripts ? require.resolve("./jest-silent.cjs") : "default"];
   const argv = { ...parse(args), ...OVERRIDES, reporters };
+  loadSettingsUnchecked(configuration, argv.config);
 
   async function run(files) {
-    if (files?.length === 0) return { stopped: false, failed: [] };
+    if (files?.length === 0) return { stopped: false };
     state.stopped = false;
     state.reported.clear();
     const chosen = files && {
@@ -79,12 +93,22 @@ async function open({ program, args }, plan) {
         error: describeError(fromText(testExecError)),
       });
     }
-    const failed = results.testResults.filter((result) => result.numFailingTests > 0);
-    return { stopped: state.stopped, failed: failed.map((result) => result.testFilePath) };
+    return { stopped: state.stopped };
+  }
+
+  // The types of scripts are not checked, so ts-jest need not read the whole program first. Some
+  // projects compile only as a whole, though.
+  async function runScripts(files) {
+    state.skipsTypes = true;
+    await run(files);
+    state.skipsTypes = false;
+    const unloaded = files.filter((file) => !state.reported.has(file));
+    const hasTsJest = Object.keys(require.cache).some((one) => one.includes("/ts-jest/"));
+    return run(hasTsJest && agent.failures.some((one) => one.event === "unloadable") ? unloaded : []);
   }
 
   // jest notices a changed file by its time.
-  return { run, forget() {}, async close() {} };
+  return { run: plan.scripts ? runScripts : run, forget() {}, async close() {} };
 }
 
 // Of an error outside a test, jest keeps only text.

@@ -2,7 +2,7 @@
 //
 // A driver exports `open({ program, flags, args }, plan)`, which gives `{ run(files), close() }`.
 // `run` runs those files, or all; it emits the events of report.py, and gives `{ stopped }`.
-// A driver that can stay warm also gives the files that `failed`, and has `forget(file)`.
+// A driver that can stay warm also has `forget(file)`, and runs no test that the agent leaves out.
 "use strict";
 const fs = require("node:fs");
 const path = require("node:path");
@@ -31,7 +31,16 @@ const agent = require("./agent.cjs");
 const { describeError } = require("./errors.cjs");
 const { setNpmVariables } = require("./npm.cjs");
 
+// A test script may call its runner twice, as for two environments. Once is enough for the search.
+function withScriptsToRun(files) {
+  const report = fs.readFileSync(settings.report, "utf8");
+  return files.filter((file) => !report.includes(`"start","file":${JSON.stringify(agent.relative(file))}`));
+}
+
 async function main() {
+  const files = plan.scripts ? withScriptsToRun(settings.files) : settings.files;
+  if (files?.length === 0) return false;
+  agent.order({ picked: plan.picked });
   setNpmVariables(path.join(root, command.package), command.script);
   const runner = await require(`./${command.driver}`).open({ ...command, args }, plan);
   if (plan.mutants) {
@@ -39,7 +48,7 @@ async function main() {
     await runner.close();
     return false;
   }
-  const { stopped } = await runner.run(settings.files);
+  const { stopped } = await runner.run(files);
   await runner.close?.();
   if (plan.scripts) require("./lab.cjs").reportTime();
   agent.emit({ event: "end", stopped });

@@ -1,8 +1,8 @@
 // vitest runs this before each test file, in the file's own context.
-import { beforeEach } from "vitest";
+import { beforeAll, beforeEach } from "vitest";
 
 const agent = process.__fencewalk;
-const { nameOf } = agent.require("./vitest-names.cjs");
+const { nameOf, testsOf } = agent.require("./vitest-names.cjs");
 // `expect.getState().testPath` still names the previous file where files share a worker.
 const file = globalThis.__vitest_worker__.filepath;
 let previous;
@@ -12,8 +12,16 @@ function skipUnstarted(task) {
   if (!task.result) task.mode = "skip";
 }
 
+agent.readOrders();
 agent.enterFile(file);
 Math.random = agent.random;
+
+// Which argument is the file's task depends on the version.
+beforeAll(function () {
+  for (const task of [...arguments].filter((one) => one?.tasks).flatMap(testsOf)) {
+    if (agent.isLeftOut(agent.relative(file), nameOf(task))) task.mode = "skip";
+  }
+});
 
 beforeEach(({ task }) => {
   // Only now is the previous test past its retries.

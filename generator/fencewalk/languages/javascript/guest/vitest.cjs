@@ -45,6 +45,7 @@ function reportTask(task, file, setUpError) {
     if (thrown && !own) agent.emit({ event: "stray", file, error: describeError(thrown) });
     return;
   }
+  if (agent.isLeftOut(file, nameOf(task))) return;
   const test = { event: "test", file, name: nameOf(task), duration: task.result?.duration ?? 0 };
   if (setUpError) {
     agent.emit({ ...test, state: "hook", error: describeError(setUpError) });
@@ -135,7 +136,7 @@ async function open({ program, args }, plan) {
       }
     }
     for (const graph of graphs()) [...graph.fileToModulesMap.keys()].forEach(agent.noteLoaded);
-    return { stopped, failed: vitest.state.getFiles().filter(hasFailed).map((f) => f.filepath) };
+    return { stopped };
   }
 
   function graphs() {

@@ -21,8 +21,11 @@ async function screen(runner, plan, root) {
   const watchdog = new Worker(WATCHDOG, { eval: true });
   const leftovers = watchFiles(root);
   const slowest = new Map();
+  const failing = new Set();
   let clock = Math.floor(Date.now() / 1000);
-  let suspects = [];
+  // By file: the tests that the next control runs, or null for all.
+  let suspects = {};
+  let unchecked = 0;
 
   function put(file, content) {
     fs.writeFileSync(file, content);
@@ -35,43 +38,67 @@ async function screen(runner, plan, root) {
   // have stopped at a failure, so the tests' own time is added.
   function limitFor(files) {
     if (files.length > 1 || !slowest.has(files[0])) return plan.limit;
-    const tests = plan.testSeconds[path.relative(root, files[0])];
-    return Math.min(plan.limit, 2 + 3 * (slowest.get(files[0]) + tests));
+    const { seconds, patience } = plan.testFiles[files[0]];
+    return Math.min(plan.limit, 2 + 3 * (slowest.get(files[0]) + seconds + patience));
   }
 
-  async function round(kind, mutant, files) {
+  // Gives the first failure.
+  async function round(kind, mutant, picked) {
+    const files = Object.keys(picked);
     watchdog.postMessage(limitFor(files));
+    const patience = Math.max(...files.map((file) => plan.testFiles[file].patience));
+    agent.order({ picked, patience, goesOn: kind === "control" });
     agent.emit({ event: "round", kind, mutant });
     const started = performance.now();
-    const { stopped, failed } = await runner.run(files);
+    const { stopped } = await runner.run(files.map((file) => path.join(root, file)));
     const duration = performance.now() - started;
     agent.emit({ event: "end", stopped, duration });
     slowest.set(files.join(), Math.max(duration / 1000, slowest.get(files.join()) ?? 0));
     leftovers.remove();
-    return failed;
+    return agent.failures.splice(0).find(({ file, name }) => !plan.unreliable.includes(`${file}::${name}`));
   }
 
   // It comes after the kills, so it also fails if a mutant left the runner in a bad state.
   async function control() {
-    if (suspects.length) await round("control", null, [...new Set(suspects)]);
-    suspects = [];
+    const picked = suspects;
+    [suspects, unchecked] = [{}, 0];
+    return Object.keys(picked).length > 0 && round("control", null, picked);
   }
 
-  for (const { id, path: relative, start, end, replacement, appendix, files } of plan.mutants) {
-    const file = path.join(root, relative);
-    const source = fs.readFileSync(file);
-    const edit = Buffer.from(replacement, "base64");
-    const added = Buffer.from(appendix, "base64");
-    put(file, Buffer.concat([source.subarray(0, start), edit, source.subarray(end), added]));
-    for (const test of files.map((one) => path.join(root, one))) {
-      if ((await round("mutant", id, [test])).length === 0) continue;
-      await round("again", id, [test]);
-      suspects.push(test);
-      break;
+  // In a slow file, the quick tests go first, and a test that fails is repeated by itself.
+  async function failureWith({ id, files, onlyLoads }) {
+    for (const file of files) {
+      const { quick } = plan.testFiles[file];
+      let failure;
+      for (const names of onlyLoads ? [[]] : new Set([quick, null])) {
+        failure ??= await round("mutant", id, { [file]: names });
+      }
+      if (!failure) continue;
+      suspects[file] = quick && [failure.name].filter(Boolean);
+      return { file, repeats: Boolean(await round("again", id, { [file]: suspects[file] })) };
     }
-    put(file, source);
-    if (suspects.length >= KILLS_PER_CONTROL) await control();
   }
+
+  async function attempt(mutant) {
+    const { id, start, end, replacement, appendix } = mutant;
+    const file = path.join(root, mutant.path);
+    const source = fs.readFileSync(file);
+    const [edit, added] = [replacement, appendix].map((one) => Buffer.from(one, "base64"));
+    put(file, Buffer.concat([source.subarray(0, start), edit, source.subarray(end), added]));
+    const failure = await failureWith(mutant);
+    put(file, source);
+    if (!failure) return;
+    failing.add(id);
+    const own = plan.testFiles[failure.file];
+    if (!own.quick) {
+      if (++unchecked >= KILLS_PER_CONTROL) await control();
+    } else if ((await control()) || !failure.repeats) {
+      own.quick = null; // Its tests lean on each other.
+      await attempt(mutant);
+    }
+  }
+
+  for (const mutant of plan.mutants) if (!failing.has(mutant.id)) await attempt(mutant);
   await control();
 }
 

@@ -60,6 +60,7 @@ class Watched:
             seconds=ran.seconds,
             lines=frozenset(places[one][:2] for one in ran.markers if one in places),
             branches=frozenset(ran.branches),
+            kinds=frozenset(ran.kinds),
             compared=tuple(ran.compared),
             received=frozenset(ran.received),
             infected=frozenset(mutations[one] for one in ran.infected if one in mutations),

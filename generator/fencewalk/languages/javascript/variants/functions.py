@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Mutation
-from fencewalk.languages.javascript.harmless import TYPES, is_excluded
+from fencewalk.languages.javascript.harmless import TYPES
 from fencewalk.languages.javascript.mutate import symbol_of
 from fencewalk.languages.javascript.source import (
     FIELDS,
@@ -21,7 +21,7 @@ from fencewalk.languages.javascript.source import (
     text,
     walk,
 )
-from fencewalk.languages.javascript.variants.literals import constants_in
+from fencewalk.languages.javascript.variants import clues
 from fencewalk.languages.javascript.variants.snippets import (
     called_name,
     first_step,
@@ -65,6 +65,7 @@ def edited_functions(file: ChangedFile) -> list[Function]:
                 ),
                 is_new=not earlier,
                 lines_before=lines_of(earlier[0]) if earlier else range(0),
+                expected=clues.expected(node),
             )
         )
     return found
@@ -129,13 +130,5 @@ class _Version:
         return walk(holder, is_own)
 
 
-def _constants(nodes: list[Node]) -> tuple[Value, ...]:
-    leaves = ("string", "template_string", "number", "regex", "unary_expression")
-    found = (
-        value
-        for node in nodes
-        for one in walk(node, lambda inner: not is_excluded(inner))
-        if one.type in leaves
-        for value in constants_in(one)
-    )
-    return tuple(dict.fromkeys(found))[: 4 * _CONSTANTS_PER_FUNCTION]
+def _constants(nodes: list[Node]) -> list[Value]:
+    return clues.constants(nodes)[: 4 * _CONSTANTS_PER_FUNCTION]

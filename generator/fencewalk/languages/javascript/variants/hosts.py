@@ -38,6 +38,7 @@ class Host:
         self.additions: dict[str, str] = {}
         self._named: dict[str, Case | None] = {}
         self._scopes: dict[Node, dict[str, Node | None]] = {}
+        self._settings: dict[Node, tuple[bool, set[str]]] = {}
 
     def case(self, test: str) -> Case | None:
         if test not in self._named:
@@ -51,6 +52,18 @@ class Host:
             blocks = reversed([block, *ancestors(block)])
             self._scopes[block] = dict(pair for one in blocks for pair in definitions(parts(one)))
         return self._scopes[block]
+
+    def setting_of(self, statement: Node, names: set[str]) -> Node:
+        """The innermost block around a statement that has a hook, or declares one of the names."""
+        for block in ancestors(statement):
+            if block not in self._settings:
+                calls = [callee(one) for line in parts(block) for one in parts(line)]
+                has_hook = any(re.search(r"(before|after|around)\w*$", one) for one in calls)
+                self._settings[block] = has_hook, set(declared(parts(block)))
+            has_hook, own = self._settings[block]
+            if has_hook or own & names:
+                return block
+        return self.root
 
     @cached_property
     def imported(self) -> dict[str, str]:

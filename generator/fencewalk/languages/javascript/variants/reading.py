@@ -36,6 +36,7 @@ class Ran(BaseModel):
     seconds: float
     markers: list[int]
     branches: list[int]
+    kinds: list[str]
     compared: list[tuple[str | int | float, str | int | float]]
     received: list[str | float]
     infected: list[int]

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from tree_sitter import Node
@@ -14,14 +14,14 @@ from fencewalk.languages.javascript.cases import Case
 from fencewalk.languages.javascript.jobs import guest_files
 from fencewalk.languages.javascript.runner import JavaScriptRunner
 from fencewalk.languages.javascript.source import child, parts, text, walk
-from fencewalk.languages.javascript.variants import literals
+from fencewalk.languages.javascript.variants import clues, literals
 from fencewalk.languages.javascript.variants.batches import Watched, seed_plan, times
 from fencewalk.languages.javascript.variants.calls import Calls
 from fencewalk.languages.javascript.variants.cutting import cut
 from fencewalk.languages.javascript.variants.declarations import Declarations
 from fencewalk.languages.javascript.variants.entering import Entering, Lesson
 from fencewalk.languages.javascript.variants.functions import edited_functions
-from fencewalk.languages.javascript.variants.hosts import Host
+from fencewalk.languages.javascript.variants.hosts import Host, fixtures_of
 from fencewalk.languages.javascript.variants.knobs import Knobs, named_values
 from fencewalk.languages.javascript.variants.reading import Ran, Time, read_lab
 from fencewalk.languages.javascript.variants.rewrites import Rewriter
@@ -32,6 +32,7 @@ from fencewalk.languages.javascript.variants.snippets import (
     CALLS,
     called_name,
     declared,
+    mentioned,
     put,
     spliced,
     subject_of,
@@ -105,6 +106,17 @@ class JavaScriptVarier(Varier):
             source = "\n".join(lines[function.lines.start - 1 : function.lines.stop])
             found += self._rewriter.rewrites(host, host.scope(case.anchor), root, source)
         return [one for one in found if self._can_run(Script(script.test, one.code))]
+
+    def clues(self, mutation: Mutation) -> list[Value]:
+        path = mutation.path
+        return clues.clues(self._declarations.tree(path), self._change.read(path) or b"", mutation)
+
+    def identity(self, script: Script) -> Hashable:
+        """With no row or fixture, a script is the same wherever the same hooks and names hold."""
+        (host, case), root = self._place(script), self._tree(script)
+        if holes_in(case, root) or fixtures_of(case):
+            return script
+        return host.path, host.setting_of(case.anchor, mentioned(root)).start_byte, script.code
 
     def shortened(self, script: Script) -> list[str]:
         found = dict.fromkeys(self._rewriter.shortened(self._tree(script)))

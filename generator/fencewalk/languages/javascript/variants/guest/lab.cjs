@@ -108,6 +108,7 @@ function report(id, plain, control, mutated) {
     seconds: Math.min(plain.seconds, control.seconds),
     markers: [...plain.markers],
     branches: [...plain.branches],
+    kinds: [...plain.kinds],
     compared: [...plain.compared.values()],
     received: [...plain.received],
     infected: [...plain.infected],
@@ -156,6 +157,7 @@ function enter(name) {
     marker: 0,
     markers: new Set(),
     branches: new Set(),
+    kinds: new Set(),
     compared: new Map(),
     received: new Set(),
     infected: new Set(),
@@ -187,6 +189,12 @@ function receive(value, depth) {
   for (const key of Object.keys(value).slice(0, 10)) {
     receive(Object.getOwnPropertyDescriptor(value, key).value, depth + 1);
   }
+}
+
+function kindOf(value) {
+  if (value === null || typeof value === "boolean") return String(value);
+  const type = Array.isArray(value) && !types.isProxy(value) ? "array" : typeof value;
+  return ["array", "string"].includes(type) && value.length === 0 ? `empty ${type}` : type;
 }
 
 function hole(own, code) {
@@ -311,7 +319,9 @@ module.exports = {
     run.marker = marker;
   },
   got(values) {
-    if (run && !run.plain && run.steps < 500) attempt(() => receive(values, 0));
+    if (!run || run.plain || run.steps >= 500) return;
+    attempt(() => receive(values, 0));
+    attempt(() => run.kinds.add(values.map(kindOf).join()));
   },
   left: (value) => (left = value),
   right(value) {
