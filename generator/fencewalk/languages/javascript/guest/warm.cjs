@@ -39,7 +39,7 @@ async function screen(runner, plan, root) {
   function limitFor(files) {
     if (files.length > 1 || !slowest.has(files[0])) return plan.limit;
     const { seconds, patience } = plan.testFiles[files[0]];
-    return Math.min(plan.limit, 2 + 3 * (slowest.get(files[0]) + seconds + patience));
+    return Math.min(plan.limit, 2 + 3 * (slowest.get(files[0]) + seconds) + patience);
   }
 
   // Gives the first failure.
