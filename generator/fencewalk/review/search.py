@@ -121,11 +121,14 @@ def _goal_for(gap: Gap, functions: Mapping[Function, str], seeds: "_Seeds") -> G
     if not around:
         return None
     reaching = [test for mutant in gap.mutants if mutant.reach for test in mutant.reach.tests]
+    # A language may switch a constant where it is used.
+    constants = {line for one in around for line in one.depends_on}
     targets = [
         Target(
             one.info.id,
             one.mutation,
-            bool(one.reach and one.reach.elsewhere and not one.reach.tests),
+            bool(one.reach and one.reach.elsewhere and not one.reach.tests)
+            and one.info.line not in constants,
         )
         for one in gap.mutants
     ]
