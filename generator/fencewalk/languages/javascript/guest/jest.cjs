@@ -47,16 +47,24 @@ function parse(args) {
   return Object.fromEntries(Object.entries(parsed).filter(([key]) => !key.includes("-")));
 }
 
-// ts-node takes seconds to check the types of a settings file. It reads this variable as it loads.
+// ts-node takes seconds to check the types of a settings file. Without that, it objects to the
+// `module` that jest forces on it. It reads these variables as it loads.
+const UNCHECKED = {
+  TS_NODE_TRANSPILE_ONLY: "true",
+  TS_NODE_LOG_ERROR: "true",
+  TS_NODE_IGNORE_DIAGNOSTICS: "5095,5109,5110",
+};
+
 function loadSettingsUnchecked(configuration, file = "jest.config.ts") {
-  if (!/ts$/.test(file) || !fs.existsSync(file) || "TS_NODE_TRANSPILE_ONLY" in process.env) return;
-  process.env.TS_NODE_TRANSPILE_ONLY = "true";
+  const names = Object.keys(UNCHECKED);
+  if (!/ts$/.test(file) || !fs.existsSync(file) || names.some((name) => name in process.env)) return;
+  Object.assign(process.env, UNCHECKED);
   try {
     configuration("ts-node");
   } catch {
     // jest has other ways to load the file.
   }
-  delete process.env.TS_NODE_TRANSPILE_ONLY;
+  for (const name of names) delete process.env[name];
 }
 
 async function open({ program, args }, plan) {
