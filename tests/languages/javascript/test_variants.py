@@ -210,6 +210,7 @@ def test_a_script_is_shortened(project):
     assert "const x = 1;\nother();\nfit('a', { side: 'left' })" in shorter
     assert "const x = 1;\nother();\nconst r = fit('a');\nr" in shorter
     assert all("fit(" in one for one in shorter)
+    assert "other(2 * 60)" in project.varier.shortened(script("other(2 * 60 + 0)"))
 
 
 TS, CHAI, NODE = TESTS

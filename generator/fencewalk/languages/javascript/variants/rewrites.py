@@ -107,6 +107,9 @@ class Rewriter:
         if inlined := _inlined(root):
             yield inlined
         for node in walk(root):
+            ending = f"{text(child(node, 'operator'))} {text(child(node, 'right'))}"
+            if node.type == "binary_expression" and ending in ("+ 0", "- 0", "* 1"):
+                yield spliced(root, [put(node, text(child(node, "left")))])
             arguments = arguments_of(node) if node.type in CALLS else []
             if arguments and self._is_optional(arguments[-1]):
                 yield spliced(root, [without(arguments[-1])])
