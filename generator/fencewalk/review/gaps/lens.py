@@ -29,7 +29,7 @@ from fencewalk.review.suspects import fix_suspects, judge_suspects
 from fencewalk.text import count
 
 # Of the budget, kept back from the mutants for the headlines, their tests and the other lenses.
-LATER_SHARE = 0.25
+LATER_SHARE = 0.35
 
 
 def mutate(review: Review, suite: Suite) -> list[Mutant]:
@@ -47,7 +47,7 @@ def find_gaps(review: Review) -> None:
             _add(
                 review, suite, propose_mutations(models, suite, review.settings, review.record.note)
             )
-    later = min(bench.remaining * LATER_SHARE, 30 + 6 * sum(suite.duration for suite in suites))
+    later = min(bench.remaining * LATER_SHARE, 60 + 9 * sum(suite.duration for suite in suites))
     with bench.holding_back(later):
         for suite in suites:
             mutants = [mutant for mutant in review.mutants if mutant.suite is suite]
