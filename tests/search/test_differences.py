@@ -59,6 +59,7 @@ def notebook():
         (gives({"a": "b"}), gives({"a": "\nb"}), [("suspect", "respaces")]),
         (gives({"a": 1, "b": 2}), gives({"b": 2, "a": 1}), [("listed", "reorders")]),
         (gives([1, 2]), gives([2, 1]), [("suspect", "alters")]),
+        (gives({"a": [None]}), gives({"a": None}), [("listed", "unwraps")]),
         (gives("12 B"), gives("12.5 B"), [("suspect", "adds")]),
         (gives(0), misused(), [("suspect", "misfits")]),
         (refuses(), crashes(), [("suspect", "breaks down")]),
@@ -100,6 +101,22 @@ def test_a_tests_own_input_shows_nothing_if_the_test_passes_on_the_base_too(note
 
     assert sorts(notebook) == [("suspect", "retypes")]
     assert sorts(notebook, telling={OWN.test}) == [("intended", "retypes")]
+
+
+def test_an_unedited_test_whose_input_threw_on_the_base_shows_what_is_meant(notebook):
+    noted(notebook, refuses(), gives(1), cost=0)
+    noted(notebook, refuses(), gives(2))
+
+    assert sorts(notebook) == [("intended", "accepts")]
+
+
+def test_one_difference_in_two_functions_is_one_suspect():
+    other = replace(TOP, name="other", lines=range(6, 9))
+    notebook = Notebook(VARIER, [TOP, other], [])
+    for line in (3, 7):
+        noted(notebook, gives(0), gives(1), lines=(line,))
+
+    assert sorts(notebook) == [("suspect", "alters")]
 
 
 def test_a_tested_difference_explains_only_calls_that_run_its_cause(notebook):

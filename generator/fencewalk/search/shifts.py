@@ -23,6 +23,7 @@ Shift = Literal[
     "drops",
     "respaces",
     "reorders",
+    "unwraps",
     "adds",
     "alters",
 ]
@@ -36,6 +37,8 @@ _SLIP = re.compile(
     r"(Index|ZeroDivision|UnboundLocal|Name|Attribute|Type|Reference|Recursion)Error|StopIteration"
 )
 _HAS_NO_ITEMS = re.compile(r"empty sequence|argument is empty")
+# A list of nothing holds no data that a caller could miss.
+_NOTHING_INSIDE = re.compile(r"\[(None|null|undefined)]")
 _FALSY = re.compile(r"[Ff]alse|0")
 
 
@@ -70,6 +73,8 @@ def is_slip(thrown: Thrown) -> bool:
 def _between(had: Sight, has: Sight) -> Shift:
     if has.spelled.startswith("!"):
         return "crashes"
+    if _NOTHING_INSIDE.sub(r"\1", had.spelled) == has.spelled:
+        return "unwraps"
     was_falsy, is_falsy = (is_empty(one) or _FALSY.fullmatch(one.spelled) for one in (had, has))
     if is_empty(has) and not was_falsy:
         return "empties"
