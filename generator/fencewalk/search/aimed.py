@@ -5,6 +5,7 @@ import random
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from fencewalk.languages.variants import Knob, Pattern, Value
 from fencewalk.search.hints import Hints, Vocabulary, distinct
@@ -44,7 +45,7 @@ class Aim:
 
     def variations(self, value: Value) -> Iterator[Variation]:
         if isinstance(value, bytes):
-            for one in self._by_clues(value.decode("latin-1")):
+            for one in self.variations(value.decode("latin-1")):
                 yield one._replace(value=str(one.value).encode("latin-1", "replace"))
         elif isinstance(value, str):
             yield from self._by_clues(value)
@@ -73,6 +74,10 @@ class Aim:
                 for before, after in _around(own, text):
                     edited, words = before + piece + after, f"{named(piece)} {{}}"
                     yield Variation(edited, "a compared value", words, 1.1, 1.1, "flip")
+            elif _is_byte(own) and _is_byte(other) and chr(own) in text:
+                edited = text.replace(chr(own), chr(other), 1)
+                words = f"{named(chr(other))} in {{}}"
+                yield Variation(edited, "a compared value", words, 1.3, 1, "character")
 
     def _of_operands(self, text: str) -> Iterator[Variation]:
         """The piece of the string that the line worked on is varied as a value of its own."""
@@ -82,6 +87,11 @@ class Aim:
                 for one in [one for one in others if type(one.value) is type(own)][:PIECE_EDITS]:
                     edited = f"{before}{one.value!s}{after}"
                     yield one._replace(value=edited, promise=one.promise + 0.7, family="operand")
+
+
+def _is_byte(value: Value) -> TypeGuard[int]:
+    """It may be the code of a printable character."""
+    return isinstance(value, int) and ord(" ") <= value < 256
 
 
 def _around(piece: str, text: str) -> Iterator[tuple[str, str]]:

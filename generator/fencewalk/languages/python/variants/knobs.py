@@ -58,6 +58,8 @@ def named_values(tree: ast.AST, facts: Facts) -> Iterator[tuple[str, ast.expr]]:
                 yield "", func.value
         case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
             yield last_name(target), value
+        case ast.AugAssign(_, _, value):
+            yield "", value
         case ast.BinOp(left, _, right):
             yield from (("", left), ("", right))
         case ast.Subscript(_, ast.Constant(str()) as key, ast.Load()):

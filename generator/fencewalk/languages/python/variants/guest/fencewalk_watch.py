@@ -224,6 +224,7 @@ def _plain(value: Any) -> list[Any]:
     if type(value) in (list, tuple, set, frozenset, dict):
         values = sorted(value, key=str) if len(value) < 50 else []
         values = values[:: len(values) // 8 + 1]
+    values = [one.decode("latin-1") if type(one) in (bytes, bytearray) else one for one in values]
     return [
         one
         for one in values
