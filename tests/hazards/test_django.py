@@ -76,9 +76,8 @@ def test_mutants_share_a_test_database_and_a_gap_gets_a_test_case(tmp_path, pyth
     # Had an earlier script left its row, the search would have seen more than this test can.
     test = record.headlines[0].test
     assert (test.origin, test.beside) == ("search", "library/tests.py::Loans::test_late")
-    assert re.search(
-        r"days=(21\)\s.*late\(\), \[\]|22\)\s.*late\(\), \[22\])", test.code, re.DOTALL
-    )
+    days = int(re.findall(r"days=(\d+)", test.code)[-1])
+    assert f"late(), {[days] * (days > 21)})" in test.code
 
 
 def test_the_real_database_is_never_opened(tmp_path, python):
