@@ -1,6 +1,7 @@
 """What running a test's scripts has taught, and the code that makes a script teach it."""
 
 import ast
+import functools
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
@@ -57,6 +58,7 @@ class _Teaching(ast.NodeTransformer):
         return ast.Call(teacher, [ast.Constant(ast.unparse(node)), self.visit(node)], [])
 
 
+@functools.lru_cache(maxsize=2048)
 def teaching(code: str) -> str:
     """The same script, line for line, telling the guest of each callee and argument."""
     return write(_Teaching().visit(ast.parse(read(code).text)).body)

@@ -158,6 +158,9 @@ def other_objects(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]
 def other_types(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
     """The same data in a type that the function asks about, or as an iterator."""
     tested = tested_types(callee.node)
+    may_be_called = re.findall(
+        r"(?:callable|hasattr)\((\w+)(?:\)|, '__call__')", callee.around.text
+    )
     arguments = [
         one
         for call in code.inputs()
@@ -166,6 +169,9 @@ def other_types(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
     ]
     for name, node in arguments:
         for value in literal(node) or literal(facts.values.get(ast.unparse(node))):
+            if name in may_be_called:
+                edited = code.replaced(node, f"lambda *args: {value!r}")
+                yield Rewrite(edited, "another type", f"callable {name}", 1.1)
             for kind, text in _CONVERSIONS.get(type(value), {}).items():
                 is_asked = any(kind in one.lower() for one in tested)
                 if is_asked or (kind == "iter" and name in names_in(callee.node)):

@@ -180,11 +180,11 @@ class Seed:
     # What its id has in square brackets.
     case: str
 
-    @property
+    @cached_property
     def arguments(self) -> list[str]:
         return [one.arg for one in parameters(self.node)]
 
-    @property
+    @cached_property
     def columns(self) -> set[str]:
         """The arguments that its own `parametrize` marks fill."""
         marks = [one for one in self.node.decorator_list if isinstance(one, ast.Call)]

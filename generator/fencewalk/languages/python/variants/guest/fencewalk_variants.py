@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import re
 import signal
 import time
 from collections.abc import Callable, Sequence
@@ -187,7 +188,6 @@ def _hang(*_: object) -> None:
 
 
 def _outcome(event: Event) -> object:
-    return event["seen"], event["thrown"] and (
-        event["thrown"]["name"],
-        event["thrown"]["message"][:12],
-    )
+    thrown = event["thrown"]
+    # A message's later words may hold what differs from run to run.
+    return event["seen"], thrown and (thrown["name"], re.split(r"[^A-Za-z ]", thrown["message"])[0])
