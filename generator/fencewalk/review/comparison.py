@@ -71,9 +71,9 @@ class Comparison:
         on_base, old, head, new_on_base = align([on_base, old, head, new_on_base])
         return Reports(on_base, old, head, new_on_base, old_ran)
 
-    def new_on_base(self) -> Report:
-        """The test files that the change adds or edits, on the base's code."""
-        ran = self._bench.run(self._new_trial(self.own_files))
+    def new_on_base(self, files: Sequence[str]) -> Report:
+        """Those test files as the change has them, on the base's code."""
+        ran = self._bench.run(self._new_trial(files))
         return _merged([one.report for one in ran])
 
     def on_base(

@@ -1,7 +1,7 @@
 """Gathers what a change says of itself: its notes, and those of its tests that the base fails."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 from fencewalk.change.change import Change
@@ -29,7 +29,7 @@ def intent_of(
     if not functions:
         return Intent(lines)
     comparison = Comparison(bench, suite)
-    on_base = comparison.new_on_base()
+    on_base = comparison.new_on_base(comparison.own_files)
     # Changed data or a changed helper may be what a test in any other file expects.
     has_shared = len(comparison.own_files) < len(suite.test_files)
     telling = {
@@ -48,6 +48,12 @@ def intent_of(
         if not test.missing_name
     }
     return Intent(lines, functions, notes, telling, entered)
+
+
+def mended(bench: Bench, suite: Suite, tests: Collection[str]) -> set[str]:
+    """Those of the tests that the base fails. The change asks for them, though it edits none."""
+    on_base = Comparison(bench, suite).new_on_base(sorted(set(map(file_of, tests))))
+    return {test.id for test in on_base.failures} & set(tests)
 
 
 def notes_of(change: Change, issue: str) -> list[str]:

@@ -16,7 +16,7 @@ from fencewalk.record.inputs import AddNote, Note, SuiteInfo
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.review.bench import Bench, Run
 from fencewalk.review.gaps.ranking import Purpose
-from fencewalk.review.intent import intent_of
+from fencewalk.review.intent import intent_of, mended
 from fencewalk.review.mutant import Gap, Mutant
 from fencewalk.review.suite import Suite
 from fencewalk.sandbox.interface import Edits
@@ -99,6 +99,7 @@ def run_search(
         bench.progress.step("Varying the tests, to show the gaps and what behaves differently")
         try:
             search.run()
+            search.explain_by(mended(bench, suite, search.doubted_tests()))
         except FencewalkError:
             raise
         except Exception as error:  # The change can forge a report. What was found still counts.

@@ -123,7 +123,7 @@ class _Sorter:
         )
         # The inputs of the change's own tests that behave in a new way.
         own = [one for one in self._compared if one.variant.is_own and notebook.differs(one)]
-        shown = [one for one in own if one.script.test in intent.telling or _was_red(one)]
+        shown = [one for one in own if one.script.test in intent.telling]
         self._shown = [case for one in shown if (case := self._case(one, is_own=True))]
         # A test of theirs that the search could not follow may show anything, wherever it goes.
         followed = {function_of(one.script.test) for one in shown}
@@ -324,11 +324,6 @@ def _is_near(one: _Case, other: _Case) -> bool:
     """Whether either of them ran the line that causes the other."""
     pairs = (one, other), (other, one)
     return any(first.cause in second.lead.entry.on_change.lines for first, second in pairs)
-
-
-def _was_red(own: Entry) -> bool:
-    """A test that passes now can't have passed on the base, if only there its input throws."""
-    return bool(own.on_base and own.on_base.thrown and not own.on_change.thrown)
 
 
 def _needs_new_code(on_base: Observation | None) -> bool:

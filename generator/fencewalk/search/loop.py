@@ -3,7 +3,8 @@
 Its work is counted in processor time, which a busy machine does not inflate.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import replace
 
 from fencewalk.languages.interface import Mutation, RunJobs
 from fencewalk.languages.variants import OLD_CALL, Varier
@@ -49,7 +50,7 @@ class Search:
     def __init__(self, varier: Varier, request: Request, run: RunJobs) -> None:
         self.varier, self.was_cut_short = varier, False
         self.notebook = Notebook(varier, request.functions, request.forbidden)
-        self._request = request
+        self._request, self._intent = request, request.intent
         self._editor = Editor(varier, self.notebook, request.functions)
         self._breeder = Breeder(self._editor, self.notebook)
         self._rounds = Rounds(varier, self.notebook, request, run)
@@ -100,8 +101,22 @@ class Search:
 
     def differences(self) -> list[Shifted]:
         if self._differences is None:
-            self._differences = sort_differences(self.notebook, self.varier, self._request.intent)
+            self._differences = sort_differences(self.notebook, self.varier, self._intent)
         return self._differences
+
+    def doubted_tests(self) -> set[str]:
+        """If there is a suspect: the tests whose own input differs, and that explain nothing."""
+        if all(one.sort != "suspect" for one in self.differences()):
+            return set()
+        own = [one for one in self.notebook.entries.values() if one.variant.is_own]
+        tests = {one.script.test for one in own if self.notebook.differs(one)}
+        return tests - set(self._intent.telling)
+
+    def explain_by(self, tests: Collection[str]) -> None:
+        """They fail on the base, so what their inputs do now is meant."""
+        if tests:
+            self._intent = replace(self._intent, telling={*self._intent.telling, *tests})
+            self._differences = None
 
     def _run(
         self,

@@ -115,11 +115,9 @@ def test_with_no_model_the_search_writes_the_test_and_finds_the_break(
 ):
     monkeypatch.setattr("fencewalk.review.search.SECONDS", 12)
     before = SHIPPING.replace("  if (total >= 50) return 0\n", "")
-    old_tests = SHIPPING_TESTS.replace(", [80, 0]", "")
-    base = project_files(runner) | {"shipping.js": before, "shipping.test.js": old_tests}
+    base = project_files(runner) | {"shipping.js": before, "shipping.test.js": SHIPPING_TESTS}
     after = SHIPPING.replace("names.join(', ')", "names.reduce((all, one) => `${all}, ${one}`)")
-    head = {"shipping.js": after, "shipping.test.js": SHIPPING_TESTS}
-    repo = link_packages(make_repo(tmp_path, base, head))
+    repo = link_packages(make_repo(tmp_path, base, {"shipping.js": after}))
     record = review_repo(repo, offline=True, skip=("claim",))
 
     tests = {finding.kind: finding.test for finding in record.findings}
