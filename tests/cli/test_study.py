@@ -41,7 +41,8 @@ def test_gaps_are_graded_on_the_fix_and_the_checkout_is_left_alone(study, tmp_pa
     result = json.loads(text)
     assert (result["partial"], result["unfinished_parts"]) == (True, ["claim"])
     [row] = result["parts"]["gaps"]["reviews"]
-    test = load(tmp_path / "out/gaps/words-1--org-good.json").headlines[0].test
+    headlines = load(tmp_path / "out/gaps/words-1--org-good.json").headlines
+    test = next(one.test for one in headlines if one.kind != "difference")
     assert (row["top_test"], row["holds"]) == (test.pins, test.result_on("reference") == "passed")
     assert test.result_on("reference") in ("passed", "failed")
     assert "slug(" not in text + done.stdout

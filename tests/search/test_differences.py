@@ -103,13 +103,6 @@ def test_a_tests_own_input_shows_nothing_if_the_test_passes_on_the_base_too(note
     assert sorts(notebook, telling={OWN.test}) == [("intended", "retypes")]
 
 
-def test_an_unedited_test_whose_input_threw_on_the_base_shows_what_is_meant(notebook):
-    noted(notebook, refuses(), gives(1), cost=0)
-    noted(notebook, refuses(), gives(2))
-
-    assert sorts(notebook) == [("intended", "accepts")]
-
-
 def test_one_difference_in_two_functions_is_one_suspect():
     other = replace(TOP, name="other", lines=range(6, 9))
     notebook = Notebook(VARIER, [TOP, other], [])

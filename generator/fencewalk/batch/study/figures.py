@@ -85,7 +85,8 @@ class Reviewed:
 
     @property
     def top_test(self) -> OfferedTest | None:
-        return next((finding.test for finding in self.record.findings if finding.test), None)
+        gaps = (one for one in self.record.findings if one.mutant)
+        return next((finding.test for finding in gaps if finding.test), None)
 
     @property
     def pins(self) -> str | None:
