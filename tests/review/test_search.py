@@ -66,6 +66,9 @@ LIBRARY = textwrap.dedent("""
         fields = dict(part.split("=") for part in header.split(","))
         return fields["user"] if fields["role"] == "admin" else "refused"
 
+    def configure(app):
+        app.config["SAME_SITE"] = "Lax"
+
     def wasteful(n):
         spare = n * 9
         return n
@@ -90,6 +93,7 @@ LIBRARY = textwrap.dedent("""
             self.history.append(-amount)
 """).lstrip()
 TESTS = """
+    import argparse
     import unittest
     from unittest import mock
 
@@ -140,6 +144,11 @@ TESTS = """
 
     def test_admit(tmp_path):
         assert lib.admit(f"user=ada,home={tmp_path},role=admin") == "ada"
+
+
+    def test_configure():
+        app = argparse.Namespace(config=dict.fromkeys(range(40)))
+        lib.configure(app)
 
 
     def test_slug():
@@ -211,6 +220,7 @@ CLOSED = {
     "file": ("save", "text.strip())", "'')", ['read_text() == "hello"']),
     "mock": ("home", '"/data"', '""', ['== "/srv/data"']),
     "default": ("pad", "8", "9", ["lib.pad("]),
+    "setting": ("configure", '"Lax"', '"None"', ['app.config["SAME_SITE"] == "Lax"']),
     "f-string": ("admit", '"refused"', "None", ["{tmp_path}", '== "refused"']),
     "copy": ("Cart.items", "list(self._items)", "self._items", ["(cart):", "items().clear()"]),
     "set-up": (
@@ -273,7 +283,7 @@ def test_all_the_patches_apply_and_the_suite_then_passes_outside_the_sandbox(rep
     done = subprocess.run(command, cwd=repo, capture_output=True, text=True, check=False)
 
     added = sum(test.id != test.beside for test in tests)
-    assert f"{16 + added} passed, 1 xfailed" in done.stdout
+    assert f"{17 + added} passed, 1 xfailed" in done.stdout
 
 
 def finding_for(record, name):
@@ -296,4 +306,5 @@ def record(repo):
     ]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("fencewalk.review.gaps.lens.rule_mutations", lambda *_: mutations)
+        patch.setattr("fencewalk.review.gaps.search.MAX_TESTS", len(mutations))
         return review_repo(repo, offline=True, skip=("claim", "probes"), budget=3000)

@@ -61,6 +61,26 @@ def test_there_is_one_finding_for_each_root_cause(mutants, expected):
     assert [(gap.finding.kind, gap.finding.line) for gap in group_gaps(mutants)] == expected
 
 
+def test_a_function_that_no_test_enters_is_one_finding_even_if_a_mutant_was_not_traced():
+    untraced = [mutant(line, "missed") for line in (1, 3, 5)]
+    for one in untraced:
+        one.reach = None
+
+    [gap] = group_gaps([*untraced, mutant(2, "unreached"), mutant(4, "unreached")])
+
+    assert (gap.finding.kind, len(gap.mutants)) == ("unreached", 5)
+
+
+def test_a_file_that_no_test_loads_is_one_finding():
+    mutants = [mutant(line, "unreached", symbol=f"f{line}") for line in (2, 9, 20)]
+    for one in mutants:
+        one.evidence.harness = "unloaded"
+
+    [gap] = group_gaps(mutants)
+
+    assert gap.finding.summary == "No test loads this file, so any mistake in it would pass."
+
+
 def test_half_finished_evidence_claims_no_more_than_it_has():
     [gap] = group_gaps([mutant(2, "so_far")])
     assert gap.finding.summary.endswith(

@@ -44,9 +44,12 @@ def group_gaps(mutants: Sequence[Mutant]) -> list[Gap]:
     """One gap for each root cause, in the order of the source. Dismissed ones are marked."""
     groups: list[list[Mutant]] = []
     ordered = sorted(mutants, key=lambda mutant: (mutant.info.path, mutant.info.line))
-    for _, together in groupby(ordered, lambda mutant: (mutant.info.path, mutant.info.symbol)):
+    for _, together in groupby(ordered, _place):
         own = list(together)
         blocks = _unreached_blocks(own)
+        if blocks and not any(map(_may_run, own)):
+            groups.append([one for one in own if one.status.name in ("unreached", *_MISSED)])
+            continue
         groups += blocks
         for missed in _missed_groups(own):
             if block := next((one for one in blocks if _leads_into(missed, one, own)), None):
@@ -59,6 +62,18 @@ def group_gaps(mutants: Sequence[Mutant]) -> list[Gap]:
     for gap in gaps:
         gap.partly_checked = (gap.lead.info.path, gap.lead.info.line) in checked
     return gaps
+
+
+def _place(mutant: Mutant) -> tuple[str, str]:
+    """Its function; or its whole file, if no test loads that."""
+    return mutant.info.path, "" if mutant.evidence.harness == "unloaded" else mutant.info.symbol
+
+
+def _may_run(mutant: Mutant) -> bool:
+    """A missed mutant that could not be traced, such as a deleted `yield`, does not show that."""
+    if mutant.status.name in _MISSED:
+        return mutant.reach is not None
+    return mutant.status.name in ("caught", "timeout")
 
 
 def _unreached_blocks(mutants: Sequence[Mutant]) -> list[list[Mutant]]:
@@ -171,6 +186,8 @@ def _missed(subject: str, mutant: Mutant) -> str:
 
 
 def _unreached(subject: str, mutants: Sequence[Mutant]) -> str:
+    if len({mutant.info.symbol for mutant in mutants}) > 1:
+        return f"{subject} loads this file, so any mistake in it would pass."
     *others, last = (f"{a}–{b}" if a < b else f"{a}" for a, b in _stretches(mutants))
     numbers = f"{', '.join(others)} and {last}" if others else last
     lines = "line" if numbers.isdigit() else "lines"

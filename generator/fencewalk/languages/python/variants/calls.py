@@ -38,10 +38,11 @@ _BINARY = {
     "and": "&",
     "xor": "^",
 }
+_BUILT_IN = ("repr", "str", "bytes", "len", "bool", "int", "float", "next")
 _SPECIAL = {
     **{name: f"{{0}} {sign} {{1}}" for name, sign in _BINARY.items()},
     **{f"r{name}": f"{{1}} {sign} {{0}}" for name, sign in _BINARY.items()},
-    **{name: f"{name}({{0}})" for name in ("repr", "str", "len", "bool", "int", "float", "next")},
+    **{name: f"{name}({{0}})" for name in _BUILT_IN},
     "iter": "list({0})",
     "reversed": "list(reversed({0}))",
     "neg": "-{0}",

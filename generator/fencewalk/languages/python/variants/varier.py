@@ -193,6 +193,7 @@ class PythonVarier(Varier):
                 {name for text in texts for name in re.findall(r"(?<!self)\.(\w+) = ", text)}
             ),
             "words": sorted(words | {word.lstrip("_") for word in words}),
+            "keys": sorted({key for one in self._functions for key in _keys(one)}),
             "seconds": batch.seconds,
         }
         modules = {path.name: path.read_bytes() for path in sorted(_GUEST.glob("*.py"))}
@@ -347,6 +348,12 @@ class PythonVarier(Varier):
         seed = self._find(script.test)
         assert seed
         return seed
+
+
+def _keys(function: Function) -> Iterator[str]:
+    """Those of its constants that may name a setting or a header."""
+    texts = (one for one in function.constants if isinstance(one, str))
+    return (one for one in texts if re.fullmatch(r"[A-Za-z][\w-]{2,50}", one))
 
 
 def _roots(text: str, seed: Seed) -> Iterator[tuple[str, float]]:

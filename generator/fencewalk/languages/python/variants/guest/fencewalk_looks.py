@@ -20,6 +20,7 @@ IT = "__it__"
 MAX_LOOKS = 60
 FURTHEST = 4.0
 ITEMS = 4
+MAX_KEYS = 15
 # A value with a longer spelling is taken apart too.
 SHORT = 60
 _GETTER = re.compile(r"(get|is|has|to|as)(_|$)")
@@ -28,6 +29,7 @@ _MESSAGE = re.compile(r"(\w+_)?(message|msg)s?|args|doc|help|logger|log|descript
 # What tests look at, above all the project's own; and the names in the changed code.
 _HABITS = frozenset([*guest.settings["habits"], ".status_code", ".json()", ".exit_code", ".output"])
 _WORDS = frozenset(guest.settings["words"])
+_KEYS = [key for key in guest.settings["keys"] if not _MESSAGE.fullmatch(key)]
 
 
 class Observer:
@@ -127,12 +129,16 @@ class Observer:
 
     def _contents(self, value: Any) -> Iterator[tuple[float, str]]:
         kind = type(value)
+        # Among many settings or headers, those that the changed code names come first.
+        named = [key for key in _KEYS if key in value] if _is_table(kind) else []
+        yield from ((0.5, f"{{}}[{key!r}]") for key in named[:MAX_KEYS])
         if hasattr(kind, "tolist"):
             yield 0.3, "{}.tolist()"
         elif isinstance(value, Mapping) or hasattr(kind, "columns"):
-            for key in itertools.islice(value, 15):
+            for key in itertools.islice(value, MAX_KEYS):
                 if (
                     type(key) in (str, int)
+                    and key not in named
                     and not _MESSAGE.fullmatch(str(key))
                     and "{}" not in str(key)
                 ):
@@ -160,7 +166,7 @@ class Observer:
         if kind.__module__ == "builtins":
             return
         for name in sorted(getattr(value, "__dict__", ())):
-            if _is_public(name) and (is_ours or f".{name}" in _HABITS):
+            if _is_public(name) and (is_ours or name in _WORDS or f".{name}" in _HABITS):
                 yield _cost(name, f".{name}"), "{}." + name
             elif f".{name}()" in _HABITS:
                 yield _cost(name, f".{name}()"), f"{{}}.{name}()"
@@ -184,6 +190,10 @@ def _class_members(kind: type, is_ours: bool) -> list[tuple[float, str]]:
         elif f".{name}" in _HABITS or (is_ours and hasattr(member, "__set__")):
             ways.append((_cost(name, f".{name}"), "{}." + name))
     return ways
+
+
+def _is_table(kind: type) -> bool:
+    return all(hasattr(kind, name) for name in ("keys", "__getitem__", "__contains__"))
 
 
 def _cost(name: str, habit: str) -> float:
