@@ -1,6 +1,7 @@
 """What sets a script's input apart from that of the test it came from, in plain words."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -212,7 +213,8 @@ def _number(number: float, name: str) -> Case:
 
 def _string(old: str, new: str, name: str) -> Case:
     if not new.strip():
-        return Case(with_article(f"blank {name}"))
+        is_break = "\n" in new or "\r" in new
+        return Case(f"a line break as the {name}" if is_break else with_article(f"blank {name}"))
     if new.lower() == old.lower():
         letters = "uppercase" if new.isupper() else "lowercase" if new.islower() else "mixed-case"
         return Case(with_article(f"{letters} {name}"))
@@ -241,7 +243,10 @@ def _marks(text: str) -> Counter[str]:
 def _name_of(mark: str) -> str:
     if mark.isalpha():
         return "non-ASCII letter"
-    return "symbol" if (name := named(mark)) == "other" else name
+    if (name := named(mark)) != "other":
+        return name
+    official = unicodedata.name(mark, "").lower().replace("-", " ")
+    return official if 0 < len(official.split()) <= 4 else "symbol"
 
 
 def _marked(old: str, new: str, mark: str, name: str) -> Case:

@@ -15,7 +15,7 @@ MAX_TOPIC = 4
 _STRINGS = re.compile(r"'(\\.|[^'])*'|\"(\\.|[^\"])*\"")
 # Calls that say nothing of what is tested.
 _PLAIN = re.compile(
-    r"_.*|(assert|expect|check).*|dedent|str|repr|list|len|dict|set|sorted|next|datetime|date|strip"
+    r"_.*|.|(assert|expect|check).*|dedent|str|repr|list|len|dict|set|sorted|next|datetime|date|strip"
     r"|split|get|post|put|invoke|run|call|String|stringify|from|if|for|function|async|fn"
 )
 _IDLE = re.compile(r"tests?|it|self|should|works|basic|simple|mock|calls|item|and|returns?|\d+")
@@ -39,6 +39,10 @@ _RESULTS = {
     "()": "an empty tuple",
     "{}": "an empty result",
     "0": "zero",
+}
+_UNSET = {
+    **dict.fromkeys(("None", "null", "undefined"), "unset"),
+    **dict.fromkeys(("''", '""', "b''", "[]", "()", "{}"), "empty"),
 }
 
 # A predicate for the name, and a sentence.
@@ -117,7 +121,7 @@ class _Behaviour:
         """The most telling first. With no case there is always one."""
         if self._check.look == WARNING:
             yield self._warning(case)
-        elif _refuses(self._one):
+        elif _refuses(self._one) and self._check.kind != "runs":
             rule = _RULE.match(self._one.thrown.message) if self._one.thrown else None
             yield from ((name, rule[0] if rule else why) for name, why in self._refusals(case))
         else:
@@ -235,11 +239,13 @@ class _Behaviour:
         if is_mock:
             verb = "skips" if check.value in ("0", "[]") else "calls"
             yield f"{verb} {part or 'its callback'}", "callers rely on when and how it is called"
-        elif _refuses(self._other) or check.kind == "runs":
+        elif check.kind == "runs" or (ending and _refuses(self._other)):
             yield f"accepts {ending or 'valid input'}", "this is valid, and must not be refused"
         ending = f" for {ending}" * bool(ending)
         if part and not check.look.startswith("isinstance"):
             part = re.sub(r"^(get|read|to|as) ", "", part)
+            if check.kind == "equals" and (state := _UNSET.get(check.value)):
+                yield f"leaves the {part} {state}", f"here the {part} should stay {state}"
             yield f"sets the {part}", f"callers rely on the {part} too"
             yield f"sets the {part}{ending}", f"callers rely on the {part} too"
         else:

@@ -82,6 +82,14 @@ function prepare(project) {
   }
 }
 
+// Before 1.3, vitest does not offer its own parser.
+function parseFilters([, , ...args]) {
+  const filter = args.filter((one) => !/^--(no-)?(run|watch|coverage)\b/.test(one));
+  const option = filter.find((one) => one.startsWith("-"));
+  if (option) throw new Error(`To pass on ${option}, fencewalk needs vitest 1.3 or later.`);
+  return { filter, options: {} };
+}
+
 async function open({ program, args }, plan) {
   process.argv = [process.execPath, adopt(program), "run", ...args];
   // Worker threads get the agent only from the environment.
@@ -89,7 +97,7 @@ async function open({ program, args }, plan) {
   Object.assign(process.env, { TEST: "true", VITEST: "true" });
   process.env.NODE_ENV ??= "test";
   const api = createRequire(path.resolve("package.json")).resolve("vitest/node");
-  const { createVitest, parseCLI } = await import(pathToFileURL(api));
+  const { createVitest, parseCLI = parseFilters } = await import(pathToFileURL(api));
   const { filter, options } = parseCLI(["vitest", "run", ...args]);
   const { exclude, reporter, outputFile, ...kept } = options;
   const reported = new Set();
