@@ -14,7 +14,7 @@ from fencewalk.review.gaps.confirm import confirm, settle
 from fencewalk.review.gaps.findings import group_gaps
 from fencewalk.review.gaps.measure import measure
 from fencewalk.review.gaps.model_mutants import propose_mutations
-from fencewalk.review.gaps.model_tests import write_tests
+from fencewalk.review.gaps.model_tests import MAX_WRITTEN, write_tests
 from fencewalk.review.gaps.mutants import make_mutants, rule_mutations
 from fencewalk.review.gaps.ranking import Purpose, most_telling_first, rank
 from fencewalk.review.gaps.search import close_gaps
@@ -132,10 +132,11 @@ def _close(review: Review, gaps: list[Gap], purpose: Purpose) -> None:
     if models and certain:
         bench.progress.step("Asking a model about the gaps")
         triage_gaps(models, certain, bench.scrubber, record.note)
-        worst = [gap for gap in rank(certain, purpose) if not gap.finding.harmless]
-        untested = [gap for gap in worst[:MAX_HEADLINES] if not gap.finding.test]
+        settled = [gap for gap in rank(gaps, purpose) if gap.lead.status.name != "missed_so_far"]
+        untested = [gap for gap in settled if not (gap.finding.test or gap.finding.harmless)]
         if untested and may_invent:
-            write_tests(bench, models, untested, record.note)
+            write_tests(bench, models, untested[:MAX_WRITTEN], record.note)
+            _confirm_leads(bench, lambda: rank(gaps, purpose), MAX_HEADLINES)
     if review.reference is not None:
         offers = [(gap.lead, gap.finding.test) for gap in gaps if gap.finding.test]
         grade_on_reference(bench, offers, review.reference)

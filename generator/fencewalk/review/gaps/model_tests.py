@@ -21,6 +21,7 @@ from fencewalk.review.offer import Decision, Draft, judge_drafts
 from fencewalk.review.scrub import Scrubber
 from fencewalk.text import count, shorten
 
+MAX_WRITTEN = 12
 TRIES = 3
 _LISTED_IMPORTS = 60
 _FAILURE_CHARACTERS = 1_500
