@@ -17,7 +17,7 @@ from fencewalk.text import count
 
 GAP_KINDS = ("gap", "unreached", "undone")
 SEARCH_PURPOSES = ("witness", "gate")
-COLUMNS = ("Findings", "With a test", "Review, seconds", "Search, seconds", "Search, plain runs")
+COLUMNS = ("Findings", "With a test", "All runs, seconds", "Search, seconds", "Search, plain runs")
 HELD = "They were chosen before any was reviewed, and kept back from development."
 RELEASE = "the whole diff from one release of a PyPI package to the next"
 COMMIT = "one commit of a TypeScript project"
@@ -42,7 +42,7 @@ class Score:
     findings: int = 0
     tests: int = 0
     search_seconds: float = 0
-    # Of the whole review. None if it left no record.
+    # Of all its runs, without the time between them. None if it left no record.
     seconds: float | None = None
     # Those seconds in runs of the suite. None if the suite never ran.
     search_runs: float | None = None
@@ -101,7 +101,7 @@ def ordinary_table(scores: list[Score]) -> Table:
     if seconds and not are_commits:  # The front page shows every figure, and needs this only once.
         sample = f"On the same releases, with no model. The longest took {max(seconds):.0f} s."
         value = f"{statistics.median(seconds):.0f} s"
-        figures.append(Figure(value=value, label="for the median review", sample=sample))
+        figures.append(Figure(value=value, label="of running, in the median review", sample=sample))
     return Table(
         id="commits" if are_commits else "ordinary",
         title=f"Ordinary {unit}s",
