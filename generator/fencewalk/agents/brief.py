@@ -38,8 +38,8 @@ _ADVICE = {
         "If nothing can run them, remove them, or dismiss it and say why."
     ),
     "difference": (
-        "`test` holds what the code did before, so it fails now. If callers may rely on that, mend "
-        "the code and apply it. If the new behaviour is meant, only dismiss it and say why."
+        "`test` fails now: it holds what the code did before, or shows a crash of new code. If "
+        "that is a mistake, mend the code and apply it. If it is meant, dismiss it and say why."
     ),
     "probe": "If the test is right, mend the code. If it is wrong, dismiss it and say why.",
 }
@@ -147,7 +147,7 @@ def _check_answer(view: View, verdicts: Sequence[Verdict], closed: int) -> str:
     else:
         text = f"{closed} of {len(verdicts)} findings {'is' if closed == 1 else 'are'} closed."
     if rest := len({one.id for one in view.counted} - {one.finding for one in verdicts}):
-        text += f" The review has {count(rest, 'other finding')}."
+        text += f" This check left out {count(rest, 'other finding')}."
     return text
 
 

@@ -177,7 +177,8 @@ def _found(facts: Facts) -> tuple[Tone, str]:
     text = ", and ".join(clauses)
     # Hunks are undone one at a time, so this says nothing of the change as a whole.
     if undone := [one for one in facts.of_kind("undone") if one.headline]:
-        text += f": in {count(len(undone), 'place')}, {UNDONE}"
+        at_least = "at least " * (len(facts.of_kind("undone")) > len(undone))
+        text += f": in {at_least}{count(len(undone), 'place')}, {UNDONE}"
         text += f", and {facts.idle_tests}" if facts.idle_tests else ""
     return "warning", text
 

@@ -179,7 +179,8 @@ class _Checker:
         if self._bench.ran_out:
             return gate.out_of_time(finding.id)
         why = f"`{test}` passes on the change, and fails with {edit}."
-        advice = "Cover those too, or the next review reports them." if still_missed else ""
+        advice = "The next review reports those. Cover any that a caller could notice."
+        advice *= bool(still_missed)
         if self._to_reviewed:
             advice += " Code was edited too, so run `fencewalk review` again before you finish."
         return objection or Verdict(finding.id, "caught", why, advice.strip(), test, still_missed)
