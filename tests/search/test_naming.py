@@ -97,6 +97,64 @@ def test_a_name_states_the_behaviour_and_a_line_says_why(arguments, one, other, 
     assert wording_of(*found(arguments, one, other), "parse") == (["parse", *name.split()], why)
 
 
+@pytest.mark.parametrize(
+    ("url", "case"),
+    [
+        (" ", "a blank url"),
+        ("\n", "a line break as the url"),
+        ("\r", "a line break as the url"),
+        ("http://a\N{SNOWMAN}", "a trailing snowman"),
+        ("http://a\N{PER TEN THOUSAND SIGN}", "a trailing per ten thousand sign"),
+        ("http://a\N{NON-BREAKING HYPHEN}", "a trailing non breaking hyphen"),
+        # One has too long a name, and one has none.
+        ("http://a\N{FACE WITH TEARS OF JOY}", "a trailing symbol"),
+        ("http://a\ue000", "a trailing symbol"),
+    ],
+)
+def test_an_unusual_character_is_called_by_its_name(url, case):
+    name = wording_of(*found(f"url={url!r}, limit=3", refuses(), gives("a")), "parse").name
+
+    assert " ".join(name) == f"parse rejects {case}"
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "name"),
+    [
+        (gives("a"), gives("b"), "returns the expected value"),
+        (gives("a"), crashes(), "returns the expected value"),
+        (gives(None), crashes(), "accepts valid input"),
+        (Observation({IT: Sight("<UrlError>", 0)}), crashes(), "accepts valid input"),
+        (gives("a", host="a"), gives("a", host="b"), "sets the host"),
+        (gives("a", host=None), gives("a", host="b"), "leaves the host unset"),
+        (gives("a", host=""), gives("a", host="b"), "leaves the host empty"),
+    ],
+)
+def test_an_input_with_no_name_is_named_by_what_is_checked(one, other, name):
+    search, lead = found("url='http://b/c/d/e', limit=3", one, other)
+
+    assert wording_of(search, lead, "parse").name == ["parse", *name.split()]
+
+
+@pytest.mark.parametrize(
+    ("other", "name"),
+    [(crashes(), "accepts address"), (gives("b"), "returns the expected value for address")],
+)
+def test_the_input_of_the_real_test_is_named_after_that_test(other, name):
+    notebook = Notebook(VARIER, [FUNCTION], [])
+    entry = notebook.add(Variant(ORIGIN, ORIGIN), gives("a"))
+    entry.on_mutants[MUTATION] = other
+    lead = replace(lead_of(notebook, entry, entry.on_change, other), target=Target("m1", MUTATION))
+    search = SimpleNamespace(varier=VARIER, notebook=notebook)
+
+    assert wording_of(search, lead, "parse").name == ["parse", *name.split()]
+
+
+def test_a_helper_with_a_name_of_one_letter_is_not_the_subject():
+    search, lead = found("url='', limit=3).f(", refuses(), gives("a"))
+
+    assert wording_of(search, lead, "_split").name[0] == "parse"
+
+
 def test_a_name_that_is_taken_gives_way_to_another_that_is_true():
     search, lead = found("url='', limit=3", gives([]), crashes())
     taken = ["test_lib.py::test_parse_accepts_empty_url"]

@@ -29,6 +29,8 @@ EVIDENCE = {
     "so_far": {"observations": [Observation(Reading("clean"), "reaching", False)]},
     "unreached": {"reached": False},
     "caught": {"repeats": [Repeat("t", (True,), (True,), True)]},
+    "timeout": {"observations": [Observation(Reading("timeout"), "scope", True)] * 2},
+    "invalid": {"observations": [Observation(Reading("invalid"), "scope", True)]},
 }
 NO_PURPOSE = Purpose(frozenset(), frozenset(), frozenset())
 
@@ -52,6 +54,14 @@ def mutant(line, status, family="constant", *, symbol="f", before="x", after=Non
             [mutant(2, "unreached"), mutant(3, "caught"), mutant(4, "unreached")],
             [("unreached", 2), ("unreached", 4)],
         ),
+        (
+            [mutant(2, "unreached"), mutant(3, "timeout"), mutant(4, "unreached")],
+            [("unreached", 2), ("unreached", 4)],
+        ),
+        (
+            [mutant(2, "unreached"), mutant(4, "unreached", symbol="g")],
+            [("unreached", 2), ("unreached", 4)],
+        ),
         ([mutant(row, "missed", before="  1,") for row in range(2, 30)], [("gap", 2)]),
         ([mutant(2, "missed"), mutant(2, "missed", "undo")], [("undone", 2)]),
         ([mutant(2, "missed"), mutant(2, "so_far", "undo")], [("gap", 2)]),
@@ -71,8 +81,26 @@ def test_a_function_that_no_test_enters_is_one_finding_even_if_a_mutant_was_not_
     assert (gap.finding.kind, len(gap.mutants)) == ("unreached", 5)
 
 
-def test_a_file_that_no_test_loads_is_one_finding():
-    mutants = [mutant(line, "unreached", symbol=f"f{line}") for line in (2, 9, 20)]
+def test_untraced_mutants_stay_apart_where_no_line_is_known_to_be_unreached():
+    untraced = [mutant(line, "missed") for line in (2, 5)]
+    for one in untraced:
+        one.reach = None
+
+    gaps = group_gaps(untraced)
+
+    assert [(gap.finding.kind, gap.finding.line) for gap in gaps] == [("gap", 2), ("gap", 5)]
+
+
+def test_a_function_that_no_test_enters_is_reported_by_its_lines_without_invalid_mutants():
+    [gap] = group_gaps([mutant(2, "unreached"), mutant(3, "invalid"), mutant(4, "unreached")])
+
+    assert gap.finding.mutants == ["m2", "m4"]
+    assert gap.finding.summary == "No test runs lines 2–4 of `f`, so any mistake there would pass."
+
+
+@pytest.mark.parametrize("lines", [(2, 9), (2, 9, 20)])
+def test_a_file_that_no_test_loads_is_one_finding(lines):
+    mutants = [mutant(line, "unreached", symbol=f"f{line}") for line in lines]
     for one in mutants:
         one.evidence.harness = "unloaded"
 
