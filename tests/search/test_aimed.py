@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from fencewalk.languages.variants import Pattern
 from fencewalk.search.aimed import Aim
 from fencewalk.search.hints import Hints, Vocabulary
 
@@ -14,6 +15,7 @@ from fencewalk.search.hints import Hints, Vocabulary
         (b"GET /", {"compared": [(ord("G"), ord("!"))]}, b"!ET /"),
         ("0 0 * * */2", {"operands": [2]}, "0 0 * * */3"),
         ("http://a.org", {"clues": ["ftp"]}, "ftp://a.org"),
+        (":title: A", {"clues": [Pattern(r":\w+:"), Pattern(r":\w*:")]}, "::"),
         ("0 0 * * *", {"names": frozenset({"seconds_first"})}, "59 0 0 * * *"),
     ],
 )

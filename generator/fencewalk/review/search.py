@@ -192,10 +192,13 @@ class _Seeds:
         return list(in_turn(rows))
 
     def best(self, functions: Sequence[Function], reaching: Iterable[str] = ()) -> list[str]:
-        """Those that reach the line, or else enter the function, or else are for its file."""
+        """Those that reach the line, then those that enter the function, then its file's."""
         path, nearest = functions[0].path, set(reaching)
-        tests = {*nearest, *(test for one in functions for test in self._entering.get(one, ()))}
-        tests = tests & self._trusted or self._for_file(path)
+        entering = {*nearest, *(test for one in functions for test in self.entering(one))}
+        tests = entering & self._trusted
+        # A lone test may be one that can't be varied, as under a decorator that hides it.
+        if len(set(map(function_of, tests))) <= 1:
+            tests |= self._for_file(path)
         topic = {word for one in functions for word in words_of(one.name)}
         topic |= set(words_of(re.sub(r".*/|\..*", "", path)))
         turns: Counter[str] = Counter()
@@ -207,6 +210,7 @@ class _Seeds:
             seconds = self._suite.baseline.tests[test].duration
             key = (
                 3 * (test not in nearest)
+                + 6 * (test not in entering)
                 + 0.7 * turns[function]
                 + 0.05 * turns[group]
                 - min(2, len(topic.intersection(words_of(function))))

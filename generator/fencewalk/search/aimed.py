@@ -9,7 +9,7 @@ from typing import TypeGuard
 
 from fencewalk.languages.variants import Knob, Pattern, Value
 from fencewalk.search.hints import Hints, Vocabulary, distinct
-from fencewalk.search.patterns import samples
+from fencewalk.search.patterns import first_match, samples
 from fencewalk.search.strings import named
 from fencewalk.search.values import variations
 from fencewalk.search.variation import Variation
@@ -101,8 +101,16 @@ def _around(piece: str, text: str) -> Iterator[tuple[str, str]]:
         yield text[: place.start()], text[place.end() :]
 
 
+def _between(patterns: Sequence[Pattern], luck: random.Random) -> list[str]:
+    """Short texts that two patterns, such as a mutant's and its original, match differently."""
+    texts = [text for one in patterns for text in samples(one, luck, 10 * SAMPLES)]
+    telling = [one for one in texts if len({first_match(each, one) for each in patterns}) > 1]
+    return sorted(distinct(telling), key=len)[:SAMPLES]
+
+
 def _marks(clues: Sequence[Value], luck: random.Random) -> list[str]:
-    marks = []
+    patterns = [one for one in clues[: 2 * SAMPLES] if isinstance(one, Pattern)]
+    marks = _between(distinct(patterns)[:2], luck)
     for one in distinct(clues):
         text = one.decode("latin-1") if isinstance(one, bytes) else one
         if isinstance(one, Pattern):
