@@ -1,5 +1,6 @@
 """What every part of a record shares, and the parts of a test's id, which is `path::name`."""
 
+import re
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -34,6 +35,11 @@ def file_of(test: str) -> str:
 
 def name_of(test: str) -> str:
     return test.partition("::")[2]
+
+
+def title_of(test: str) -> str:
+    """Its own name, without its file, the classes or groups around it, or its parameters."""
+    return re.split("::| > ", function_of(test))[-1]
 
 
 def function_of(test: str) -> str:

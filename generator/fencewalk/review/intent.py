@@ -1,14 +1,14 @@
 """Gathers what a change says of itself: its notes, and those of its tests that the base fails."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import PurePosixPath
 
 from fencewalk.change.change import Change
 from fencewalk.languages.registry import role_of
 from fencewalk.languages.variants import Function
 from fencewalk.record.base import file_of
-from fencewalk.review.bench import Bench, Run
+from fencewalk.review.bench import Bench
 from fencewalk.review.comparison import Comparison
 from fencewalk.review.suite import Suite
 from fencewalk.search.intent import Intent
@@ -22,10 +22,11 @@ def intent_of(
     bench: Bench,
     suite: Suite,
     functions: Sequence[Function],
-    traced: Run | None,
+    entering: Callable[[Function], Collection[str]],
+    lines: frozenset[tuple[str, int]],
     notes: Sequence[str],
 ) -> Intent:
-    lines = frozenset((file.path, line) for file in suite.sources for line in file.lines)
+    """`entering` gives the tests that enter a function. `lines` are the changed ones."""
     if not functions:
         return Intent(lines)
     comparison = Comparison(bench, suite)
@@ -35,15 +36,8 @@ def intent_of(
     telling = {
         test for test in suite.trusted if has_shared or file_of(test) in comparison.own_files
     } - set(on_base.passed)
-    entrances = [function.entrance for function in functions]
-    reach = suite.runner.read_trace(traced.result, entrances) if traced else {}
     entered = {
-        test.id: [
-            one
-            for one in functions
-            if one.entrance in reach
-            if test.id in reach[one.entrance].tests
-        ]
+        test.id: [one for one in functions if test.id in entering(one)]
         for test in on_base.failures
         if not test.missing_name
     }

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from fencewalk.errors import FencewalkError
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.variants import Function
-from fencewalk.record.base import file_of, function_of
+from fencewalk.record.base import file_of, function_of, title_of
 from fencewalk.record.inputs import AddNote, Note, SuiteInfo
 from fencewalk.record.record import MAX_HEADLINES
 from fencewalk.review.bench import Bench, Run
@@ -86,7 +86,7 @@ def run_search(
         ],
         own_tests=seeds.own()[:MAX_OWN_TESTS],
         functions=texts,
-        intent=intent_of(bench, suite, functions, traced, purpose.notes),
+        intent=intent_of(bench, suite, functions, seeds.entering, lines, purpose.notes),
         base=suite.versions.new_tests(),
         edits=change.secrets.decoy_edits("search"),
         forbidden=change.secrets.decoy_words,
@@ -183,7 +183,7 @@ class _Seeds:
             lines = split_lines(utf8(file.after))
             by_line = defaultdict(list)
             for test in sorted(one for one in tests if file_of(one) == file.path):
-                name = re.split("::| > ", function_of(test))[-1]
+                name = title_of(test)
                 by_line[next((n for n, one in enumerate(lines, 1) if name in one), 0)].append(test)
             starts = sorted(by_line)
             # A table stands above its test, and a body below its name.

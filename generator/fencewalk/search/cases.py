@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from fencewalk.languages.variants import NEW_CALL, OLD_CALL, Knob, Pattern, Value, Varier
+from fencewalk.languages.variants import NEW_CALL, Knob, Pattern, Value, Varier
 from fencewalk.search.hints import words_of
 from fencewalk.search.notebook import Entry
 from fencewalk.search.strings import named
@@ -57,7 +57,7 @@ def cases_of(varier: Varier, entry: Entry) -> list[Case]:
 
 
 def is_new_call(entry: Entry) -> bool:
-    return any(edit.technique in (NEW_CALL, OLD_CALL) for edit in entry.variant.edits)
+    return any(edit.is_call for edit in entry.variant.edits)
 
 
 def spoken(name: str) -> str:

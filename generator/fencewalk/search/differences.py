@@ -333,9 +333,7 @@ def _needs_new_code(on_base: Observation | None) -> bool:
 def _distance(entry: Entry) -> float:
     """How far its input is from a real one."""
     return sum(
-        edit.cost
-        for edit in entry.variant.edits
-        if not (edit.technique in (NEW_CALL, OLD_CALL) and edit.cost <= REAL_CALL)
+        edit.cost for edit in entry.variant.edits if not (edit.is_call and edit.cost <= REAL_CALL)
     )
 
 

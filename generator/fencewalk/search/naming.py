@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from fencewalk.languages.variants import IT, WARNING, Observation
-from fencewalk.record.base import function_of
+from fencewalk.record.base import title_of
 from fencewalk.search.cases import SHARP, VAGUE, Case, cases_of, is_new_call, spoken, with_article
 from fencewalk.search.hints import words_of
 from fencewalk.search.leads import Lead
@@ -73,17 +73,13 @@ def wording_of(
         for case in [*cases, None]
         for predicate, why in behaviour.statements(case)
     ]
-    used = {_key(_title_of(test)) for test in taken}
+    used = {_key(title_of(test)) for test in taken}
     return next((one for one in found if _key(" ".join(one.name)) not in used), found[0])
 
 
 def technique_of(lead: Lead) -> str:
     edits = lead.entry.variant.edits
     return " and ".join(dict.fromkeys(edit.technique for edit in edits)) or "the same inputs"
-
-
-def _title_of(test: str) -> str:
-    return re.split("::| > ", function_of(test))[-1]
 
 
 def _key(title: str) -> str:
@@ -255,7 +251,7 @@ class _Behaviour:
     @property
     def _topic(self) -> str:
         """What the real test's name says of its input, after the name of the function."""
-        own, title = words_of(self._subject), _title_of(self._entry.script.test)
+        own, title = words_of(self._subject), title_of(self._entry.script.test)
         words = [one for one in words_of(title) if not _IDLE.fullmatch(one)]
         rest = words[len(own) :] if words[: len(own)] == own else []
         # A title that is a sentence has a verb or a preposition of its own.

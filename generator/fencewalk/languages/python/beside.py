@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fencewalk.languages.interface import Mutation
-from fencewalk.languages.python.source import Source
+from fencewalk.languages.python.source import Source, is_docstring
 
 # These words act on their whole function, whether or not their line runs.
 _ACTS_UNREACHED = re.compile(rb"\b(?:yield|global|nonlocal)\b")
@@ -162,9 +162,8 @@ def _can_be_marked(steps: list[_Step]) -> bool:
     """Whether `(marker() or (it))` can stand in the place of the last node, and mean the same."""
     statement, node = steps[0].old, steps[-1].old
     is_declaration = hasattr(statement, "decorator_list") or type(statement).__name__ == "TypeAlias"
-    is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
     binds = any(isinstance(part, ast.NamedExpr) for part in ast.walk(node))
-    return _stands_alone(node) and not (is_declaration or is_docstring or binds)
+    return _stands_alone(node) and not (is_declaration or is_docstring(statement) or binds)
 
 
 def _stands_alone(node: ast.AST) -> bool:

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from fencewalk.languages.python.source import last_name
+from fencewalk.languages.python.source import is_docstring, last_name
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 # A test with this many assertions about one function is a list of its cases.
@@ -41,7 +41,7 @@ def row_for(new: Function, old: Function, columns: Sequence[str], *, whole: bool
 def assertion_for(new: Function, old: Function) -> tuple[list[ast.stmt], ast.stmt] | None:
     """The last statements of `new`, and the statement of `old` that they belong after."""
     known = [_shape(one) for one in old.body]
-    body = [one for one in new.body if not _is_docstring(one)]
+    body = [one for one in new.body if not is_docstring(one)]
     start = next((at for at, one in enumerate(body) if _shape(one) not in known), len(body))
     shared, added = body[:start], body[start:]
     if not 0 < len(added) <= MAX_ADDED or _header(new) != _header(old):
@@ -105,7 +105,7 @@ def _steps(body: Sequence[ast.stmt], values: dict[str, ast.expr]) -> Iterator[as
             case ast.Assert(test):
                 yield _inlined(_equation(test), values)
             case ast.Expr(value):
-                yield from () if _is_docstring(node) else [_inlined(value, values)]
+                yield from () if is_docstring(node) else [_inlined(value, values)]
             case _:
                 yield _inlined(node, values)
 
@@ -206,7 +206,3 @@ def _inputs(node: ast.stmt) -> set[str]:
         if not (last_name(call.func).startswith("assert") or last_name(call.func) in _LOOKING)
         if call.args or call.keywords or not _LOOK.fullmatch(last_name(call.func))
     }
-
-
-def _is_docstring(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

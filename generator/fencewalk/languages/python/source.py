@@ -91,6 +91,22 @@ def last_name(node: ast.AST | None) -> str:
     return dotted_name(node).rpartition(".")[2] if node else ""
 
 
+def is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def unstarred(items: list[ast.expr]) -> list[ast.expr]:
+    """`a, b, c` for `a, *[b, c]`."""
+    flat: list[ast.expr] = []
+    for item in items:
+        match item:
+            case ast.Starred(ast.List(parts) | ast.Tuple(parts)):
+                flat += parts
+            case _:
+                flat.append(item)
+    return flat
+
+
 def code_digest(source: bytes) -> str | None:
     """Equal for sources that compile to the same code, docstrings aside."""
     try:

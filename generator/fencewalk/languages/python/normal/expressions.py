@@ -12,6 +12,7 @@ from fencewalk.languages.python.normal.conditions import (
     truth,
 )
 from fencewalk.languages.python.normal.trees import LOAD, call, clone, is_pure
+from fencewalk.languages.python.source import unstarred
 
 # They read all of their one argument at once, so its kind of sequence is of no account.
 CONSUMERS = ("list", "tuple", "set", "frozenset", "dict", "sorted", "sum", "min", "max")
@@ -26,10 +27,10 @@ def respelled(node: ast.AST) -> ast.AST:
         return node
     match node:
         case ast.Call():
-            node.args = _spread(node.args)
+            node.args = unstarred(node.args)
             return node if any(isinstance(one, ast.Starred) for one in node.args) else _call(node)
         case ast.Tuple(ctx=ast.Load()) | ast.List(ctx=ast.Load()):
-            node.elts = _spread(node.elts)
+            node.elts = unstarred(node.elts)
         case ast.IfExp(test, then, otherwise):
             return choice(test, then, otherwise)
         case ast.UnaryOp(ast.Not()):
@@ -49,17 +50,6 @@ def respelled(node: ast.AST) -> ast.AST:
             if isinstance(node, ast.comprehension) and node.ifs:
                 node.ifs = [truth(ast.BoolOp(ast.And(), node.ifs))]
     return node
-
-
-def _spread(items: list[ast.expr]) -> list[ast.expr]:
-    spread: list[ast.expr] = []
-    for item in items:
-        match item:
-            case ast.Starred(ast.List(parts) | ast.Tuple(parts)):
-                spread += parts
-            case _:
-                spread.append(item)
-    return spread
 
 
 def _call(node: ast.Call) -> ast.expr:

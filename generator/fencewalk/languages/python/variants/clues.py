@@ -7,17 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from fencewalk.languages.interface import Mutation
-from fencewalk.languages.python.source import Source, dotted_name, last_name, parse
+from fencewalk.languages.python.source import Source, dotted_name, is_docstring, last_name, parse
 from fencewalk.languages.python.variants.code import literal
 from fencewalk.languages.variants import Pattern, Value
 
 # How many steps of names are followed from a mutated statement to what it uses.
 DEPTH = 3
 _REGEX_CALLS = re.compile(r"compile|match|search|fullmatch|subn?|findall|finditer|split")
-
-
-def is_docstring(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 @functools.lru_cache(maxsize=512)

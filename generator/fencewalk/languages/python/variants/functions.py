@@ -10,8 +10,8 @@ from typing import Any
 from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.python.essence import essence
-from fencewalk.languages.python.source import Source, last_name, parse
-from fencewalk.languages.python.variants.clues import constants, expected, is_docstring, names_in
+from fencewalk.languages.python.source import Source, is_docstring, last_name, parse
+from fencewalk.languages.python.variants.clues import constants, expected, names_in
 from fencewalk.languages.python.variants.code import literal
 from fencewalk.languages.variants import Function, Value
 

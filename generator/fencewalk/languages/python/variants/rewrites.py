@@ -121,15 +121,18 @@ def passing_on(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
             if one.arg not in options or any(one.arg == other.arg for other in call.keywords):
                 continue
             for text in guesses(one, options[one.arg], callee)[:3]:
-                more = [*call.keywords, ast.keyword(one.arg, ast.Name(text))]
-                edited = code.replaced(call, ast.unparse(ast.Call(call.func, call.args, more)))
+                edited = _with_keyword(code, call, one.arg, text)
                 cost = 1 if one.arg in callee.function.new_parameters else 2
                 yield Rewrite(edited, "an optional argument", f"with {one.arg}", cost)
         for name, text in callee.passed_on.items() if callee.node.args.kwarg else ():
             if all(name != other.arg for other in call.keywords):
-                more = [*call.keywords, ast.keyword(name, ast.Name(text))]
-                edited = code.replaced(call, ast.unparse(ast.Call(call.func, call.args, more)))
+                edited = _with_keyword(code, call, name, text)
                 yield Rewrite(edited, "an optional argument", f"with {name}", 1.3)
+
+
+def _with_keyword(code: Code, call: ast.Call, name: str, text: str) -> str:
+    more = [*call.keywords, ast.keyword(name, ast.Name(text))]
+    return code.replaced(call, ast.unparse(ast.Call(call.func, call.args, more)))
 
 
 def open_keywords(code: Code, facts: Facts) -> dict[str, str]:
@@ -150,8 +153,7 @@ def other_objects(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]
         left_out = {one["name"] for one in unused_parameters(call, facts)}
         for name in sorted(left_out & names_in(callee.node)):
             for text in callee.objects.get(name, ()):
-                more = [*call.keywords, ast.keyword(name, ast.Name(text))]
-                edited = code.replaced(call, ast.unparse(ast.Call(call.func, call.args, more)))
+                edited = _with_keyword(code, call, name, text)
                 yield Rewrite(edited, "an optional argument", f"with {name}", 1.1)
 
 

@@ -9,7 +9,7 @@ import tokenize
 from collections.abc import Mapping, Sequence
 from keyword import iskeyword
 
-from fencewalk.languages.python.source import last_name
+from fencewalk.languages.python.source import last_name, unstarred
 from fencewalk.languages.python.variants.code import (
     EXPECT,
     bound,
@@ -91,7 +91,7 @@ class _Replacing(ast.NodeTransformer):
             value = ast.Name(EXPECTED, ast.Load()) if EXPECTED in self._texts else node.args[0]
             return self.visit(value)  # type: ignore[no-any-return]
         self.generic_visit(node)
-        node.args = [part for one in node.args for part in _unpacked(one)]
+        node.args = unstarred(node.args)
         node.keywords = [part for one in node.keywords for part in _by_name(one)]
         return node
 
@@ -113,13 +113,6 @@ class _Replacing(ast.NodeTransformer):
         for part in getattr(node.format_spec, "values", ()):
             self.visit(part)
         return node
-
-
-def _unpacked(argument: ast.expr) -> list[ast.expr]:
-    match argument:
-        case ast.Starred(ast.List(items) | ast.Tuple(items)):
-            return items
-    return [argument]
 
 
 def _by_name(keyword: ast.keyword) -> list[ast.keyword]:
