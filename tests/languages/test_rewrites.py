@@ -14,11 +14,18 @@ from fencewalk.languages.survey import REWRITTEN, survey
 
 SUPPRESS = "from contextlib import suppress"
 PATTERN = "import re\n_A = re.compile('a')"
+NEW = "NEW = sys.version_info[:2] >= (3, 6)"
+LOOP, DELEGATION = "for x in g(a):\n yield x", "yield from g(a)"
+CATCH = "try:\n g()\nexcept A as e:\n "
 
 
 def f(body, top=""):
     lines = "".join(f"    {line}\n" for line in body.split("\n"))
     return f"{top}\n{'async ' * ('await' in body)}def f(a, b):\n{lines}"
+
+
+def method(body, mark=""):
+    return f"{mark}class A(B):\n def f(a, b):\n  {body}\n"
 
 
 def surveyed(old, new):
@@ -44,6 +51,12 @@ def surveyed(old, new):
         (f("g(text(a))", "if PY2:\n text = unicode\nelse:\n text = str"), f("g(str(a))")),
         (f("if sys.version_info < (3,):\n exec(b)\nelse:\n g(a)"), f("g(a)")),
         ("from typing import Generic\nclass A(Generic[T]):\n x = 1", "class A:\n x = 1"),
+        (f("if NEW:\n g(a)\nelse:\n g(b)", NEW), f("g(a)")),
+        (method("return super(A, a).f(b)"), method("return super().f(b)")),
+        (f(LOOP), f(DELEGATION)),
+        (f(CATCH + "h(e)\n raise e"), f(CATCH + "h(e)\n raise")),
+        (f(CATCH + "raise e\nfinally:\n h()"), f("try:\n g()\nfinally:\n h()")),
+        (f(CATCH + "raise\nelse:\n h()"), f("g()\nh()")),
     ],
 )  # fmt: skip
 def test_a_rewrite_is_not_undone(old, new):
@@ -73,6 +86,20 @@ def test_a_rewrite_is_not_undone(old, new):
         (f("g(h(), k())", "def g(x, y): pass"), f("g(y=k(), x=h())", "def g(x, y): pass")),
         (f("if PY2:\n g(a)\nelse:\n g(b)"), f("g(a)")),
         (f("if a:\n g()"), f("if a or os.name == 'nt' and b:\n g()", "import os")),
+        (f("if NEW:\n g(a)", NEW + "\nNEW = h()"), f("g(a)", NEW + "\nNEW = h()")),
+        (f("if WIN:\n g(a)\ng(b)", "WIN = os.name == 'nt'"), f("g(b)")),
+        (f("if NEW:\n g(a)", NEW), f("if not NEW:\n g(a)", NEW)),
+        (method("return super(B, a).f(b)"), method("return super().f(b)")),
+        (method("return super(A, b).f(b)"), method("return super().f(b)")),
+        (method("super(A, a).f(b)", "@slotted\n"), method("super().f(b)", "@slotted\n")),
+        (method("g(super(A, a).f(x) for x in b)"), method("g(super().f(x) for x in b)")),
+        (f(LOOP, "@contextmanager"), f(DELEGATION, "@contextmanager")),
+        (f(LOOP, "def h(c): c.send(1)"), f(DELEGATION, "def h(c): c.send(1)")),
+        (f(LOOP, "def g(c): h((yield))"), f(DELEGATION, "def g(c): h((yield))")),
+        (f("for x in a:\n yield x"), f("yield from a")),
+        (f(LOOP + "\nh(x)", "x = 1"), f(DELEGATION + "\nh(x)", "x = 1")),
+        (f(CATCH + "e = h(e)\n raise e"), f(CATCH + "e = h(e)\n raise")),
+        (f(CATCH + "raise\nexcept B:\n h()"), f("try:\n g()\nexcept B:\n h()")),
     ],
 )
 def test_what_only_looks_like_a_rewrite_is_undone(old, new):
@@ -92,6 +119,7 @@ STATEMENTS = [
     "if E:\n B", "if E:\n B", "if E:\n B\nelse:\n B", "if E:\n V = E\nelse:\n V = E",
     "if E:\n return E\nreturn E", "for V in (E, 2):\n L", "for i in [a, b]:\n L\nelse:\n B",
     "while g(V) == 1:\n L", "try:\n B\nexcept KeyError:\n B", "try:\n B\nfinally:\n B",
+    "try:\n B\nexcept KeyError:\n raise\nelse:\n B",
     "T = []\nfor T_ in (a, 2):\n if E:\n  T.append(E + T_)\ng(*T)",
     "T = {}\nT[E] = E\nT[1] = E\ng(*T.items())", "T = (V for _ in (1, 2))\nB\ng(*T)",
     "T = lambda: V\nB\ng(T())", "for T in (a, b):\n if E + T:\n  return False\nreturn True",

@@ -120,6 +120,8 @@ def test_the_same_code_has_no_mutant(read, old, new):
         (python, "try:\n    import a\nexcept ImportError:\n    b = None\nX = 1\n", "X = 1\n"),
         (python, f("if PY2:", "    g(a)", "else:", "    g(b)"), f("g(b)")),
         (python, f("if PY2:", "    g(a)", "g(b)"), f("g(b)")),
+        (python, "for k in A:\n    g(k)\n", "for k in A:\n    g(k)\ndel k\n"),
+        (python, "'Had f.'\nX = 1  # f\n" + f("return a"), "'Had f.'\nX = 1  # f\n"),
         (script, js("return a;"), js("console.log(a);", "return a;")),
     ],
 )
@@ -137,6 +139,11 @@ def test_what_is_not_worth_undoing(read, old, new):
         ("if A:\n    register()\nX = 1\n", "X = 1\n"),
         ("X = 1\nif A:\n    X = 2\n", "X = 1\n"),
         (f("if PY2:", "    g(a)", "else:", "    g(b)"), f("g(b + 1)")),
+        ("for id in A:\n    g(id)\nh(id)\n", "for id in A:\n    g(id)\ndel id\nh(id)\n"),
+        ("for k in A:\n    g(k)\n", "for k in A:\n    g(k)\ndel A[k]\n"),
+        ("for k in A:\n    g(k)\ndel k\n", "for k in A:\n    g(k)\n"),
+        ("X = ['f']\n" + f("return a"), "X = ['f']\n"),
+        (f("if PY2:", "    g(a)", "g(b)"), f("if PY2:", "    g(a + 1)")),
     ],
 )
 def test_what_looks_like_tidying_and_is_not_is_undone(old, new):
@@ -190,6 +197,29 @@ def test_a_rule_needs_its_evidence(read, reason, harmless, old, real):
 def test_only_the_branch_that_cannot_run_here_is_left_out(read, code, old, new):
     assert 3 in surveyed(read, "", code).harmless[words.SWITCH]
     assert 3 not in surveyed(read, "", code.replace(old, new)).harmless[words.SWITCH]
+
+
+NAMED = "THIRD = sys.version_info[0] == 3\nNEW = THIRD and sys.version_info[1] >= 4\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "lines"),
+    [
+        (f("if NEW:", "    g(a)", "elif b:", "    g(b)"), {5}),
+        (f("if not NEW:", "    g(a)", "elif b:", "    g(b)"), {6, 7}),
+        (f("if NEW:", "    return a", "return b"), {5}),
+        (f("if NEW and b:", "    return a", "return b"), {4, 5, 6}),
+        (f("if not NEW and b:", "    return a", "return b"), {6}),
+        (f("x = (", "    a + 1", "    if NEW else", "    b + 1", ")"), {5}),
+        (f("NEW = b", "if NEW:", "    return a", "return b"), {4, 5, 6, 7}),
+        (f("return sys.platform in a"), {4}),
+    ],
+)
+def test_a_switch_may_have_a_name(code, lines):
+    found = surveyed(python, "", NAMED + code)
+    assert {(NAMED + code).count("\n", 0, one.start) + 1 for one in found.mutations} == lines
+    assert {1, 2} <= found.harmless[words.SWITCH]
+    assert not found.unmeasured
 
 
 @pytest.mark.parametrize(

@@ -196,7 +196,8 @@ class Excuse:
 
     def covers(self, mutation: Mutation) -> bool:
         return (
-            self.start <= mutation.start
+            # What is inserted at the very end may belong to the block around.
+            self.start <= mutation.start < self.end
             and mutation.end <= self.end
             and self.family in ("", mutation.family)
             and self.holding in mutation.replacement
@@ -236,6 +237,11 @@ class Outline(ABC):
     def undo_imports(self, base: Self) -> Iterator[Mutation]:
         """One for each import that takes a name from another place than the base does."""
         return iter(())
+
+    @cached_property
+    def words(self) -> bytes:
+        """Holds each name and string of the code. It may leave out comments."""
+        return self.data
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
@@ -377,7 +383,7 @@ def _is_unused(hunk: Hunk, base: Outline, head: Outline) -> bool:
         return False
     is_member = bool(hunk.around) and hunk.around[-1].is_class
     functions = [one for one in hunk.around if one.kind == "definition" and not one.is_class]
-    scope = head.data[functions[0].start : functions[0].end] if functions else head.data
+    scope = head.data[functions[0].start : functions[0].end] if functions else head.words
     for statement in (one for each in declared for one in each or ()):
         # A base class or the language itself may be what reads a member.
         overrides = b"super" in base.data[statement.start : statement.end]

@@ -118,6 +118,24 @@ def test_known_equivalents_are_left_out(body, equivalent):
     assert made.count("pass") <= 1
 
 
+@pytest.mark.parametrize(
+    ("top", "line", "dropped"),
+    [
+        ("", "isinstance(a, (bool, int))", ["(bool,)"]),
+        ("", "try: a\nexcept (IOError, OSError): b", []),
+        ("import collections.abc", "isinstance(a, (dict, collections.abc.Mapping))", ["(dict,)"]),
+        ("from typing import Sequence as S", "isinstance(a, (S, list))", ["(list,)"]),
+        ("from .typing import Mapping as M", "isinstance(a, (dict, M))", ["(M,)", "(dict,)"]),
+        ("from a import *", "isinstance(a, (bool, int))", ["(int,)", "(bool,)"]),
+        ("from a import bool", "isinstance(a, (bool, int))", ["(int,)", "(bool,)"]),
+        ("", "type(a) in (bool, int)", ["(int,)", "(bool,)"]),
+    ],
+)  # fmt: skip
+def test_a_class_that_another_covers_is_not_dropped(top, line, dropped):
+    made = mutate("a.py", f"{top}\n{line}\n".encode(), range(1, 9))
+    assert sorted(m.replacement.decode() for m in made if m.family == "constant") == sorted(dropped)
+
+
 def test_only_changed_lines_are_edited():
     text = "def f(a):\n    g(\n        1,\n        size=a,\n        other=a,\n    )\n    return 3\n"
     [one] = mutate("a.py", text.encode(), {4})

@@ -22,9 +22,10 @@ from fencewalk.languages.python.essence import (
 from fencewalk.languages.python.mutate import harmless, mutate_source
 from fencewalk.languages.python.mutate.harmless import asks_environment, is_quiet
 from fencewalk.languages.python.mutate.place import Function, Place, targets_of
+from fencewalk.languages.python.mutate.switches import Switches
 from fencewalk.languages.python.normal.names import File, imported, usual_spelling
 from fencewalk.languages.python.normal.rewrites import Rewrites
-from fencewalk.languages.python.source import Source, last_name
+from fencewalk.languages.python.source import Source, is_docstring, last_name
 from fencewalk.languages.survey import (
     DECLARATION,
     QUIET,
@@ -71,11 +72,12 @@ class PythonOutline(Outline):
         ]
 
     def mutate(self, lines: Collection[int]) -> list[Mutation]:
-        return mutate_source(self.path, self._source, lines)
+        return mutate_source(self.path, self._source, lines, self._switches)
 
     def excuses(self, statements: Sequence[Statement]) -> Iterator[Excuse]:
         sites = [statement.node for statement in statements]
-        return harmless.excuses(sites, self._version, self._is_used_elsewhere)
+        yield from harmless.excuses(sites, self._is_used_elsewhere)
+        yield from (Excuse(*span, SWITCH) for span in self._switches.other_branches(self._source))
 
     def why_unmutated(self, statement: Statement) -> str:
         place: Place = statement.node
@@ -86,6 +88,8 @@ class PythonOutline(Outline):
             return DECLARATION if isinstance(node, ast.While) else SWITCH
         if any(is_quiet(outer) for outer in place.outwards()):
             return QUIET
+        if self._switches.is_switch(getattr(node, "test", getattr(node, "value", None))):
+            return SWITCH
         gives_nothing = isinstance(node, ast.Return) and essence(node.value) in _NO_VALUES
         return DECLARATION if gives_nothing or essence(node) == _PLAIN_INIT else ""
 
@@ -152,6 +156,17 @@ class PythonOutline(Outline):
                     words = describe_undo(was, _unparse(new, b""))
                     edit = text + b"; " + was
                     yield Mutation(self.path, statement.start, statement.end, edit, "undo", words)
+
+    @cached_property
+    def words(self) -> bytes:
+        nodes = list(ast.walk(self._source.tree))
+        prose = {one.value for one in nodes if isinstance(one, ast.Expr) and is_docstring(one)}
+        held = (value for one in nodes if one not in prose for _, value in ast.iter_fields(one))
+        return " ".join(one for one in held if isinstance(one, str)).encode(errors="replace")
+
+    @cached_property
+    def _switches(self) -> Switches:
+        return Switches(self._source.tree, self._version)
 
     def _origins(self, statement: ast.stmt) -> list[str]:
         return [usual_spelling(full) for _, full in imported(statement, self.path)]

@@ -11,6 +11,7 @@ from fencewalk.languages.python import compiler
 from fencewalk.languages.python.mutate import calls, conditions, patterns, statements, values
 from fencewalk.languages.python.mutate.harmless import does_nothing, is_quiet
 from fencewalk.languages.python.mutate.place import Edit, Place, Rank
+from fencewalk.languages.python.mutate.switches import Switches
 from fencewalk.languages.python.source import Source, code_digest
 
 PER_LINE = 5
@@ -48,12 +49,15 @@ _Proposal = tuple[Place, Edit]
 
 def mutate(path: str, source: bytes, lines: Collection[int]) -> list[Mutation]:
     """In source order. Raises `SyntaxError` for a file that Python could not parse."""
-    return mutate_source(path, Source(source), lines)
+    parsed = Source(source)
+    return mutate_source(path, parsed, lines, Switches(parsed.tree))
 
 
-def mutate_source(path: str, parsed: Source, lines: Collection[int]) -> list[Mutation]:
+def mutate_source(
+    path: str, parsed: Source, lines: Collection[int], switches: Switches
+) -> list[Mutation]:
     try:
-        chosen = _choose(_propose(parsed, frozenset(lines)))
+        chosen = _choose(_propose(parsed, frozenset(lines), switches))
     except RecursionError:
         raise SyntaxError("too deeply nested") from None
     mutations = [
@@ -63,8 +67,8 @@ def mutate_source(path: str, parsed: Source, lines: Collection[int]) -> list[Mut
     return sorted(mutations, key=lambda one: (one.start, -one.end, one.replacement))
 
 
-def _places(source: Source, changed: list[int]) -> Iterator[Place]:
-    """The nodes that touch a changed line, outside quiet code."""
+def _places(source: Source, changed: list[int], switches: Switches) -> Iterator[Place]:
+    """The nodes that touch a changed line, outside quiet code and switches."""
     stack = [Place(source, source.tree)]
     while stack:
         place = stack.pop()
@@ -76,7 +80,7 @@ def _places(source: Source, changed: list[int]) -> Iterator[Place]:
             index = bisect_left(changed, first)
             if index == len(changed) or changed[index] > source.line_at(source.span(place.node)[1]):
                 continue
-        if not is_quiet(place):
+        if not is_quiet(place) and not switches.is_switch(place.node):
             yield place
             stack += reversed(list(place.children()))
 
@@ -96,10 +100,10 @@ def _has_its_place(place: Place) -> bool:
     return isinstance(found, ast.Expr) and ast.dump(found.value) == ast.dump(place.node)
 
 
-def _propose(source: Source, changed: frozenset[int]) -> list[_Proposal]:
+def _propose(source: Source, changed: frozenset[int], switches: Switches) -> list[_Proposal]:
     proposals = []
     switched_off = set()
-    for place in _places(source, sorted(changed)):
+    for place in _places(source, sorted(changed), switches):
         if type(place.node).__name__ in _TEMPLATE_FIELDS:
             continue
         for edit in (edit for rule in _RULES for edit in rule(place)):

@@ -1,16 +1,12 @@
 """Finds the code in which a mistake would do no harm, or that no maintainer wants pinned."""
 
 import ast
-import operator
-import os
-import platform
 import re
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.mutate.place import (
+    JUMPS,
     Function,
     Place,
     called_name,
@@ -20,8 +16,9 @@ from fencewalk.languages.python.mutate.place import (
     sets_only_names,
     targets_of,
 )
+from fencewalk.languages.python.mutate.switches import ENVIRONMENT
 from fencewalk.languages.python.source import dotted_name, last_name
-from fencewalk.languages.survey import FAST_PATH, MEMO, SWITCH, UNUSED_DEFAULT, Excuse
+from fencewalk.languages.survey import FAST_PATH, MEMO, UNUSED_DEFAULT, Excuse
 
 _LOG_METHOD = re.compile(
     r"debug|info|warn|warning|error|exception|critical|fatal|log|trace|success"
@@ -52,9 +49,7 @@ _STAMP_NAME = re.compile(
 _VERSION_NAME = re.compile(
     r"_*((app_|package_)?version(_info|_tuple|_string|_json)?|release|major|minor|micro|patch)"
 )
-_ENVIRONMENT = frozenset({"sys.version_info", "sys.platform", "os.name", "platform.system"})
 _UNREACHABLE = ("NotImplementedError", "AssertionError")
-_JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 # A second one of these is not as good as the first.
 _HOLDS_STATE = re.compile(
     r"lock|pool|session|conn|client|queue|engine|instance|registry|uuid|random|token|time|now"
@@ -62,11 +57,6 @@ _HOLDS_STATE = re.compile(
     re.IGNORECASE,
 )
 _CACHE = re.compile(r"cache|memo(?!ry)", re.IGNORECASE)
-_COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
-    ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le,
-    ast.Gt: operator.gt, ast.GtE: operator.ge,
-    ast.In: lambda one, many: one in many, ast.NotIn: lambda one, many: one not in many,
-}  # fmt: skip
 
 
 def is_quiet(place: Place) -> bool:
@@ -203,7 +193,7 @@ def takes_message(call: ast.AST | None) -> bool:
 def asks_environment(test: ast.AST) -> bool:
     """One machine can run only one side of such a test."""
     names = {dotted_name(node) for node in ast.walk(test)}
-    return bool(names & _ENVIRONMENT) or _fixed_truth(test) is not None
+    return bool(names & ENVIRONMENT) or _fixed_truth(test) is not None
 
 
 def _fixed_truth(test: ast.AST) -> bool | None:
@@ -219,7 +209,7 @@ def _never_runs(place: Place) -> bool:
         if truth is not None and truth != (place.field == "body"):
             return True
     return place.function is not None and any(
-        isinstance(earlier, _JUMPS) for earlier in place.siblings[: place.index]
+        isinstance(earlier, JUMPS) for earlier in place.siblings[: place.index]
     )
 
 
@@ -230,7 +220,7 @@ def _parameter_of(place: Place, arguments: ast.arguments) -> str:
 
 
 def excuses(
-    statements: Sequence[Place], version: tuple[int, ...], is_used_elsewhere: Callable[[str], bool]
+    statements: Sequence[Place], is_used_elsewhere: Callable[[str], bool]
 ) -> Iterator[Excuse]:
     for place in statements:
         if isinstance(place.node, ast.If):
@@ -239,8 +229,6 @@ def excuses(
         elif isinstance(place.node, Function):
             yield from _unused_defaults(place, place.node, is_used_elsewhere)
             yield from _cached(place, place.node)
-        if any(_is_other_branch(outer, version) for outer in place.outwards()):
-            yield Excuse(*place.source.span(place.node), SWITCH)
 
 
 def _memo(place: Place, guard: ast.If) -> Iterator[Excuse]:
@@ -386,40 +374,3 @@ def _unused_defaults(
         )
         if default and is_always_given and not is_used_elsewhere(name):
             yield Excuse(*place.source.span(default), UNUSED_DEFAULT)
-
-
-def _is_other_branch(place: Place, version: tuple[int, ...]) -> bool:
-    """It runs only on another platform, or under another version of Python."""
-    if not isinstance(place.parent, ast.If) or place.field == "test":
-        return False
-    return holds_here(place.parent.test, version) is (place.field != "body")
-
-
-def holds_here(test: ast.expr, version: tuple[int, ...]) -> bool | None:
-    known: dict[str, object] = {
-        "sys.platform": sys.platform,
-        "os.name": os.name,
-        "platform.system()": platform.system(),
-        "sys.version_info[0]": 3,
-        "sys.version_info.major": 3,
-    }
-    if version:
-        known |= {"sys.version_info": (*version, "final"), "sys.version_info[:2]": version[:2]}
-    match test:
-        case ast.Name() | ast.Attribute():
-            return {"PY2": False, "PY3": True, "TYPE_CHECKING": False}.get(last_name(test))
-        case ast.UnaryOp(ast.Not(), inner):
-            holds = holds_here(inner, version)
-            return None if holds is None else not holds
-        case ast.BoolOp(how, values):
-            deciding = isinstance(how, ast.Or)
-            return deciding if deciding in [holds_here(v, version) for v in values] else None
-        case ast.Call(asked, [ast.Constant(str(prefix))]):
-            is_asked = dotted_name(asked) == "sys.platform.startswith"
-            return sys.platform.startswith(prefix) if is_asked else None
-        case ast.Compare(left, [how], [right]) if unparse(left) in known:
-            try:
-                return _COMPARISONS[type(how)](known[unparse(left)], ast.literal_eval(right))
-            except (KeyError, ValueError, TypeError):
-                return None
-    return None

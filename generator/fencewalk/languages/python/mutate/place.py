@@ -2,15 +2,18 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 
 from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.source import Source, last_name
 from fencewalk.text import printable, shorten
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+JUMPS = ast.Return | ast.Raise | ast.Continue | ast.Break
 _Atom = ast.Name | ast.Attribute | ast.Call | ast.Subscript | ast.List | ast.Dict | ast.Set
 _QUOTED_LENGTH = 60
 _BETWEEN_OPERANDS = re.compile(rb"(?:[\s()\\]|#[^\r\n]*)*")
@@ -161,6 +164,21 @@ def targets_of(node: ast.AST | None) -> list[ast.expr]:
 def sets_only_names(node: ast.AST) -> bool:
     targets = targets_of(node)
     return bool(targets) and all(isinstance(target, ast.Name) for target in targets)
+
+
+@lru_cache(maxsize=2)
+def bound_names(tree: ast.Module) -> Counter[str]:
+    """How often the file binds each name, in whatever scope."""
+    found: Counter[str] = Counter()
+    for node in ast.walk(tree):
+        match node:
+            case ast.Name(name, ast.Store() | ast.Del()) | ast.arg(name):
+                found[name] += 1
+            case ast.alias(name, other):
+                found[other or name.partition(".")[0]] += 1
+            case _ if isinstance(own := getattr(node, "name", getattr(node, "rest", None)), str):
+                found[own] += 1
+    return found
 
 
 def binds_or_yields(node: ast.AST) -> bool:

@@ -1,6 +1,8 @@
 """Mistakes in computing: operators, constants, and members of a list of cases."""
 
 import ast
+import builtins
+import collections.abc
 import math
 import re
 from collections.abc import Iterator
@@ -9,10 +11,12 @@ from fencewalk.languages.python.mutate.place import (
     Edit,
     Place,
     Rank,
+    bound_names,
     called_name,
     is_constant,
     is_text,
 )
+from fencewalk.languages.python.source import dotted_name
 
 _OPERATORS = {
     ast.Add: ("+", "-"),
@@ -29,6 +33,8 @@ _OPERATORS = {
     ast.BitXor: ("^", "|"),
 }
 _Sequence = ast.List | ast.Tuple | ast.ListComp
+# Not `Hashable`, which a subclass of a hashable class need not be.
+_ABSTRACT = re.compile(r"(?:collections\.abc|typing)\.((?:Mutable)?(?:Mapping|Sequence)|Iterable)")
 _WORD = re.compile(r"[\w./:@-]{1,40}", re.ASCII)
 # Below this a float is a tolerance, which no test can be asked to pin.
 _TOLERANCE = 1e-4
@@ -84,6 +90,7 @@ def dropped_members(place: Place) -> Iterator[Edit]:
         and place.above
         and len(place.siblings) > 1
         and _lists_cases(place.above)
+        and not _is_covered(place)
     ):
         words = f"{place.quote()} dropped from {place.above.quote()}"
         if isinstance(place.parent, ast.Tuple) and len(place.siblings) == 2:
@@ -133,6 +140,34 @@ def _lists_cases(place: Place) -> bool:
         return isinstance(place.parent.ops[place.index], ast.In | ast.NotIn)
     takes_cases = ("isinstance", "issubclass", "startswith", "endswith")
     return place.field == "type" or called_name(place.parent) in takes_cases
+
+
+def _is_covered(place: Place) -> bool:
+    """Another class of the tuple takes in this one, as `Mapping` does `dict`."""
+    owner = place.above
+    if not owner or not (owner.field == "type" or called_name(owner.parent) == "isinstance"):
+        return False
+    kinds = [_standard_class(one, place.source.tree) for one in place.siblings]
+    own = kinds.pop(place.index)
+    return own is not None and any(other and issubclass(own, other) for other in kinds)
+
+
+def _standard_class(node: ast.AST, tree: ast.Module) -> type | None:
+    name = dotted_name(node)
+    first, dot, rest = name.partition(".")
+    if not bound_names(tree)[first] and not bound_names(tree)["*"]:
+        found = getattr(builtins, name, None)
+        return found if isinstance(found, type) else None
+    origins = [
+        f"{one.module}.{alias.name}{dot}{rest}" if isinstance(one, ast.ImportFrom) else name
+        for one in tree.body
+        if isinstance(one, ast.Import | ast.ImportFrom) and not getattr(one, "level", 0)
+        for alias in one.names
+        if first == (alias.asname or alias.name.partition(".")[0])
+    ]
+    is_only_imported = origins and len(origins) == bound_names(tree)[first]
+    abstract = _ABSTRACT.fullmatch(origins[-1]) if is_only_imported else None
+    return getattr(collections.abc, abstract[1]) if abstract else None
 
 
 def _number(place: Place, value: float) -> Iterator[Edit]:

@@ -11,7 +11,7 @@ from fencewalk.languages.python.normal.conditions import (
     negation,
     truth,
 )
-from fencewalk.languages.python.normal.trees import LOAD, call, clone, is_pure
+from fencewalk.languages.python.normal.trees import LOAD, LOCAL, bindings, call, clone, is_pure
 from fencewalk.languages.python.source import unstarred
 
 # They read all of their one argument at once, so its kind of sequence is of no account.
@@ -44,6 +44,9 @@ def respelled(node: ast.AST) -> ast.AST:
             not isinstance(right, ast.Constant)
         ):
             node.left, node.comparators = right, [left]
+        case ast.ExceptHandler(_, str(name), [*before, ast.Raise(ast.Name(raised), None) as last]):
+            if raised == name and LOCAL in name and name not in bindings(before):
+                last.exc = None
         case ast.comprehension() | ast.For():
             if isinstance(node.iter, ast.List):
                 node.iter = ast.Tuple(node.iter.elts, LOAD)

@@ -2,7 +2,7 @@
 
 import ast
 
-from fencewalk.languages.python.mutate.place import is_constant
+from fencewalk.languages.python.mutate.place import JUMPS, is_constant
 from fencewalk.languages.python.normal.conditions import (
     choice,
     is_negative,
@@ -25,7 +25,6 @@ from fencewalk.languages.python.source import last_name
 
 # The jump that the end of a block stands for, if it does.
 Ending = type[ast.Return] | type[ast.Continue] | None
-_JUMPS = ast.Return | ast.Raise | ast.Continue | ast.Break
 
 
 def shaped(block: Block, ending: Ending, is_guarded: bool = False) -> Block:
@@ -40,7 +39,7 @@ def always_leaves(block: Block) -> bool:
     match block[-1:]:
         case [ast.If(_, body, orelse)]:
             return always_leaves(body) and always_leaves(orelse)
-    return bool(block) and isinstance(block[-1], _JUMPS)
+    return bool(block) and isinstance(block[-1], JUMPS)
 
 
 def _before(statement: ast.stmt, rest: Block, ending: Ending, is_guarded: bool) -> Block:
@@ -66,6 +65,11 @@ def _before(statement: ast.stmt, rest: Block, ending: Ending, is_guarded: bool) 
             return _before(handled, rest, ending, is_guarded)
         case ast.With([first, *others], body) if others:
             return _before(ast.With([first], [ast.With(others, body)]), rest, ending, is_guarded)
+        case ast.Try(body, [*others, last], then, final) if _only_raises_again(last):
+            if others or final:
+                body, then = (body, then) if others else (body + then, [])
+                return _before(ast.Try(body, others, then, final), rest, ending, is_guarded)
+            return shaped([*body, *then, *rest], ending, is_guarded)
         case ast.Try(_, handlers, _, []) if rest and all(always_leaves(h.body) for h in handlers):
             statement.orelse += rest
             return _before(statement, [], ending, is_guarded)
@@ -73,6 +77,10 @@ def _before(statement: ast.stmt, rest: Block, ending: Ending, is_guarded: bool) 
             for inner in inner_blocks(statement):
                 inner[:] = shaped(inner, None, True)
     return _folded([statement, *rest], is_guarded)
+
+
+def _only_raises_again(handler: ast.ExceptHandler) -> bool:
+    return equal(handler.body, [ast.Raise(None, None)]) and is_pure(handler.type)
 
 
 def _branches(node: ast.If, rest: Block, ending: Ending, is_guarded: bool) -> Block:

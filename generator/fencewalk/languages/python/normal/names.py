@@ -4,12 +4,12 @@ import ast
 import builtins
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from fencewalk.languages.python.mutate.harmless import holds_here
 from fencewalk.languages.python.mutate.place import Function, called_name, targets_of
+from fencewalk.languages.python.mutate.switches import Switches
 from fencewalk.languages.python.normal.trees import Block, bindings, inner_blocks, walk
 from fencewalk.languages.python.source import dotted_name
 
@@ -27,26 +27,22 @@ _SPELLINGS = [(re.compile(old), new) for old, new in _OTHER_SPELLINGS.items()]
 _SOURCE_FOLDERS = ("src", "lib")
 _FIXED = ast.Constant | ast.Tuple | ast.BinOp | ast.UnaryOp | ast.keyword
 _BUILTINS = frozenset(dir(builtins))
-_PLATFORM = ("sys.platform", "os.name", "platform.system")
 
 
 class File:
     """What one version of a file defines."""
 
     def __init__(self, path: str, tree: ast.Module, version: tuple[int, ...]) -> None:
-        self.path, self._tree, self._version = path, tree, version
-        self._body = self.running(tree.body)
-
-    def running(self, block: Block) -> Block:
-        """In place of each switch on the version of Python, the branch that runs."""
-        kept: Block = []
-        for one in block:
-            holds = holds_here(one.test, self._version) if isinstance(one, ast.If) else None
-            if not isinstance(one, ast.If) or holds is None or _asks_platform(one.test):
-                kept.append(one)
-            else:
-                kept += self.running(one.body if holds else one.orelse)
-        return kept
+        self.path, self._tree = path, tree
+        # The code for another platform is still in use, and a test can pretend to be there.
+        switches = Switches(tree, version, knows_platform=False)
+        # For each switch on the version of Python, the branch that runs.
+        self.branches: dict[ast.stmt, Block] = {
+            one: one.body if holds else one.orelse
+            for one in _statements(tree.body)
+            if isinstance(one, ast.If) and (holds := switches.holds(one.test)) is not None
+        }
+        self._body = running(tree.body, self.branches)
 
     @cached_property
     def bound(self) -> Counter[str]:
@@ -132,6 +128,14 @@ class Names:
         )
 
 
+def running(block: Block, branches: Mapping[ast.stmt, Block]) -> Block:
+    """With the branch that runs in place of each switch."""
+    kept: Block = []
+    for one in block:
+        kept += running(branches[one], branches) if one in branches else [one]
+    return kept
+
+
 def imported(statement: ast.AST, path: str) -> Iterator[tuple[str, str]]:
     """Each name that it binds, and the full name of what that stands for."""
     if isinstance(statement, ast.Import):
@@ -153,11 +157,6 @@ def usual_spelling(full_name: str) -> str:
         if found := pattern.fullmatch(full_name):
             return found.expand(usual)
     return full_name
-
-
-def _asks_platform(test: ast.expr) -> bool:
-    """The code for another platform is still in use, and a test can pretend to be there."""
-    return any(dotted_name(one) in _PLATFORM for one in walk(test))
 
 
 def _is_load(node: ast.Name | ast.Subscript) -> bool:

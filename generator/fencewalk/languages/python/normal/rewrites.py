@@ -4,12 +4,15 @@ import ast
 from collections.abc import Sequence
 from functools import cache
 
+from fencewalk.languages.python import compiler
 from fencewalk.languages.python.essence import essence, is_filler, reads_annotations
 from fencewalk.languages.python.mutate.harmless import is_quiet
 from fencewalk.languages.python.mutate.place import Function, Place, called_name
 from fencewalk.languages.python.normal import form_of_statements, normal_body
-from fencewalk.languages.python.normal.names import File, Names, imported
+from fencewalk.languages.python.normal.implicit import spell_out
+from fencewalk.languages.python.normal.names import File, Names, imported, running
 from fencewalk.languages.python.normal.trees import Block, Tree, bindings, clone, walk
+from fencewalk.languages.python.source import dotted_name
 from fencewalk.languages.survey import Hunk, Outline, Statement, descendants
 
 # Longer code is undone unasked, since a function is brought to its form once for each hunk.
@@ -19,6 +22,7 @@ MAX_BYTES = 12_000
 class Rewrites:
     def __init__(self, base: Outline, head: Outline, old: File, new: File) -> None:
         self._before, self._after = Names(old, new), Names(new, old)
+        self._branches = old.branches | new.branches
         olds, news = list(descendants(base.statements)), list(descendants(head.statements))
         self._places: dict[ast.AST, Place] = {one.node.node: one.node for one in olds + news}
         self._olds, self._news = _functions(olds), _functions(news)
@@ -68,6 +72,8 @@ class Rewrites:
             return form_of_statements(self._copy(statements, emptied), names, hidden, typed)
 
         old = _nodes(hunk.old)
+        if not old and all(_tidies_up(one.node) for one in hunk.new):
+            return True
         if hunk.new:
             return form(self._before, old) == form(self._after, _nodes(hunk.new))
         if not all(isinstance(one, ast.If | ast.Try) or self._is_idle(one) for one in old):
@@ -83,6 +89,7 @@ class Rewrites:
         function = self._copy(place.node, swapped)
         # A `yield` makes a generator even where it is never reached.
         yields = any(isinstance(one, ast.Yield | ast.YieldFrom) for one in walk(function))
+        spell_out(function, place)
         body = normal_body(function, names, self._bindings(outer[-1]) if outer else ())
         return essence([yields, body])
 
@@ -90,8 +97,8 @@ class Rewrites:
         """Without the statements that never run here, or that only log, assert or declare."""
 
         def kept(block: Block) -> Block:
-            running = self._after.own.running((swapped or {}).get(id(block), block))
-            return [one for one in running if not self._is_idle(one)]
+            block = running((swapped or {}).get(id(block), block), self._branches)
+            return [one for one in block if not self._is_idle(one)]
 
         return clone(tree, kept)
 
@@ -115,6 +122,18 @@ class Rewrites:
         head = self._after.own
         pairs = list(imported(statement, head.path))
         return bool(pairs) and all(head.imports.get(name) == full for name, full in pairs)
+
+
+def _tidies_up(place: Place) -> bool:
+    """A `del` of the variables of a top-level loop, which the rest of the file does not read."""
+    source = place.source
+    match place.siblings[place.index - 1 : place.index + 1]:
+        case [ast.For() as loop, ast.Delete(targets)] if place.parent is source.tree:
+            start, end = source.span(loop)[0], source.span(place.node)[1]
+            rest = source.data[:start] + b"pass" + source.data[end:]
+            read = compiler.global_names(rest.decode(source.encoding).lstrip("\ufeff")).read
+            return set(map(dotted_name, targets)) <= bindings(loop.target).keys() - read
+    return False
 
 
 def _nodes(statements: Sequence[Statement]) -> Block:
