@@ -6,6 +6,8 @@ const agent = require("./agent.cjs");
 const { describeError } = require("./errors.cjs");
 
 const state = { runner: null, isJasmine: false, skipsTypes: false, stopped: false, reported: new Set() };
+// A file that is compiled alone draws complaints about options such as `isolatedDeclarations`.
+const UNCHECKED = { isolatedModules: true, diagnostics: false };
 let running = false;
 
 // jest has its own module registry, but it reads each module through this function.
@@ -78,7 +80,9 @@ function skippedFile(testFilePath) {
 async function runFile(globalConfig, config, environment, runtime, testPath, ...rest) {
   if (state.stopped) return skippedFile(testPath);
   // Every version of ts-jest reads this, before it compiles its first file.
-  if (state.skipsTypes) config.globals["ts-jest"] = { ...config.globals["ts-jest"], isolatedModules: true };
+  const { globals } = config;
+  const { "ts-jest": ownOptions } = globals;
+  if (state.skipsTypes) globals["ts-jest"] = { ...ownOptions, ...UNCHECKED };
   const results = new Map();
   const nameOf = agent.createNamer(titlesOf);
   const listener = listen(testPath, nameOf, results, environment.global);
@@ -96,6 +100,9 @@ async function runFile(globalConfig, config, environment, runtime, testPath, ...
     return await run(globalConfig, config, environment, runtime, testPath, ...rest);
   } finally {
     running = false;
+    // The object may be jest's own default, which the next run gets too.
+    if (ownOptions) globals["ts-jest"] = ownOptions;
+    else delete globals["ts-jest"];
     agent.enterFile(null);
     for (const [test, result] of results) {
       const name = nameOf(test);
