@@ -12,6 +12,7 @@ from fencewalk.languages.interface import Mutation
 from fencewalk.languages.javascript import harmless
 from fencewalk.languages.javascript.harmless import TYPES, is_excluded, jumps_nowhere
 from fencewalk.languages.javascript.mutate import mutate, symbol_of
+from fencewalk.languages.javascript.rewritten import do_the_same
 from fencewalk.languages.javascript.source import (
     CLASSES,
     FIELDS,
@@ -44,7 +45,10 @@ from fencewalk.languages.survey import (
 )
 
 _BODIES = ("statement_block", "class_body")
-_SPELLING = ("comment", ";", '"', "'", "accessibility_modifier", "readonly", "override_modifier")
+_SPELLING = (
+    "comment", ";", '"', "'", "accessibility_modifier", "readonly", "override_modifier", "let",
+    "const",
+)  # fmt: skip
 # They compute nothing themselves: a mistake would be in what they hold or lead to.
 _STRUCTURE = (
     "try_statement", "statement_block", "labeled_statement", "for_in_statement", "export_statement",
@@ -85,7 +89,8 @@ class JavaScriptOutline(Outline):
         return "".join(_essence(statement.node, is_quiet) for statement in statements)
 
     def is_rewrite(self, hunk: Hunk, base: Self) -> bool:
-        return False
+        old, new = ([one.node for one in side] for side in (hunk.old, hunk.new))
+        return not hunk.is_header and do_the_same(old, new, _essence)
 
     def undo(self, hunk: Hunk, base: Self) -> Mutation | None:
         if not hunk.block:
