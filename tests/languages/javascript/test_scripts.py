@@ -90,11 +90,49 @@ def test_a_batch(tmp_path, runner):
     assert results.plain[results.respelled[promised]].seen[IT].spelled == "1"
 
 
+ROWS = """const { Cart, count } = require("./cart");
+const data = require("./data.json");
+test("loops", () => { for (const { to } of data.rows) expect(count(to)).toBe(to); });
+test("reads", () => { expect(count(data.rows[0].to, [1, 2].join())).toBe(1); });
+for (const name of ["first"]) test(name, () => expect(count(name.length)).toBe(5));
+for (const [name, cart] of [["second", new Cart().add(1)]]) {
+  test(name, () => expect(cart.add(2).items).toHaveLength(2));
+}
+"""
+# Stands in for ts-jest on a project whose files can't be compiled one by one.
+WHOLE_ONLY = """exports.process = (code, file, { config }) => {
+  if (config.globals["ts-jest"]?.isolatedModules) throw new Error("TS5069");
+  return { code };
+};"""
+
+
+def test_inputs_that_only_a_run_can_tell(tmp_path):
+    files = project_files("jest") | {
+        "cart.js": SOURCE,
+        "cart.test.js": ROWS,
+        "data.json": '{ "rows": [{ "to": 1 }, { "to": 4 }] }',
+        "ts-jest/index.js": WHOLE_ONLY,
+        "jest.config.json": json.dumps({"transform": {"js$": "./ts-jest/index.js"}}),
+    }
+    with open_lab(tmp_path, files) as lab:
+        varier = lab.project.varier
+        (file,) = [one for one in lab.project.change.files if one.path == "cart.js"]
+        names = ("reads", "loops", "second")
+        scripts = [one for name in names for one in varier.scripts(f"cart.test.js::{name}")]
+        batch = Batch(scripts, 30, functions=varier.functions(file))
+        (result,) = lab.run([varier.job(batch)])
+        results = varier.read(result, batch)
+        assert [one.value for one in varier.knobs(scripts[0])][:3] == [1, 0, "1,2"]
+    plainer = [one.code for one in results.respelled.values()]
+    assert plainer == ["count(1)", "count(4)", "new Cart().add(1).add(2).items"]
+
+
 @pytest.mark.parametrize(
     ("first", "other", "looks"),
     [
         ("0.1 + 0.2", "0.3", []),
         ("1 / 3", "1 / 3.001", ["x"]),
+        ("new (class {})()", "null", ["x === null"]),
         ("({ a: 1, b: 2 })", "({ b: 2, a: 1 })", []),
         ("({ _own: 1, message: 'a' })", "({ _own: 2, message: 'b' })", []),
         ("new (class { toHex() { return 1 } })()", "new (class { toHex() {} })()", ["x.toHex()"]),

@@ -41,18 +41,26 @@ CUTS = {
     "check('a', 1)": ["f('a', true)"],
     "try { f(1); assert.fail() } catch (e) { expect(e.code).toBe(1) }": ["f(1)"],
     "return f(1).then((r) => expect(r).toBe(1))": ["await f(1)"],
-    "on(() => { expect(1 + x).toBe(2) })": ["on(() => { (1 + x) })"],
+    "on(() => { expect(1 + x.y).toBe(2) })": ["on(() => { (1 + x.y) })"],
+    "on(() => {\n// Sum.\nexpect(1 + x).toBe(2)\n\ng()\n})": ["on(() => {\ng()\n})"],
+    "for (const make of [() => 1]) expect(f(make())).toBe(1)": ["f((() => 1)())"],
     "f(1)": ["f(1)"],
     "ok(1); equal(f(1), 2)": ["ok(1);\nf(1)"],
     "const a = g(); a.add(1); expect(a.n()).toBe(1); const b = g(); expect(b.n()).toBe(0)": [
         "const a = g();\na.add(1);\na.n()",
         "const b = g();\nb.n()",
     ],
+    "for (const k in { x: 1 }) expect(f(k)).toBe(1)": ['f("x")'],
+    "for (const one of f().all) expect(g(one)).toBe(1)": ["for (const one of f().all) g(one)"],
+    "expect(run('a')).toBe(1)": ["run('a')", "f('a', { deep: true })"],
+    "expect(f(WIDE)).toBe(1)": ["f(WIDE)", "const WIDE = g('a'.repeat(3));\nf(WIDE)"],
     "vi.mock('./a'); expect(f()).toBe(1)": [],
 }
 PRELUDE = """import { f, Q } from './f';
 import { equal } from "node:assert";
 const ROWS = [{ a: 1 }, { a: 2 }];
+const WIDE = g('a'.repeat(200_000));
+const run = (text) => f(text, { deep: true });
 function check(input, expected, flag = true) { expect(f(input, flag)).toBe(expected) }
 """
 
@@ -61,6 +69,23 @@ function check(input, expected, flag = true) { expect(f(input, flag)).toBe(expec
 def test_a_test_is_cut_into_scripts(body):
     host = Host("a.test.ts", f"{PRELUDE}it('t', async () => {{ {body} }})".encode())
     assert cut(host, host.case("a.test.ts::t")) == CUTS[body]
+
+
+@pytest.mark.parametrize(
+    ("loop", "hole"),
+    [
+        ("for (const [, a] of TABLE) expect(() => f(a)).toThrow()", "(TABLE, 0)[1]"),
+        (
+            "[...A, ...B].forEach(({ a }) => expect(f(a)).toBe(1))",
+            "([...A, ...B], 0).a",
+        ),
+        ("for (const k in TABLE) expect(f(k)).toBe(1)", "(Object.keys(TABLE), 0)"),
+        ("for (let i = 0; i < TABLE.length; i++) expect(f(i)).toBe(1)", "(TABLE.keys(), 0)"),
+    ],
+)
+def test_a_table_that_only_a_run_can_tell_leaves_holes(loop, hole):
+    host = Host("a.test.ts", f"{PRELUDE}it('t', () => {{ {loop} }})".encode())
+    assert cut(host, host.case("a.test.ts::t"))[0] == f"f(__row__{hole})"
 
 
 TITLES = b"""
@@ -139,6 +164,7 @@ export class Cart {
   total(rate: number): number { return this.sum() * rate }
   private sum() { return 1 }
 }
+export function find(): Cart | null { return null }
 export class CartError extends Error {}
 """
 TESTS = {
@@ -146,6 +172,9 @@ TESTS = {
     "  it('t', () => {\n    expect(fit('a').size).toBe('a')\n  })\n})\n",
     "chai.test.js": 'import { fit } from "./fit";\ntest("t", function () {\n'
     '\tvi.useFakeTimers();\n\texpect(fit("a")).to.equal("a");\n\tvi.useRealTimers();\n});\n',
+    "set-up.test.ts": "import { Cart, fit } from './fit'\nconst wide = fit('a')\nlet cart, db\n"
+    "beforeEach(() => { const who = 'me'; db = open(1); cart = new Cart(who); cart.total(1) })\n"
+    "afterEach(() => db.close())\ntest('t', () => {})\n",
     "node.test.js": "const { fit } = require('./fit');\ntest('t', (t) => {\n"
     "  t.assert.ok(fit('a'));\n});\n",
 }
@@ -213,7 +242,17 @@ def test_a_script_is_shortened(project):
     assert "other(2 * 60)" in project.varier.shortened(script("other(2 * 60 + 0)"))
 
 
-TS, CHAI, NODE = TESTS
+TS, CHAI, SET_UP, NODE = TESTS
+
+
+def test_a_fixture_is_varied_in_a_copy_of_its_set_up(project):
+    code = "use(wide, cart, db)"
+    knobs = project.varier.knobs(script(code, SET_UP))
+    edits = {code[: one.start] + one.template.replace("{}", "X") + code[one.end :] for one in knobs}
+    assert f"const wide = fit(X);\n{code}" in edits
+    assert f"const wide = fit('a', {{ pad: X }});\n{code}" in edits
+    assert f"const who = X;\nconst cart = new Cart(who);\ncart.total(1);\n{code}" in edits
+    assert not any("open(" in one for one in edits)
 
 
 @pytest.mark.parametrize(
@@ -224,6 +263,8 @@ TS, CHAI, NODE = TESTS
         (TS, "fit('a')", Check("equals", IT + ".size", "1"), "expect(fit('a').size).toBe(1)"),
         (TS, "fit('a')", Check("equals", IT + ".a[0]", "1"), ").toHaveProperty(['a', 0], 1)"),
         (TS, "fit('a')", Check("equals", IT + ".length", "1"), "(fit('a')).toHaveLength(1)"),
+        (TS, "find()", Check("equals", IT + ".size", "1"), "(find()).toHaveProperty('size', 1)"),
+        (TS, "find()", Check("equals", IT + " === null", "false"), "(find()).not.toBeNull()"),
         (TS, "fit('a')", Check("lacks", IT, '"x"'), "expect(fit('a')).not.toContain('x')"),
         (TS, "await fit('a')", Check("equals", IT + ".size", "1"), "const result = await fit"),
         (TS, "fit(spy)", Check("equals", "spy.mock.calls.length", "2"), "CalledTimes(2)"),

@@ -73,10 +73,11 @@ def cases_in(root: Node) -> list[Case]:
 
 def find_case(root: Node, name: str) -> Case | None:
     """`name` is as in a test's id: `group > title`."""
-    return match_case(cases_in(root), name)
+    return next(iter(match_cases(cases_in(root), name)), None)
 
 
-def match_case(cases: list[Case], name: str) -> Case | None:
+def match_cases(cases: list[Case], name: str) -> list[Case]:
+    """The likeliest first. Where rows give tests their names, several may fit as well."""
     readings = [(name, 1)]
     if repeat := re.fullmatch(r"(.*) \((\d+)\)", name, re.DOTALL):
         readings.append((repeat[1], int(repeat[2])))
@@ -88,10 +89,11 @@ def match_case(cases: list[Case], name: str) -> Case | None:
         if _fits(pieces, plain)
     ]
     if not matches:
-        return None
+        return []
     best = max(matches, key=lambda match: match[0])
     alike = [case for *key, case in matches if tuple(key) == best[:3]]
-    return alike[min(best[2], len(alike)) - 1]
+    first = alike[min(best[2], len(alike)) - 1]
+    return [first, *(one for one in alike if one != first and not one.is_plain)]
 
 
 def _anchor(call: Node) -> Node:

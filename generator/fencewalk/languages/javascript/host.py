@@ -9,7 +9,7 @@ from tree_sitter import Node
 from fencewalk.languages.host import Group, Host, Import, Misfit, Piece
 from fencewalk.languages.hunks import Splice
 from fencewalk.languages.javascript import imports
-from fencewalk.languages.javascript.cases import Case, cases_in, is_group, match_case
+from fencewalk.languages.javascript.cases import Case, cases_in, is_group, match_cases
 from fencewalk.languages.javascript.source import (
     ancestors,
     child,
@@ -38,7 +38,7 @@ class JavaScriptHost(Host):
         self.width = width or max(self.width, 80)
         self._root = parse(self.path, data)
         self._cases = cases_in(self._root)
-        self._case = match_case(self._cases, name_of(beside))
+        self._case = next(iter(match_cases(self._cases, name_of(beside))), None)
         self._block = (self._case and self._case.anchor.parent) or self._root
         groups = _groups_around(self._block)
         # Only the test's id knows a title that is computed.

@@ -15,6 +15,7 @@ from fencewalk.languages.javascript.source import (
     walk,
 )
 from fencewalk.languages.javascript.variants.assertions import Assertion
+from fencewalk.languages.javascript.variants.fixtures import scaled_down
 from fencewalk.languages.javascript.variants.hosts import Host, Scope, definitions
 from fencewalk.languages.javascript.variants.literals import is_literal
 from fencewalk.languages.javascript.variants.rows import set_up_of
@@ -41,9 +42,11 @@ from fencewalk.languages.javascript.variants.snippets import (
 )
 from fencewalk.languages.javascript.variants.unfolding import Unfolder, action_of
 
-SCRIPTS_PER_TEST = 40
+SCRIPTS_PER_TEST = 50
+_UNWRAPPED = 4
 _EARLIER_SUBJECTS = 4
 _DEPTH = 3
+_GONE = "\0"
 _ENDS_BY_CALLBACK = ("done", "cb", "callback", "next")
 # The runner lifts these out of the test, to the top of its file.
 _HOISTED = re.compile(r"\b(vi|jest)\.(mock|unmock|hoisted)\(")
@@ -58,7 +61,11 @@ def cut(host: Host, case: Case) -> list[str]:
     cutter = _Cutter(host, case)
     statements = [*set_up_of(case), *body_of(case.callback)]
     scripts = (cutter.joined(lines) for lines in cutter.cut(statements, [], cutter.outer, 0))
-    return [code for code in dict.fromkeys(scripts) if code][:SCRIPTS_PER_TEST]
+    codes = [code for code in dict.fromkeys(scripts) if code][:SCRIPTS_PER_TEST]
+    roots = [tree(host.path, code) for code in codes]
+    codes += [scaled_down(host, case, root) for root in roots]
+    codes += [cutter.unfolder.unwrapped(root) for root in roots[:_UNWRAPPED]]
+    return list(dict.fromkeys(codes))
 
 
 def tidying(host: Host, case: Case, root: Node) -> list[str]:
@@ -83,8 +90,8 @@ class _Cutter:
     def __init__(self, host: Host, case: Case) -> None:
         self._path = host.path
         self._imported, self._assertions = host.imported, host.assertions
-        self._unfolder = Unfolder(host)
         self.outer = host.scope(case.anchor)
+        self.unfolder = Unfolder(host, self.outer)
 
     def cut(
         self, statements: Sequence[Node], before: list[str], scope: Scope, depth: int
@@ -105,7 +112,7 @@ class _Cutter:
                         earlier.append(lines[-1])
                         if len(earlier) > _EARLIER_SUBJECTS:
                             lines.remove(earlier.pop(0))
-            elif blocks := self._unfolder.blocks(statement, scope) if depth < _DEPTH else []:
+            elif blocks := self.unfolder.blocks(statement, scope) if depth < _DEPTH else []:
                 checks = True
                 for block in blocks:
                     yield from self.cut(block, lines, scope, depth + 1)
@@ -178,16 +185,18 @@ class _Cutter:
         )
 
     def _quieted(self, statement: Node) -> str:
-        """With each assertion inside it replaced by its subject."""
+        """With each assertion inside it replaced by its subject, or gone if that does nothing."""
         root = tree(self._path, as_statement(_lines_of(statement)[0]))
-        splices = [
-            put(
-                node,
-                tight(found.subject) if found.subject and found.action == "look" else "undefined",
-            )
-            for node, found in self._assertions.within(root).items()
-        ]
-        return spliced(root, splices)
+        splices = [put(one, _GONE) for one in walk(root) if one.type == "comment"]
+        for node, found in self._assertions.within(root).items():
+            subject, holder = found.subject if found.action == "look" else None, node.parent or node
+            acts = subject and any(one.type in (*CALLS, *ACCESSES) for one in walk(subject))
+            if not acts and holder.parent and holder.parent.type == "statement_block":
+                splices.append(put(holder, _GONE))
+            else:
+                splices.append(put(node, tight(subject) if subject else "undefined"))
+        code = re.sub(rf"(?m)^[ \t]*{_GONE}\n+", "", spliced(root, splices))
+        return re.sub(rf" ?{_GONE}", "", code)
 
 
 def _lines_of(statement: Node, *, waits: bool = True) -> list[str]:

@@ -86,6 +86,13 @@ class Declarations:
                 found[text(child(node, "name"))] |= private_members(path, node.text or b"")
         return {name: sorted(members) for name, members in found.items()}
 
+    def test_data(self, host: Host) -> set[str]:
+        files = {
+            name: nearby.resolve(source, host.path, self._paths, self._packages)
+            for name, source in host.imported.items()
+        }
+        return {name for name, file in files.items() if file and role_of(file, b"") != "source"}
+
     def reach(self, host: Host, path: str, name: str) -> str | None:
         """What a test in `host` calls a name that `path` exports. Any import that this takes is
         added to `host.additions`."""

@@ -1,8 +1,8 @@
 """Edits that lead a script into a function, or into another part of it."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
@@ -37,6 +37,8 @@ class Lesson:
     lines: Collection[tuple[str, int]] = ()
     # A look, and the name of a method that its value has.
     owners: Collection[tuple[str, str]] = ()
+    # By its code, how each computed argument is spelled.
+    given: Mapping[str, str] = field(default_factory=dict)
 
     def enters(self, function: Function) -> bool:
         return any(path == function.path and line in function.lines for path, line in self.lines)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from fencewalk.languages.javascript.cases import Case, cases_in, has_table, match_case
+from fencewalk.languages.javascript.cases import Case, cases_in, has_table, match_cases
 from fencewalk.languages.javascript.source import (
     VARIABLES,
     ancestors,
@@ -36,13 +36,18 @@ class Host:
         self.is_typed = path.endswith(_TYPESCRIPT)
         # By name, the imports that scripts need and the file lacks.
         self.additions: dict[str, str] = {}
-        self._named: dict[str, Case | None] = {}
+        # The names that it imports from fixtures and helpers, and not from what it tests.
+        self.test_data: set[str] = set()
+        self._named: dict[str, list[Case]] = {}
         self._scopes: dict[Node, dict[str, Node | None]] = {}
         self._settings: dict[Node, tuple[bool, set[str]]] = {}
 
     def case(self, test: str) -> Case | None:
+        return next(iter(self.cases_named(test)), None)
+
+    def cases_named(self, test: str) -> list[Case]:
         if test not in self._named:
-            self._named[test] = match_case(self.cases, test.partition("::")[2])
+            self._named[test] = match_cases(self.cases, test.partition("::")[2])
         return self._named[test]
 
     def scope(self, statement: Node) -> dict[str, Node | None]:

@@ -1,7 +1,8 @@
 """The values in a script that the search may replace, and those that the script leaves out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from tree_sitter import Node
 
@@ -16,6 +17,7 @@ from fencewalk.languages.javascript.variants.snippets import (
     called_name,
     fields_of,
     key_of,
+    tree,
 )
 from fencewalk.languages.variants import Knob, Value
 
@@ -31,8 +33,8 @@ class Knobs:
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
 
-    def of(self, root: Node, scope: Scope) -> list[Knob]:
-        """`scope` holds the test file's own constants."""
+    def of(self, root: Node, scope: Scope, given: Mapping[str, str]) -> list[Knob]:
+        """`scope` holds the test file's own constants, and `given` what a run computed."""
         data, own = root.text or b"", bound_within(root)
 
         def index(offset: int) -> int:
@@ -42,6 +44,8 @@ class Knobs:
         for node in walk(root, _may_vary):
             is_constant = node.type == "identifier" and text(node) not in own and _is_passed(node)
             literal = scope.get(text(node)) if is_constant else node
+            if _is_passed(node) and (spelled := given.get(text(node))):
+                literal = parts(parts(parts(tree("js", f"({spelled})"))[0])[0])[0]
             if literal and literal.is_named and is_literal(literal):
                 slot = self.slot_of(node)
                 place = index(node.start_byte), index(node.end_byte)
@@ -53,6 +57,16 @@ class Knobs:
                 if (likely := self.likely(slot)) or default is not None:
                     knobs.append(Knob(index(at), index(at), default, slot.name, template, likely))
         return knobs
+
+    def of_set_up(self, path: str, set_up: str, code: str, scope: Scope) -> Iterator[Knob]:
+        """Those of the code that makes a fixture. An edit brings that code into the script."""
+        for knob in self.of(tree(path, set_up + code), scope, {}):
+            if knob.end < len(set_up):
+                # The search fills the first `{}`.
+                before = set_up[: knob.start].replace("{}", "{ }")
+                replaced = code * (knob.start < knob.end)
+                template = before + knob.template + set_up[knob.end :] + replaced
+                yield replace(knob, start=0, end=len(replaced), template=template)
 
     def slot_of(self, node: Node) -> Slot:
         """What takes the value. Of many, only the name is known."""

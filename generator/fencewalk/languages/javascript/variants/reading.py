@@ -42,6 +42,8 @@ class Ran(BaseModel):
     infected: list[int]
     # By its code, how each hole is spelled.
     holes: dict[str, str | None]
+    # The same for the arguments that were computed.
+    given: dict[str, str] = {}
     # The subject was a promise, and what it gave was looked at.
     is_promise: bool = False
     owners: list[tuple[str, str]]

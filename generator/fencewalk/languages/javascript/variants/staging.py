@@ -11,13 +11,15 @@ from fencewalk.languages.javascript.cases import Case, head_of, is_group
 from fencewalk.languages.javascript.source import FUNCTIONS, ancestors, child, parts, text, walk
 from fencewalk.languages.javascript.trace import unchecked_at
 from fencewalk.languages.javascript.variants.cutting import tidying
+from fencewalk.languages.javascript.variants.fixtures import computed
 from fencewalk.languages.javascript.variants.hosts import Host, fixtures_of
-from fencewalk.languages.javascript.variants.rows import holes_in
+from fencewalk.languages.javascript.variants.rows import ROW, ROWS_PER_LOOP, holes_in, made_values
 from fencewalk.languages.javascript.variants.schemata import FINDS_LAB
 from fencewalk.languages.javascript.variants.snippets import (
     Splice,
     declared,
     encode,
+    flush_left,
     mentioned,
     named_as,
     put,
@@ -27,6 +29,7 @@ from fencewalk.languages.javascript.variants.snippets import (
 )
 
 _MOST_VARIABLES = 6
+_FINDS_ROW = f"function {ROW}(table, n) {{ return __fw().row(table, n, {ROWS_PER_LOOP}); }}"
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ def staged(host: Host, seeds: Sequence[Seed]) -> bytes:
         added.setdefault(end, []).append(_slots(host, seed))
     splices = [(end, end, "\n;" + "\n".join(slots) + "\n") for end, slots in added.items()]
     splices += [_capture(host, case, list(holes)) for case, holes in rows.items()]
+    splices += _noted(host) if rows else []
     splices += _silenced(host, [seed.case.anchor for seed in seeds], list(rows))
     names = {name for seed in seeds for root in seed.scripts for name in mentioned(root)}
     imports = [line for name, line in host.additions.items() if name in names]
@@ -60,7 +64,9 @@ def staged(host: Host, seeds: Sequence[Seed]) -> bytes:
         if start >= done:
             pieces += [data[done:start], encode(code)]
             done = end
-    return b"".join([*pieces, data[done:], encode("\n" + "\n".join(imports)), FINDS_LAB])
+    return b"".join(
+        [*pieces, data[done:], encode("\n" + "\n".join([*imports, _FINDS_ROW])), FINDS_LAB]
+    )
 
 
 def _silenced(host: Host, anchors: list[Node], capturing: list[Case]) -> Iterator[Splice]:
@@ -84,6 +90,13 @@ def _capture(host: Host, case: Case, holes: list[str]) -> Splice:
     return put(child(case.callback, "body") or case.callback, body)
 
 
+def _noted(host: Host) -> Iterator[Splice]:
+    """Tells the lab the code that made each value in a row."""
+    helpers = set(declared(case.anchor for case in host.cases))
+    for node in made_values(host.root, helpers):
+        yield put(node, f"__fw().note({json.dumps(flush_left(node))}, {text(node)})")
+
+
 def _getters(expressions: Sequence[str]) -> str:
     return "{" + ", ".join(f"{json.dumps(code)}: () => ({code})" for code in expressions) + "}"
 
@@ -103,10 +116,17 @@ def _slots(host: Host, seed: Seed) -> str:
 
 
 def _script(host: Host, case: Case, root: Node) -> str:
-    holes = [named_as(one, f"(__s.hole({json.dumps(text(one))}))") for one in holes_in(case, root)]
+    holes = holes_in(case, root)
+    splices = [named_as(one, f"(__s.hole({json.dumps(text(one))}))") for one in holes]
+    for node, is_data in () if holes else computed(host, case, root):
+        opening = f"__s.given({json.dumps(text(node))}, {json.dumps(is_data)}, "
+        splices += [
+            (node.start_byte, node.start_byte, opening),
+            (node.end_byte, node.end_byte, ")"),
+        ]
 
     def code_of(node: Node) -> str:
-        inside = [one for one in holes if node.start_byte <= one[0] < node.end_byte]
+        inside = [one for one in splices if node.start_byte <= one[0] < node.end_byte]
         return spliced(node, inside)
 
     statements, subject = parts(root), subject_of(root)

@@ -20,6 +20,7 @@ from fencewalk.languages.javascript.variants.calls import Calls
 from fencewalk.languages.javascript.variants.cutting import cut
 from fencewalk.languages.javascript.variants.declarations import Declarations
 from fencewalk.languages.javascript.variants.entering import Entering, Lesson
+from fencewalk.languages.javascript.variants.fixtures import set_ups
 from fencewalk.languages.javascript.variants.functions import edited_functions
 from fencewalk.languages.javascript.variants.hosts import Host, fixtures_of
 from fencewalk.languages.javascript.variants.knobs import Knobs, named_values
@@ -59,6 +60,7 @@ from fencewalk.record.base import file_of
 from fencewalk.sandbox.interface import Job, JobResult
 
 _GLOBAL_ERRORS = ("TypeError", "RangeError", "SyntaxError", "URIError", "AggregateError")
+_NULLABLE = re.compile(r"\b(null|undefined)\b")
 _START_UP_LIMIT = 40
 
 
@@ -72,6 +74,8 @@ class JavaScriptVarier(Varier):
         self._rewriter = Rewriter(self._shapes, self._knobs, self._calls)
         self._entering = Entering(self._declarations, self._shapes, self._calls)
         self._hosts: dict[str, Host] = {}
+        # What each script was cut from, as a test's name may fit several.
+        self._cases: dict[Script, Case] = {}
         self._schemas: dict[str, Schema] = {}
         # Names that real tests call against every signature found, so those are of something else.
         self._mistaken: set[str] = set()
@@ -83,19 +87,24 @@ class JavaScriptVarier(Varier):
         return edited_functions(file)
 
     def scripts(self, test: str) -> list[Script]:
-        host = self._host(test)
-        case = host.case(test)
-        scripts = [Script(test, code) for code in cut(host, case)] if case else []
-        for script in scripts:
-            self._mistaken |= self._refused(self._tree(script))
-        return scripts
+        host, scripts = self._host(test), dict[Script, None]()
+        for case in host.cases_named(test):
+            for script in (Script(test, code) for code in cut(host, case)):
+                scripts[script] = None
+                self._cases.setdefault(script, case)
+                self._mistaken |= self._refused(self._tree(script))
+        return list(scripts)
 
     def values(self, path: str) -> Iterable[tuple[str, Value]]:
         return named_values(self._host(path).root)
 
     def knobs(self, script: Script) -> list[Knob]:
-        host, case = self._place(script)
-        return self._knobs.of(self._tree(script), host.scope(case.anchor))
+        (host, case), root = self._place(script), self._tree(script)
+        scope = host.scope(case.anchor)
+        knobs = self._knobs.of(root, scope, self._lessons.get(script, Lesson()).given)
+        for set_up in set_ups(host, case, root):
+            knobs += self._knobs.of_set_up(host.path, set_up, script.code, scope)
+        return knobs
 
     def rewrites(self, script: Script, function: Function) -> list[Rewrite]:
         (host, case), root = self._place(script), self._tree(script)
@@ -129,10 +138,10 @@ class JavaScriptVarier(Varier):
         return self._schema(mutation.path).can_switch(mutation)
 
     def job(self, batch: Batch) -> Job:
-        by_test: dict[str, list[int]] = defaultdict(list)
+        by_test: dict[tuple[str, Case], list[int]] = defaultdict(list)
         for number, script in enumerate(batch.scripts):
             if self._can_run(script):
-                by_test[script.test].append(number)
+                by_test[script.test, self._place(script)[1]].append(number)
         seeds: dict[Host, list[Seed]] = defaultdict(list)
         for number, ids in enumerate(by_test.values()):
             host, case = self._place(batch.scripts[ids[0]])
@@ -142,7 +151,7 @@ class JavaScriptVarier(Varier):
         edits |= {host.path: staged(host, own) for host, own in seeds.items()}
         ways = (name for one in batch.functions for _, name in self._calls.ways_in(one))
         plan = {
-            "seeds": [seed_plan(test, ids, batch) for test, ids in by_test.items()],
+            "seeds": [seed_plan(test, ids, batch) for (test, _), ids in by_test.items()],
             "aims": watched.aims(),
             "places": watched.marker_ids(),
             "methods": sorted({name.rpartition(".")[2] for name in ways}),
@@ -176,7 +185,7 @@ class JavaScriptVarier(Varier):
             root = self._tree(script)
             plain = results.plain[script] = watched.observation(ran, root)
             if batch.functions:
-                self._lessons[script] = Lesson(plain.lines, ran.owners)
+                self._lessons[script] = Lesson(plain.lines, ran.owners, ran.given)
             for change in (one for one in ran.changes if one.mutation in mutations):
                 seen = {**(plain.seen if change.is_alike else {}), **dict(change.seen)}
                 thrown = watched.thrown(change.thrown, root)
@@ -200,8 +209,14 @@ class JavaScriptVarier(Varier):
         if not failure or holes_in(case, root):
             return None
         title = title_of(host, name)
-        code = Writer(host, case, root).write(check, failure, title, why)
+        writer = Writer(host, case, root, may_be_null=self._may_be_null(root))
+        code = writer.write(check, failure, title, why)
         return code if code and not tree(host.path, code).has_error else None
+
+    def _may_be_null(self, root: Node) -> bool:
+        names = (called_name(one) for one in walk(root) if one.type in CALLS)
+        found = (one for name in names for _, one in self._declarations.find(name))
+        return any(_NULLABLE.search(text(child(one, "return_type"))) for one in found)
 
     def _failure(self, script: Script, check: Check) -> Failure | None:
         if check.kind == "says":
@@ -255,7 +270,7 @@ class JavaScriptVarier(Varier):
 
     def _place(self, script: Script) -> tuple[Host, Case]:
         host = self._host(script.test)
-        case = host.case(script.test)
+        case = self._cases.get(script) or host.case(script.test)
         assert case, "Scripts come only from tests that were found."
         return host, case
 
@@ -265,7 +280,8 @@ class JavaScriptVarier(Varier):
     def _host(self, test: str) -> Host:
         path = file_of(test)
         if path not in self._hosts:
-            self._hosts[path] = Host(path, self._change.read(path) or b"")
+            host = self._hosts[path] = Host(path, self._change.read(path) or b"")
+            host.test_data = self._declarations.test_data(host)
         return self._hosts[path]
 
     def _schema(self, path: str) -> Schema:

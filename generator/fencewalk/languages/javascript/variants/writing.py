@@ -65,8 +65,9 @@ def with_look(root: Node, look: str) -> tuple[list[str], str]:
 
 
 class Writer:
-    def __init__(self, host: Host, case: Case, root: Node) -> None:
-        self._host, self._case, self._root = host, case, root
+    def __init__(self, host: Host, case: Case, root: Node, *, may_be_null: bool) -> None:
+        """`may_be_null`: by its declared type, something that the script calls may give nothing."""
+        self._host, self._case, self._root, self._may_be_null = host, case, root, may_be_null
         self._idiom = idiom_of(host, case)
         self._owner = self._idiom.owner or "assert"
 
@@ -113,7 +114,8 @@ class Writer:
         left, is_identity, right = look.partition(" === ")
         if is_identity and dialect != "assert":
             matcher = "to.{}equal" if dialect == "chai" else "{}toBe"
-            return on(left, f"{matcher.format('not.' * (value == 'false'))}({right})")
+            ending = f"{matcher.format('not.' * (value == 'false'))}({right})"
+            return on(left, ending.replace("toBe(null)", "toBeNull()"))
         if dialect == "assert":
             lines, code = with_look(self._root, look)
             if check.kind == "equals":
@@ -149,6 +151,8 @@ class Writer:
         path = _PATH.fullmatch(look)
         if not self._host.is_typed or not path or path[2].startswith(".mock.calls"):
             return True
+        if self._may_be_null:
+            return False
         return bool(re.search(rf"[\w)\]]{re.escape(path[2])}(?![\w$])".encode(), self._host.source))
 
     def _assert_method(self, is_simple: bool) -> str:

@@ -40,6 +40,8 @@ const starter = new vm.Script("start()");
 
 const seeds = new Map();
 const rows = new Map();
+// The code that made each value of a row.
+const makers = new Map();
 const hangs = new Map();
 const asides = new Map();
 let testName = null;
@@ -61,6 +63,7 @@ function isUnsteady(value) {
   return typeof value === "number" && [1, 1000].some((by) => Math.abs(value * by - STARTED) < 1e9);
 }
 const LOOKING = { strict: plan.strict, hidden: plan.hidden, isUnsteady };
+const AS_ARGUMENT = { exact: true, widest: 2000, isUnsteady };
 
 // Gives the runs that a seed wants, and is told what came of each.
 function* runsOf({ scripts }) {
@@ -113,6 +116,7 @@ function report(id, plain, control, mutated) {
     received: [...plain.received],
     infected: [...plain.infected],
     holes: plain.holes,
+    given: plain.given,
     is_promise: plain.isPromise,
     owners: plain.owners,
     changes,
@@ -163,6 +167,7 @@ function enter(name) {
     infected: new Set(),
     constants: new Map(),
     holes: {},
+    given: {},
   };
 }
 
@@ -201,7 +206,7 @@ function hole(own, code) {
   const { values, names } = rows.get(seed.test);
   const value = values[code]();
   const named = (name) => attempt(names[name]) === value;
-  const spelled = spell(value, { exact: true, widest: 2000, isUnsteady });
+  const spelled = spell(value, { ...AS_ARGUMENT, makers });
   own.holes[code] ??= spelled ?? Object.keys(names).find(named) ?? null;
   return value;
 }
@@ -248,6 +253,10 @@ async function observe(own, script, ownProcess) {
   const stage = {
     step: 0,
     hole: (code) => hole(own, code),
+    given(code, isData, value) {
+      if (!own.plain && (isData || typeof value === "string")) own.given[code] ??= spell(value, AS_ARGUMENT);
+      return value;
+    },
     afterwards: (action) => (tidy = action),
     async see(variables, ...subject) {
       own.isPromise = types.isPromise(subject[0]);
@@ -334,6 +343,16 @@ module.exports = {
   // For the test files.
   slots: (number) => Array.from({ length: plan.seeds[number].slots }, (_, at) => `fencewalk slot ${number}.${at}`),
   capture: (values, names) => void rows.set(testName, { values, names }),
+  note(code, value) {
+    const isMember = typeof value === "string" && /^[A-Z]\w*\.\w+$/.test(code);
+    if (isMember || Object(value) === value) makers.set(value, code);
+    return value;
+  },
+  row(table, number, most) {
+    const all = Array.from(table);
+    if (number >= all.length) throw new RangeError("The table has no such row.");
+    return all[Math.floor(number * Math.max(1, all.length / most))];
+  },
   async play(scripts, ownProcess) {
     if (run) advance(await observe(run, scripts[run.index], ownProcess));
   },

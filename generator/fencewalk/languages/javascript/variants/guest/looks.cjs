@@ -28,14 +28,14 @@ class Unspellable extends Error {}
 const UNSPELLABLE = new Unspellable();
 
 // With `strict`, as `deepStrictEqual` compares. With `exact`, as an argument: keys keep their order.
-function spell(whole, { strict, exact, isUnsteady = () => false, widest = WIDEST }) {
+function spell(whole, { strict, exact, makers, isUnsteady = () => false, widest = WIDEST }) {
   let room = widest;
   const list = (values) => Array.from(values, one).join(", ");
 
   function object(value) {
     if (types.isProxy(value)) throw UNSPELLABLE;
     if (Array.isArray(value)) {
-      if (Object.keys(value).length !== value.length) throw UNSPELLABLE;
+      if (value.length > room || Object.keys(value).length !== value.length) throw UNSPELLABLE;
       return `[${list(value)}]`;
     }
     if (types.isRegExp(value)) return String(value);
@@ -54,6 +54,7 @@ function spell(whole, { strict, exact, isUnsteady = () => false, widest = WIDEST
   }
 
   function one(value) {
+    if (makers?.has(value)) return makers.get(value);
     if ((room -= 2) < 0 || ["function", "symbol"].includes(typeof value)) throw UNSPELLABLE;
     if (isObject(value)) return object(value);
     if (isUnsteady(value)) throw UNSPELLABLE;
@@ -178,8 +179,13 @@ const bulkOf = (spelled) => Math.min(3, spelled.length / 60) + 2 * (rounded(spel
 function sightsOf(found) {
   const sights = new Map();
   for (const [look, { spelled, cost, type, text }] of found) {
-    if (spelled === undefined) sights.set(`typeof ${look}`, [`"${type}"`, cost + 1.5, null]);
-    else sights.set(look, [spelled, cost + bulkOf(spelled), text]);
+    if (spelled !== undefined) {
+      sights.set(look, [spelled, cost + bulkOf(spelled), text]);
+      continue;
+    }
+    sights.set(`typeof ${look}`, [`"${type}"`, cost + 1.5, null]);
+    // `typeof` does not tell an object from null.
+    if (type === "object") sights.set(`${look} === null`, ["false", cost + 1.6, null]);
   }
   return sights;
 }
@@ -195,6 +201,7 @@ function differences(first, other) {
     if (one.spelled === undefined) {
       const type = now?.type ?? "undefined";
       if (type !== one.type) sights.set(`typeof ${look}`, [`"${type}"`, one.cost + 1.5, null]);
+      else if (now?.spelled === "null") sights.set(`${look} === null`, ["true", one.cost + 1.6, null]);
     } else {
       const spelled = now ? (now.spelled ?? `[${now.kind}]`) : "undefined";
       const cost = one.cost + bulkOf(one.spelled);
