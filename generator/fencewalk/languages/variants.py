@@ -104,6 +104,8 @@ class Rewrite:
     words: str
     # About 1 for an input that any caller could mean, and 4 for one that few would.
     cost: float
+    # A regular expression for the names in a line of code that this edit bears on.
+    cue: str = ""
 
     @property
     def is_call(self) -> bool:
@@ -119,6 +121,8 @@ class Sight(NamedTuple):
     cost: float
     # The value, if it is a string.
     text: str | None = None
+    # Its keys that are strings, if it is a table such as a response's headers.
+    keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -240,6 +244,14 @@ class Varier(ABC):
 
     def clues(self, mutation: Mutation) -> list[Value]:
         """The constants that bear on it, the nearest first."""
+        return []
+
+    def readers(self, mutation: Mutation) -> list[int]:
+        """For one that edits a constant: the lines of its file's functions that read that."""
+        return []
+
+    def own_calls(self, script: Script) -> list[str]:
+        """The names of the project's functions and classes that it calls, in order, if known."""
         return []
 
     def identity(self, script: Script) -> Hashable:

@@ -35,7 +35,7 @@ class MutantInfo(Part):
     patch: str
     """A diff that `git apply` takes on the head."""
     status: MutantStatus = "not_run"
-    """`missed_so_far`: it passed every test that reaches it, and the rest were not run."""
+    """`missed_so_far`: it passed every test that ran with it, and another might catch it."""
     caught_by: list[str] = []
     reason: str = ""
     """Why it has that status, where the status alone does not say."""

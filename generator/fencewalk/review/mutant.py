@@ -50,3 +50,9 @@ class Gap:
     def lead(self) -> Mutant:
         """The one that the finding shows."""
         return next(mutant for mutant in self.mutants if mutant.info.id == self.finding.mutant)
+
+    @property
+    def is_settled(self) -> bool:
+        """Every test that passes here has had its chance, so a new one is worth looking for."""
+        status, evidence = self.lead.status, self.lead.evidence
+        return status.name != "missed_so_far" or (status.final and evidence.sidelined_only_here)

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from fencewalk.errors import FencewalkError
 from fencewalk.languages.interface import Mutation
-from fencewalk.languages.variants import Function
+from fencewalk.languages.variants import Function, Varier
 from fencewalk.record.base import file_of, function_of, title_of
 from fencewalk.record.inputs import AddNote, Note, SuiteInfo
 from fencewalk.record.record import MAX_HEADLINES
@@ -20,7 +20,7 @@ from fencewalk.review.intent import intent_of, mended
 from fencewalk.review.mutant import Gap, Mutant
 from fencewalk.review.suite import Suite
 from fencewalk.sandbox.interface import Edits
-from fencewalk.search.goals import Goal, Target
+from fencewalk.search.goals import Goal, Target, remoteness
 from fencewalk.search.hints import words_of
 from fencewalk.search.loop import Search
 from fencewalk.search.request import Request
@@ -64,7 +64,7 @@ def run_search(
     seeds = _Seeds(suite, functions, traced)
     texts, goals = {one: _text_of(suite, one) for one in functions}, {}
     for rank, gap in enumerate(gaps[:MAX_GAPS]):
-        if goal := _goal_for(gap, texts, seeds):
+        if goal := _goal_for(gap, texts, seeds, varier):
             goals[gap] = goal
             goal.weight = HEADLINE_WEIGHT if rank < MAX_HEADLINES else 1
     lines = frozenset((file.path, line) for file in suite.sources for line in file.lines)
@@ -108,7 +108,9 @@ def run_search(
     return search, goals
 
 
-def _goal_for(gap: Gap, functions: Mapping[Function, str], seeds: "_Seeds") -> Goal | None:
+def _goal_for(
+    gap: Gap, functions: Mapping[Function, str], seeds: "_Seeds", varier: Varier
+) -> Goal | None:
     """`functions` are all that the change edits, with their texts."""
     infos = [mutant.info for mutant in gap.mutants]
     around = [
@@ -133,7 +135,8 @@ def _goal_for(gap: Gap, functions: Mapping[Function, str], seeds: "_Seeds") -> G
         )
         for one in gap.mutants
     ]
-    lines = frozenset([(gap.lead.info.path, gap.lead.info.line)])
+    lead = gap.lead
+    lines = frozenset((lead.info.path, n) for n in (lead.info.line, *varier.readers(lead.mutation)))
     names = "|".join(re.escape(one.called) for one in around)
     callers = [
         one
@@ -210,7 +213,7 @@ class _Seeds:
             seconds = self._suite.baseline.tests[test].duration
             key = (
                 3 * (test not in nearest)
-                + 6 * (test not in entering)
+                + (6 + 2 * remoteness(path, test)) * (test not in entering)
                 + 0.7 * turns[function]
                 + 0.05 * turns[group]
                 - min(2, len(topic.intersection(words_of(function))))
@@ -224,7 +227,8 @@ class _Seeds:
             test for one, tests in self._entering.items() if one.path == path for test in tests
         }
         in_scope = {file_of(test) for test in self._trusted}
-        files = [one for one in self._suite.runner.nearest_tests([path]) if one in in_scope][:2]
+        files = [one for one in self._suite.runner.nearest_tests([path]) if one in in_scope]
+        files = [*files[:2], *[one for one in files if not remoteness(path, one)][:1]]
         return {test for test in self._trusted if test in beside or file_of(test) in files}
 
 

@@ -67,7 +67,7 @@ def verify(record: Record, options: Options) -> Iterator[Check]:
             yield from _check_claim(review, record.claim, checked=red)
         for finding in record.findings:
             info = record.mutant(finding.mutant)
-            if info and info.status != "missed_so_far":
+            if info:
                 yield from _check_gap(review, finding, info)
             elif finding.difference and finding.test:
                 yield from _check_difference(review, finding, finding.test)
@@ -178,7 +178,8 @@ def _check_gap(review: Review, finding: Finding, info: MutantInfo) -> Iterator[C
     except BadInput:
         yield Check(statement, "Its patch does not apply to the change.")
         return
-    yield Check(statement, _notices(review, info, edits) if edits else "Its patch is empty.")
+    if info.status != "missed_so_far":  # Which claims nothing of the other tests.
+        yield Check(statement, _notices(review, info, edits) if edits else "Its patch is empty.")
     if finding.test:
         objection = _refuses(review, finding.test, edits)
         yield Check(

@@ -12,7 +12,7 @@ from fencewalk.languages.variants import (
 )
 from fencewalk.record.base import function_of
 from fencewalk.search.editor import MAX_COST, Edit, Editor
-from fencewalk.search.goals import Goal
+from fencewalk.search.goals import ELSEWHERE, Goal, remoteness
 from fencewalk.search.notebook import Entry, Notebook, Variant
 
 MAX_PARENTS = 14
@@ -61,7 +61,8 @@ class Breeder:
 
     def _cheapest_call(self, goal: Goal, entry: Entry) -> float:
         calls = [one.rewrite for one in self._editor.edits(goal, entry)]
-        return min((one.cost for one in calls if one.technique == NEW_CALL), default=MAX_COST)
+        cost = min((one.cost for one in calls if one.technique == NEW_CALL), default=MAX_COST)
+        return cost + remoteness(goal.functions[0].path, entry.script.test)
 
     def _wait(self, entry: Entry, edit: Edit) -> float:
         return edit.wait + FUTILITY * self._notebook.futility(entry.script.test, edit.place)
@@ -75,6 +76,8 @@ class Breeder:
             + 0.8 * (function.called not in entry.script.code)
             # A test that gives an option of the gap's line has the input that this bears on.
             - 0.6 * bool(options and self._editor.deciding(entry, goal).intersection(options))
+            + (1.5 if distance >= ELSEWHERE else 0.3)
+            * remoteness(function.path, variant.script.test)
             + 0.4 * variant.cost
             + min(1.5, 0.5 * variant.bulk)
             + 0.25 * min(entry.sameness, 4)

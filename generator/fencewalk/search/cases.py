@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from fencewalk.languages.variants import NEW_CALL, Knob, Pattern, Value, Varier
 from fencewalk.search.hints import words_of
-from fencewalk.search.notebook import Entry
+from fencewalk.search.notebook import Entry, Variant
 from fencewalk.search.strings import named
 from fencewalk.text import shared_start
 
@@ -79,6 +79,10 @@ def _step(words: str) -> Case:
             return Case(with_article(" ".join(["missing", *rest])), PARTICULAR)
         case ["with", *rest]:
             return Case(with_article(" ".join(["custom", *rest])), PARTICULAR, "_".join(rest))
+        case ["after", *rest]:
+            return Case(with_article(" ".join(["prior", *rest])), PARTICULAR)
+        case ["effect", *_]:
+            return Case("", VAGUE)
         case ["default", *rest]:
             return Case(" ".join(["the default", *rest]), PARTICULAR)
         case [*_, "copied" | "pickled"] as made:
@@ -97,13 +101,33 @@ def _inserted(words: str) -> Iterator[Case]:
         yield Case(what if _ANY.fullmatch(name) else f"{what} in the {name}", PARTICULAR)
 
 
+def changed_knobs(varier: Varier, variant: Variant) -> list[tuple[Knob | None, Knob]]:
+    """Each value that the real test does not have, after the one that it has in that place."""
+    before, now = varier.knobs(variant.origin), varier.knobs(variant.script)
+    old, given = _only_in(before, now), _only_in(before, ())
+    new = _only_in(now, before) if variant.edits else []
+    return [(_counterpart(knob, old) or _counterpart(knob, given), knob) for knob in new]
+
+
+def left_out(varier: Varier, variant: Variant) -> list[str]:
+    """The optional arguments that the real test gives, and the script does not."""
+    now = varier.knobs(variant.script)
+    names = dict.fromkeys(knob.name for knob in now if knob.start == knob.end)
+    before = {knob.name for knob in varier.knobs(variant.origin) if knob.start == knob.end}
+    given = [one for one in names if one not in before and _is_named(one, variant)]
+    return [spoken(name) for name in given]
+
+
+def _is_named(name: str, variant: Variant) -> bool:
+    is_keyword = re.search(rf"\b{re.escape(name)}(=|: )", variant.origin.code)
+    return bool(is_keyword) or any(edit.words == f"default {name}" for edit in variant.edits)
+
+
 def _changed_values(varier: Varier, entry: Entry) -> Iterator[Case]:
     variant, is_anew = entry.variant, is_new_call(entry)
-    before, now = varier.knobs(variant.origin), varier.knobs(variant.script)
-    old, new = _only_in(before, now), _only_in(now, before)
+    now, pairs = varier.knobs(variant.script), changed_knobs(varier, variant)
+    new = [knob for _, knob in pairs]
     said = " ".join(spoken(edit.words) for edit in variant.edits)
-    given = [knob for knob in before if knob.start < knob.end]
-    pairs = [(_counterpart(knob, old) or _counterpart(knob, given), knob) for knob in new]
     if is_anew:  # Its arguments owe nothing to those of the old call, but should have their types.
         pairs = [(was if was and _differ_in_type(was, knob) else None, knob) for was, knob in pairs]
     sought = [one for function in entry.ran for one in function.constants]
@@ -114,12 +138,16 @@ def _changed_values(varier: Varier, entry: Entry) -> Iterator[Case]:
         is_telling = knob.value in ("", b"", [], {}, None) or _sought(None, knob.value, "", sought)
         if was or (knob.name and is_added) or (is_anew and is_telling):
             is_item = any(_is_within(knob, one) and one.name == knob.name for one in now)
-            place = replace(knob, name="item") if is_item else knob
+            place = replace(knob, name=_item_of(knob.name)) if is_item else knob
             yield _case_of(varier, was.value if was else None, place, variant.script.code, sought)
-    left_out = {knob.name for knob in now if knob.start == knob.end}
-    for knob in old:
-        if knob.name in left_out and f"default {spoken(knob.name)}" in said:
-            yield Case(f"the default {spoken(knob.name)}")
+    for name in left_out(varier, variant):
+        if f"default {name}" in said:
+            yield Case(f"the default {name}")
+
+
+def _item_of(name: str) -> str:
+    """`line` for `lines`."""
+    return name[:-1] if re.fullmatch(r"\w{3,}[^aisu]s", name) else "item"
 
 
 def _only_in(knobs: Sequence[Knob], others: Sequence[Knob]) -> list[Knob]:
@@ -143,7 +171,7 @@ def _differ_in_type(one: Knob, other: Knob) -> bool:
 
 
 def _is_within(part: Knob, whole: Knob) -> bool:
-    return part is not whole and whole.start <= part.start and part.end <= whole.end
+    return part != whole and whole.start <= part.start and part.end <= whole.end
 
 
 def _case_of(varier: Varier, old: Value, knob: Knob, code: str, sought: Sequence[Value]) -> Case:
@@ -157,6 +185,9 @@ def _case_of(varier: Varier, old: Value, knob: Knob, code: str, sought: Sequence
     if isinstance(new, bool):
         return Case(setting, option=knob.name)
     case = _sought(old, new, name, sought) or _compared(old, new, name)
+    # What becomes of a character that the code never mentions is more likely an accident.
+    if case.mark and not any(case.mark in one for one in sought if isinstance(one, str)):
+        case = replace(case, vagueness=case.vagueness + 2 * PARTICULAR * case.mark.isprintable())
     is_setting = old is None or isinstance(new, int | float)
     if label and name != "input" and is_setting and case.vagueness:
         phrase = setting if len(setting) <= MAX_SETTING else with_article(f"custom {name}")
@@ -181,7 +212,8 @@ def _sought(old: Value, new: Value, name: str, sought: Sequence[Value]) -> Case 
 def _compared(old: Value, new: Value, name: str) -> Case:
     match old, new:
         case _, str() | bytes() | list() | tuple() | dict() if not new:
-            return Case(with_article(f"empty {name}"))
+            kind = "string" if isinstance(new, str) else type(new).__name__
+            return Case(with_article(f"empty {kind if name == 'input' else name}"))
         case int() | float() | None, int() | float():
             return _number(new, name)
         case str(), str():
@@ -228,6 +260,8 @@ def _string(old: str, new: str, name: str) -> Case:
     if _WORD.fullmatch(new) and new not in old and (not old or old not in new):
         known = with_article(f"unknown {name}") if new == "unknown" else f"the {spoken(new)} {name}"
         return Case(known, PARTICULAR)
+    if re.search(r"(?<![^\W_])\d", new) and not re.search(r"\d", old):
+        return Case(f"a number in the {name}", PARTICULAR)
     gone = [_name_of(one) for one in lost if one not in new]
     if len(lost) == len(gone) == 1 and not gained and gone != ["symbol"]:
         return Case(f"{with_article(name)} without {with_article(gone[0])}", PARTICULAR)
@@ -263,6 +297,8 @@ def _marked(old: str, new: str, mark: str, name: str) -> Case:
 
 
 def _items(old: Sequence[Value], new: Sequence[Value], name: str) -> Case:
+    if old and type(old[0]) is not type(new[0]):
+        return Case(f"{with_article(type(new[0]).__name__)} first in the {name}", PARTICULAR)
     if len(set(map(repr, new))) < len(new) and len(new) > len(old):
         return Case(f"a duplicate in the {name}")
     if len(new) == 1:

@@ -22,7 +22,7 @@ from fencewalk.text import shared_start
 WHOLE_TEXT = 70
 MAX_SPELLED = 240
 SHOWN_CHARACTERS = 80
-# Where the other run throws, any look would tell, so only the first few are weighed.
+# Where the other run throws, only so many looks are weighed.
 NEAREST_LOOKS = 12
 ECHO, SIDE_DETAIL = 1.0, 1.8
 _EMPTY = re.compile(r"None|null|undefined|''|\"\"|\[\]|\{\}|\(\)")
@@ -90,11 +90,18 @@ def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator
     elif other.thrown and not one.thrown:
         is_checked = "Assertion" in other.thrown.name
         yield Contrast(Check("runs"), 0.5 if is_checked else 2.5, outcome(one), outcome(other))
-        spelled = (pair for pair in one.seen.items() if not _is_unspelled(pair[1]))
-        for look, sight in itertools.islice(spelled, NEAREST_LOOKS):
+        # Any look would tell, so it should be at the result, where there is one.
+        has_result = IT in one.seen and one.seen[IT].spelled not in _NOTHING
+        apt = (
+            (look, sight)
+            for look, sight in one.seen.items()
+            if not _is_unspelled(sight) and look != WARNING
+            if not has_result or IT in look or look == EXPECTED
+        )
+        for look, sight in itertools.islice(apt, NEAREST_LOOKS):
             # That a call gives nothing says less than any other look, and an empty part little.
             cost = _cost(look, sight) + 2.6 * (sight.spelled in _NOTHING)
-            cost += 0.7 * ("." in look and (is_empty(sight) or sight.spelled.lower() == "false"))
+            cost += 1.5 * ("." in look and (is_empty(sight) or sight.spelled.lower() == "false"))
             if cost < math.inf:
                 check = Check("equals", look, sight.spelled)
                 yield Contrast(check, cost, outcome(one), outcome(other))
@@ -104,6 +111,8 @@ def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator
         for look, sight in one.seen.items():
             if (rival := other.seen.get(look)) and rival.spelled != sight.spelled:
                 yield from _by_value(varier, look, sight, rival, one)
+            if rival and sight.keys and rival.keys and not one.thrown:
+                yield from _by_key(varier, look, sight, rival)
 
 
 def _by_message(varier: Varier, thrown: Thrown, rival: Thrown) -> Iterator[Contrast]:
@@ -113,6 +122,15 @@ def _by_message(varier: Varier, thrown: Thrown, rival: Thrown) -> Iterator[Contr
         check = Check("says", value=varier.spell(words[0]) or "", thrown=thrown.name)
         holds = f"raises `{thrown.name}` with {quoted(check.value)}"
         yield Contrast(check, 1.8, holds, "gives another reason")
+
+
+def _by_key(varier: Varier, look: str, sight: Sight, rival: Sight) -> Iterator[Contrast]:
+    for key in sorted(set(sight.keys) - set(rival.keys))[:1]:
+        check = Check("contains", look, varier.spell(key) or "")
+        yield Contrast(check, sight.cost + 0.9, f"has {quoted(check.value)}", "does not", look)
+    for key in sorted(set(rival.keys) - set(sight.keys))[:1]:
+        check = Check("lacks", look, varier.spell(key) or "")
+        yield Contrast(check, sight.cost + 0.9, f"has no {quoted(check.value)}", "has one", look)
 
 
 def _by_value(

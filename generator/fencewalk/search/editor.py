@@ -18,6 +18,7 @@ from fencewalk.languages.variants import (
 )
 from fencewalk.record.base import file_of
 from fencewalk.search.aimed import Aim
+from fencewalk.search.cases import changed_knobs
 from fencewalk.search.goals import AT_THE_DOOR, ELSEWHERE, Goal
 from fencewalk.search.hints import Hints, Vocabulary
 from fencewalk.search.notebook import Entry, Notebook, Variant
@@ -85,11 +86,14 @@ class Editor:
             elif isinstance(value, dict) and len(value) > 2 and knob.start < knob.end:
                 rests = [{k: one for k, one in value.items() if k != key} for key in value]
                 once += [self._with(script, knob, rest) for rest in rests]
-        return [
-            variant.with_code(code)
-            for code in dict.fromkeys([*once[:8], *twice[:6], *once[8:]])
-            if code
-        ]
+        codes = dict.fromkeys(filter(None, [*once[:8], *twice[:6], *once[8:]]))
+        return [*self._with_fewer_edits(variant), *map(variant.with_code, codes)]
+
+    def _with_fewer_edits(self, variant: Variant) -> Iterator[Variant]:
+        """An edit that only happened to be there would give the test a false name."""
+        for was, knob in changed_knobs(self._varier, variant):
+            if was and (code := self._with(variant.script, knob, was.value)):
+                yield variant.without_edit(code, variant.script.code[knob.start : knob.end])
 
     def edits(self, goal: Goal, entry: Entry) -> list[Edit]:
         """Those not yet tried. The caller takes out what it tries."""
@@ -116,8 +120,9 @@ class Editor:
         return self._clues[goal]
 
     def _detour(self, rewrite: Rewrite, entry: Entry, goal: Goal) -> float:
-        words = rewrite.words.split()
-        if not self.deciding(entry, goal).isdisjoint(words[1:]):
+        words, deciding = rewrite.words.split(), self.deciding(entry, goal)
+        is_cued = rewrite.cue and any(re.fullmatch(rewrite.cue, one) for one in deciding)
+        if is_cued or not deciding.isdisjoint(words[1:]):
             return DECIDING
         is_unrelated = words and self._words[goal.approach(entry)[1]].isdisjoint(words)
         return UNRELATED / 2 if is_unrelated else 0

@@ -1,11 +1,15 @@
 """What the search is after, and which of the scripts so far come nearest to it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.variants import Function
+from fencewalk.record.base import file_of
 from fencewalk.search.notebook import Entry
+from fencewalk.text import shared_start
 
 # The distance of a script that does not even enter the function.
 ELSEWHERE = 4.0
@@ -84,6 +88,15 @@ class Goal:
         # The nearer that it came from above, the fewer branches are left to flip.
         before = [line for line in ran if line < wanted[0]]
         return 1 + min(1, (wanted[0] - max(before, default=0)) / 10) - 0.4 * is_infected
+
+
+def remoteness(path: str, test: str) -> float:
+    """From 0 to 1: how little the path of a test's file resembles the name of a module."""
+    module = PurePosixPath(path).stem.strip("_")
+    if module in file_of(test):
+        return 0
+    words = re.findall(r"[^\W_]+", file_of(test))
+    return 1 - max(shared_start(module, word) for word in words) / len(module)
 
 
 def _is_set_up(entry: Entry, function: Function) -> bool:

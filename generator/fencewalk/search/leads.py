@@ -4,15 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
 
 from fencewalk.languages.variants import Observation, Varier
-from fencewalk.record.base import file_of
-from fencewalk.search.cases import VAGUE, cases_of
+from fencewalk.search.cases import VAGUE, cases_of, is_new_call
 from fencewalk.search.contrast import Contrast
-from fencewalk.search.goals import Goal, Target
+from fencewalk.search.goals import Goal, Target, remoteness
 from fencewalk.search.notebook import Entry, Notebook
-from fencewalk.text import shared_start
 
 # A test that scores under this is good enough to stop looking for a better one.
 GOOD = 3.2
@@ -88,16 +85,14 @@ def _obscurity(varier: Varier, lead: Lead) -> float:
     """For an input with no name or many oddities, a check of little, and an unrelated file."""
     entry, contrast = lead.entry, lead.contrast
     cases = cases_of(varier, entry)
-    vagueness = cases[0].vagueness if cases else VAGUE * bool(entry.variant.edits) / 2
+    is_plain = all(edit.is_call for edit in entry.variant.edits)
+    vagueness = cases[0].vagueness if cases else VAGUE * (not is_plain)
     oddities = sum(not case.is_default for case in cases[1:])
     idleness = contrast.idleness + (contrast.check.kind == "runs")
-    return vagueness + 0.4 * oddities + idleness + 0.8 * _distance(lead)
+    # A new call has only its file to tell a reader what it belongs with.
+    distance = _distance(lead) * (2.5 if is_new_call(entry) else 1)
+    return 1.6 * vagueness + 0.6 * oddities + idleness + distance
 
 
 def _distance(lead: Lead) -> float:
-    """From 0 to 1: how little its test file's path resembles the name of the mutated module."""
-    module = PurePosixPath(lead.target.mutation.path).stem.strip("_") if lead.target else ""
-    words = re.findall(r"[^\W_]+", file_of(lead.entry.script.test))
-    if module in file_of(lead.entry.script.test):
-        return 0
-    return 1 - max(shared_start(module, word) for word in words) / len(module)
+    return remoteness(lead.target.mutation.path, lead.entry.script.test) if lead.target else 0

@@ -13,7 +13,7 @@ from fencewalk.search.breeder import Breeder
 from fencewalk.search.differences import Shifted, sort_differences
 from fencewalk.search.editor import Editor
 from fencewalk.search.goals import Goal, Target
-from fencewalk.search.leads import GOOD, Lead, kills
+from fencewalk.search.leads import GOOD, Lead, kills, most_readable
 from fencewalk.search.notebook import Entry, Notebook, Variant
 from fencewalk.search.request import Request
 from fencewalk.search.rounds import Round, Rounds
@@ -21,7 +21,7 @@ from fencewalk.search.turns import in_turn
 
 # Of the allowance, for each round that tries new inputs. The first runs the tests' own.
 SHARES = (0.2, 0.2, 0.18, 0.16, 0.12)
-# The two rounds after those only shrink, and check what was found.
+# The two or three rounds after those only shrink, and check what was found.
 SHRINKING_SHARE = 0.04
 # A round works for at least this many start-ups, so a slow start-up makes for fewer rounds.
 START_UPS_PER_ROUND = 6
@@ -41,7 +41,8 @@ MAX_RELOADED = 3
 RELOADED_SCRIPTS = 300
 SHRUNK_SUSPECTS = 4
 SHRUNK_ROWS = 4
-MAX_CUTS = 14
+FINALISTS = 2
+MAX_CUTS = 16
 # So many of the best scripts for each gap and difference are run twice.
 REPEATED = 8
 
@@ -60,6 +61,7 @@ class Search:
         self._left_over: list[Variant] = []
         # Worked out once after each round.
         self._leads: dict[Goal, list[Lead]] = {}
+        self._readable: dict[Goal, list[Lead]] = {}
         self._differences: list[Shifted] | None = None
 
     def run(self) -> None:
@@ -80,6 +82,8 @@ class Search:
         rounds.is_closing = True
         self._run(2 * seconds, self._shortened(SHRUNK_ROWS), repeats=True, reloads=True)
         self._run(seconds, self._shortened(), repeats=True, is_last=True)
+        if rounds.spent + seconds + 2 * rounds.start_up < allowance:
+            self._run(seconds, self._shortened(), repeats=True, is_last=True)
 
     def leads(self, goal: Goal) -> list[Lead]:
         if goal not in self._leads:
@@ -144,7 +148,7 @@ class Search:
         )
         waited = {variant.script for variant in self._left_over}
         self._left_over = [one for one in self._rounds.run(plan) if one.script not in waited]
-        self._leads, self._differences = {}, None
+        self._leads, self._readable, self._differences = {}, {}, None
 
     def _seeds(self) -> list[Variant]:
         """The change's own tests and each goal's, in turn, as they are."""
@@ -182,7 +186,8 @@ class Search:
 
     def _shortened(self, rows: int = 0) -> list[Variant]:
         """Shorter forms of the best scripts so far."""
-        entries = [lead.entry for lead in self._best_leads(rows) if lead.entry not in self._shrunk]
+        best = dict.fromkeys(lead.entry for lead in self._best_leads(rows))
+        entries = [entry for entry in best if entry not in self._shrunk]
         self._shrunk |= set(entries)
         shorter = [self._unsent(self._editor.shrunk(one.variant))[:MAX_CUTS] for one in entries]
         return list(in_turn(shorter))
@@ -200,8 +205,15 @@ class Search:
         """Those of the suspects, of the gaps, and of so many other differences."""
         suspects = [one for one in self.differences() if one.sort == "suspect"][:SHRUNK_SUSPECTS]
         others = [one for one in self.differences() if one.sort != "suspect"][:rows]
-        gaps = [lead for goal in self._request.gaps for lead in self.leads(goal)[:1]]
+        gaps = [lead for goal in self._request.gaps for lead in self._finalists(goal)]
         return [*(one.leads[0] for one in suspects), *gaps, *(one.leads[0] for one in others)]
+
+    def _finalists(self, goal: Goal) -> list[Lead]:
+        """The best by score and, once the search is closing, those that a reader would choose."""
+        leads = self.leads(goal)
+        if self._rounds.is_closing and goal not in self._readable:
+            self._readable[goal] = most_readable(self.varier, leads)[:FINALISTS]
+        return [*self._readable.get(goal, ()), *leads[:1]]
 
     def _unsteady(self) -> list[Entry]:
         """Run again with other luck, these show which looks can be trusted."""
@@ -214,9 +226,10 @@ class Search:
         return any(lead.score < GOOD for lead in self.leads(goal)[:1])
 
     def _wanted(self, goal: Goal) -> Sequence[Target]:
-        """Once a gap has a good test, only that test's mutant is tried further."""
-        best = [lead.target for lead in self.leads(goal)[:1] if lead.score < GOOD and lead.target]
-        return best or goal.targets[:MAX_TARGETS]
+        """Once a gap has a good test, or any at the end, only its mutant is tried further."""
+        if not self._is_met(goal) and not (self._rounds.is_closing and self.leads(goal)):
+            return goal.targets[:MAX_TARGETS]
+        return list(dict.fromkeys(lead.target for lead in self._finalists(goal) if lead.target))
 
     def _can_switch(self, target: Target) -> bool:
         return not target.is_load_time and self.varier.can_switch(target.mutation)

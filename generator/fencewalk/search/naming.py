@@ -1,24 +1,30 @@
-"""A written test's name, and the line that says why. Both speak of behaviour, never of code."""
+"""A written test's name, and the line that says why. Both say only what its runs have shown."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from fencewalk.languages.variants import IT, WARNING, Observation
+from fencewalk.languages.variants import IT, WARNING
 from fencewalk.record.base import title_of
-from fencewalk.search.cases import SHARP, VAGUE, Case, cases_of, is_new_call, spoken, with_article
+from fencewalk.search.cases import (
+    SHARP,
+    VAGUE,
+    Case,
+    cases_of,
+    is_new_call,
+    left_out,
+    spoken,
+    with_article,
+)
 from fencewalk.search.hints import words_of
 from fencewalk.search.leads import Lead
 from fencewalk.search.loop import Search
+from fencewalk.search.risks import refuses, risk_of
+from fencewalk.search.subjects import IDLE, part_of, subject_of
 
 MAX_TOPIC = 4
-_STRINGS = re.compile(r"'(\\.|[^'])*'|\"(\\.|[^\"])*\"")
-# Calls that say nothing of what is tested.
-_PLAIN = re.compile(
-    r"_.*|.|(assert|expect|check).*|dedent|str|repr|list|len|dict|set|sorted|next|datetime|date|strip"
-    r"|split|get|post|put|invoke|run|call|String|stringify|from|if|for|function|async|fn"
-)
-_IDLE = re.compile(r"tests?|it|self|should|works|basic|simple|mock|calls|item|and|returns?|\d+")
+# A value whose spelling can stand in a name.
+_SAYABLE = re.compile(r"""\d{1,6}|b?(['"])([A-Za-z][\w -]{1,28})\1|(\w+\.)*[A-Z]\w{1,24}""")
 # How error messages name what they refuse, and what they ask for.
 _JOINTS = "in|for|of|to|at|on|is|was|with|and|or|but|not|got"
 _NOUNS = rf"((?: (?!(?:{_JOINTS})\b)[A-Za-z][A-Za-z]+\b(?![_(.]\w)){{1,2}})"
@@ -50,7 +56,7 @@ Statement = tuple[str, str]
 
 
 class Wording(NamedTuple):
-    # A sentence: the subject as the code spells it, a verb that ends in "s", and the other words.
+    # The subject as the code spells it and, mostly, a verb that ends in "s" and more words.
     name: list[str]
     why: str
 
@@ -63,7 +69,8 @@ def wording_of(
     taken: Collection[str] = (),
 ) -> Wording:
     """`lines` are the code before and after a mutant's edit. `taken` are the tests in its file."""
-    subject, near = _subject(lead, symbol), set(words_of(f"{symbol} {lines[0]}"))
+    near = set(words_of(f"{symbol} {lines[0]}"))
+    subject = subject_of(search.varier, lead, symbol, near)
     cases = cases_of(search.varier, lead.entry)
     # Of several options, the point is the one that the code speaks of.
     cases.sort(key=lambda case: bool(case.option) and not near >= set(words_of(case.option)))
@@ -92,12 +99,6 @@ def _as_sentence(text: str) -> str:
     return f"{text[0].upper() if is_word else text[0]}{text[1:]}."
 
 
-def _refuses(seen: Observation) -> bool:
-    """It throws, or it returns an error."""
-    result = seen.seen.get(IT)
-    return bool(seen.thrown or (result and re.fullmatch(r"<\w*(Error|Failure)>", result.spelled)))
-
-
 class _Behaviour:
     """What a lead shows, in words."""
 
@@ -108,83 +109,71 @@ class _Behaviour:
         self._lines, self._subject = lines, subject
         self._check, (self._one, self._other) = lead.contrast.check, lead.sides
         self._family = lead.target.mutation.family if lead.target else ""
+        # What is checked, if that is more than the subject's own result.
+        part = part_of(self._check.look)
+        self._part = part * (words_of(part) != words_of(subject))
+        self._risk = risk_of(lead, self._part)
         origin = search.notebook.entries.get(lead.entry.variant.origin)
-        # The real test's input is accepted, so a refusal is owed to the one edit.
-        was_accepted = origin is not None and not _refuses(origin.on_change)
-        self._is_edit_at_fault = is_one_edit and was_accepted and not is_new_call(lead.entry)
+        # The real test's input is accepted, so a refusal is owed to what differs from that.
+        was_accepted = origin is not None and not refuses(origin.on_change)
+        is_varied = was_accepted and not is_new_call(lead.entry)
+        self._left_out = left_out(search.varier, lead.entry.variant) if is_varied else []
+        self._is_edit_at_fault = is_one_edit and is_varied
 
     def statements(self, case: Case | None) -> Iterator[Statement]:
         """The most telling first. With no case there is always one."""
         if self._check.look == WARNING:
             yield self._warning(case)
-        elif _refuses(self._one) and self._check.kind != "runs":
+        elif refuses(self._one) and self._check.kind != "runs":
             rule = _RULE.match(self._one.thrown.message) if self._one.thrown else None
-            yield from ((name, rule[0] if rule else why) for name, why in self._refusals(case))
+            yield from ((name, rule[0] if rule else self._risk) for name in self._refusals(case))
         else:
-            yield from self._by_mistake(case)
-            yield from self._by_case(case) if case else self._by_result()
+            yield from self._by_mistake()
+            names = self._by_case(case) if case else self._by_result()
+            yield from ((name, self._risk) for name in names)
 
     def _warning(self, case: Case | None) -> Statement:
-        is_deprecated = "Deprecat" in self._check.value
-        if case and case.vagueness < VAGUE:
-            why = (
-                "is deprecated, and callers should be told" if is_deprecated else "needs a warning"
-            )
-            return f"warns about {case.option or case.phrase}", f"{case.phrase} {why}"
-        if is_deprecated:
-            return "is deprecated", "it still works, but callers must get a warning"
-        return "emits a warning", "this works, but callers should be warned"
+        options = re.findall(r"\b(\w+)=", self._entry.script.code)
+        named = next((one for one in options if one in self._lines[0]), case.option if case else "")
+        kind = "a deprecation warning" if "Deprecat" in self._check.value else "a warning"
+        why = "it still works, but callers must be warned"
+        return f"emits {kind} for {named}" if named else f"emits {kind}", why
 
-    def _refusals(self, case: Case | None) -> Iterator[Statement]:
-        error, message = self._check.thrown, self._one.thrown.message if self._one.thrown else ""
-
-        def rejects(what: str) -> Statement:
-            if error and (self._check.kind == "says" or self._check.look):
-                return f"rejects {what}", f"the error for {what} should say what is wrong"
-            if error and self._other.thrown:
-                crash = self._other.thrown.name
-                return f"rejects {what}", f"callers should get {error} here, not {crash}"
-            return f"rejects {what}", f"{what} must not be silently accepted"
-
+    def _refusals(self, case: Case | None) -> Iterator[str]:
+        message = self._one.thrown.message if self._one.thrown else ""
+        error = self._check.thrown.rpartition(".")[2]
+        fails = "fails" if error in ("", "Error", "Exception") else f"raises {error}"
         if self._family == "boundary":
-            yield "rejects a value at the limit", "the limit itself is already out of range"
-        is_plain = case and not (case.option or case.is_default or case.keyword)
-        if case and is_plain and case.vagueness == SHARP and self._is_edit_at_fault:
-            yield rejects(case.phrase)
-        elif case and is_plain and case.vagueness == SHARP and not self._other.thrown:
-            yield f"fails with {case.phrase}", f"with {case.phrase}, this must still be refused"
+            yield "rejects a value at the limit"
+        is_value = case and not (case.option or case.is_default or case.keyword)
+        if case and is_value and case.vagueness == SHARP and self._is_edit_at_fault:
+            yield f"rejects {case.phrase}"
         if found := _REFUSED.search(message):
-            yield rejects(with_article(found[1].lower() + found[2]))
+            yield f"rejects {with_article(found[1].lower() + found[2])}"
         if found := _REQUIRED.search(message):
-            yield f"requires {found[1]}{found[2]}", f"anything but {found[1]}{found[2]} is an error"
+            yield f"requires {found[1]}{found[2]}"
         if found := _STATE.search(message):
-            state = f"{found[1]} {found[2]}"
-            yield f"fails when {state}", f"when {state}, it should fail with a clear error"
+            yield f"fails when {found[1]} {found[2]}"
+        if case and case.vagueness < VAGUE and not case.is_default:
+            yield f"{fails} with {case.phrase}"
         if not case:
-            if error and not re.fullmatch(r"(Value|Type|Validation)?Error", error):
-                yield f"raises {error.rpartition('.')[2]}", f"callers rely on catching {error} here"
-            yield rejects("invalid input")
-        elif case.option:
-            why = "valid otherwise, but not" if self._is_edit_at_fault else "this is not valid"
-            if case.phrase.lower().endswith(("true", "false")):
-                yield f"respects {case.option}", f"{why} with {case.phrase}"
-            yield f"fails with {case.phrase}", f"{why} with {case.phrase}"
-        elif case.is_default:
-            yield f"fails with {case.phrase}", f"this is not valid with {case.phrase}"
-        elif case.keyword:
-            yield rejects(f"invalid {case.keyword} input")
-        elif case.vagueness < VAGUE:
-            yield rejects(case.phrase)
+            if self._left_out:
+                yield f"{fails} without {' and '.join(self._left_out[:2])}"
+            if found := re.search(r"\b(\w+) must be (\w+)(?=$|[.,:;])", message):
+                yield f"requires {found[2]} {found[1]}"
+            yield f"{fails} for {self._topic}" if self._topic else fails
 
-    def _by_mistake(self, case: Case | None) -> Iterator[Statement]:
+    def _by_mistake(self) -> Iterator[Statement]:
         """Some mutants say by themselves which behaviour they break."""
-        look, script = self._check.look, self._entry.script
-        if look.isidentifier() and look != IT and f"{look} = {self._check.value}" in script.code:
-            yield f"leaves the {spoken(look)} unchanged", "the caller's own data must not change"
+        check, script = self._check, self._entry.script
+        look = check.look
+        if look.isidentifier() and look != IT and f"{look} = {check.value}" in script.code:
+            what = "its input" if len(look) < 3 else f"the {spoken(look)}"
+            yield f"leaves {what} unchanged", "the caller's own data must not change"
         if any(edit.technique == "a later change" for edit in self._entry.variant.edits):
             yield "returns a copy", "changing the result must not change the original"
         if self._family == "boundary":
-            verb = "accepts" if _refuses(self._other) else "handles"
+            verb = "accepts" if refuses(self._other) else "handles"
             yield f"{verb} a value at the limit", "this is exactly on the boundary"
         for knob in self._varier.knobs(script) if self._family == "constant" else ():
             spelled = self._varier.spell(knob.value) or ""
@@ -193,102 +182,79 @@ class _Behaviour:
             if knob.start == knob.end and was_there and not is_there:
                 yield f"uses the default {knob.name}", f"by default, {knob.name} is {spelled}"
 
-    def _by_case(self, case: Case) -> Iterator[Statement]:
+    def _by_case(self, case: Case) -> Iterator[str]:
         what = case.phrase
         if case.vagueness >= VAGUE:
             return
         if case.is_default:
-            yield f"uses {what}", f"callers who leave it out rely on {what}"
-        if case.option:
-            yield f"respects {case.option}", f"passing {what} should take effect"
-            yield f"handles {what}", f"passing {what} should take effect"
-        if self._other.thrown:
-            yield f"accepts {what}", f"{what} should not cause an error"
-        elif _refuses(self._other):
-            why = f"it must recognise {what}" if case.keyword else f"{what} should count as valid"
-            yield f"accepts {what}", why
+            yield f"works with {what}" if refuses(self._other) else f"uses {what}"
+        if refuses(self._other):
+            yield f"accepts {what}"
+        elif case.option and set(words_of(case.option)) <= set(words_of(self._lines[0])):
+            yield f"respects {case.option}"
         if case.mark and self._check.kind == "equals":
             yield from self._by_mark(case)
-        if self._result:
-            yield f"returns {self._result} for {what}", f"edge case: {what}"
-        yield f"handles {what}", f"edge case: {what}"
+        if outcome := self._outcome:
+            yield f"{outcome} {'with' if case.option else 'for'} {what}"
+        yield f"handles {what}"
 
-    def _by_mark(self, case: Case) -> Iterator[Statement]:
+    def _by_mark(self, case: Case) -> Iterator[str]:
         """What becomes of the character that the case adds, unlike in the other run."""
         rival, value = self._other.seen.get(self._check.look), self._check.value
         if rival and len(value) != len(rival.spelled):
             mark = (self._varier.spell(case.mark) or "")[1:-1]
             surplus = value.count(mark) - rival.spelled.count(mark)
             if surplus > 0:
-                yield f"keeps {case.phrase}", f"{case.phrase} should come through unchanged"
-            elif surplus < 0 and len(value) > len(rival.spelled):
-                yield f"escapes {case.phrase}", f"{case.phrase} must not come through as it is"
+                yield f"keeps {case.phrase}"
             elif surplus < 0:
-                yield f"drops {case.phrase}", f"{case.phrase} should not reach the result"
+                yield f"{'escapes' if len(value) > len(rival.spelled) else 'drops'} {case.phrase}"
 
-    def _by_result(self) -> Iterator[Statement]:
+    def _by_result(self) -> Iterator[str]:
         """For the test's own input, or one that has no name."""
-        check, ending = self._check, self._topic
-        mock, is_mock, _ = check.look.replace(".call_", ".mock.calls").partition(".mock.calls")
-        parts = re.findall(r"(?:^|[.('\"])([A-Za-z]\w*)(?!\w|\([^)])", mock)
-        part = next((spoken(one) for one in parts[::-1] if not _IDLE.fullmatch(one)), "")
-        if is_mock:
-            verb = "skips" if check.value in ("0", "[]") else "calls"
-            yield f"{verb} {part or 'its callback'}", "callers rely on when and how it is called"
-        elif check.kind == "runs" or (ending and _refuses(self._other)):
-            yield f"accepts {ending or 'valid input'}", "this is valid, and must not be refused"
-        ending = f" for {ending}" * bool(ending)
-        if part and not check.look.startswith("isinstance"):
-            part = re.sub(r"^(get|read|to|as) ", "", part)
-            if check.kind == "equals" and (state := _UNSET.get(check.value)):
-                yield f"leaves the {part} {state}", f"here the {part} should stay {state}"
-            yield f"sets the {part}", f"callers rely on the {part} too"
-            yield f"sets the {part}{ending}", f"callers rely on the {part} too"
-        else:
-            result = self._result or "the expected value"
-            yield f"returns {result}{ending}", "callers rely on this exact result"
+        check, part, topic = self._check, self._part, self._topic
+        ending = f" for {topic}" * bool(topic)
+        if re.search(r"\.call_|\.mock\.calls", check.look):
+            yield f"{'skips' if check.value in ('0', '[]') else 'calls'} {part or 'its callback'}"
+        if outcome := self._outcome:
+            yield from (outcome + ending, outcome) if not part else (outcome, outcome + ending)
+        elif check.kind == "runs":
+            yield f"accepts {topic}" if topic else "does not raise"
+        elif part:
+            yield from (f"sets the {part}", f"sets the {part}{ending}")
+        yield f"handles {topic}" if topic else ""
+        yield "result"
+
+    @property
+    def _outcome(self) -> str:
+        """What the check says, as a predicate, if its value is one of the few that have words."""
+        check, part = self._check, self._part
+        said = _SAYABLE.fullmatch(check.value)
+        value = (said[2] or said[0].rpartition(".")[2]) if said else ""
+        if check.kind in ("contains", "lacks"):
+            return value and f"{'includes' if check.kind == 'contains' else 'omits'} {value}"
+        if check.kind != "equals":
+            return ""
+        if check.look == f"bool({IT})":
+            return f"returns a {check.value.lower()} value"
+        if kind := re.fullmatch(r"isinstance\(.*, (\w+)\)", check.look):
+            return f"returns {with_article(kind[1])}" * (check.value == "True")
+        if check.look == IT or check.look.endswith(f".{self._subject}()"):
+            result = _RESULTS.get(check.value) or value * (len(value) < 12 and " " not in value)
+            return result and f"returns {result}"
+        if not part or check.look.startswith("len(") or check.look.endswith(".length"):
+            return ""
+        if state := _UNSET.get(check.value):
+            return f"leaves the {part} {state}"
+        value = _RESULTS.get(check.value) or value * (len(value) < 12)
+        return value and f"sets the {part} to {value}"
 
     @property
     def _topic(self) -> str:
-        """What the real test's name says of its input, after the name of the function."""
+        """What the real test's name says of its input, beside the name of the function."""
         own, title = words_of(self._subject), title_of(self._entry.script.test)
-        words = [one for one in words_of(title) if not _IDLE.fullmatch(one)]
-        rest = words[len(own) :] if words[: len(own)] == own else []
+        rest = [one for one in words_of(title) if not IDLE.fullmatch(one) and one not in own]
+        rest = rest[1:] if rest[:1] in (["with"], ["for"]) else rest
         # A title that is a sentence has a verb or a preposition of its own.
         is_noun = not any(re.fullmatch(rf"\w+[^su]s|can|{_JOINTS}", one) for one in rest[:-1])
         is_its_input = not self._entry.variant.edits and len(rest) <= MAX_TOPIC
         return " ".join(rest) * (is_its_input and is_noun)
-
-    @property
-    def _result(self) -> str:
-        """The expected value in words, if it is one of the few that have them."""
-        if self._check.look == f"bool({IT})":
-            return f"a {self._check.value.lower()} value"
-        is_direct = (self._check.kind, self._check.look) == ("equals", IT)
-        return _RESULTS.get(self._check.value, "") * is_direct
-
-
-def _subject(lead: Lead, symbol: str) -> str:
-    """The changed function if the test names it; else the call that the test ends on."""
-    *owners, last = symbol.split(".")
-    code = _STRINGS.sub("", lead.entry.script.code)
-    if owners and last in ("__init__", "__new__", "constructor") and owners[-1][0] != "_":
-        # The test may make one of its subclasses.
-        made: list[str] = re.findall(r"\b([A-Z]\w*)\(", code)
-        return next((one for one in made if one.endswith(owners[-1])), owners[-1])
-    if last and re.search(rf"\b{re.escape(last)}\(|\.{re.escape(last)}\b", code):
-        return last
-    if last.startswith("__getattr") and (attribute := re.search(r"\.(\w+)$", code)):
-        return attribute[1]
-    if owners and last.endswith("__"):
-        return f"{owners[-1]} {last.strip('_')}"
-    for line in code.split("\n")[::-1]:
-        calls = [
-            (line[: one.start()].count(")") - line[: one.start()].count("("), one.start(), one[1])
-            for one in re.finditer(r"(\w+)\(", line)
-        ]
-        if telling := [call for call in calls if not _PLAIN.fullmatch(call[2])]:
-            return max(telling)[2]
-        if calls and last and not last.startswith("_"):
-            break
-    return last.strip("_") or "it"

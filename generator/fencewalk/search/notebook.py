@@ -62,6 +62,13 @@ class Variant:
         )
         return Variant(Script(self.script.test, code), self.origin, edits)
 
+    def without_edit(self, code: str, gone: str) -> "Variant":
+        """With the real test's own value again, where an edit had put the text `gone`."""
+        made = [one for one in self.edits if one.code in gone and not one.is_call]
+        undone = max(made, key=lambda one: len(one.code), default=None)
+        edits = tuple(one for one in self.edits if one is not undone)
+        return Variant(Script(self.script.test, code), self.origin, edits)
+
 
 @dataclass(eq=False)
 class Entry:
@@ -179,7 +186,8 @@ class Notebook:
             return
         self._steady[test].add("")
         for look in first.seen.keys() & second.seen.keys():
-            is_same = first.seen[look].spelled == second.seen[look].spelled
+            one, other = first.seen[look], second.seen[look]
+            is_same = (one.spelled, one.keys) == (other.spelled, other.keys)
             (self._steady if is_same else self._noise)[test].add(look)
 
 

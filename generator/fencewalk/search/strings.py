@@ -253,7 +253,7 @@ def _matches(text: str, hints: Hints, luck: random.Random) -> Iterator[Variation
 
 
 def _sizes(text: str, hints: Hints) -> Iterator[Variation]:
-    limits = [other for own, other in hints.swaps if own == len(text) and type(other) is int]
+    limits = [other for own, other in hints.swaps if own == len(text) > 0 and type(other) is int]
     named_limits = [one for one in hints.of_kind(int) if one > 8][:3]
     for limit in distinct([*limits, *named_limits]):
         for size in (limit, limit + 1, limit - 1):

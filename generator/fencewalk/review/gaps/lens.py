@@ -104,7 +104,7 @@ def _search(review: Review, suite: Suite, gaps: Sequence[Gap], purpose: Purpose)
     if not (suite.is_usable and suite.sources and suite.project.varier):
         return []
     bench, functions = review.bench, review.functions[suite]
-    own = [g for g in gaps if g.lead.suite is suite and g.lead.status.name != "missed_so_far"]
+    own = [g for g in gaps if g.lead.suite is suite and g.is_settled]
     mutants = [one for one in review.mutants if one.suite is suite]
     traced = review.traces.get(suite)
     search, goals = run_search(
@@ -132,7 +132,7 @@ def _close(review: Review, gaps: list[Gap], purpose: Purpose) -> None:
     if models and certain:
         bench.progress.step("Asking a model about the gaps")
         triage_gaps(models, certain, bench.scrubber, record.note)
-        settled = [gap for gap in rank(gaps, purpose) if gap.lead.status.name != "missed_so_far"]
+        settled = [gap for gap in rank(gaps, purpose) if gap.is_settled]
         untested = [gap for gap in settled if not (gap.finding.test or gap.finding.harmless)]
         if untested and may_invent:
             write_tests(bench, models, untested[:MAX_WRITTEN], record.note)

@@ -21,7 +21,9 @@ from fencewalk.languages.variants import IT, NEW_CALL, OLD_CALL, Function, Rewri
 
 MAX_CALLS = 6
 # The costs of an input from the project's own code or docs, a guessed one, and a guessed object.
-SEEN, GUESSED, GUESSED_OBJECT = 0.8, 1.5, 0.5
+SEEN, GUESSED, GUESSED_OBJECT = 0.8, 1.5, 1.0
+# And that of an object which a script has only as the attribute of another.
+PART = 0.2
 _CALLBACK = re.compile(r"(\w+_)?(callback|func|function|fn|f|handler|hook)")
 _BINARY = {
     "eq": "==",
@@ -161,15 +163,17 @@ def _receivers(
 ) -> list[tuple[str, str, float]]:
     """Objects of its class: the code before a call on one, its name, and what it costs."""
     opening, found = code.text[: code.span(code.last)[0]], []
-    for root, classes in facts.classes.items():
+    for path, classes in facts.classes.items():
         if callee.owner.rpartition(".")[2] not in classes:
             continue
+        root = min((one for one in facts.classes if f"{path}.".startswith(f"{one}.")), key=len)
+        cost = PART * (root != path)
         if root == IT and isinstance(code.subject, ast.Call):
-            name = _variable_for(classes[0], code)
+            name = _variable_for(facts.classes[IT][0], code)
             made = f"{opening}{name} = {ast.unparse(code.subject)}{code.line_break}"
-            found.append((made, name, 0.0))
+            found.append((made, path.replace(IT, name), cost))
         elif root != IT and re.search(rf"\b{re.escape(root)}\b", code.text):
-            found.append((opening if code.subject else code.text + code.line_break, root, 0.0))
+            found.append((opening if code.subject else code.text + code.line_break, path, cost))
     if found or not callee.statement:
         return found
     name, constructor = _variable_for(callee.owner, code), callee.around.constructor
@@ -247,7 +251,7 @@ def _arguments(
             choices.append([_given(node, one.arg, text) for text in texts])
     combinations = itertools.islice(itertools.product(*map(enumerate, choices)), 256)
     for chosen in sorted(combinations, key=lambda one: sum(rank for rank, _ in one))[:MAX_CALLS]:
-        yield tuple(text for _, text in chosen), GUESSED
+        yield tuple(text for _, text in chosen), GUESSED if chosen else SEEN
 
 
 def guesses(parameter: ast.arg, default: ast.expr | None, callee: Callee) -> list[str]:

@@ -357,9 +357,9 @@ def shortened(code: str) -> list[str]:
     steps = list(_flat(read(code).tree.body))
     plain = [at for at, step in enumerate(steps[:-1]) if not isinstance(step.node, Block | Import)]
     actions = [at for at in plain if not bound(steps[at].node)]
-    cuts = [set(actions), *(set(actions[:end]) for end in range(len(actions) - 1, 1, -2))]
     # What is checked may be left by the statement before the last.
-    cuts += [{len(steps) - 1}] * (len(steps) - 2 in actions)
+    cuts = [set(actions), *[{len(steps) - 1}] * (len(steps) - 2 in plain)]
+    cuts += [set(actions[:end]) for end in range(len(actions) - 1, 1, -2)]
     cuts += [{at} for at in plain]
     found = [
         write(_nested(_fed([one for at, one in enumerate(steps) if at not in cut], steps)))
@@ -371,7 +371,9 @@ def shortened(code: str) -> list[str]:
                 (n for n in range(at + 1, len(steps)) if steps[n].depth <= header.depth), None
             )
             inside = [_Step(one.node, one.depth - 1) for one in steps[at + 1 : end]]
-            found.append(write(_nested([*steps[:at], *inside, *steps[end or len(steps) :]])))
+            found.insert(1, write(_nested([*steps[:at], *inside, *steps[end or len(steps) :]])))
+    # What is checked may be there since the set-up.
+    found[2:2] = list(dict.fromkeys(re.findall(r"\bself\.[a-z]\w*(?=\.)", code)))[:1]
     found += without_arguments(code)
     return [one for one in dict.fromkeys(found) if one != code and is_script(one)]
 

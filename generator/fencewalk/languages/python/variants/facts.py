@@ -33,6 +33,20 @@ class Facts:
     # For an object of the project's: the names of its classes, and what can be set on it.
     classes: dict[str, list[str]] = field(default_factory=dict)
     attributes: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    # For a data frame.
+    columns: dict[str, list[str]] = field(default_factory=dict)
+
+    def signature(self, callee: ast.expr) -> list[Parameter] | None:
+        """An edit further left changes a callee's text, so it goes by its last name then."""
+        if not self.signatures:
+            return None
+        text, ending = ast.unparse(callee), f").{last_name(callee)}"
+        if text in self.signatures or "(" not in text:
+            return self.signatures.get(text)
+        return next((one for key, one in self.signatures.items() if key.endswith(ending)), None)
+
+    def is_own(self, callee: ast.expr) -> bool:
+        return self.signature(callee) is not None
 
     def add(self, found: dict[str, dict[str, Any]]) -> None:
         for name, table in vars(self).items():

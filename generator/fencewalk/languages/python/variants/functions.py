@@ -188,7 +188,7 @@ def infection(source: Source, node: Definition, mutation: Mutation) -> dict[str,
     if name := default_at(source, node, mutation):
         first = lines_of(next(one for one in node.body if not is_docstring(one)))
         is_default = f"bool({name} == {ast.unparse(defaults(node)[name])})"
-        return {"lines": (first.start, first.stop), "values": [is_default, "False"]}
+        return {"lines": [*first], "values": [is_default, "False"]}
     statements = [
         one
         for one in ast.walk(node)
@@ -196,15 +196,16 @@ def infection(source: Source, node: Definition, mutation: Mutation) -> dict[str,
         if source.span(one)[0] <= mutation.start and mutation.end <= source.span(one)[1]
     ]
     if not statements or mutation.family == "undo":
-        return {"lines": (min(line, node.end_lineno or line) - 1, source.line_at(mutation.end) + 2)}
+        start = min(line, node.end_lineno or line) - 1
+        return {"lines": [*range(start, source.line_at(mutation.end) + 2)]}
     statement = min(statements, key=lambda one: source.span(one)[1] - source.span(one)[0])
     head = getattr(statement, "test", None) or getattr(statement, "iter", None)
     if head and mutation.end > source.span(head)[1] + 1:
-        return {"lines": (line, source.line_at(mutation.end) + 1)}
+        return {"lines": [*range(line, source.line_at(mutation.end) + 1)]}
     last = (head or statement).end_lineno or line
     names = {one.id for one in ast.walk(head or statement) if isinstance(one, ast.Name)}
     return {
-        "lines": (statement.lineno, last + 1),
+        "lines": [*range(statement.lineno, last + 1)],
         "values": _values(source, statement, mutation),
         "operands": [(line, name) for name in sorted(names)],
     }

@@ -37,20 +37,11 @@ def typical(annotation: str) -> tuple[Value, ...]:
     return tuple(value for place in sorted(places) for value in places[place])
 
 
-def signature_of(callee: ast.expr, facts: Facts) -> list[Parameter]:
-    """An edit further left changes a callee's text, so it goes by its last name then."""
-    if not facts.signatures:
-        return []
-    text, ending = ast.unparse(callee), f").{last_name(callee)}"
-    others = (one for key, one in facts.signatures.items() if "(" in text and key.endswith(ending))
-    return facts.signatures.get(text) or next(others, None) or []
-
-
 def named_values(tree: ast.AST, facts: Facts) -> Iterator[tuple[str, ast.expr]]:
     """The arguments and the assigned values within one node, with the names that take them."""
     match tree:
         case ast.Call(func, arguments, keywords):
-            signature = signature_of(func, facts)
+            signature = facts.signature(func) or []
             names = [one["name"] for one in signature]
             yield from zip([*names, *[""] * len(arguments)], arguments, strict=False)
             yield from ((one.arg or "", one.value) for one in keywords)
@@ -121,7 +112,7 @@ def _is_dedented(node: ast.AST) -> bool:
 
 
 def unused_parameters(call: ast.Call, facts: Facts) -> list[Parameter]:
-    signature = signature_of(call.func, facts)
+    signature = facts.signature(call.func) or []
     given = {one.arg for one in call.keywords}
     return [
         one

@@ -1,17 +1,23 @@
 """Edits of a script that are more than a new value: other arguments, steps and types."""
 
 import ast
+import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from fencewalk.languages.python.variants.calls import Callee, guesses
 from fencewalk.languages.python.variants.clues import names_in, tested_types
 from fencewalk.languages.python.variants.code import EXPECT, Code, literal, read, used
 from fencewalk.languages.python.variants.facts import Facts
 from fencewalk.languages.python.variants.functions import defaults, parameters
-from fencewalk.languages.python.variants.knobs import named_values, signature_of, unused_parameters
+from fencewalk.languages.python.variants.knobs import named_values, unused_parameters
+from fencewalk.languages.python.variants.seeds import Step
 from fencewalk.languages.variants import IT, Rewrite, Value
 
+MAX_STEPS = 10
+# So many letters make `attach` and `attachments` one word.
+STEM = 5
+_MISSING = r"(drop|fill|is|not)?(nan?|null)"
 _COPYING = re.compile(r"return (\w*\.?(deep)?copy|list|dict|set)\(|\.copy\(\)|\[:\]")
 _MAKING = re.compile(r"__(init|new|getattr|(deep)?copy|reduce(_ex)?|[gs]etstate)__")
 _CONVERSIONS: dict[type, dict[str, str]] = {
@@ -51,7 +57,7 @@ def _other_arguments(
             more = [*call.keywords, ast.keyword(parameter["name"], ast.Name(member))]
             words = f"{member.rpartition('.')[2]} {parameter['name']}"
             yield Rewrite(given(call.args, more), "an optional argument", words, 1.2)
-    signature = signature_of(call.func, facts)
+    signature = facts.signature(call.func) or []
     required = {one["name"] for one in signature if not one["is_optional"]}
     for keyword in call.keywords if signature else ():
         if keyword.arg and keyword.arg not in required:
@@ -59,9 +65,10 @@ def _other_arguments(
             yield Rewrite(
                 given(call.args, rest), "an optional argument", f"default {keyword.arg}", 0.8
             )
-    if 0 < len(call.args) <= len(signature) and signature[len(call.args) - 1]["is_optional"]:
-        words = f"default {signature[len(call.args) - 1]['name']}"
-        yield Rewrite(given(call.args[:-1], call.keywords), "an optional argument", words, 0.8)
+    for place, parameter in enumerate(signature[: len(call.args)]):
+        if parameter["is_optional"]:
+            fewer, words = given(call.args[:place], call.keywords), f"default {parameter['name']}"
+            yield Rewrite(fewer, "an optional argument", words, 0.8)
 
 
 def _other_items(code: Code, node: ast.List | ast.Tuple) -> Iterator[Rewrite]:
@@ -92,6 +99,23 @@ def _other_steps(code: Code) -> Iterator[Rewrite]:
                     yield Rewrite(code.replaced(node, "pass"), "a dropped call", words, 1)
 
 
+def own_results(code: Code, callee: Callee) -> Iterator[Rewrite]:
+    """The script ends at a call to the function, whose result it had dropped or passed on."""
+    block = last_block(code.tree.body)
+    places = [
+        (statement, call)
+        for statement in [*code.tree.body, *block]
+        if isinstance(statement, ast.Expr | ast.Assign)
+        for call in ast.walk(statement)
+        if isinstance(call, ast.Call) and last_name(call.func) == callee.node.name
+    ]
+    for statement, call in places[-1:]:
+        is_awaited = isinstance(callee.node, ast.AsyncFunctionDef)
+        ending = "await " * is_awaited + ast.unparse(call)
+        if ending != ast.unparse(code.last) and not (statement is code.last and bound(statement)):
+            yield Rewrite(code.text[: code.span(statement)[0]] + ending, SAME_INPUTS, "", 0.1)
+
+
 def sharing(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
     """Shows what a call does to a container that it is given, and whether it gives out its own."""
     if not isinstance(call := code.subject, ast.Call):
@@ -114,7 +138,7 @@ def passing_on(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
     for call in code.inputs():
         if not isinstance(call, ast.Call):
             continue
-        signature = signature_of(call.func, facts)
+        signature = facts.signature(call.func) or []
         if not any(one["kind"] == "VAR_KEYWORD" for one in signature):
             continue
         for one in parameters(callee.node):
@@ -141,7 +165,7 @@ def open_keywords(code: Code, facts: Facts) -> dict[str, str]:
         keyword.arg: ast.unparse(keyword.value)
         for call in code.inputs()
         if isinstance(call, ast.Call)
-        if any(one["kind"] == "VAR_KEYWORD" for one in signature_of(call.func, facts))
+        if any(one["kind"] == "VAR_KEYWORD" for one in facts.signature(call.func) or [])
         for keyword in call.keywords
         if keyword.arg and literal(keyword.value)
     }
@@ -199,3 +223,35 @@ def copies(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
         ):
             edited = code.replaced(code.subject, call.format(ast.unparse(code.subject)))
             yield Rewrite(f"import {module}\n{edited}", "a copy", words, 1.4)
+
+
+def missing_cells(code: Code, facts: Facts) -> Iterator[Rewrite]:
+    """A data frame loses one value, just before it is handed to the project's code."""
+    for name, columns in facts.columns.items():
+        takers = [
+            one
+            for one in code.tree.body
+            for call in ast.walk(one)
+            if isinstance(call, ast.Call) and facts.is_own(call.func)
+            if name in map(ast.unparse, call.args)
+        ]
+        for taker, column in itertools.product(takers[-1:], columns):
+            step = f"{name}.loc[{name}.index[0], {column!r}] = None"
+            edited = code.replaced(taker, f"{step}\n{ast.unparse(taker)}")
+            yield Rewrite(edited, "other data", f"without {column}", 0.9, _MISSING)
+
+
+def borrowed_steps(code: Code, callee: Callee, steps: Sequence[Step]) -> Iterator[Rewrite]:
+    """What other tests do to one of the script's objects, if the function has a word for it."""
+    words = {word[:STEM] for word in re.findall(r"[a-z]{4,}", callee.around.text.lower())}
+    start = code.span(code.last)[0]
+    fitting = (
+        step
+        for step in steps
+        if step.code not in code.text
+        if re.search(rf"\b{re.escape(step.owner)}\b", code.text[start:])
+        if {word[:STEM] for word in re.findall(r"[a-z]{4,}", step.name.lower())} & words
+    )
+    for step in itertools.islice(fitting, MAX_STEPS):
+        edited = f"{code.text[:start]}{step.code}{code.line_break}{code.text[start:]}"
+        yield Rewrite(edited, "another test's step", f"after {step.name}", 1.2)

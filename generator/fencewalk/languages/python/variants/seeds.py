@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from fencewalk.languages.python.source import dotted_name, last_name, parse
 from fencewalk.languages.python.variants.code import bound, used
@@ -18,6 +19,15 @@ from fencewalk.languages.python.variants.functions import Definition, parameters
 MAX_ANCESTORS = 30
 _BUILT_IN = frozenset(vars(builtins))
 _Class = tuple["TestFile", ast.ClassDef]
+
+
+class Step(NamedTuple):
+    """A statement by which a test acts on an object: it calls a method, or sets something."""
+
+    owner: str
+    # Of that method, attribute or key.
+    name: str
+    code: str
 
 
 class TestFile:
@@ -155,6 +165,22 @@ class TestFile:
                     if names and names <= self.names | _BUILT_IN:
                         found[name].append(ast.unparse(value))
         return {name: sorted(set(texts), key=_shortest)[:2] for name, texts in found.items()}
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Those that need none of their own test's variables but the object. The shortest first."""
+        found = set()
+        for node in ast.walk(self.tree):
+            match node:
+                case ast.Expr(ast.Call(ast.Attribute(owner, name))) | ast.Assign(
+                    [ast.Attribute(owner, name) | ast.Subscript(owner, ast.Constant(str() as name))]
+                ):
+                    root = re.match(r"(self\.)?\w*", dotted_name(owner))
+                    others = used(node) - used(owner) - self.names - _BUILT_IN
+                    is_free = not others and not name.startswith("assert")
+                    if root and root[0] not in ("", "self") and is_free:
+                        found.add(Step(root[0], name, ast.unparse(node)))
+        return sorted(found, key=lambda step: _shortest(step.code))
 
     @cached_property
     def quote(self) -> str:

@@ -21,6 +21,7 @@ from fencewalk.languages.python.runners.guest import GuestRunner, describe_mutat
 from fencewalk.languages.python.source import Source, dotted_name, last_name
 from fencewalk.languages.python.variants import calls, clues, cutting, knobs, rewrites, writing
 from fencewalk.languages.python.variants.code import bound, is_script, literal, read, up_to, used
+from fencewalk.languages.python.variants.constants import constant_at, lines_naming, variables_at
 from fencewalk.languages.python.variants.facts import Facts, teaching
 from fencewalk.languages.python.variants.functions import (
     Definition,
@@ -35,6 +36,7 @@ from fencewalk.languages.python.variants.seeds import Seed, TestFile, is_table
 from fencewalk.languages.variants import (
     EXPECTED,
     IT,
+    WARNING,
     Batch,
     Check,
     Function,
@@ -81,7 +83,7 @@ class PythonVarier(Varier):
         self._passed_on: dict[str, str] = {}
         # For a script: the names that it calls, and where looking starts.
         self._shapes: dict[Script, tuple[set[str], list[tuple[str, float]]]] = {}
-        # The category of the first warning that a script causes, if any.
+        # The category of the first warning that a script causes, if that would fail a test.
         self._warnings: dict[Script, str] = {}
         # By test: the names whose calls have been watched.
         self._learned: dict[str, set[str]] = defaultdict(set)
@@ -113,6 +115,9 @@ class PythonVarier(Varier):
         code, facts, path = read(script.code), self._facts[script.test], file_of(script.test)
         owner = function.name.partition(".")[0]
         statement = self._import_statements(function.path).get(owner, "")
+        # The gate refuses a private module, unless the tests use it too.
+        if any(one not in self._file(path).text for one in re.findall(r"\b_[^\W_]\w*", statement)):
+            statement = ""
         passed_on = dict(list(self._passed_on.items())[:MAX_OPTIONS])
         seen = self._calls.get(script, {}).get((function.path, function.lines.start), [])
         around, module = self._functions[function], self._module(function.path)
@@ -128,6 +133,8 @@ class PythonVarier(Varier):
             found += rewrites.other_objects(code, facts, callee)
             found += rewrites.other_types(code, facts, callee)
             found += rewrites.copies(code, facts, callee)
+            found += rewrites.missing_cells(code, facts)
+            found += rewrites.borrowed_steps(code, callee, file.steps)
             found += calls.calls_to(code, facts, callee, file.names)
         return found
 
@@ -136,6 +143,17 @@ class PythonVarier(Varier):
         with contextlib.suppress(*_UNUSUAL), self._syntax.compiler.in_use():
             return clues.clues(source, mutation, named_in(source.tree))
         return []
+
+    def readers(self, mutation: Mutation) -> list[int]:
+        switch = self._switch(mutation)
+        return list(switch["lines"]) if "constant" in switch else []
+
+    def own_calls(self, script: Script) -> list[str]:
+        facts, helpers = self._facts[script.test], self._seed(script).file.text
+        calls = [one for one in read(script.code).inputs() if isinstance(one, ast.Call)]
+        calls.sort(key=lambda one: (one.end_lineno, one.end_col_offset))
+        names = [last_name(one.func) for one in calls if facts.is_own(one.func)]
+        return [one for one in names if one and not re.search(rf"def {one}\b", helpers)]
 
     def identity(self, script: Script) -> Hashable:
         """A script that uses nothing of its test's is the same in any row, or any such test."""
@@ -157,8 +175,7 @@ class PythonVarier(Varier):
         return repr(value) if is_finite else None
 
     def can_switch(self, mutation: Mutation) -> bool:
-        is_inside = self._around(mutation) is not None and not mutation.appendix
-        return is_inside and mutation not in self._unswitchable
+        return mutation not in self._unswitchable and bool(self._switch(mutation))
 
     def job(self, batch: Batch) -> Job:
         tests = tuple(dict.fromkeys(script.test for script in batch.scripts))
@@ -180,14 +197,12 @@ class PythonVarier(Varier):
                 for function in batch.functions
             ],
             "mutants": [
-                {
-                    **describe_mutation(index, one),
-                    **infection(self._source(one.path), node, one),
-                    "function": (one.path, lines_of(node).start),
-                }
+                {**describe_mutation(index, one), **switch}
                 for index, one in enumerate(batch.mutations)
-                if (node := self._around(one))
+                if (switch := self._switch(one))
             ],
+            "changed": sorted({one.path for one in self._functions}),
+            "owners": sorted({one.name.rpartition(".")[0] for one in self._functions} - {""}),
             "habits": sorted({habit for file in self._files.values() for habit in file.habits}),
             "set": sorted(
                 {name for text in texts for name in re.findall(r"(?<!self)\.(\w+) = ", text)}
@@ -257,6 +272,7 @@ class PythonVarier(Varier):
         seed, facts = self._seed(script), self._facts[script.test]
         expected = check.value if check.look == EXPECTED else None
         imports, warning = self._imports[file_of(script.test)], self._warnings.get(script, "")
+        warning = check.value if check.look == WARNING else warning
         with contextlib.suppress(*_UNUSUAL):
             body = writing.body_of(script.code, seed, facts, expected)
             return writing.write_test(seed, body, check, name, why, imports, warning)
@@ -301,6 +317,25 @@ class PythonVarier(Varier):
         missing = sorted((used(tree) - bound(tree)) & self._imports[path].keys())
         return "\n".join([*(self._imports[path][name] for name in missing), code])
 
+    @functools.cache  # noqa: B019 (one varier lives as long as its review)
+    def _switch(self, mutation: Mutation) -> dict[str, Any]:
+        """Where it acts, and the functions that it bears on. Empty if it needs a fresh start."""
+        path, source = mutation.path, self._source(mutation.path)
+        if (node := self._around(mutation)) and not mutation.appendix:
+            return {**infection(source, node, mutation), "aims": [(path, lines_of(node).start)]}
+        if not (constant := constant_at(source, mutation)):
+            return {}
+        nodes = [around.node for one, around in self._functions.items() if one.path == path]
+        users = {node: lines for node in nodes if (lines := lines_naming(node, constant.name))}
+        return {
+            "constant": (constant.owners, constant.attribute, constant.code),
+            "lines": [line for lines in users.values() for line in lines],
+            "operands": [
+                (line, name) for node in users for line, name in variables_at(node, users[node])
+            ],
+            "aims": [(path, lines_of(node).start) for node in users],
+        }
+
     def _around(self, mutation: Mutation) -> Definition | None:
         """The function whose body or literal default holds it."""
         source = self._source(mutation.path)
@@ -314,7 +349,7 @@ class PythonVarier(Varier):
                     return node
         return None
 
-    @functools.cache  # noqa: B019 (one varier lives as long as its review)
+    @functools.cache  # noqa: B019
     def _source(self, path: str) -> Source:
         with self._syntax.compiler.in_use():
             return Source(self._change.read(path) or b"")
@@ -409,7 +444,7 @@ def _observation(event: dict[str, Any], script: Script, batch: Batch) -> Observa
 
 
 @functools.lru_cache(maxsize=4096)
-def _sight(spelled: str, cost: float) -> Sight:
+def _sight(spelled: str, cost: float, *keys: str) -> Sight:
     if spelled[0] == "!":
         return Sight(spelled, math.inf)
-    return Sight(spelled, cost, ast.literal_eval(spelled) if spelled[0] in "'\"" else None)
+    return Sight(spelled, cost, ast.literal_eval(spelled) if spelled[0] in "'\"" else None, keys)

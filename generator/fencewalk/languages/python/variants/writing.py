@@ -64,6 +64,7 @@ _STATEMENTS = {
     "warns": "pytest.warns({})",
     "thrown": "caught.value",
 }
+_NEED_PYTEST = ("throws", "says", "warns", "thrown", "near")
 
 
 class _Replacing(ast.NodeTransformer):
@@ -211,10 +212,14 @@ def _forms(seed: Seed) -> Mapping[str, str]:
     """As the neighbour has it: its name for `raises`, its order of values, its check of truth."""
     if not seed.uses_assert_methods:
         bare = [one for one in ("raises", "warns") if seed.file.imports.get(one) == f"pytest.{one}"]
-        return {
+        forms = {
             kind: form.removeprefix("pytest.") if any(one in form for one in bare) else form
             for kind, form in _STATEMENTS.items()
         }
+        # A `TestCase` with plain assertions may be in a project that has no pytest.
+        if seed.methods and "TestCase" in seed.file.text and "pytest" not in seed.file.text:
+            forms |= {kind: _METHODS[kind] for kind in _NEED_PYTEST}
+        return forms
     forms = dict(_METHODS)
     calls = [one for one in ast.walk(seed.node) if isinstance(one, ast.Call)]
     pairs = [one.args for one in calls if last_name(one.func) == "assertEqual" and one.args[1:]]
@@ -227,7 +232,8 @@ def _forms(seed: Seed) -> Mapping[str, str]:
 
 def _remark(seed: Seed, why: str) -> str:
     """A docstring where its neighbour has one."""
-    if ast.get_docstring(seed.node) is not None and len(why) <= MAX_REMARK:
+    is_plain = "\\" not in why and '"""' not in why
+    if ast.get_docstring(seed.node) is not None and len(why) <= MAX_REMARK and is_plain:
         return f'"""{why}"""'
     return textwrap.fill(why, MAX_REMARK + 6, initial_indent="# ", subsequent_indent="# ")
 
@@ -257,6 +263,10 @@ def _tidied(body: list[ast.stmt]) -> list[ast.stmt]:
         for one in texts:
             one.kind = "u"
     read, kept = used(ast.Module(body, [])), list[ast.stmt]()
+    for item in nodes:
+        match item:
+            case ast.withitem(_, ast.Name(name)) if name not in read:
+                item.optional_vars = None
     for node in body:
         match node:
             case ast.Assign([ast.Name(name)], value) if name not in read and node is not body[-1]:

@@ -5,13 +5,17 @@ from __future__ import annotations
 import contextlib
 import enum
 import inspect
+import itertools
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import fencewalk_guest as guest
-from fencewalk_spelling import Speller
+from fencewalk_spelling import Speller, is_ours
 
 MAX_MEMBERS = 6
+MAX_PARTS = 3
+_OWNERS = frozenset(guest.settings["owners"])
 _WORDS = frozenset(guest.settings["words"])
 # The attributes that the project's tests set.
 _SET = frozenset(guest.settings["set"])
@@ -28,12 +32,13 @@ class Facts:
             "others": {},
             "classes": {},
             "attributes": {},
+            "columns": {},
         }
 
     def callee(self, text: str, function: Any) -> Any:
         self.found["signatures"][text] = None
         with contextlib.suppress(Exception):
-            if self._speller.is_ours(function.func if isinstance(function, partial) else function):
+            if is_ours(function.func if isinstance(function, partial) else function):
                 parameters = inspect.signature(function).parameters.values()
                 self.found["signatures"][text] = [self._parameter(one) for one in parameters]
         return function
@@ -53,9 +58,13 @@ class Facts:
             with contextlib.suppress(Exception):
                 value = eval(root, self._speller.names, variables)
                 self.value(root, value)
-                if self._speller.is_ours(type(value)):
-                    self.found["classes"][root] = [kind.__name__ for kind in type(value).__mro__]
+                if is_ours(type(value)):
+                    self.found["classes"][root] = _classes(value)
                     self.found["attributes"][root] = self._settable(value)
+                    self.found["classes"].update(itertools.islice(_parts(root, value), MAX_PARTS))
+                if hasattr(type(value), "loc"):
+                    columns = [name for name in value.columns if type(name) is str]
+                    self.found["columns"][root] = columns[:MAX_MEMBERS]
 
     def _settable(self, value: Any) -> dict[str, str | None]:
         """Public attributes that the changed code names."""
@@ -82,3 +91,16 @@ class Facts:
 
     def _members(self, kind: Any) -> list[str]:
         return list(filter(None, map(self._speller.spell, list(kind)[:MAX_MEMBERS])))
+
+
+def _classes(value: Any) -> list[str]:
+    return [kind.__name__ for kind in type(value).__mro__]
+
+
+def _parts(path: str, value: Any, depth: int = 0) -> Iterator[tuple[str, list[str]]]:
+    """What it holds in public attributes, of the classes that the change edits."""
+    for name, part in getattr(value, "__dict__", {}).items() if depth < 2 else ():
+        if name.isidentifier() and name[0] != "_" and is_ours(type(part)):
+            if _OWNERS.intersection(_classes(part)):
+                yield f"{path}.{name}", _classes(part)
+            yield from _parts(f"{path}.{name}", part, depth + 1)

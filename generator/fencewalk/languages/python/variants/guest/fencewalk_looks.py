@@ -9,23 +9,26 @@ import io
 import itertools
 import pathlib
 import re
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterator, Sized
 from contextlib import suppress
 from typing import Any, Sequence
 
 import fencewalk_guest as guest
-from fencewalk_spelling import Speller
+from fencewalk_spelling import MAX_ITEMS, Speller, is_ours
 
 IT = "__it__"
 MAX_LOOKS = 60
 FURTHEST = 4.0
 ITEMS = 4
 MAX_KEYS = 15
+MAX_LISTED = 200
 # A value with a longer spelling is taken apart too.
 SHORT = 60
 _GETTER = re.compile(r"(get|is|has|to|as)(_|$)")
 # Wording is free to change.
 _MESSAGE = re.compile(r"(\w+_)?(message|msg)s?|args|doc|help|logger|log|description")
+_INCIDENTAL = re.compile(rf"{_MESSAGE.pattern}|(?i:content-length|date|etag)")
+_KEY = re.compile(r"[^{}]{1,60}")
 # What tests look at, above all the project's own; and the names in the changed code.
 _HABITS = frozenset([*guest.settings["habits"], ".status_code", ".json()", ".exit_code", ".output"])
 _WORDS = frozenset(guest.settings["words"])
@@ -37,7 +40,7 @@ class Observer:
         self._speller = speller
         # Each is a parent look, a template with `{}` for it, and a cost.
         self.looks: list[tuple[str, str, float]] = []
-        # By look: its spelling, or "<its type>", or "!" and what it threw; and its cost.
+        # By look: its spelling, or "<its type>", or "!" and what it threw; its cost; its keys.
         self.seen: dict[str, list[Any]] = {}
         self._values: dict[str, Any] = {}
         self._variables: dict[str, Any] = {}
@@ -83,14 +86,19 @@ class Observer:
         self._values[code] = value
         spelled = self._speller.spell(value)
         self.seen[code] = [spelled or f"<{type(value).__name__}>", cost]
+        if not spelled or len(spelled) > SHORT:
+            self.seen[code] += sorted(key for key in _keys_of(value) if type(key) is str)
         if not (spelled or parent or cost):
-            self.seen[f"type({code}).__name__"] = [repr(type(value).__name__), cost + 3]
+            name = type(value).__name__
+            self.seen[f"type({code}).__name__"] = [repr(name), cost + 3]
+            if type(value) in (str, bytes, list, tuple, dict):
+                self.seen[f"isinstance({code}, {name})"] = ["True", cost + 2.2]
         return code
 
     def _kinds(self, value: Any) -> Iterator[tuple[float, str]]:
         """A result that stands for a refusal is best known by that, and not by its parts."""
         kind = type(value)
-        if not self._speller.is_ours(kind):
+        if not is_ours(kind):
             return
         has_truth = inspect.isfunction(getattr(kind, "__bool__", None))
         is_refusal = isinstance(value, Exception) or (has_truth and not value)
@@ -112,7 +120,7 @@ class Observer:
         elif isinstance(value, BaseException):
             # Under any name, an error's sentence is free to change.
             prose = [f"{{}}.{name}" for name, part in vars(value).items() if _is_prose(part)]
-            ways = self._members(value) if self._speller.is_ours(kind) else ()
+            ways = self._members(value) if is_ours(kind) else ()
             yield from (way for way in ways if way[1] not in prose)
         elif isinstance(value, pathlib.Path):
             yield from ((1, "{}.read_text()"), (1.5, "{}.exists()"), (2, "{}.name"))
@@ -121,7 +129,7 @@ class Observer:
             yield from ((1.5, "{}.call_args.args"), (1.5, "{}.call_args.kwargs"))
         elif isinstance(value, (io.StringIO, io.BytesIO)):
             yield 0.5, "{}.getvalue()"
-        elif isinstance(value, Iterator) and not self._speller.is_ours(kind):
+        elif isinstance(value, Iterator) and not is_ours(kind):
             yield 0, "list({})"
         else:
             yield from self._contents(value)
@@ -130,20 +138,14 @@ class Observer:
     def _contents(self, value: Any) -> Iterator[tuple[float, str]]:
         kind = type(value)
         # Among many settings or headers, those that the changed code names come first.
-        named = [key for key in _KEYS if key in value] if _is_table(kind) else []
-        yield from ((0.5, f"{{}}[{key!r}]") for key in named[:MAX_KEYS])
+        named = _named_keys(value)
+        yield from ((0.5, f"{{}}[{key!r}]") for key in named)
         if hasattr(kind, "tolist"):
-            yield 0.3, "{}.tolist()"
-        elif isinstance(value, Mapping) or hasattr(kind, "columns"):
-            for key in itertools.islice(value, MAX_KEYS):
-                if (
-                    type(key) in (str, int)
-                    and key not in named
-                    and not _MESSAGE.fullmatch(str(key))
-                    and "{}" not in str(key)
-                ):
-                    yield 0.7, f"{{}}[{key!r}]"
-            yield 1.5, "sorted({})"
+            is_long = getattr(value, "ndim", 0) == 1 and len(value) > MAX_ITEMS
+            yield (0.5, "{}.tolist()[0]") if is_long else (0.3, "{}.tolist()")
+        elif _is_table(kind):
+            keys = [key for key in _keys_of(value)[:MAX_KEYS] if key not in named]
+            yield from ((0.7, f"{{}}[{key!r}]") for key in keys)
         elif isinstance(value, (list, tuple)):
             for index in range(min(len(value), ITEMS)):
                 yield 1 + index / 4, f"{{}}[{index}]"
@@ -154,46 +156,64 @@ class Observer:
         elif hasattr(kind, "__iter__") and not hasattr(kind, "__next__"):
             # What has no length is seldom a collection first of all: a response, for one.
             yield (
-                0.7 if isinstance(value, Sized) or self._speller.is_ours(kind) else 2.2,
+                0.7 if isinstance(value, Sized) or is_ours(kind) else 2.2,
                 "list({})",
             )
-        if isinstance(value, Sized):
+        # A table is better checked by the key that comes or goes.
+        if isinstance(value, Sized) and (hasattr(kind, "columns") or not _keys_of(value)):
             yield 1.4, "len({})"
 
     def _members(self, value: Any) -> Iterator[tuple[float, str]]:
         kind: Any = type(value)
-        is_ours = self._speller.is_ours(kind)
+        is_own = is_ours(kind)
         if kind.__module__ == "builtins":
             return
         for name in sorted(getattr(value, "__dict__", ())):
-            if _is_public(name) and (is_ours or name in _WORDS or f".{name}" in _HABITS):
+            if _is_public(name) and (is_own or name in _WORDS or f".{name}" in _HABITS):
                 yield _cost(name, f".{name}"), "{}." + name
+                # A setting that the changed code names is nearer than its table.
+                keys = _named_keys(vars(value)[name]) if name in _WORDS else []
+                yield from ((0.9, f"{{}}.{name}[{key!r}]") for key in keys)
             elif f".{name}()" in _HABITS:
                 yield _cost(name, f".{name}()"), f"{{}}.{name}()"
-        yield from _class_members(kind, is_ours)
-        if is_ours and _has_own_text(kind) and not isinstance(value, BaseException):
+        yield from _class_members(kind, is_own)
+        if is_own and _has_own_text(kind) and not isinstance(value, BaseException):
             yield 1.6, "str({})"
 
 
 @functools.lru_cache(maxsize=None)
-def _class_members(kind: type, is_ours: bool) -> list[tuple[float, str]]:
+def _class_members(kind: type, is_own: bool) -> list[tuple[float, str]]:
     """Properties, and methods that need no argument and seem to be there for their answer."""
     ways = []
     for name in filter(_is_public, dir(kind)):
         member = inspect.getattr_static(kind, name, None)
         if inspect.isfunction(member):
-            is_query = f".{name}()" in _HABITS or (is_ours and _GETTER.match(name))
+            is_query = f".{name}()" in _HABITS or (is_own and _GETTER.match(name))
             code = inspect.unwrap(member).__code__
             is_plain = not inspect.iscoroutinefunction(member)
             if is_query and is_plain and code.co_argcount - len(member.__defaults__ or ()) <= 1:
                 ways.append((_cost(name, f".{name}()") + 0.3, f"{{}}.{name}()"))
-        elif f".{name}" in _HABITS or (is_ours and hasattr(member, "__set__")):
+        elif f".{name}" in _HABITS or (is_own and hasattr(member, "__set__")):
             ways.append((_cost(name, f".{name}"), "{}." + name))
     return ways
 
 
 def _is_table(kind: type) -> bool:
     return all(hasattr(kind, name) for name in ("keys", "__getitem__", "__contains__"))
+
+
+def _named_keys(value: Any) -> list[str]:
+    with suppress(Exception):
+        return [key for key in _KEYS if key in value][:MAX_KEYS] if _is_table(type(value)) else []
+    return []
+
+
+def _keys_of(value: Any) -> list[Any]:
+    with suppress(Exception):
+        keys = itertools.islice(value.keys(), MAX_LISTED) if _is_table(type(value)) else ()
+        plain = (key for key in keys if type(key) in (str, int) and _KEY.fullmatch(str(key)))
+        return [key for key in plain if not _INCIDENTAL.fullmatch(str(key))]
+    return []
 
 
 def _cost(name: str, habit: str) -> float:

@@ -17,7 +17,8 @@ import fencewalk_guest as guest
 from fencewalk_facts import Facts
 from fencewalk_looks import IT, Observer
 from fencewalk_outcomes import MESSAGE_CHARACTERS, is_test_code
-from fencewalk_spelling import Speller
+from fencewalk_spelling import Speller, is_ours
+from fencewalk_state import State
 from fencewalk_watch import Watch
 
 FILE = "<script>"
@@ -58,6 +59,7 @@ class Script:
         except (SyntaxError, ValueError):
             return False
         self._function = function
+        State(function.__module__)  # Finding it is slow, so that is done ahead of the forks.
         self._code = next(one for one in constants if isinstance(one, CodeType))
         return True
 
@@ -104,8 +106,10 @@ class _Run:
         self._warning: str | None = None
 
     def __enter__(self) -> None:
+        self._state = State(self._speller.names["__name__"])
         if self._settings["learn"]:
             self.facts.note_arguments(sys._getframe(1).f_locals)
+        self._is_strict = any(one[0] == "error" for one in warnings.filters)
         self._warned = self._catching.__enter__()
         warnings.simplefilter("always")
         if self._watch:
@@ -120,8 +124,12 @@ class _Run:
         self._catching.__exit__(None, None, None)
         if self._watch:
             self._watch.is_driving = False
-        if isinstance(error, Hang):
-            return True
+        if not isinstance(error, Hang):
+            self._report(error, stack)
+        self._state.restore()
+        return True
+
+    def _report(self, error: BaseException | None, stack: Any) -> None:
         if error is not None:
             self._observer = Observer(self._speller)
             self._observer.look({IT: error}, [(IT, 0)], self._looks)
@@ -129,14 +137,14 @@ class _Run:
         if error is None:
             self._observer.seen[WARNING] = [warning, 0.4] if warning else ["!no warning", 0]
         self.event.update(
-            warning=warning,
+            # Where a warning is an error, a written test must expect it.
+            warning=warning * self._is_strict,
             seen=self._observer.seen,
             looks=self._observer.looks,
             thrown=None if error is None else self._thrown(error, stack),
             imports=self._speller.imports,
             facts=self.facts.found if self._settings["learn"] else None,
         )
-        return True
 
     def look(self) -> None:
         self._first_warning()  # Before looking causes one.
@@ -184,7 +192,7 @@ class _Run:
         return {
             "name": self._speller.name_of(type(error)) or type(error).__name__,
             "message": message,
-            "is_deliberate": not is_check and (is_raised or self._speller.is_ours(type(error))),
+            "is_deliberate": not is_check and (is_raised or is_ours(type(error))),
             "is_misuse": not own and not is_check,
             "place": (own[-1][0], own[-1][1].tb_lineno) if own else None,
             "line": stack.tb_lineno,

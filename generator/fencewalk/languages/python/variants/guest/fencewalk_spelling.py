@@ -62,11 +62,6 @@ class Speller:
                 return name
         return None
 
-    def is_ours(self, thing: Any) -> bool:
-        """Whether the repository defines a class, one of its bases, or a function."""
-        kinds = getattr(thing, "__mro__", (thing,))
-        return any(_is_our_module(str(getattr(kind, "__module__", ""))) for kind in kinds)
-
     def _spell(self, value: Any, depth: int) -> str:
         kind = type(value)
         if kind in (int, float) and any(abs(value / unit - _NOW) < _YEAR for unit in (1, 1000)):
@@ -104,6 +99,12 @@ class Speller:
         if not name or name.rpartition(".")[2].startswith("_"):
             raise Unspellable
         return name
+
+
+def is_ours(thing: Any) -> bool:
+    """Whether the repository defines a class, one of its bases, or a function."""
+    kinds = getattr(thing, "__mro__", (thing,))
+    return any(_is_our_module(str(getattr(kind, "__module__", ""))) for kind in kinds)
 
 
 @functools.lru_cache(maxsize=None)

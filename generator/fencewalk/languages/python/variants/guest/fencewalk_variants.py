@@ -13,6 +13,7 @@ from typing import Any, Dict
 import fencewalk_guest as guest
 import fencewalk_imports
 import fencewalk_lenient
+import fencewalk_state
 import fencewalk_swap
 from fencewalk_forks import in_fork
 from fencewalk_leftovers import Leftovers
@@ -94,7 +95,7 @@ class Worker:
         """The scripts that infect it: those made for no function or for its own, and a few more."""
         scripts = self._settings["scripts"]
         numbers = [number for number in plain if mutant["index"] in plain[number]["infected"]]
-        others = [one for one in numbers if scripts[one]["aim"] not in (None, mutant["function"])]
+        others = [one for one in numbers if scripts[one]["aim"] not in (None, *mutant["aims"])]
         return sorted(set(numbers) - set(others)) + others[:: len(others) // MAX_BYSTANDERS + 1]
 
     def _run_plainly(self, seconds: float) -> dict[int, Event]:
@@ -132,10 +133,15 @@ class Worker:
             return {**event, "looks": None, "mutant": mutant["index"]}
 
         def switch() -> bool:
-            if path in self._loaded and not fencewalk_swap.swap(path, source):
+            if path not in self._loaded:
+                return True
+            if "constant" in mutant:
+                is_done = fencewalk_state.assign(path, *mutant["constant"])
+            else:
+                is_done = fencewalk_swap.swap(path, source)
+            if not is_done:
                 guest.emit({"event": "unswitchable", "mutant": mutant["index"]})
-                return False
-            return True
+            return is_done
 
         path, (original, source) = mutant["path"], fencewalk_swap.versions(mutant)
         self._leftovers.write(path, source)  # For a late import.

@@ -36,7 +36,7 @@ class Watch:
             both = [_compiled(text) for text in mutant.get("values", ())]
             for line, name in mutant.get("operands", ()):
                 self._operands[mutant["path"], line][name] = _compiled(name)
-            for line in range(*mutant["lines"]):
+            for line in mutant["lines"]:
                 self._mutants[mutant["path"], line].append((mutant["index"], both))
         self._names = tuple(os.path.basename(path) for path in self._ranges)
         self._paths: dict[CodeType, str | None] = {}

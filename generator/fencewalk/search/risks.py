@@ -1,0 +1,47 @@
+"""What a written test guards against: what the run that fails it does instead."""
+
+import re
+
+from fencewalk.languages.variants import IT, Check, Observation, Sight
+from fencewalk.search.contrast import telling_piece
+from fencewalk.search.leads import Lead
+
+MAX_QUOTED = 44
+# Only its type is known, or what looking at it throws.
+_UNSPELLED = re.compile(r"[<!].*|\[[A-Z]\w*\]")
+
+
+def refuses(seen: Observation) -> bool:
+    """It throws, or it returns an error."""
+    result = seen.seen.get(IT)
+    return bool(seen.thrown or (result and re.fullmatch(r"<\w*(Error|Failure)>", result.spelled)))
+
+
+def risk_of(lead: Lead, part: str) -> str:
+    """`part` is what the test checks, in words. It is empty for the whole result."""
+    check, (one, other) = lead.contrast.check, lead.sides
+    if refuses(one) and check.kind != "runs":
+        if check.thrown and (check.kind == "says" or check.look):
+            return "the error should say what is wrong"
+        if check.thrown and other.thrown:
+            return f"callers should get {check.thrown} here, not {other.thrown.name}"
+        return "this must not be silently accepted"
+    if other.thrown and "Assertion" not in other.thrown.name:
+        return f"this must not raise {other.thrown.name}"
+    if refuses(other):
+        return "this is valid input"
+    wrong = _wrong_value(check, one.seen.get(check.look), other.seen.get(check.look), part)
+    return f"guards against {wrong}" if wrong else f"no other test checks the {part or 'result'}"
+
+
+def _wrong_value(check: Check, sight: Sight | None, rival: Sight | None, part: str) -> str:
+    if check.kind in ("contains", "lacks") and len(check.value) <= MAX_QUOTED:
+        return f"{'losing' if check.kind == 'contains' else 'a stray'} {check.value}"
+    if not (sight and rival) or _UNSPELLED.fullmatch(rival.spelled):
+        return ""
+    if re.fullmatch(r"len\(.*|.*\.length", check.look):
+        return f"a length of {rival.spelled}"
+    if len(rival.spelled) <= MAX_QUOTED:
+        return f"{f'the {part} being' if part else 'getting'} {rival.spelled}"
+    piece = telling_piece(rival.spelled, sight.spelled)
+    return f"getting `{piece}` in it" * (0 < len(piece) <= MAX_QUOTED)
