@@ -20,7 +20,9 @@ IT = "__it__"
 EXPECTED = "__expected__"
 # The look at the category of the first warning. With none, its sight is one that costs too much.
 WARNING = "__warning__"
-# The technique of a rewrite that calls the function outright.
+# The technique of a script that gives the function only what its test does.
+SAME_INPUTS = "the same inputs"
+# That of a rewrite that calls the function outright.
 NEW_CALL = "a new call"
 # And of one that calls it by its signature on the base.
 OLD_CALL = "a call by the old signature"
@@ -138,6 +140,8 @@ class Thrown:
     place: tuple[str, int] | None = None
     # The script's code up to the statement that threw, if that is not its last.
     code: str | None = None
+    # The names of the types that it inherits from, as far as a test that expects one would pass.
+    ancestors: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ _VOWEL_SOUND = re.compile(r"[aeio]|u[npt]|[fhlmnrsx][^\Waeiouy]+\b", re.IGNORECA
 _WORD = re.compile(r"[A-Za-z][A-Za-z_-]{2,15}")
 _KEYWORD = re.compile(r"\W{0,3}([A-Za-z][\w-]{1,15})\W{0,4}")
 # Names of parameters that say nothing of what they take.
-_ANY = re.compile(r".{0,2}|(\w+ ){3}.*|val(ue)?|text|str(ing)?|data|obj|arg|other|inp(ut)?")
+_ANY = re.compile(r".{0,2}|(\w+ ){3}.*|val(ue)?|text|str(ing)?|data|obj|args?|other|inp(ut)?")
 
 
 @dataclass(frozen=True)
@@ -254,14 +254,20 @@ def _string(old: str, new: str, name: str) -> Case:
         return Case(f"{with_article(name)} of {len(new)} characters")
     if len(old) > 1 and new.count(old) > 1:
         return Case(with_article(f"repeated {name}"), PARTICULAR)
-    gained, lost = _marks(new) - _marks(old), _marks(old) - _marks(new)
+    if 1 < len(new) < 4 and len(set(new)) == 1 and not new.isalnum():
+        return Case(f"a lone repeated {_name_of(new[0])}", PARTICULAR)
+    if re.search(r"(?<![^\W_])\d", new) and not re.search(r"\d", old):
+        return Case(f"a number in the {name}", PARTICULAR)
+    kept = shared_start(old, new) + shared_start(old[::-1], new[::-1])
+    # What a string has gained or lost says nothing of one that is another altogether.
+    if len(new) > 1 and 2 * kept < min(len(old), len(new)) and not _WORD.fullmatch(new):
+        return Case(with_article(f"different {name}"), VAGUE)
+    gained, lost = _signs(new) - _signs(old), _signs(old) - _signs(new)
     if 0 < len(gained) <= 2 and len(new) <= len(old) + 3:
         return _marked(old, new, next(iter(gained)), name)
     if _WORD.fullmatch(new) and new not in old and (not old or old not in new):
         known = with_article(f"unknown {name}") if new == "unknown" else f"the {spoken(new)} {name}"
         return Case(known, PARTICULAR)
-    if re.search(r"(?<![^\W_])\d", new) and not re.search(r"\d", old):
-        return Case(f"a number in the {name}", PARTICULAR)
     gone = [_name_of(one) for one in lost if one not in new]
     if len(lost) == len(gone) == 1 and not gained and gone != ["symbol"]:
         return Case(f"{with_article(name)} without {with_article(gone[0])}", PARTICULAR)
@@ -270,7 +276,7 @@ def _string(old: str, new: str, name: str) -> Case:
     return Case(with_article(f"different {name}"), VAGUE)
 
 
-def _marks(text: str) -> Counter[str]:
+def _signs(text: str) -> Counter[str]:
     return Counter(one for one in text if not (one.isalnum() and one.isascii()))
 
 
@@ -297,8 +303,9 @@ def _marked(old: str, new: str, mark: str, name: str) -> Case:
 
 
 def _items(old: Sequence[Value], new: Sequence[Value], name: str) -> Case:
-    if old and type(old[0]) is not type(new[0]):
-        return Case(f"{with_article(type(new[0]).__name__)} first in the {name}", PARTICULAR)
+    for end, place in (("first", 0), ("last", -1)) if old else ():
+        if (kind := type(new[place])) is not type(old[place]):
+            return Case(f"{with_article(kind.__name__)} {end} in the {name}", PARTICULAR)
     if len(set(map(repr, new))) < len(new) and len(new) > len(old):
         return Case(f"a duplicate in the {name}")
     if len(new) == 1:

@@ -85,7 +85,7 @@ def _is_echo(check: Check, code: str) -> bool:
 
 
 def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator[Contrast]:
-    if one.thrown and (not other.thrown or other.thrown.name != one.thrown.name):
+    if one.thrown and not (other.thrown and _is_kind_of(other.thrown, one.thrown.name)):
         yield Contrast(Check("throws", thrown=one.thrown.name), 0.2, outcome(one), outcome(other))
     elif other.thrown and not one.thrown:
         is_checked = "Assertion" in other.thrown.name
@@ -115,9 +115,13 @@ def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator
                 yield from _by_key(varier, look, sight, rival)
 
 
+def _is_kind_of(thrown: Thrown, name: str) -> bool:
+    return thrown.name == name or name.rpartition(".")[2] in thrown.ancestors
+
+
 def _by_message(varier: Varier, thrown: Thrown, rival: Thrown) -> Iterator[Contrast]:
     """Two checks in the code that throw one type differ only in their words."""
-    words = re.match(r"[A-Za-z]+( [A-Za-z]+){1,3}", thrown.message)
+    words = re.match(r"[A-Za-z]+( [A-Za-z]+){1,5}", thrown.message)
     if words and words[0] not in rival.message:
         check = Check("says", value=varier.spell(words[0]) or "", thrown=thrown.name)
         holds = f"raises `{thrown.name}` with {quoted(check.value)}"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from fencewalk.languages.variants import Observation, Varier
+from fencewalk.languages.variants import SAME_INPUTS, Observation, Varier
 from fencewalk.search.cases import VAGUE, cases_of, is_new_call
 from fencewalk.search.contrast import Contrast
 from fencewalk.search.goals import Goal, Target, remoteness
@@ -85,7 +85,7 @@ def _obscurity(varier: Varier, lead: Lead) -> float:
     """For an input with no name or many oddities, a check of little, and an unrelated file."""
     entry, contrast = lead.entry, lead.contrast
     cases = cases_of(varier, entry)
-    is_plain = all(edit.is_call for edit in entry.variant.edits)
+    is_plain = all(one.is_call or one.technique == SAME_INPUTS for one in entry.variant.edits)
     vagueness = cases[0].vagueness if cases else VAGUE * (not is_plain)
     oddities = sum(not case.is_default for case in cases[1:])
     idleness = contrast.idleness + (contrast.check.kind == "runs")

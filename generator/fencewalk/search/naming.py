@@ -4,13 +4,14 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from fencewalk.languages.variants import IT, WARNING
+from fencewalk.languages.variants import IT, SAME_INPUTS, WARNING
 from fencewalk.record.base import title_of
 from fencewalk.search.cases import (
     SHARP,
     VAGUE,
     Case,
     cases_of,
+    changed_knobs,
     is_new_call,
     left_out,
     spoken,
@@ -22,7 +23,7 @@ from fencewalk.search.loop import Search
 from fencewalk.search.risks import refuses, risk_of
 from fencewalk.search.subjects import IDLE, part_of, subject_of
 
-MAX_TOPIC = 4
+MAX_TOPIC = 3
 # A value whose spelling can stand in a name.
 _SAYABLE = re.compile(r"""\d{1,6}|b?(['"])([A-Za-z][\w -]{1,28})\1|(\w+\.)*[A-Z]\w{1,24}""")
 # How error messages name what they refuse, and what they ask for.
@@ -85,8 +86,8 @@ def wording_of(
 
 
 def technique_of(lead: Lead) -> str:
-    edits = lead.entry.variant.edits
-    return " and ".join(dict.fromkeys(edit.technique for edit in edits)) or "the same inputs"
+    techniques = dict.fromkeys(edit.technique for edit in lead.entry.variant.edits)
+    return " and ".join(one for one in techniques if one != SAME_INPUTS) or SAME_INPUTS
 
 
 def _key(title: str) -> str:
@@ -105,7 +106,7 @@ class _Behaviour:
     def __init__(
         self, search: Search, lead: Lead, lines: Sequence[str], subject: str, *, is_one_edit: bool
     ) -> None:
-        self._varier, self._entry = search.varier, lead.entry
+        self._varier, self._lead, self._entry = search.varier, lead, lead.entry
         self._lines, self._subject = lines, subject
         self._check, (self._one, self._other) = lead.contrast.check, lead.sides
         self._family = lead.target.mutation.family if lead.target else ""
@@ -148,6 +149,8 @@ class _Behaviour:
         is_value = case and not (case.option or case.is_default or case.keyword)
         if case and is_value and case.vagueness == SHARP and self._is_edit_at_fault:
             yield f"rejects {case.phrase}"
+        if error == "AttributeError" and not self._entry.script.code.endswith(")"):
+            yield "rejects an unknown attribute"
         if found := _REFUSED.search(message):
             yield f"rejects {with_article(found[1].lower() + found[2])}"
         if found := _REQUIRED.search(message):
@@ -201,7 +204,7 @@ class _Behaviour:
     def _by_mark(self, case: Case) -> Iterator[str]:
         """What becomes of the character that the case adds, unlike in the other run."""
         rival, value = self._other.seen.get(self._check.look), self._check.value
-        if rival and len(value) != len(rival.spelled):
+        if rival and rival.text is not None and len(value) != len(rival.spelled):
             mark = (self._varier.spell(case.mark) or "")[1:-1]
             surplus = value.count(mark) - rival.spelled.count(mark)
             if surplus > 0:
@@ -236,6 +239,10 @@ class _Behaviour:
             return ""
         if check.look == f"bool({IT})":
             return f"returns a {check.value.lower()} value"
+        if check.look.startswith(f"{IT} is "):
+            return (
+                f"returns the {spoken(check.look.rpartition(' ')[2].removeprefix('self.'))} itself"
+            )
         if kind := re.fullmatch(r"isinstance\(.*, (\w+)\)", check.look):
             return f"returns {with_article(kind[1])}" * (check.value == "True")
         if check.look == IT or check.look.endswith(f".{self._subject}()"):
@@ -256,5 +263,6 @@ class _Behaviour:
         rest = rest[1:] if rest[:1] in (["with"], ["for"]) else rest
         # A title that is a sentence has a verb or a preposition of its own.
         is_noun = not any(re.fullmatch(rf"\w+[^su]s|can|{_JOINTS}", one) for one in rest[:-1])
-        is_its_input = not self._entry.variant.edits and len(rest) <= MAX_TOPIC
+        is_its_input = technique_of(self._lead) == SAME_INPUTS and len(rest) <= MAX_TOPIC
+        is_its_input &= not changed_knobs(self._varier, self._entry.variant)
         return " ".join(rest) * (is_its_input and is_noun)

@@ -9,6 +9,8 @@ from fencewalk.search.leads import Lead
 MAX_QUOTED = 44
 # Only its type is known, or what looking at it throws.
 _UNSPELLED = re.compile(r"[<!].*|\[[A-Z]\w*\]")
+# A look that is a question about the result, to which the other run just says no.
+_ASKS = re.compile(rf"isinstance\(|{IT} is ")
 
 
 def refuses(seen: Observation) -> bool:
@@ -31,13 +33,16 @@ def risk_of(lead: Lead, part: str) -> str:
     if refuses(other):
         return "this is valid input"
     wrong = _wrong_value(check, one.seen.get(check.look), other.seen.get(check.look), part)
+    # A mutant's own constant is nothing that a reader would recognise.
+    if lead.target and lead.target.mutation.family == "constant":
+        wrong *= lead.target.mutation.replacement.decode(errors="replace").strip("'\"") not in wrong
     return f"guards against {wrong}" if wrong else f"no other test checks the {part or 'result'}"
 
 
 def _wrong_value(check: Check, sight: Sight | None, rival: Sight | None, part: str) -> str:
     if check.kind in ("contains", "lacks") and len(check.value) <= MAX_QUOTED:
         return f"{'losing' if check.kind == 'contains' else 'a stray'} {check.value}"
-    if not (sight and rival) or _UNSPELLED.fullmatch(rival.spelled):
+    if not (sight and rival) or _UNSPELLED.fullmatch(rival.spelled) or _ASKS.match(check.look):
         return ""
     if re.fullmatch(r"len\(.*|.*\.length", check.look):
         return f"a length of {rival.spelled}"

@@ -22,7 +22,7 @@ _CONSTRUCTORS = ("__init__", "__new__", "constructor")
 
 def part_of(look: str) -> str:
     """The last attribute or key of a look, in words."""
-    path = re.split(r"\.call_|\.mock\.calls", look)[0]
+    path = re.split(r"\.call_|\.mock\.calls| is ", look)[0]
     parts = re.findall(r"(?:^|[.('\"])([A-Za-z][\w-]*)(?![\w-]|\([^)])", path.replace(IT, "_"))
     idle = (*("tolist", "getvalue", "length"), *re.findall(r"^isinstance\(.*, (\w+)", look))
     part = next((one for one in parts[::-1] if not IDLE.fullmatch(one) and one not in idle), "")
@@ -47,8 +47,9 @@ def subject_of(varier: Varier, lead: Lead, symbol: str, near: Set[str]) -> str:
     is_named = re.search(rf"\b{re.escape(last)}\(|\.{re.escape(last)}\b", code)
     if last and (is_named or (is_its_part and last[0] != "_")):
         return last
-    if last.startswith("__getattr") and (attribute := re.search(r"\.(\w+)$", code)):
-        return "getattr" if attribute[1] == "unknown" else attribute[1]
+    attribute = re.search(r"(\w+)\.(\w+)$", code)
+    if attribute and (last.startswith("__getattr") or not (last or "(" in code)):
+        return attribute[1] if lead.contrast.check.thrown else attribute[2]
     if owners and last.endswith("__"):
         return f"{owners[-1]} {last.strip('_')}"
     variable = re.match(r"(?:self\.)?([A-Za-z]\w{2,})[.\[]", look)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from keyword import iskeyword
 
 from fencewalk.languages.python.source import last_name
-from fencewalk.languages.python.variants.code import EXPECT, Code, bound, is_script, literal, used
+from fencewalk.languages.python.variants.code import Code, bound, is_script, literal, used
 from fencewalk.languages.python.variants.facts import Facts
 from fencewalk.languages.python.variants.functions import (
     Definition,
@@ -24,7 +24,8 @@ MAX_CALLS = 6
 SEEN, GUESSED, GUESSED_OBJECT = 0.8, 1.5, 1.0
 # And that of an object which a script has only as the attribute of another.
 PART = 0.2
-_CALLBACK = re.compile(r"(\w+_)?(callback|func|function|fn|f|handler|hook)")
+_CALLBACK = re.compile(r"(\w+_)?(callback|func|function|fn|f|handler|hook|receiver|listener)")
+_USUAL_TYPES = {"args": "tuple", "kwargs": "dict"}
 _BINARY = {
     "eq": "==",
     "ne": "!=",
@@ -112,8 +113,10 @@ def _calls(
     ]
     if owner and node.name != "__init__" and not marks & {"classmethod", "staticmethod"}:
         for before, receiver, extra in _receivers(code, facts, callee, names):
-            with_itself = [((receiver,), GUESSED)] * (node.name.strip("_") in _BINARY)
-            for arguments, cost in [*with_itself, *choices]:
+            # Its like is made as it was, so that either can then be varied.
+            made = re.findall(rf"(?m)^ *{re.escape(receiver)} = (.*\))$", before)[-1:] or [receiver]
+            with_its_like = [((made[0],), SEEN)] * (node.name.strip("_") in _BINARY)
+            for arguments, cost in [*with_its_like, *choices]:
                 if call := _on(receiver, ", ".join(arguments), callee, before):
                     yield Rewrite(before + call, technique, "", cost + extra)
     elif callee.statement:
@@ -239,16 +242,17 @@ def _arguments(
         for call in code.inputs()
         if isinstance(call, ast.Call)
         for one in call.args
-        if not isinstance(one, ast.Starred) and EXPECT not in used(one)
+        if isinstance(one, ast.Name | ast.Attribute) or literal(one)
     ]
     choices = []
     for one in parameters(node)[skipped:]:
         if one.arg in required:
-            texts = [one.arg] * (one.arg in variables) + guesses(one, None, callee)[:2]
+            texts = [one.arg] * (one.arg in variables)
             if _CALLBACK.fullmatch(one.arg) or re.search(rf"[ (]{one.arg}\(", callee.around.text):
-                texts = [*texts[:1], "lambda *args, **kwargs: None"]
-            texts = list(dict.fromkeys([*texts, *nearby[:2], "'a'", "1"]))[:4]
-            choices.append([_given(node, one.arg, text) for text in texts])
+                texts += [*callee.objects.get(one.arg, ()), "lambda *args, **kwargs: None"]
+            else:
+                texts += [*guesses(one, None, callee)[:2], *nearby[:2], "'a'", "1"]
+            choices.append([_given(node, one.arg, text) for text in [*dict.fromkeys(texts)][:4]])
     combinations = itertools.islice(itertools.product(*map(enumerate, choices)), 256)
     for chosen in sorted(combinations, key=lambda one: sum(rank for rank, _ in one))[:MAX_CALLS]:
         yield tuple(text for _, text in chosen), GUESSED if chosen else SEEN
@@ -261,7 +265,11 @@ def guesses(parameter: ast.arg, default: ast.expr | None, callee: Callee) -> lis
     values = [
         *callee.known.get(parameter.arg, ())[:2],
         *(one for one in callee.function.expected.get(parameter.arg, ()) if one is not None),
-        *typical(annotation or " ".join(type(one).__name__ for one in usual)),
+        *typical(
+            annotation
+            or _USUAL_TYPES.get(parameter.arg, "")
+            or " ".join(type(one).__name__ for one in usual)
+        ),
     ]
     texts = [repr(value) for value in values if repr(value) not in map(repr, usual)]
     return [*texts[:1], *callee.objects.get(parameter.arg, ()), *texts[1:]]

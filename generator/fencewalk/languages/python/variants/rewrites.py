@@ -5,14 +5,23 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+from fencewalk.languages.python.source import last_name
 from fencewalk.languages.python.variants.calls import Callee, guesses
 from fencewalk.languages.python.variants.clues import names_in, tested_types
-from fencewalk.languages.python.variants.code import EXPECT, Code, literal, read, used
+from fencewalk.languages.python.variants.code import (
+    EXPECT,
+    Code,
+    bound,
+    last_block,
+    literal,
+    read,
+    used,
+)
 from fencewalk.languages.python.variants.facts import Facts
 from fencewalk.languages.python.variants.functions import defaults, parameters
 from fencewalk.languages.python.variants.knobs import named_values, unused_parameters
 from fencewalk.languages.python.variants.seeds import Step
-from fencewalk.languages.variants import IT, Rewrite, Value
+from fencewalk.languages.variants import IT, SAME_INPUTS, Rewrite, Value
 
 MAX_STEPS = 10
 # So many letters make `attach` and `attachments` one word.

@@ -128,6 +128,7 @@ class PythonVarier(Varier):
         found: list[Rewrite] = []
         with contextlib.suppress(*_UNUSUAL):
             found += rewrites.rewrites(code, facts, functools.partial(self._imported, path))
+            found += rewrites.own_results(code, callee)
             found += rewrites.sharing(code, facts, callee)
             found += rewrites.passing_on(code, facts, callee)
             found += rewrites.other_objects(code, facts, callee)

@@ -41,6 +41,7 @@ _METHODS = {
     "None": "self.assertIsNone({look})",
     "is true": "self.assertTrue({look})",
     "is false": "self.assertFalse({look})",
+    "same": "self.assertIs({look}, {value})",
     "instance": "self.assertIsInstance({look}, {value})",
     "near": "self.assertAlmostEqual({look}, {value}, places=4)",
     "throws": "self.assertRaises({})",
@@ -57,6 +58,7 @@ _STATEMENTS = {
     "None": "assert {look} is None",
     "is true": "assert {look}",
     "is false": "assert not {look}",
+    "same": "assert {look} is {value}",
     "instance": "assert isinstance({look}, {value})",
     "near": "assert {look} == pytest.approx({value})",
     "throws": "pytest.raises({})",
@@ -310,6 +312,8 @@ def _assertion(check: Check, subject: str, forms: Mapping[str, str]) -> str:
         form, look = f"is {value.lower()}", found[1]
     elif (found := re.fullmatch(r"isinstance\((.*), (\w+)\)", look)) and value == "True":
         form, look, value = "instance", found[1], found[2]
+    elif look.startswith(f"{IT} is ") and value == "True":
+        form, look, value = "same", IT, look.rpartition(" ")[2]
     elif form == "equals" and value in forms:
         form = value
     elif form == "equals" and re.fullmatch(r"-?\d+\.(?!0$|5$)\d+(e.*)?", value):

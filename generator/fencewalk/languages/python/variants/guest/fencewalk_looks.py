@@ -70,7 +70,7 @@ class Observer:
                 continue
             visited.add(id(value))
             with suppress(Exception):
-                kinds = self._kinds(value) if code == IT else ()
+                kinds = self._kinds(value, roots) if code == IT else ()
                 for step, way in (*kinds, *self._ways(value)):
                     if cost + step <= FURTHEST:
                         heapq.heappush(waiting, (cost + step, next(order), code, way))
@@ -95,11 +95,14 @@ class Observer:
                 self.seen[f"isinstance({code}, {name})"] = ["True", cost + 2.2]
         return code
 
-    def _kinds(self, value: Any) -> Iterator[tuple[float, str]]:
+    def _kinds(self, value: Any, roots: Sequence[Any]) -> Iterator[tuple[float, str]]:
         """A result that stands for a refusal is best known by that, and not by its parts."""
         kind = type(value)
         if not is_ours(kind):
             return
+        # As a method does whose calls can be chained.
+        same = [name for name, cost in roots if cost and self._variables.get(name) is value]
+        yield from ((0.5, f"{{}} is {name}") for name in same)
         has_truth = inspect.isfunction(getattr(kind, "__bool__", None))
         is_refusal = isinstance(value, Exception) or (has_truth and not value)
         if self._speller.names.get(kind.__name__) is kind:

@@ -192,6 +192,7 @@ class _Run:
         return {
             "name": self._speller.name_of(type(error)) or type(error).__name__,
             "message": message,
+            "ancestors": [kind.__name__ for kind in type(error).__mro__[1:]],
             "is_deliberate": not is_check and (is_raised or is_ours(type(error))),
             "is_misuse": not own and not is_check,
             "place": (own[-1][0], own[-1][1].tb_lineno) if own else None,

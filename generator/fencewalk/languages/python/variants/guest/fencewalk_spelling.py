@@ -22,10 +22,10 @@ MAX_CHARACTERS = 4000
 # Their `repr` is a call that makes an equal value.
 _REMADE = {"datetime", "decimal", "fractions", "uuid", "ipaddress"}
 _NOW, _YEAR = time.time(), 365 * 86_400
-# Addresses, this machine's folders and today's date.
+# Addresses, this machine's folders, today's date, and the name of the test itself.
 _LOCAL = re.compile(
     rf"\b0x[0-9a-f]{{8}}|\b\d{{14,15}}\b|{re.escape(guest.root)}|{re.escape(tempfile.gettempdir())}/"
-    + "|{0}-{1:02}-{2:02}|{0}, {1}, {2}".format(*time.localtime())
+    + "|<locals>|{0}-{1:02}-{2:02}|{0}, {1}, {2}".format(*time.localtime())
 )
 
 
