@@ -15,6 +15,7 @@ LIBRARY = textwrap.dedent("""
     import re
 
     LONGEST = 5
+    RATES = {}
     VERSION = re.compile(r"v\\d+$")
 
     def grade(score):
@@ -69,6 +70,9 @@ LIBRARY = textwrap.dedent("""
     def configure(app):
         app.config["SAME_SITE"] = "Lax"
 
+    def convert(amount, unit):
+        return amount * RATES.get(unit, 1) - 4
+
     def wasteful(n):
         spare = n * 9
         return n
@@ -79,6 +83,7 @@ LIBRARY = textwrap.dedent("""
 
         def add(self, item):
             self._items.append(item)
+            return self
 
         def items(self):
             return list(self._items)
@@ -149,6 +154,18 @@ TESTS = """
     def test_configure():
         app = argparse.Namespace(config=dict.fromkeys(range(40)))
         lib.configure(app)
+
+
+    def test_convert():
+        lib.RATES["yard"] = 3
+        assert lib.convert(10, "yard")
+        del lib.RATES["yard"]
+
+
+    def test_add():
+        cart = lib.Cart()
+        cart.add("tea")
+        assert cart.items() == ["tea"]
 
 
     def test_slug():
@@ -229,6 +246,9 @@ CLOSED = {
         "(amount)",
         ["self.assertEqual(", "history, [-30])"],
     ),
+    # The unit is unknown only if what an earlier script put there is gone again.
+    "global state": ("convert", "1) - 4", "0) - 4", ["lib.convert(10, ", " == 6"]),
+    "dropped result": ("Cart.add", "return self\n", "return None\n", ['cart.add("tea") is cart']),
     "conftest": ("discount", ") * 7", ") * 8", ["lib.discount(cart) == 7"]),
     "inherited": ("area", "side + 3", "side + 4", ["area(self.side) == 7"]),
     "helper": ("slug", "title.lower()", "title", ["check_slug("]),
@@ -283,7 +303,28 @@ def test_all_the_patches_apply_and_the_suite_then_passes_outside_the_sandbox(rep
     done = subprocess.run(command, cwd=repo, capture_output=True, text=True, check=False)
 
     added = sum(test.id != test.beside for test in tests)
-    assert f"{17 + added} passed, 1 xfailed" in done.stdout
+    assert f"{19 + added} passed, 1 xfailed" in done.stdout
+
+
+def test_a_test_that_fails_here_does_not_keep_a_gap_from_getting_one(tmp_path):
+    base = {"lib.py": "def grade(score):\n    return 'pass'\n", "pytest.ini": ""}
+    change = {
+        "lib.py": "def grade(score):\n    return 'pass' if score >= 50 else 'fail'\n",
+        "test_lib.py": """
+            from lib import grade
+
+            def test_grade():
+                assert (grade(90), grade(10)) == ("pass", "fail")
+
+            def test_from_file():
+                assert grade(int(open("missing.txt").read())) == "pass"
+        """,
+    }
+    record = review_repo(make_repo(tmp_path, base, change), offline=True, skip=("claim",))
+
+    [gap] = [one for one in record.findings if one.mutant]
+    assert "grade(50)" in gap.test.code
+    assert not gap.headline and "test_from_file does not pass here" in gap.caveat
 
 
 def finding_for(record, name):

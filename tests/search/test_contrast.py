@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from fencewalk.languages.variants import IT, Check, Observation, Sight
+from fencewalk.languages.variants import IT, Check, Observation, Sight, Thrown
 from fencewalk.search.contrast import contrasts, telling_piece
-from tests.support.observations import VARIER, crashes, gives, refuses
+from tests.support.observations import VARIER, crashes, gives, refuses, table
 
 PAGE = "<html><body><p>Welcome back to the shop.</p>{}<p>See you again soon.</p></body></html>" * 4
 QUERY = "SELECT name FROM people WHERE age > {}"
@@ -29,6 +29,8 @@ def checks(one, other, noise=()):
             refuses(line=3, message="not a name"),
             Check("says", value="'too long'", thrown="ValueError"),
         ),
+        (table("Host", "Vary"), table("Host"), Check("contains", IT, "'Vary'")),
+        (table("Host"), table("Host", "Vary"), Check("lacks", IT, "'Vary'")),
         (refuses(code=4), refuses(code=5), Check("throws", f"{IT}.code", "4", "ValueError")),
     ],
 )
@@ -50,6 +52,18 @@ def test_the_plainest_check_comes_first(one, other, best):
 )
 def test_nothing_that_a_test_should_pin(one, other, noise):
     assert checks(one, other, noise) == []
+
+
+def test_an_error_is_not_told_from_one_that_inherits_from_it():
+    narrower = Observation({}, Thrown("KeyError", ancestors=["LookupError", "Exception"]))
+
+    assert checks(refuses("LookupError"), narrower) == []
+
+
+def test_where_the_other_run_throws_only_the_result_is_checked():
+    seen = {IT: Sight("<bytes>", 0), "message.sender": Sight("'ada'", 1)}
+
+    assert checks(Observation(seen), crashes()) == [Check("runs")]
 
 
 def test_an_echoed_argument_is_checked_only_where_nothing_else_tells():

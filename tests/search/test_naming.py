@@ -14,10 +14,12 @@ from fencewalk.search.goals import Target
 from fencewalk.search.leads import lead_of, most_readable
 from fencewalk.search.naming import wording_of
 from fencewalk.search.notebook import Notebook, Variant
-from tests.support.observations import crashes, gives, refuses
+from fencewalk.search.subjects import neighbour
+from tests.support.observations import crashes, gives, refuses, table
 
 VARIER = SimpleNamespace(
     spell=repr,
+    own_calls=lambda script: [],
     knobs=lambda script: knobs(read(script.code), Facts()),
     write=lambda script, check, name, why: f"{script.code} {check.look} {check.value}",
 )
@@ -60,21 +62,21 @@ def found(arguments, one, other, words="limit strict"):
             "url='http://a', limit=3, strict=True",
             FAILURE,
             replace(gives(True), seen={IT: Sight("True", 0), f"bool({IT})": Sight("True", 0.6)}),
-            "respects strict",
-            "Valid otherwise, but not with strict=True.",
+            "fails with strict=True",
+            "strict=True must not be silently accepted.",
         ),
         (
             "url='file://a', limit=3",
             gives(True),
             FAILURE,
             "accepts a file url",
-            "It must recognise a file url.",
+            "A file url must not be refused.",
         ),
         (
             "url='http://a', limit=40",
             refuses(message="limit must be under 20, got 40"),
             gives("a"),
-            "fails with limit=40",
+            "raises ValueError with limit=40",
             "Limit must be under 20.",
         ),
         (
@@ -82,14 +84,14 @@ def found(arguments, one, other, words="limit strict"):
             gives("a"),
             crashes(),
             "accepts None as the limit",
-            "None as the limit should not cause an error.",
+            "None as the limit must not raise IndexError.",
         ),
         (
             "url='http://a ', limit=3",
             gives("a"),
             gives("a "),
             "drops a trailing space",
-            "A trailing space should not reach the result.",
+            "Edge case: a trailing space.",
         ),
     ],
 )
@@ -120,10 +122,13 @@ def test_an_unusual_character_is_called_by_its_name(url, case):
 @pytest.mark.parametrize(
     ("one", "other", "name"),
     [
-        (gives("a"), gives("b"), "returns the expected value"),
-        (gives("a"), crashes(), "returns the expected value"),
-        (gives(None), crashes(), "accepts valid input"),
-        (Observation({IT: Sight("<UrlError>", 0)}), crashes(), "accepts valid input"),
+        (gives("a"), gives("b"), ""),
+        (gives("local"), crashes(), "returns local"),
+        (gives(None), crashes(), "does not raise"),
+        (Observation({IT: Sight("<UrlError>", 0)}), crashes(), "does not raise"),
+        (gives("a", port=80), gives("a", port=0), "sets the port to 80"),
+        (table("Host", "Vary"), table("Host"), "includes Vary"),
+        (table("Host"), table("Host", "Vary"), "omits Vary"),
         (gives("a", host="a"), gives("a", host="b"), "sets the host"),
         (gives("a", host=None), gives("a", host="b"), "leaves the host unset"),
         (gives("a", host=""), gives("a", host="b"), "leaves the host empty"),
@@ -137,7 +142,7 @@ def test_an_input_with_no_name_is_named_by_what_is_checked(one, other, name):
 
 @pytest.mark.parametrize(
     ("other", "name"),
-    [(crashes(), "accepts address"), (gives("b"), "returns the expected value for address")],
+    [(crashes(), "accepts address"), (gives("b"), "handles address")],
 )
 def test_the_input_of_the_real_test_is_named_after_that_test(other, name):
     notebook = Notebook(VARIER, [FUNCTION], [])
@@ -147,6 +152,23 @@ def test_the_input_of_the_real_test_is_named_after_that_test(other, name):
     search = SimpleNamespace(varier=VARIER, notebook=notebook)
 
     assert wording_of(search, lead, "parse").name == ["parse", *name.split()]
+
+
+def test_where_the_input_has_no_name_the_remark_shows_the_wrong_result():
+    search, lead = found("url='http://b/c/d/e', limit=3", gives({"1": 2}), gives({1: 2}))
+
+    assert wording_of(search, lead, "parse").why == "Guards against getting {1: 2}."
+
+
+@pytest.mark.parametrize(
+    ("subject", "expected"), [("parse_url", "url"), ("split", "split"), ("merge", "last")]
+)
+def test_a_new_call_goes_after_the_test_that_speaks_of_it_and_else_last(subject, expected):
+    tests = [f"t.py::Case::test_{name}" for name in ("split", "url", "split_twice", "last")]
+
+    found = neighbour(tests[0], subject, [*tests, "t.py::Other::test_merge"])
+
+    assert found == f"t.py::Case::test_{expected}"
 
 
 def test_a_helper_with_a_name_of_one_letter_is_not_the_subject():

@@ -14,6 +14,10 @@ def gives(value, **parts):
     return Observation({IT: _sight(value, 0), **seen})
 
 
+def table(*keys):
+    return Observation({IT: Sight("<Headers>", 0, keys=keys)})
+
+
 def refuses(name="ValueError", line=2, message="", **parts):
     seen = {f"{IT}.{part}": _sight(value, 1) for part, value in parts.items()}
     return Observation(seen, Thrown(name, message, is_deliberate=True, place=("lib.py", line)))

@@ -161,7 +161,7 @@ def _rarest_tests(function: Function, mutants: Iterable[Mutant]) -> list[str]:
 
 def _text_of(suite: Suite, function: Function) -> str:
     lines = split_lines(utf8(suite.change.read(function.path)))
-    return "\n".join(lines[function.lines.start - 1 : function.lines.stop - 1])
+    return "".join(lines[function.lines.start - 1 : function.lines.stop - 1])
 
 
 class _Seeds:

@@ -238,7 +238,7 @@ def _number(number: float, name: str) -> Case:
     if name == "item" and number:
         return Case("a different item", VAGUE)
     if name == "input":
-        return Case(said, PARTICULAR * bool(number))
+        return Case(said, VAGUE * bool(number))
     phrase = f"{said} {name}" if name.endswith("s") else f"{with_article(name)} of {said}"
     return Case(phrase, PARTICULAR * bool(number))
 

@@ -57,9 +57,10 @@ def contrasts(
 
     `code` is the script's, and `usual` what it did before it was edited.
     """
+    is_one_step = sum("import " not in line for line in code.split("\n")) == 1
     found = [
         replace(each, idleness=_idleness(each.check, code, usual, other))
-        for each in (() if "" in noise else _contrasts(varier, one, other))
+        for each in (() if "" in noise else _contrasts(varier, one, other, is_one_step=is_one_step))
         if each.check.look not in noise or not each.check.look
     ]
     return sorted(found, key=lambda each: each.cost + each.idleness)
@@ -84,7 +85,10 @@ def _is_echo(check: Check, code: str) -> bool:
     return bool(re.search(given, code.replace('"', "'")))
 
 
-def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator[Contrast]:
+def _contrasts(
+    varier: Varier, one: Observation, other: Observation, *, is_one_step: bool
+) -> Iterator[Contrast]:
+    """In a script of several steps, a warning may be owed to another than the one that throws."""
     if one.thrown and not (other.thrown and _is_kind_of(other.thrown, one.thrown.name)):
         yield Contrast(Check("throws", thrown=one.thrown.name), 0.2, outcome(one), outcome(other))
     elif other.thrown and not one.thrown:
@@ -95,8 +99,8 @@ def _contrasts(varier: Varier, one: Observation, other: Observation) -> Iterator
         apt = (
             (look, sight)
             for look, sight in one.seen.items()
-            if not _is_unspelled(sight) and look != WARNING
-            if not has_result or IT in look or look == EXPECTED
+            if not _is_unspelled(sight) and (look != WARNING or is_one_step)
+            if not has_result or look in (EXPECTED, WARNING) or (IT in look and look.count(".") < 2)
         )
         for look, sight in itertools.islice(apt, NEAREST_LOOKS):
             # That a call gives nothing says less than any other look, and an empty part little.

@@ -49,7 +49,8 @@ REPEATED = 8
 
 class Search:
     def __init__(self, varier: Varier, request: Request, run: RunJobs) -> None:
-        self.varier, self.was_cut_short = varier, False
+        self.varier = varier
+        self.was_cut_short = self.has_failed = False
         self.notebook = Notebook(varier, request.functions, request.forbidden)
         self._request, self._intent = request, request.intent
         self._editor = Editor(varier, self.notebook, request.functions)
@@ -66,7 +67,8 @@ class Search:
 
     def run(self) -> None:
         allowance, rounds = self._request.allowance, self._rounds
-        self._run(SHARES[0] * allowance, self._seeds())
+        self._run(SHARES[0] * allowance, seeds := self._seeds())
+        self.has_failed = bool(seeds) and not (self.notebook.entries or self.was_cut_short)
         self._editor.learn()
         allowance = max(allowance, FEWEST_START_UPS * rounds.start_up)
         for number, share in enumerate(SHARES[1:], 1):

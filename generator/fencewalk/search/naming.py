@@ -7,7 +7,6 @@ from typing import NamedTuple
 from fencewalk.languages.variants import IT, SAME_INPUTS, WARNING
 from fencewalk.record.base import title_of
 from fencewalk.search.cases import (
-    SHARP,
     VAGUE,
     Case,
     cases_of,
@@ -78,7 +77,7 @@ def wording_of(
     behaviour = _Behaviour(search, lead, lines, subject, is_one_edit=len(cases) == 1)
     found = [
         Wording([subject, *predicate.split()], _as_sentence(why))
-        for case in [*cases, None]
+        for case in [*(one for one in cases if one.vagueness < VAGUE), None]
         for predicate, why in behaviour.statements(case)
     ]
     used = {_key(title_of(test)) for test in taken}
@@ -113,7 +112,6 @@ class _Behaviour:
         # What is checked, if that is more than the subject's own result.
         part = part_of(self._check.look)
         self._part = part * (words_of(part) != words_of(subject))
-        self._risk = risk_of(lead, self._part)
         origin = search.notebook.entries.get(lead.entry.variant.origin)
         # The real test's input is accepted, so a refusal is owed to what differs from that.
         was_accepted = origin is not None and not refuses(origin.on_change)
@@ -123,15 +121,16 @@ class _Behaviour:
 
     def statements(self, case: Case | None) -> Iterator[Statement]:
         """The most telling first. With no case there is always one."""
+        risk = risk_of(self._lead, self._part, case)
         if self._check.look == WARNING:
             yield self._warning(case)
         elif refuses(self._one) and self._check.kind != "runs":
             rule = _RULE.match(self._one.thrown.message) if self._one.thrown else None
-            yield from ((name, rule[0] if rule else self._risk) for name in self._refusals(case))
+            yield from ((name, rule[0] if rule else risk) for name in self._refusals(case))
         else:
             yield from self._by_mistake()
             names = self._by_case(case) if case else self._by_result()
-            yield from ((name, self._risk) for name in names)
+            yield from ((name, risk) for name in names)
 
     def _warning(self, case: Case | None) -> Statement:
         options = re.findall(r"\b(\w+)=", self._entry.script.code)
@@ -147,7 +146,7 @@ class _Behaviour:
         if self._family == "boundary":
             yield "rejects a value at the limit"
         is_value = case and not (case.option or case.is_default or case.keyword)
-        if case and is_value and case.vagueness == SHARP and self._is_edit_at_fault:
+        if case and is_value and self._is_edit_at_fault:
             yield f"rejects {case.phrase}"
         if error == "AttributeError" and not self._entry.script.code.endswith(")"):
             yield "rejects an unknown attribute"
@@ -157,7 +156,7 @@ class _Behaviour:
             yield f"requires {found[1]}{found[2]}"
         if found := _STATE.search(message):
             yield f"fails when {found[1]} {found[2]}"
-        if case and case.vagueness < VAGUE and not case.is_default:
+        if case and not case.is_default:
             yield f"{fails} with {case.phrase}"
         if not case:
             if self._left_out:
@@ -175,6 +174,12 @@ class _Behaviour:
             yield f"leaves {what} unchanged", "the caller's own data must not change"
         if any(edit.technique == "a later change" for edit in self._entry.variant.edits):
             yield "returns a copy", "changing the result must not change the original"
+        part, outcome = self._part, self._outcome
+        # The value stands in the changed line, and the script has no part in it.
+        is_preset = check.value.strip("'\"") in self._lines[0] and check.value not in script.code
+        if self._family == "constant" and is_preset and outcome.startswith("sets "):
+            value = outcome.rpartition(" to ")[2]
+            yield f"defaults the {part} to {value}", f"callers rely on the default {part}"
         if self._family == "boundary":
             verb = "accepts" if refuses(self._other) else "handles"
             yield f"{verb} a value at the limit", "this is exactly on the boundary"
@@ -187,8 +192,6 @@ class _Behaviour:
 
     def _by_case(self, case: Case) -> Iterator[str]:
         what = case.phrase
-        if case.vagueness >= VAGUE:
-            return
         if case.is_default:
             yield f"works with {what}" if refuses(self._other) else f"uses {what}"
         if refuses(self._other):
@@ -220,7 +223,7 @@ class _Behaviour:
             yield f"{'skips' if check.value in ('0', '[]') else 'calls'} {part or 'its callback'}"
         if outcome := self._outcome:
             yield from (outcome + ending, outcome) if not part else (outcome, outcome + ending)
-        elif check.kind == "runs":
+        elif check.kind == "runs" or (topic and refuses(self._other)):
             yield f"accepts {topic}" if topic else "does not raise"
         elif part:
             yield from (f"sets the {part}", f"sets the {part}{ending}")
@@ -240,14 +243,14 @@ class _Behaviour:
         if check.look == f"bool({IT})":
             return f"returns a {check.value.lower()} value"
         if check.look.startswith(f"{IT} is "):
-            return (
-                f"returns the {spoken(check.look.rpartition(' ')[2].removeprefix('self.'))} itself"
-            )
+            return "can be chained"
         if kind := re.fullmatch(r"isinstance\(.*, (\w+)\)", check.look):
             return f"returns {with_article(kind[1])}" * (check.value == "True")
         if check.look == IT or check.look.endswith(f".{self._subject}()"):
             result = _RESULTS.get(check.value) or value * (len(value) < 12 and " " not in value)
             return result and f"returns {result}"
+        if not part and (state := _RESULTS.get(check.value)) and check.look.isidentifier():
+            return f"returns {state}"
         if not part or check.look.startswith("len(") or check.look.endswith(".length"):
             return ""
         if state := _UNSET.get(check.value):

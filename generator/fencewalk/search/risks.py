@@ -1,8 +1,9 @@
-"""What a written test guards against: what the run that fails it does instead."""
+"""Why a written test is there: its input, or what the run that fails it does instead."""
 
 import re
 
 from fencewalk.languages.variants import IT, Check, Observation, Sight
+from fencewalk.search.cases import Case
 from fencewalk.search.contrast import telling_piece
 from fencewalk.search.leads import Lead
 
@@ -19,24 +20,30 @@ def refuses(seen: Observation) -> bool:
     return bool(seen.thrown or (result and re.fullmatch(r"<\w*(Error|Failure)>", result.spelled)))
 
 
-def risk_of(lead: Lead, part: str) -> str:
+def risk_of(lead: Lead, part: str, case: Case | None) -> str:
     """`part` is what the test checks, in words. It is empty for the whole result."""
     check, (one, other) = lead.contrast.check, lead.sides
+    what = case.phrase if case else "this"
     if refuses(one) and check.kind != "runs":
         if check.thrown and (check.kind == "says" or check.look):
             return "the error should say what is wrong"
         if check.thrown and other.thrown:
             return f"callers should get {check.thrown} here, not {other.thrown.name}"
-        return "this must not be silently accepted"
+        return f"{what} must not be silently accepted"
     if other.thrown and "Assertion" not in other.thrown.name:
-        return f"this must not raise {other.thrown.name}"
+        return f"{what} must not raise {other.thrown.name}"
     if refuses(other):
-        return "this is valid input"
+        return f"{what} must not be refused"
+    if case and case.is_default:
+        return f"callers who leave it out rely on {what}"
+    if case:
+        return f"passing {what} should take effect" if case.option else f"edge case: {what}"
+    # With no words for the input, only the wrong result can show a reader the point.
     wrong = _wrong_value(check, one.seen.get(check.look), other.seen.get(check.look), part)
     # A mutant's own constant is nothing that a reader would recognise.
     if lead.target and lead.target.mutation.family == "constant":
         wrong *= lead.target.mutation.replacement.decode(errors="replace").strip("'\"") not in wrong
-    return f"guards against {wrong}" if wrong else f"no other test checks the {part or 'result'}"
+    return f"guards against {wrong}" if wrong else f"callers rely on the {part or 'result'}"
 
 
 def _wrong_value(check: Check, sight: Sight | None, rival: Sight | None, part: str) -> str:
@@ -46,6 +53,8 @@ def _wrong_value(check: Check, sight: Sight | None, rival: Sight | None, part: s
         return ""
     if re.fullmatch(r"len\(.*|.*\.length", check.look):
         return f"a length of {rival.spelled}"
+    if rival.spelled.lower() in ("true", "false"):  # That goes without saying.
+        return ""
     if len(rival.spelled) <= MAX_QUOTED:
         return f"{f'the {part} being' if part else 'getting'} {rival.spelled}"
     piece = telling_piece(rival.spelled, sight.spelled)

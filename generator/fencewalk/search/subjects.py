@@ -1,9 +1,10 @@
-"""What a written test is about: a function, and a part of what that leaves."""
+"""What a written test is about: a function, a part of what that leaves, and the tests near it."""
 
 import re
-from collections.abc import Set
+from collections.abc import Sequence, Set
 
 from fencewalk.languages.variants import IT, Varier
+from fencewalk.record.base import function_of, title_of
 from fencewalk.search.cases import spoken
 from fencewalk.search.hints import words_of
 from fencewalk.search.leads import Lead
@@ -26,7 +27,7 @@ def part_of(look: str) -> str:
     parts = re.findall(r"(?:^|[.('\"])([A-Za-z][\w-]*)(?![\w-]|\([^)])", path.replace(IT, "_"))
     idle = (*("tolist", "getvalue", "length"), *re.findall(r"^isinstance\(.*, (\w+)", look))
     part = next((one for one in parts[::-1] if not IDLE.fullmatch(one) and one not in idle), "")
-    is_variable = re.fullmatch(r"res(ult)?\d*|.{1,2}", part)
+    is_variable = re.fullmatch(r"(res(ult)?|ret|val(ue)?|out(put)?|actual)\d*|.{1,2}", part)
     return "" if is_variable else re.sub(r"^(get|read|to|as) ", "", spoken(part))
 
 
@@ -55,6 +56,21 @@ def subject_of(varier: Varier, lead: Lead, symbol: str, near: Set[str]) -> str:
     variable = re.match(r"(?:self\.)?([A-Za-z]\w{2,})[.\[]", look)
     [*_, call] = [_last_call(code, last), *varier.own_calls(lead.entry.script)]
     return call.strip("_") or (variable[1] if variable else last.strip("_") or "it")
+
+
+def neighbour(test: str, subject: str, tests: Sequence[str]) -> str:
+    """For a new call that only borrows the set-up of `test`: a test of its group to go after.
+
+    That is the last one to speak most of the subject, and so the last of all if none does.
+    """
+    words, peers = set(words_of(subject)), [one for one in tests if _group(one) == _group(test)]
+    shared = {one: len(words.intersection(words_of(title_of(one)))) for one in [*peers[::-1], test]}
+    best = max(shared, key=shared.__getitem__)
+    return test if shared[test] == shared[best] > 0 else best
+
+
+def _group(test: str) -> str:
+    return function_of(test).removesuffix(title_of(test))
 
 
 def _last_call(code: str, changed: str) -> str:

@@ -10,11 +10,13 @@ from fencewalk.review.gaps.findings import kind_of, undone
 from fencewalk.review.mutant import Gap, Mutant
 from fencewalk.review.offer import Draft, judge_drafts
 from fencewalk.review.search import MAX_GAPS
+from fencewalk.search.cases import is_new_call
 from fencewalk.search.goals import Goal
 from fencewalk.search.leads import Lead, most_readable
 from fencewalk.search.loop import Search
 from fencewalk.search.naming import technique_of, wording_of
 from fencewalk.search.notebook import Entry
+from fencewalk.search.subjects import neighbour
 from fencewalk.text import count
 
 # If the gate refuses a gap's best test, the next best gets a turn.
@@ -77,7 +79,7 @@ class _Closing:
                 continue
             lead = self._leads[gap][0]
             mutant = _mutant_of(gap, lead)
-            code = self._write(lead, mutant)
+            code, beside = self._write(lead, mutant)
             served.add(gap)
             others = {
                 other: same
@@ -87,13 +89,12 @@ class _Closing:
             }
             served |= set(others)
             if code:
-                draft = Draft(
-                    mutant, code, lead.entry.script.test, "search", also=(*others.values(),)
-                )
+                draft = Draft(mutant, code, beside, "search", also=(*others.values(),))
                 chosen.append((gap, lead, draft))
         return chosen
 
-    def _write(self, lead: Lead, mutant: Mutant) -> str | None:
+    def _write(self, lead: Lead, mutant: Mutant) -> tuple[str | None, str]:
+        """The test, and the one that it belongs beside."""
         script, info = lead.entry.script, mutant.info
         path = file_of(script.test)
         tests = [*mutant.suite.baseline.tests, *self._names.values()]
@@ -101,7 +102,11 @@ class _Closing:
         lines = info.before, info.after
         name, why = wording_of(self._search, lead, info.symbol, lines, taken)
         self._names[mutant] = f"{path}::{' '.join(name)}"
-        return self._varier.write(script, lead.contrast.check, name, why)
+        code = self._varier.write(script, lead.contrast.check, name, why)
+        if not is_new_call(lead.entry):
+            return code, script.test
+        passing = [test for test in taken if test in mutant.suite.trusted]
+        return code, neighbour(script.test, name[0], passing)
 
     def _closed_too(self, other: Gap, lead: Lead, mutant: Mutant) -> Mutant | None:
         """Its mutant that the same check should kill, if it is near or has no better."""
@@ -110,7 +115,10 @@ class _Closing:
             mutant.info.symbol,
         )
         for one in self._leads[other][: None if is_near else 1]:
-            if one.contrast.check == lead.contrast.check and _is_form_of(lead.entry, one.entry):
+            check = one.contrast.check
+            # What the set-up leaves is the same after any script.
+            is_alike = check.look.startswith("self.") or _is_form_of(lead.entry, one.entry)
+            if check == lead.contrast.check and is_alike:
                 return _mutant_of(other, one)
         return None
 
@@ -187,6 +195,8 @@ def _diagnosis(search: Search, goal: Goal, refusal: str | None) -> Diagnosis:
         return diagnosis(
             "not_observable", f"The search wrote a test, and the gate refused it. {refusal}"
         )
+    if search.has_failed:
+        return diagnosis("cut_short", "The search could not run any of the tests that it varies.")
     if search.was_cut_short or search.safe_leads(goal):
         return diagnosis(
             "cut_short", f"The search stopped after {inputs}, before it had a verified test."

@@ -49,12 +49,31 @@ def body(test):
             "with pytest.raises(E):\n    f(1)",
             "with self.assertRaises(E):\n    f(1)",
         ),
+        (Check("equals", f"{IT} is a", "True"), "assert f(1) is a", "self.assertIs(f(1), a)"),
         (Check("runs"), "f(1)", "f(1)"),
     ],
 )
 def test_a_check_is_written_as_the_file_writes_its_own(check, in_pytest, in_unittest):
     assert body(written(PYTEST, "f(1)", check)) == in_pytest
     assert body(written(UNITTEST, "f(1)", check)) == in_unittest
+
+
+def test_what_a_linter_would_refuse_is_not_written():
+    lookup = written(PYTEST, "lib.old", Check("throws", thrown="E"))
+    block = written(PYTEST, "with f() as unread:\n    g()", Check("runs"))
+
+    assert body(lookup) == "with pytest.raises(E):\n    _ = lib.old"
+    assert body(block) == "with f():\n    g()"
+
+
+def test_a_project_that_has_no_pytest_is_not_given_one_to_import():
+    seed = seed_of(
+        "class Case(TestCase):\n    def test_it(self):\n        assert f()", "Case::test_it"
+    )
+
+    assert body(written(seed, "f(1)", Check("throws", thrown="E"))).startswith(
+        "with self.assertRai"
+    )
 
 
 def test_a_name_has_the_style_of_its_neighbours():

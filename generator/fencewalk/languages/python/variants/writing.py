@@ -286,6 +286,8 @@ def _ending(last: ast.stmt, check: Check, forms: Mapping[str, str], taken: set[s
     is_unread = check.thrown or check.kind == "runs" or check.look == WARNING
     if is_unread and isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
         statement = ast.unparse(last.value)
+    if is_unread and isinstance(last, ast.Expr) and isinstance(last.value, ast.Attribute):
+        statement = f"_ = {statement}"  # Linters refuse an attribute that stands alone.
     if check.kind == "runs" or check.look in (EXPECTED, WARNING):
         return statement
     if check.thrown:
