@@ -205,6 +205,7 @@ TESTS = """
         async def test_shout(self):
             self.assertEqual(len(await lib.shout(["a", "b"])), 2)
 """
+WIDTH = "[flake8]\nmax-line-length = 100\n"
 FILES = {
     "lib.py": LIBRARY,
     "tests/__init__.py": "",
@@ -248,7 +249,7 @@ CLOSED = {
     ),
     # The unit is unknown only if what an earlier script put there is gone again.
     "global state": ("convert", "1) - 4", "0) - 4", ["lib.convert(10, ", " == 6"]),
-    "dropped result": ("Cart.add", "return self\n", "return None\n", ['cart.add("tea") is cart']),
+    "dropped result": ("Cart.add", "return self\n", "return None\n", [") is cart"]),
     "conftest": ("discount", ") * 7", ") * 8", ["lib.discount(cart) == 7"]),
     "inherited": ("area", "side + 3", "side + 4", ["area(self.side) == 7"]),
     "helper": ("slug", "title.lower()", "title", ["check_slug("]),
@@ -335,7 +336,9 @@ def finding_for(record, name):
 
 @pytest.fixture(scope="module")
 def repo(tmp_path_factory):
-    return make_repo(tmp_path_factory.mktemp("search"), {"pytest.ini": ""}, FILES)
+    return make_repo(
+        tmp_path_factory.mktemp("search"), {"pytest.ini": "", "setup.cfg": WIDTH}, FILES
+    )
 
 
 @pytest.fixture(scope="module")

@@ -163,7 +163,8 @@ class _Behaviour:
                 yield f"{fails} without {' and '.join(self._left_out[:2])}"
             if found := re.search(r"\b(\w+) must be (\w+)(?=$|[.,:;])", message):
                 yield f"requires {found[2]} {found[1]}"
-            yield f"{fails} for {self._topic}" if self._topic else fails
+            is_about = self._topic and not re.search("exception|error|rais", self._topic)
+            yield f"{fails} for {self._topic}" if is_about else fails
 
     def _by_mistake(self) -> Iterator[Statement]:
         """Some mutants say by themselves which behaviour they break."""

@@ -63,6 +63,7 @@ def test_what_a_linter_would_refuse_is_not_written():
     block = written(PYTEST, "with f() as unread:\n    g()", Check("runs"))
 
     assert body(lookup) == "with pytest.raises(E):\n    _ = lib.old"
+    assert body(written(PYTEST, "a == b", Check("equals", IT, "True"))) == "assert a == b"
     assert body(block) == "with f():\n    g()"
 
 

@@ -116,7 +116,8 @@ def _calls(
             # Its like is made as it was, so that either can then be varied.
             made = re.findall(rf"(?m)^ *{re.escape(receiver)} = (.*\))$", before)[-1:] or [receiver]
             with_its_like = [((made[0],), SEEN)] * (node.name.strip("_") in _BINARY)
-            for arguments, cost in [*with_its_like, *choices]:
+            others = [one for one in choices if receiver not in one[0]]
+            for arguments, cost in [*with_its_like, *others]:
                 if call := _on(receiver, ", ".join(arguments), callee, before):
                     yield Rewrite(before + call, technique, "", cost + extra)
     elif callee.statement:

@@ -316,12 +316,18 @@ def _assertion(check: Check, subject: str, forms: Mapping[str, str]) -> str:
         form, look, value = "instance", found[1], found[2]
     elif look.startswith(f"{IT} is ") and value == "True":
         form, look, value = "same", IT, look.rpartition(" ")[2]
+    elif value in ("True", "False") and look == IT and _is_comparison(subject):
+        form = f"is {value.lower()}"
     elif form == "equals" and value in forms:
         form = value
     elif form == "equals" and re.fullmatch(r"-?\d+\.(?!0$|5$)\d+(e.*)?", value):
         form = "near"
     look = ast.unparse(_looking(look, subject or "None"))
     return forms[form].format(look=f"({look})", value=value)
+
+
+def _is_comparison(code: str) -> bool:
+    return isinstance(ast.parse(code, mode="eval").body, ast.Compare)
 
 
 def _test_name(seed: Seed, name: Sequence[str]) -> str:

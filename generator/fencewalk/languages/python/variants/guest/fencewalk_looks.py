@@ -58,6 +58,8 @@ class Observer:
         visited = set()
         while waiting and len(self.looks) < MAX_LOOKS:
             cost, _, parent, template = heapq.heappop(waiting)
+            if template.replace("{}", parent, 1) in self._values:  # There was a shorter way.
+                continue
             code = self._take(parent, template, cost)
             if code not in self._values:
                 self.seen.pop(code, None)
