@@ -9,7 +9,7 @@ from unidiff.patch import PatchSet
 from fencewalk.errors import BadInput
 
 # Left to choose among all code pages, the library misreads a short text with one accent.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _AMBIGUOUS_HEADING = re.compile(
     r"(?m)^diff --git (?>.*? b/){2}.*(\n(new|deleted|old|index|rename|copy|\w*similarity) .*)*"
 )
@@ -19,9 +19,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 
 def decode(data: bytes) -> str:
     """A file that a person saved, with `\\n` line ends, whatever its encoding."""
-    if data.isascii() and b"\0" not in data:  # Most are, and the library is slow to load.
-        return utf8(data)
-    from chardet import detect
+    from chardet import detect  # It is slow to load, and `--help` does not need it.
 
     found = detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
     return _with_newlines(data.decode(found["encoding"] or "utf-8", errors="replace"))
