@@ -154,6 +154,12 @@ def test_the_input_of_the_real_test_is_named_after_that_test(other, name):
     assert wording_of(search, lead, "parse").name == ["parse", *name.split()]
 
 
+def test_what_a_later_call_gives_is_not_said_to_be_the_subjects_result():
+    search, lead = found("url='http://b/c/d/e', limit=3)\nurl.is_local(", gives(True), gives(False))
+
+    assert " ".join(wording_of(search, lead, "parse").name) == "parse makes is local true"
+
+
 def test_where_the_input_has_no_name_the_remark_shows_the_wrong_result():
     search, lead = found("url='http://b/c/d/e', limit=3", gives({"1": 2}), gives({1: 2}))
 

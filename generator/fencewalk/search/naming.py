@@ -110,7 +110,9 @@ class _Behaviour:
         self._check, (self._one, self._other) = lead.contrast.check, lead.sides
         self._family = lead.target.mutation.family if lead.target else ""
         # What is checked, if that is more than the subject's own result.
-        part = part_of(self._check.look)
+        ending = lead.entry.script.code.rpartition("\n")[2]
+        is_indirect = self._check.look == IT and re.fullmatch(r"\w+(\.\w+(\(\))?)+", ending)
+        part = part_of(ending if is_indirect else self._check.look)
         self._part = part * (words_of(part) != words_of(subject))
         origin = search.notebook.entries.get(lead.entry.variant.origin)
         # The real test's input is accepted, so a refusal is owed to what differs from that.
@@ -228,8 +230,10 @@ class _Behaviour:
             yield f"accepts {topic}" if topic else "does not raise"
         elif part:
             yield from (f"sets the {part}", f"sets the {part}{ending}")
-        yield f"handles {topic}" if topic else ""
-        yield "result"
+        if topic:
+            yield f"handles {topic}"
+        elif not (outcome or part or check.kind == "runs"):
+            yield from ("", "result")
 
     @property
     def _outcome(self) -> str:
@@ -247,7 +251,7 @@ class _Behaviour:
             return "can be chained"
         if kind := re.fullmatch(r"isinstance\(.*, (\w+)\)", check.look):
             return f"returns {with_article(kind[1])}" * (check.value == "True")
-        if check.look == IT or check.look.endswith(f".{self._subject}()"):
+        if not part and (check.look == IT or check.look.endswith(f".{self._subject}()")):
             result = _RESULTS.get(check.value) or value * (len(value) < 12 and " " not in value)
             return result and f"returns {result}"
         if not part and (state := _RESULTS.get(check.value)) and check.look.isidentifier():
@@ -257,6 +261,8 @@ class _Behaviour:
         if state := _UNSET.get(check.value):
             return f"leaves the {part} {state}"
         value = _RESULTS.get(check.value) or value * (len(value) < 12)
+        if part.startswith(("is ", "has ")):
+            return value and f"makes {part} {value}"
         return value and f"sets the {part} to {value}"
 
     @property

@@ -53,7 +53,8 @@ def _wrong_value(check: Check, sight: Sight | None, rival: Sight | None, part: s
         return ""
     if re.fullmatch(r"len\(.*|.*\.length", check.look):
         return f"a length of {rival.spelled}"
-    if rival.spelled.lower() in ("true", "false"):  # That goes without saying.
+    # The one goes without saying, and a test does not show a mock's calls as they are kept.
+    if rival.spelled.lower() in ("true", "false") or ".mock.calls" in check.look:
         return ""
     if len(rival.spelled) <= MAX_QUOTED:
         return f"{f'the {part} being' if part else 'getting'} {rival.spelled}"
