@@ -101,7 +101,13 @@ def ordinary_table(scores: list[Score]) -> Table:
     if seconds and not are_commits:  # The front page shows every figure, and needs this only once.
         sample = f"On the same releases, with no model. The longest took {max(seconds):.0f} s."
         value = f"{statistics.median(seconds):.0f} s"
-        figures.append(Figure(value=value, label="of running, in the median review", sample=sample))
+        alarms = Figure(
+            value=f"{_flagged(scores)} of {len(scores)}",
+            label="ordinary releases were questioned",
+            sample="A call behaved differently, for no stated reason. We count it a false alarm.",
+        )
+        cost = Figure(value=value, label="of running, in the median review", sample=sample)
+        figures += [alarms, cost]
     return Table(
         id="commits" if are_commits else "ordinary",
         title=f"Ordinary {unit}s",
@@ -115,12 +121,9 @@ def ordinary_table(scores: list[Score]) -> Table:
     )
 
 
-def regression_table(scores: list[Score], ordinary: list[Score]) -> Table:
+def regression_table(scores: list[Score]) -> Table:
     caught = sum(each.caught for each in scores)
     sample = "Bugs that passed their project's tests, and were released."
-    if ordinary:
-        releases = count(len(ordinary), "ordinary release")
-        sample += f" False alarms: in {_flagged(ordinary)} of {releases}."
     return Table(
         id="regressions",
         title="Releases with a known regression",
@@ -191,7 +194,7 @@ def measure(options: argparse.Namespace) -> Measurement:
     ordinary = [each for each in scores if not each.pair.fixed_in]
     tables = [ordinary_table(ordinary)] if ordinary else []
     if regressions := [each for each in scores if each.pair.fixed_in]:
-        tables.append(regression_table(regressions, ordinary))
+        tables.append(regression_table(regressions))
     held = HELD if options.sample.startswith("held") else "They may have been used in development."
     if len(scores) < (whole := len(pairs.load(options.sample))):
         held += f" Only {len(scores)} of the sample's {whole} changes were reviewed."
@@ -199,6 +202,8 @@ def measure(options: argparse.Namespace) -> Measurement:
     title, change = "What does it find?", RELEASE
     if all(each.pair.repository for each in scores):
         title, change = "What does it find in TypeScript?", COMMIT
+    elif not ordinary:
+        title = "Does it catch regressions?"
     method = METHOD.format(change=change, held=held, sample=sample, provenance=provenance(records))
     return Measurement(title=title, method=method, tables=tables)
 

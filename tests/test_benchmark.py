@@ -24,7 +24,8 @@ class Prices(unittest.TestCase):
 
 
 def test_no_package_is_in_two_samples_and_every_requirement_is_pinned():
-    rows = [*pairs.load("open"), *pairs.load("held"), *pairs.load("held-typescript")]
+    rows = [row for path in pairs.DATA.glob("[oh]*.json") for row in pairs.load(path.stem)]
+    assert len(rows) > 90
     assert len({row.name for row in rows}) == len(rows)
     for row in rows:
         assert all("==" in requirement for requirement in row.requirements)
@@ -49,10 +50,10 @@ def test_the_figures_are_those_of_the_rows():
         score.Score(pair, "complete", findings=1, seconds=20),
         score.Score(pair),
     ]
-    assert [one.value for one in score.ordinary_table(scores).figures] == ["3 of 5", "15 s"]
-    [caught] = score.regression_table(scores, scores[:2]).figures
+    figures = score.ordinary_table(scores).figures
+    assert [one.value for one in figures] == ["3 of 5", "1 of 3", "15 s"]
+    [caught] = score.regression_table(scores).figures
     assert caught.value == "1 of 3"
-    assert "False alarms: in 1 of 2 ordinary releases" in caught.sample
 
 
 def test_saved_records_are_scored_and_their_patches_listed(tmp_path, monkeypatch):
