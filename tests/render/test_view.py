@@ -124,11 +124,11 @@ def test_failing_tests_are_named_with_the_cause_and_the_way_out(everywhere):
         ([added_test(None)], "No checkable claim"),
         (
             [added_test("failed", "test_a[1]"), added_test("passed", "test_a[2]")],
-            "Its new test fails before the change and passes after it",
+            "The change's new test fails before it and passes after it",
         ),
         (
             [added_test("raised"), added_test("error", "test_b"), added_test("passed", "test_c")],
-            "2 of its 3 new tests fail before the change and pass after it",
+            "2 of the change's 3 new tests fail before it and pass after it",
         ),
     ],
 )

@@ -65,7 +65,7 @@ def apply_command(run: str | None, finding: str | None, repo: Path, as_json: boo
     """Write a finding's test, and any verified fix, into the checkout.
 
     RUN is a review's id or the path of its record, and defaults to the latest review. With no
-    FINDING it writes the test of every gap. Other work is never overwritten.
+    FINDING it writes the test of every gap that has one. Other work is never overwritten.
     """
     from fencewalk.review.apply import apply_findings
 
@@ -86,6 +86,9 @@ def apply_command(run: str | None, finding: str | None, repo: Path, as_json: boo
         )
         echo(reply.to_json())
         return
+    gaps = [one for one in View(record).counted if KINDS[one.kind].is_gap]
+    if not found and (open_gaps := [one.id for one in gaps if not one.test]):
+        lines = [*(lines or [nothing]), f"No test was offered for: {', '.join(open_gaps[:10])}."]
     echo(harmless("\n".join(lines) or nothing))
     if applied.warning:
         echo(harmless(applied.warning), err=True)
@@ -115,8 +118,8 @@ def check_command(
 ) -> None:
     """Do the working tree's tests catch a finding now? Exits with 0 if so, and 1 if not.
 
-    RUN defaults to the latest review. With no FINDING it checks the leading ones. It runs the tests
-    that were edited since the review, and holds them to the gate for offered tests.
+    RUN defaults to the latest review. With no FINDING it checks the headlines. It runs the tests
+    that were edited since the review, and holds them to the same checks as an offered test.
     """
     from fencewalk.review.check import check_findings
 

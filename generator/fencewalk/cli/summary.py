@@ -7,7 +7,7 @@ from fencewalk.cli.terminal import code, echo, paint, sentence
 from fencewalk.record import Record
 from fencewalk.record.base import function_of
 from fencewalk.record.claim import Claim, ClaimTest, ExistingTest
-from fencewalk.record.gaps import MutantInfo, OfferedTest
+from fencewalk.record.gaps import Finding, MutantInfo, OfferedTest
 from fencewalk.record.probes import Probe
 from fencewalk.record.runs import RunInfo
 from fencewalk.render import wording
@@ -19,6 +19,7 @@ _TONES = {"bad": "red", "warning": "yellow", "good": "green", "unknown": None}
 MAX_FAILING = 5
 MAX_DIFFERENCES = 5
 MAX_NOTES = 6
+MAX_OTHERS = 2
 _COLOURS = {"proven": "green", "refuted": "red", "regression": "red"}
 MAX_EXISTING_TESTS = 8
 
@@ -69,6 +70,19 @@ def _print_finding(record: Record, number: int, shown: FindingView) -> None:
         sentence(f"A verified fix by {finding.fix.model}: {finding.fix.explanation}")
     if finding.test or finding.probe:
         sentence(f"Add it: fencewalk apply {record.id} {finding.id}", colour="cyan")
+    elif finding.mutant:
+        _print_open_gap(record, finding)
+
+
+def _print_open_gap(record: Record, finding: Finding) -> None:
+    """With no witness, the mistake that is shown may matter less than the others."""
+    others = [record.mutant(one) for one in finding.mutants if one != finding.mutant]
+    edits = [one.description for one in others if one and one.status == "missed"]
+    if edits:
+        sentence(shorten(f"The tests also miss: {'; '.join(edits[:MAX_OTHERS])}.", 300), dim=True)
+    if finding.diagnosis:
+        sentence(f"No test was found. {shorten(finding.diagnosis.text, 300)}", dim=True)
+    sentence(f"Write a test, and run: fencewalk check {record.id} {finding.id}", colour="cyan")
 
 
 def _print_mutant(mutant: MutantInfo) -> None:
@@ -229,10 +243,12 @@ def _print_existing(view: View, claim: Claim, hidden: tuple[str, ...]) -> None:
     if len(alike) > MAX_EXISTING_TESTS:
         sentence(f"… and {len(alike) - MAX_EXISTING_TESTS} more on the page.", dim=True)
     if edited := list(filter(_is_only_edited, claim.existing_tests)):
-        passing = sum(test.earlier == "passed" for test in edited)
-        of_some = "" if passing == len(edited) else f"for {passing:,} of them, "
+        # A new row makes every case of its table an edited one.
+        total = len({function_of(test.id) for test in edited})
+        passing = total - len({function_of(one.id) for one in edited if one.earlier != "passed"})
+        of_some = "" if passing == total else f"for {passing:,} of them, "
         too = f"; {of_some}the earlier versions pass too" if passing else ""
-        counted = count(len(edited), "other test" if alike else "test")
+        counted = count(total, "other test" if alike else "test")
         sentence(f"The change edits {counted}{too}.", dim=True)
     if claim.harness_changes:
         sentence(f"The change edits how tests run: {', '.join(claim.harness_changes)}.", dim=True)

@@ -176,11 +176,16 @@ def _found(facts: Facts) -> tuple[Tone, str]:
         clauses.append(f"the tests {leave} {count(len(gaps), 'gap')} in the changed code")
     text = ", and ".join(clauses)
     # Hunks are undone one at a time, so this says nothing of the change as a whole.
-    if undone := [one for one in facts.of_kind("undone") if one.headline]:
+    if undone := [one for one in facts.of_kind("undone") if one.headline and not _is_quiet(one)]:
         at_least = "at least " * (len(facts.of_kind("undone")) > len(undone))
         text += f": in {at_least}{count(len(undone), 'place')}, {UNDONE}"
         text += f", and {facts.idle_tests}" if facts.idle_tests else ""
     return "warning", text
+
+
+def _is_quiet(finding: Finding) -> bool:
+    """No input of the search told the two versions apart, so it may well be a rewrite."""
+    return bool(finding.diagnosis and finding.diagnosis.kind.startswith("never_"))
 
 
 def _is_sure(findings: list[Finding]) -> bool:

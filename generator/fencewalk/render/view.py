@@ -144,7 +144,7 @@ class View:
         if not claim:
             return None
         if claim.verdict == "no_checkable_claim" and (shown := _shown_by(claim)):
-            rule = "A change's own tests do not prove it: for that, pass --issue or --claim-test."
+            rule = "To have a stated claim checked too, pass --issue or --claim-test."
             return ClaimView(shown, rule)
         basis = f"Checked with {BASES[claim.basis]}." if claim.basis else ""
         return ClaimView(VERDICTS[claim.verdict], claim.rule, basis)
@@ -245,8 +245,8 @@ def _shown_by(claim: Claim) -> str:
     some, total = (len({function_of(test.id) for test in tests}) for tests in (telling, own))
     noun = "new test" if all(test.state == "added" for test in own) else "new or rewritten test"
     if some < total:
-        subject = f"{some:,} of its {count(total, noun)}"
+        subject = f"{some:,} of the change's {count(total, noun)}"
     else:
-        subject = f"Its {count(total, noun) if total > 1 else noun}"
+        subject = f"The change's {count(total, noun) if total > 1 else noun}"
     fail, succeed = ("fails", "passes") if some == 1 else ("fail", "pass")
-    return f"{subject} {fail} before the change and {succeed} after it"
+    return f"{subject} {fail} before it and {succeed} after it"

@@ -193,4 +193,6 @@ def _announce_tests(bench: Bench, suite: Suite) -> None:
     if not suite.is_usable:
         return
     scope = {"whole": "the whole suite", "given": "as given", "nearest": "the nearest"}[info.scope]
+    skipped = sum(test.outcome == "skipped" for test in suite.baseline.tests.values())
+    scope += f"; {skipped:,} skipped" * bool(skipped)
     bench.progress.say(f"Tests    {info.tests:,} pass in {info.duration:.1f} s ({scope})")

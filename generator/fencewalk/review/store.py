@@ -16,7 +16,7 @@ from fencewalk.review.options import Options
 
 NAME = ".fencewalk"
 LISTED_FINDINGS = 10
-_FINDING_ID = re.compile(r"[a-z]+-\w+")
+_FINDING_ID = re.compile(r"[a-z]+-\w+|\d+")
 
 
 def folder_in(checkout: Path, *parts: str) -> Path:

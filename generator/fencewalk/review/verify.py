@@ -161,10 +161,10 @@ def _check_claim(review: Review, claim: Claim, checked: Collection[str]) -> Iter
         unsettled=existing.unsettled,
     )
     now = f"It is now {VERDICTS[ruling.verdict]}. {ruling.rule}"
-    yield Check(
-        f"The verdict is {VERDICTS[claim.verdict]}",
-        None if ruling.verdict == claim.verdict else now,
-    )
+    statement = f"The verdict is {VERDICTS[claim.verdict]}"
+    if claim.verdict == "no_checkable_claim":
+        statement = "The change breaks no test that passed before"
+    yield Check(statement, None if ruling.verdict == claim.verdict else now)
     for test in claim.existing_tests:
         if test.state == "broken" and test.id not in checked:
             objection = None if test.id in existing.broken else "It was not seen to break."

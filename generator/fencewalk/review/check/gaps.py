@@ -197,7 +197,16 @@ class _Checker:
                 reaching = reach.tests
         source = self._suite.change.read(lead.info.path) or b""
         line = source.count(b"\n", 0, lead.mutation.start) + 1
-        return gate.on_miss(finding.id, lead.info.description, line, new, reaching)
+        verdict = gate.on_miss(finding.id, lead.info.description, line, new, reaching)
+        passing = Selection(tuple(test.id for test in new if test.outcome == "passed"))
+        # With no witness, the mistake that is shown may be the one that no test can catch.
+        others = self._others(finding) if passing.tests and not finding.witness else []
+        ran = self._bench.run([self._until_caught(passing, other.edits) for other in others])
+        for other, one in zip(others, ran, strict=True):
+            if test := gate.catching_test(head, one.report, self._known):
+                credit = f"Keep `{test}`: it fails with {other.info.description}."
+                return replace(verdict, why=f"{verdict.why} {credit}")
+        return verdict
 
     def _needs_edit(self, finding: Finding, lead: Mutant, catch: Catch) -> Verdict | None:
         """The test must earn the catch on the code as it was reviewed."""

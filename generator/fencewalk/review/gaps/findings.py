@@ -168,7 +168,7 @@ def may_be_tidying(info: MutantInfo) -> bool:
 
 def undone(mutant: Mutant) -> str:
     scope = "" if mutant.suite.info.scope == "whole" else " (of those in the scope)"
-    return f"This change can be undone and every test still passes{scope}"
+    return f"This part of the change can be undone and every test still passes{scope}"
 
 
 def _missed(subject: str, mutant: Mutant) -> str:

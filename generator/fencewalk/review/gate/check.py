@@ -123,6 +123,8 @@ def on_miss(
     )
     if through:
         why = f"`{through[0]}` runs line {line}, but still passes with {edit}."
+        if through[1:]:
+            why = f"{len(through)} new or edited tests run line {line}, but still pass with {edit}."
         return Verdict(finding, "missed", why, advice, through[0])
     why = f"The tests still pass with {edit}."
     if not new:
