@@ -12,7 +12,7 @@ from fencewalk.cli.records import FORMATS
 from fencewalk.cli.summary import print_summary
 from fencewalk.record import save
 from fencewalk.record.differences import Compared
-from fencewalk.record.gaps import Dismissal
+from fencewalk.record.gaps import Diagnosis, Dismissal
 from fencewalk.record.migrations import new_file_patch
 from fencewalk.record.runs import TestResult
 from fencewalk.render.exports import sarif
@@ -33,6 +33,19 @@ def everywhere(capsys, tmp_path):
         return [capsys.readouterr().out, report(View(record)), page]
 
     return render
+
+
+def test_an_undone_edit_that_no_input_showed_does_not_lead_and_has_a_next_step(capsys):
+    record = records.undone_record()
+    assert "can be undone" in View(record).answer.text
+    record.findings[0].diagnosis = Diagnosis(kind="never_escaped", inputs=9, text="It ran 9 times.")
+
+    print_summary(View(record))
+
+    printed = capsys.readouterr().out
+    assert "can be undone" not in View(record).answer.text
+    assert "No test was found. It ran 9 times." in printed
+    assert "fencewalk check undone gap-1" in printed
 
 
 def test_findings_that_are_no_headlines_fill_up_with_their_lines_and_caveats(everywhere):

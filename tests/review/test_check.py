@@ -33,6 +33,7 @@ CASES = {
     "nothing": ({}, "missed", "No test was added"),
     "far from the line": (adding("assert fares.currency()"), "missed", "never runs line 6"),
     "not looking": (adding("assert fares.fare(65)"), "missed", "runs line 6, but still passes"),
+    "another mistake": (adding("assert fares.fare(64) == 10"), "missed", "Keep `test_fares.py::"),
     "skipped": (adding("pytest.skip()", "import pytest\n"), "missed", "is skipped"),
     "wrong": (adding("assert fares.fare(65) == 7"), "fails", "5 == 7"),
     "no syntax": (adding("assert ("), "fails", "SyntaxError"),

@@ -1,5 +1,6 @@
 """One whole review of a library that has a chosen mistake in each function."""
 
+import re
 import subprocess
 import textwrap
 
@@ -280,6 +281,12 @@ def test_a_test_says_what_it_holds_or_joins_one_that_exists(record):
     )
     assert row.id == "tests/test_lib.py::test_grade[50-pass]"
     assert check.id == check.beside == "tests/test_lib.py::AccountTest::test_withdraw"
+
+
+def test_no_offered_test_compares_a_thing_with_itself(record):
+    codes = [one.test.code for one in record.findings if one.test]
+
+    assert [code for code in codes if re.search(r"assert (\w+) is \1\b", code)] == []
 
 
 def test_a_finding_says_what_the_call_does_with_and_without_the_mistake(record):

@@ -32,6 +32,15 @@ def misused(name="TypeError", message="top() missing 1 required positional argum
     return Observation({}, Thrown(name, message, is_misuse=True))
 
 
+@pytest.mark.parametrize(
+    ("code", "wanted"), [("run(['--version'])", []), ("next_version('1.2.0')", ["suspect"])]
+)
+def test_the_version_number_of_a_release_is_no_difference(notebook, code, wanted):
+    noted(notebook, gives("top 1.2.3"), gives("top 1.3.0"), code=code)
+
+    assert [sort for sort, _ in sorts(notebook)] == wanted
+
+
 def sorts(notebook, **intent):
     found = sort_differences(notebook, VARIER, Intent(CHANGED, [TOP], **intent))
     return [(one.sort, one.shift) for one in found]

@@ -67,6 +67,8 @@ def spoken(name: str) -> str:
 def with_article(phrase: str) -> str:
     if _UNCOUNTED.fullmatch(phrase):
         return phrase
+    if phrase.startswith("other "):
+        return f"an{phrase}"
     return f"{'an' if _VOWEL_SOUND.match(phrase) else 'a'} {phrase}"
 
 

@@ -22,7 +22,7 @@ from fencewalk.search.contrast import Contrast, outcome
 from fencewalk.search.intent import Intent, Place
 from fencewalk.search.leads import Lead, lead_of
 from fencewalk.search.notebook import Entry, Notebook
-from fencewalk.search.shifts import Shift, is_slip, shift_of
+from fencewalk.search.shifts import Shift, is_new_stamp, is_slip, shift_of
 
 # How far an input may be from the tests' own: one natural edit, one edit, two small ones.
 NATURAL, NEAR, SENSIBLE = 1.2, 1.6, 2.3
@@ -171,6 +171,8 @@ class _Sorter:
         if is_own and not lead and (contrast := self._notebook.contrast(entry, now, before)):
             lead = Lead(entry, contrast, 0)
         if not lead:
+            return None
+        if is_new_stamp(entry.script.code, before, now, lead.contrast.check.look):
             return None
         shift = shift_of(before, now, lead.contrast.check.look)
         found = self._misfit(entry) if shift == "misfits" else self._cause(entry)

@@ -150,6 +150,8 @@ class _Behaviour:
         is_value = case and not (case.option or case.is_default or case.keyword)
         if case and is_value and self._is_edit_at_fault:
             yield f"rejects {case.phrase}"
+        if self._check.look and self._part:
+            yield f"reports the {self._part} of {with_article(error or 'error')}"
         if error == "AttributeError" and not self._entry.script.code.endswith(")"):
             yield "rejects an unknown attribute"
         if found := _REFUSED.search(message):

@@ -25,7 +25,9 @@ def risk_of(lead: Lead, part: str, case: Case | None) -> str:
     check, (one, other) = lead.contrast.check, lead.sides
     what = case.phrase if case else "this"
     if refuses(one) and check.kind != "runs":
-        if check.thrown and (check.kind == "says" or check.look):
+        if check.thrown and check.look:
+            return f"callers rely on the error's {part or 'details'}"
+        if check.kind == "says":
             return "the error should say what is wrong"
         if check.thrown and other.thrown:
             return f"callers should get {check.thrown} here, not {other.thrown.name}"

@@ -39,6 +39,7 @@ _SLIP = re.compile(
 _HAS_NO_ITEMS = re.compile(r"empty sequence|argument is empty")
 # A list of nothing holds no data that a caller could miss.
 _NOTHING_INSIDE = re.compile(r"\[(None|null|undefined)]")
+_STAMP = re.compile(r"\d+\.\d[\w.]*")
 _FALSY = re.compile(r"[Ff]alse|0")
 
 
@@ -62,6 +63,14 @@ def shift_of(before: Observation, now: Observation, look: str) -> Shift:
     is_unordered = look.startswith("list(") or _type(had) == _type(has) == "table"
     old, new = (sorted(one.spelled[1:-1].split(", ")) for one in (had, has))
     return "reorders" if is_unordered and old == new else _between(had, has)
+
+
+def is_new_stamp(code: str, before: Observation, now: Observation, look: str) -> bool:
+    """Whether only a version number differs, which the script's `code` had no part in."""
+    had, has = before.seen.get(look), now.seen.get(look)
+    if not (had and has) or had.spelled == has.spelled or re.search(r"\d\.\d", code):
+        return False
+    return "version" in code.lower() and _STAMP.split(had.spelled) == _STAMP.split(has.spelled)
 
 
 def is_slip(thrown: Thrown) -> bool:

@@ -42,7 +42,9 @@ def _all(knob: Knob, hints: Hints, luck: random.Random) -> Iterator[Variation]:
         yield Variation(wrong, "a value of another type", "invalid {}", 2.5, promise)
     if value is None and (not knob.likely or any(isinstance(one, dict) for one in knob.likely)):
         yield from (
-            one._replace(cost=one.cost + 0.6 * (not knob.likely)) for one in _dicts({}, hints)
+            one._replace(cost=one.cost + 0.6 * (not knob.likely))
+            for one in _dicts({}, hints)
+            if one.value or knob.likely
         )
     match value:
         case None if not knob.likely:

@@ -29,6 +29,14 @@ def test_the_example_of_a_docstring_is_the_first_call():
     assert found[0] == "pad('a', width=2)"
 
 
+def test_an_example_of_several_steps_is_a_script():
+    found = calls(
+        'def twice(f):\n    """\n    >>> g = twice(abs)\n    >>> print(g(-1))\n    1\n    """\n    f()'
+    )
+
+    assert "g = twice(abs)\ng(-1)" in found
+
+
 def test_a_function_is_called_with_what_other_code_gave_it():
     seen = [{"text": "'tea'", "width": "3"}]
 

@@ -7,7 +7,7 @@ import pytest
 from fencewalk.change.change import ChangedFile
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.python.source import Source
-from fencewalk.languages.python.variants import rewrites, seeds
+from fencewalk.languages.python.variants import environment, rewrites, seeds
 from fencewalk.languages.python.variants.calls import Callee
 from fencewalk.languages.python.variants.code import read
 from fencewalk.languages.python.variants.constants import constant_at
@@ -42,6 +42,18 @@ def test_a_step_is_borrowed_if_the_function_has_a_word_for_it_and_it_needs_no_va
     found = rewrites.borrowed_steps(read("mail = Mail()\nmail.render()"), callee, steps)
 
     assert codes(found) == ["mail = Mail()\nmail.attach('a')\nmail.render()"]
+
+
+def test_an_environment_variable_gets_the_value_that_the_function_looks_for():
+    source = "def plain(): return os.environ.get('TERM') == 'dumb' or 'NO_COLOR' in os.environ"
+    node = callee_in(source).node
+
+    assert codes(environment.settings(read("plain()"), node, ["monkeypatch"])) == [
+        "monkeypatch.setenv('TERM', 'dumb')\nplain()",
+        "monkeypatch.setenv('NO_COLOR', '1')\nplain()",
+    ]
+    [first, _] = codes(environment.settings(read("plain()"), node, []))
+    assert first.endswith("with mock.patch.dict(os.environ, {'TERM': 'dumb'}):\n    plain()")
 
 
 def test_a_data_frame_loses_a_value_before_the_project_gets_it():

@@ -1,6 +1,8 @@
 """Calls a changed function outright, where a script reaches it only indirectly or not at all."""
 
 import ast
+import contextlib
+import doctest
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -96,6 +98,7 @@ def calls_to(code: Code, facts: Facts, callee: Callee, names: set[str]) -> Itera
         called = callee.owner if name == "__init__" else name
         if not re.search(rf"\b{called}(\(| = )", code.text):
             yield from _calls(code, facts, callee, names, callee.node, NEW_CALL)
+            yield from _documented_steps(callee, names)
         if (old := callee.around.before) and _required(old) != _required(callee.node):
             yield from _calls(code, facts, callee, names, old, OLD_CALL)
 
@@ -125,6 +128,31 @@ def _calls(
         for arguments, cost in choices:
             call = _awaited(f"{path}({', '.join(arguments)})", callee)
             yield Rewrite(_opening(code, call, callee, names) + call, technique, "", cost)
+
+
+def _documented_steps(callee: Callee, names: set[str]) -> Iterator[Rewrite]:
+    """Its docstring's examples, each with the statements before it that make something."""
+    if not callee.statement:
+        return
+    made = [callee.statement] * (callee.function.name.partition(".")[0] not in names)
+    for source in _examples(callee.node)[:MAX_CALLS]:
+        match ast.parse(source).body:
+            case [ast.Expr(ast.Call(ast.Name("print"), [value]) | value)]:
+                yield Rewrite("\n".join([*made, ast.unparse(value)]), NEW_CALL, "", SEEN)
+            case statements:
+                made += map(ast.unparse, statements)
+
+
+def _examples(node: Definition) -> list[str]:
+    with contextlib.suppress(ValueError):
+        examples = doctest.DocTestParser().get_examples(ast.get_docstring(node) or "")
+        return [one.source for one in examples if _is_code(one.source)]
+    return []
+
+
+def _is_code(source: str) -> bool:
+    """An example may only import, which no script does."""
+    return is_script(f"{source}\nNone")
 
 
 def _on(receiver: str, arguments: str, callee: Callee, before: str) -> str:
@@ -209,8 +237,7 @@ def _documented_arguments(
 ) -> Iterator[tuple[tuple[str, ...], float]]:
     """The literal ones of the examples in its docstring."""
     name = callee.owner if node.name == "__init__" else node.name
-    examples = re.findall(r"^\s*>>> (.*)", ast.get_docstring(node) or "", re.MULTILINE)
-    nodes = [one for text in filter(is_script, examples) for one in ast.walk(ast.parse(text))]
+    nodes = [one for text in _examples(node) for one in ast.walk(ast.parse(text))]
     for call in [one for one in nodes if isinstance(one, ast.Call) and last_name(one.func) == name]:
         if all(map(literal, [*call.args, *(one.value for one in call.keywords)])):
             yield tuple(ast.unparse(one) for one in (*call.args, *call.keywords)), SEEN

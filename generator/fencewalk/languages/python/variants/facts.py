@@ -56,8 +56,10 @@ class Facts:
 class _Teaching(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = last_name(node.func)
-        if name in (EXPECT, "super", "locals", "globals"):
+        if name in ("super", "locals", "globals"):
             return node
+        if name == EXPECT:  # It may be a value of a row.
+            return ast.Call(node.func, [self._told("value", node.args[0])], [])
         arguments = [self._told("value", one) for one in node.args]
         keywords = [ast.keyword(one.arg, self._told("value", one.value)) for one in node.keywords]
         return ast.Call(self._told("callee", node.func), arguments, keywords)

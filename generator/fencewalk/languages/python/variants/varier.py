@@ -19,7 +19,15 @@ from fencewalk.languages.python.layout import import_name
 from fencewalk.languages.python.report import read_events
 from fencewalk.languages.python.runners.guest import GuestRunner, describe_mutation
 from fencewalk.languages.python.source import Source, dotted_name, last_name
-from fencewalk.languages.python.variants import calls, clues, cutting, knobs, rewrites, writing
+from fencewalk.languages.python.variants import (
+    calls,
+    clues,
+    cutting,
+    environment,
+    knobs,
+    rewrites,
+    writing,
+)
 from fencewalk.languages.python.variants.code import bound, is_script, literal, read, up_to, used
 from fencewalk.languages.python.variants.constants import constant_at, lines_naming, variables_at
 from fencewalk.languages.python.variants.facts import Facts, teaching
@@ -135,6 +143,7 @@ class PythonVarier(Varier):
             found += rewrites.other_types(code, facts, callee)
             found += rewrites.copies(code, facts, callee)
             found += rewrites.missing_cells(code, facts)
+            found += environment.settings(code, around.node, self._seed(script).arguments)
             found += rewrites.borrowed_steps(code, callee, file.steps)
             found += calls.calls_to(code, facts, callee, file.names)
         return found
@@ -428,8 +437,11 @@ def _observation(event: dict[str, Any], script: Script, batch: Batch) -> Observa
         code = up_to(script.code, line) if line < read(script.code).last.lineno else None
         thrown = Thrown(**details, place=place and tuple(place), code=code)
     lines = frozenset((path, line) for path in arcs for _, line in arcs[path])
+    # A variable is always itself, so only of a call is that worth asking.
+    is_call = isinstance(read(script.code).subject, ast.Call | ast.Await)
+    looks = [look for look in event["seen"] if is_call or not look.startswith(f"{IT} is ")]
     return Observation(
-        seen={look: _sight(*found) for look, found in event["seen"].items()},
+        seen={look: _sight(*event["seen"][look]) for look in looks},
         thrown=thrown,
         seconds=event["seconds"],
         lines=lines,

@@ -219,7 +219,7 @@ def _forms(seed: Seed) -> Mapping[str, str]:
             for kind, form in _STATEMENTS.items()
         }
         # A `TestCase` with plain assertions may be in a project that has no pytest.
-        if seed.methods and "TestCase" in seed.file.text and "pytest" not in seed.file.text:
+        if seed.methods and "TestCase" in seed.file.text and "pytest" not in seed.file.names:
             forms |= {kind: _METHODS[kind] for kind in _NEED_PYTEST}
         return forms
     forms = dict(_METHODS)
