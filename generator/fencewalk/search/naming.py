@@ -163,8 +163,8 @@ class _Behaviour:
         if case and not case.is_default:
             yield f"{fails} with {case.phrase}"
         if not case:
-            if self._left_out:
-                yield f"{fails} without {' and '.join(self._left_out[:2])}"
+            if len(self._left_out) == 1:
+                yield f"{fails} without {self._left_out[0]}"
             if found := re.search(r"\b(\w+) must be (\w+)(?=$|[.,:;])", message):
                 yield f"requires {found[2]} {found[1]}"
             is_about = self._topic and not re.search("exception|error|rais", self._topic)

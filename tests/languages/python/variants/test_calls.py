@@ -30,9 +30,15 @@ def test_the_example_of_a_docstring_is_the_first_call():
 
 
 def test_an_example_of_several_steps_is_a_script():
-    found = calls(
-        'def twice(f):\n    """\n    >>> g = twice(abs)\n    >>> print(g(-1))\n    1\n    """\n    f()'
-    )
+    found = calls('''
+        def twice(f):
+            """
+            >>> g = twice(abs)
+            >>> print(g(-1))
+            1
+            """
+            return lambda x: f(f(x))
+    ''')
 
     assert "g = twice(abs)\ng(-1)" in found
 
