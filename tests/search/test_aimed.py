@@ -16,6 +16,7 @@ from fencewalk.search.hints import Hints, Vocabulary
         ("0 0 * * */2", {"operands": [2]}, "0 0 * * */3"),
         ("http://a.org", {"clues": ["ftp"]}, "ftp://a.org"),
         (":title: A", {"clues": [Pattern(r":\w+:"), Pattern(r":\w*:")]}, "::"),
+        ("Args\nx : int", {"clues": [","]}, "Args\nx, other : int"),
         ("0 0 * * *", {"names": frozenset({"seconds_first"})}, "59 0 0 * * *"),
     ],
 )

@@ -18,6 +18,7 @@ MAX_MARKS = 14
 MAX_PIECES = 3
 SAMPLES = 4
 PIECE_EDITS = 8
+_SEPARATORS = (",", ";", "|")
 _WORD = re.compile(r"\w+|\W")
 
 
@@ -127,6 +128,12 @@ def _placed(mark: str, text: str, pieces: Sequence[str]) -> Iterator[tuple[str, 
     for piece in pieces:
         yield text.replace(piece, mark, 1), 1.1 if size > 1 or mark.isalnum() else 1.6
         yield text.replace(piece, piece + mark, 1), 1.4
+    if mark.strip() in _SEPARATORS:
+        # It may part the names that a line starts with, near what the function got.
+        ends = [word.end() for word in re.finditer(r"(?m)^ *\w+", text)]
+        for piece in pieces or [text]:
+            for end in [end for end in ends if end > text.find(piece)][:2]:
+                yield f"{text[:end]}{mark.strip()} other{text[end:]}", 1.05
     if len(mark) > 1:
         yield mark, 1.2
     if len(mark) > 1 and size < len(words):

@@ -43,6 +43,10 @@ def test_an_example_of_several_steps_is_a_script():
     assert "g = twice(abs)\ng(-1)" in found
 
 
+def test_a_docstring_tells_the_type_of_a_parameter():
+    assert calls('def show(b):\n    """b : bool"""\n    return b')[0] == "show(True)"
+
+
 def test_a_function_is_called_with_what_other_code_gave_it():
     seen = [{"text": "'tea'", "width": "3"}]
 

@@ -289,15 +289,14 @@ def _arguments(
 def guesses(parameter: ast.arg, default: ast.expr | None, callee: Callee) -> list[str]:
     """Values for it, spelled, other than its default."""
     usual = literal(default)
+    # A docstring may give the type, as in `size : int`, `size (int):` or `:type size: int`.
+    told = re.search(rf"\b{parameter.arg} ?[:(] ?(\w+)", ast.get_docstring(callee.node) or "")
     annotation = ast.unparse(parameter.annotation) if parameter.annotation else ""
+    annotation = annotation or (told[1] if told else _USUAL_TYPES.get(parameter.arg, ""))
     values = [
         *callee.known.get(parameter.arg, ())[:2],
         *(one for one in callee.function.expected.get(parameter.arg, ()) if one is not None),
-        *typical(
-            annotation
-            or _USUAL_TYPES.get(parameter.arg, "")
-            or " ".join(type(one).__name__ for one in usual)
-        ),
+        *(typical(annotation) or typical(" ".join(type(one).__name__ for one in usual))),
     ]
     texts = [repr(value) for value in values if repr(value) not in map(repr, usual)]
     return [*texts[:1], *callee.objects.get(parameter.arg, ()), *texts[1:]]

@@ -211,6 +211,7 @@ class PythonVarier(Varier):
                 for index, one in enumerate(batch.mutations)
                 if (switch := self._switch(one))
             ],
+            "setters": sorted({one.called for one in self._functions if "set_" in one.called}),
             "changed": sorted({one.path for one in self._functions}),
             "owners": sorted({one.name.rpartition(".")[0] for one in self._functions} - {""}),
             "habits": sorted({habit for file in self._files.values() for habit in file.habits}),

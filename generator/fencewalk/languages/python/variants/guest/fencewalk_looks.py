@@ -32,6 +32,7 @@ _KEY = re.compile(r"[^{}]{1,60}")
 # What tests look at, above all the project's own; and the names in the changed code.
 _HABITS = frozenset([*guest.settings["habits"], ".status_code", ".json()", ".exit_code", ".output"])
 _WORDS = frozenset(guest.settings["words"])
+_SETTERS = frozenset(guest.settings["setters"])
 _KEYS = [key for key in guest.settings["keys"] if not _MESSAGE.fullmatch(key)]
 
 
@@ -222,7 +223,9 @@ def _keys_of(value: Any) -> list[Any]:
 
 
 def _cost(name: str, habit: str) -> float:
-    return 1.8 - 0.8 * (habit in _HABITS) - 0.4 * (name in _WORDS)
+    # What a setter was given is best seen by its getter.
+    is_set = f"set_{_GETTER.sub('', name, count=1)}" in _SETTERS
+    return 0.6 if is_set else 1.8 - 0.8 * (habit in _HABITS) - 0.4 * (name in _WORDS)
 
 
 def _is_public(name: object) -> bool:
