@@ -14,6 +14,7 @@ from tests.support.observations import VARIER, crashes, gives, refuses
 MISTAKE = Mutation("lib.py", 0, 1, b"", "boundary", "", "top")
 TOP = Function("lib.py", "top", range(1, 6), MISTAKE)
 OWN = Script("test_lib.py::test_top", "top([1])")
+NO_ROW = Observation({}, Thrown("DoesNotExist", is_deliberate=True, is_misuse=True))
 CHANGED = {("lib.py", 3), ("lib.py", 4)}
 
 
@@ -61,6 +62,7 @@ def notebook():
         # The check is the change's own.
         (gives(0), refuses(line=3), [("listed", "refuses")]),
         (gives(0), gives(1), [("suspect", "alters")]),
+        (gives(0), NO_ROW, [("suspect", "alters")]),
         (gives(False), gives(None), [("suspect", "retypes")]),
         (gives("1"), gives(1), [("suspect", "retypes")]),
         (gives("http://me@host"), gives("http://host"), [("suspect", "drops")]),

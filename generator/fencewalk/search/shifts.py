@@ -51,7 +51,9 @@ def shift_of(before: Observation, now: Observation, look: str) -> Shift:
             return "breaks down" if is_crash and before.thrown.is_deliberate else "rewords"
         if thrown.is_misuse and thrown.name == "TypeError":
             return "misfits"
-        return "crashes" if is_crash else "refuses" if thrown.is_deliberate else "alters"
+        # What the script's own look throws, as for a row that is not there, is no refusal.
+        is_refusal = thrown.is_deliberate and not thrown.is_misuse
+        return "crashes" if is_crash else "refuses" if is_refusal else "alters"
     if before.thrown:
         return "accepts"
     if look == WARNING:
