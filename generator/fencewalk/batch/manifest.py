@@ -56,6 +56,7 @@ class _Defaults(_Flags):
     note: str = ""
     staged: bool | None = None
     featured: bool = False
+    lead: str = ""
     group: str = ""
 
 
@@ -110,6 +111,7 @@ def read_manifest(path: Path) -> Manifest:
             note=review.note,
             staged=bool(review.example) if review.staged is None else review.staged,
             featured=review.featured,
+            lead=review.lead,
             group=review.group,
             order=number,
         )

@@ -118,6 +118,8 @@ class Story(Part):
     """The project was written to show the tool."""
     featured: bool = False
     """The front page and the tour lead with it."""
+    lead: str = ""
+    """The id of the headline that is shown first, if not the worst."""
     group: str = ""
     """Reviews with the same group are shown side by side."""
     order: int = 0
