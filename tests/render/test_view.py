@@ -13,7 +13,6 @@ from fencewalk.cli.summary import print_summary
 from fencewalk.record import save
 from fencewalk.record.differences import Compared
 from fencewalk.record.gaps import Diagnosis, Dismissal
-from fencewalk.record.inputs import Story
 from fencewalk.record.migrations import new_file_patch
 from fencewalk.record.runs import TestResult
 from fencewalk.render.exports import sarif
@@ -47,13 +46,6 @@ def test_an_undone_edit_that_no_input_showed_does_not_lead_and_has_a_next_step(c
     assert "can be undone" not in View(record).answer.text
     assert "No test was found. It ran 9 times." in printed
     assert "fencewalk check undone gap-1" in printed
-
-
-def test_a_story_may_choose_which_of_the_leading_findings_comes_first():
-    record = records.undone_record()
-    record.story = Story(lead="gap-2")
-
-    assert [finding.id for finding in View(record).leading] == ["gap-2", "gap-1", "gap-3"]
 
 
 def test_findings_that_are_no_headlines_fill_up_with_their_lines_and_caveats(everywhere):

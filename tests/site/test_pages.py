@@ -157,6 +157,13 @@ def test_the_front_page_leads_with_the_best_finding_unless_one_is_featured(tmp_p
     assert "runs/board/tour.html" in Page(front_page(tmp_path, board, gap)).values("href")
 
 
+def test_a_story_may_choose_the_finding_that_the_front_page_shows(tmp_path):
+    record = records.undone_record()
+    record.story = Story(lead="gap-2")
+    links = Page(front_page(tmp_path, record)).values("href")
+    assert [link for link in links if "finding-" in link] == ["runs/undone/finding-gap-2.html"]
+
+
 def test_the_leading_tour_goes_on_to_a_receipt_and_a_board(tmp_path):
     claim = records.claim_record()
     front = front_page(tmp_path, records.board_record(), claim, records.gap_record())

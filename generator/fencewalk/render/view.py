@@ -88,8 +88,7 @@ class View:
         self.counted = [finding for finding in ranked if not finding.harmless]
         """Worst first."""
         room = max(MAX_HEADLINES, sum(finding.headline for finding in self.counted))
-        lead = record.story.lead if record.story else ""
-        self.leading = sorted(self.counted[:room], key=lambda one: one.id != lead)
+        self.leading = self.counted[:room]
         """The headlines, filled up with the next findings that count, so that none is hidden."""
         self.others = ranked[len(self.leading) :]
         self.self_dismissed = self._facts.self_dismissed

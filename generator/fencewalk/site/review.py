@@ -51,6 +51,8 @@ class ModelUse:
 class Review(View):
     def __init__(self, record: Record, home: str) -> None:
         super().__init__(record)
+        lead = record.story.lead if record.story else ""
+        self.leading = sorted(self.leading, key=lambda one: one.id != lead)
         self.home = home
         """The name of the review's page. All its other pages lie beside it."""
         self.panels = panels(self)
