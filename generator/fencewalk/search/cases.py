@@ -105,9 +105,11 @@ def _inserted(words: str) -> Iterator[Case]:
 
 def changed_knobs(varier: Varier, variant: Variant) -> list[tuple[Knob | None, Knob]]:
     """Each value that the real test does not have, after the one that it has in that place."""
+    if not variant.edits:
+        return []
     before, now = varier.knobs(variant.origin), varier.knobs(variant.script)
     old, given = _only_in(before, now), _only_in(before, ())
-    new = _only_in(now, before) if variant.edits else []
+    new = _only_in(now, before)
     return [(_counterpart(knob, old) or _counterpart(knob, given), knob) for knob in new]
 
 

@@ -25,7 +25,7 @@ def part_of(look: str) -> str:
     """The last attribute or key of a look, in words."""
     path = re.split(r"\.call_|\.mock\.calls| is ", look)[0]
     parts = re.findall(r"(?:^|[.('\"])([A-Za-z][\w-]*)(?![\w-]|\([^)])", path.replace(IT, "_"))
-    idle = (*("tolist", "getvalue", "length"), *re.findall(r"^isinstance\(.*, (\w+)", look))
+    idle = ("tolist", "getvalue", "length", *re.findall(r"^isinstance\(.*, (\w+)", look))
     part = next((one for one in parts[::-1] if not IDLE.fullmatch(one) and one not in idle), "")
     is_variable = re.fullmatch(r"(res(ult)?|ret|val(ue)?|out(put)?|actual)\d*|.{1,2}", part)
     return "" if is_variable else re.sub(r"^(get|read|to|as) ", "", spoken(part))

@@ -252,15 +252,19 @@ def missing_cells(code: Code, facts: Facts) -> Iterator[Rewrite]:
 
 def borrowed_steps(code: Code, callee: Callee, steps: Sequence[Step]) -> Iterator[Rewrite]:
     """What other tests do to one of the script's objects, if the function has a word for it."""
-    words = {word[:STEM] for word in re.findall(r"[a-z]{4,}", callee.around.text.lower())}
+    words = _stems(callee.around.text)
     start = code.span(code.last)[0]
     fitting = (
         step
         for step in steps
         if step.code not in code.text
         if re.search(rf"\b{re.escape(step.owner)}\b", code.text[start:])
-        if {word[:STEM] for word in re.findall(r"[a-z]{4,}", step.name.lower())} & words
+        if _stems(step.name) & words
     )
     for step in itertools.islice(fitting, MAX_STEPS):
         edited = f"{code.text[:start]}{step.code}{code.line_break}{code.text[start:]}"
         yield Rewrite(edited, "another test's step", f"after {step.name}", 1.2)
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:STEM] for word in re.findall(r"[a-z]{4,}", text.lower())}
