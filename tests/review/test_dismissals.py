@@ -30,6 +30,20 @@ def test_a_dismissal_is_the_changes_own_until_the_base_has_it(tmp_path):
     assert not dismissal_of(change, record).with_change
 
 
+def test_a_finding_that_spans_files_stays_dismissed_wherever_it_is_shown(tmp_path):
+    repo, record = reviewed_fares(tmp_path)
+    finding = record.findings[0]
+    other = record.mutant(finding.mutant).model_copy(update={"id": "m-1", "path": "other.py"})
+    record.mutants.append(other)
+    finding.mutants.append(other.id)
+    assert dismiss(repo, record, finding, "Nobody is 65.")
+    files = {FILE: (repo / FILE).read_bytes(), "fares.py": FARES.encode()}
+
+    finding.path, other.line, other.end_line = "other.py", 1, 1
+
+    assert dismissal_of(as_change(files), record).reason == "Nobody is 65."
+
+
 def as_change(head, base=None):
     files = [SimpleNamespace(path=path) for path in head]
     return SimpleNamespace(read=head.get, read_base=(base or {}).get, files=files)

@@ -43,10 +43,16 @@ class Entry(BaseModel):
 
 def mark_dismissed(change: Change, finding: Finding, mutants: Sequence[MutantInfo]) -> None:
     """A file that can't be read dismisses nothing."""
-    entries = [entry for entry in _readable(change.read(FILE)) if entry.path == finding.path]
-    if not entries or KINDS[finding.kind].is_red:
-        return
-    if entry := _covering(entries, finding, mutants, change.read(finding.path) or b""):
+    # A finding that spans files may be shown at any of them.
+    paths = {finding.path, *(mutant.path for mutant in mutants)}
+    covering = (
+        entry
+        for entry in reversed(_readable(change.read(FILE)))
+        if entry.path in paths and not KINDS[finding.kind].is_red
+        for there in [finding.model_copy(update={"path": entry.path})]
+        if _covering([entry], there, mutants, change.read(entry.path) or b"")
+    )
+    if entry := next(covering, None):
         is_new = entry not in _readable(change.read_base(FILE))
         reason = shorten(entry.reason, MAX_REASON)
         finding.dismissal = Dismissal(reason=reason, with_change=is_new)
@@ -147,6 +153,8 @@ def _digests(finding: Finding, mutants: Sequence[MutantInfo], source: bytes) -> 
 
 
 def _statement(path: str, source: bytes, place: Finding | MutantInfo) -> list[str]:
+    if place.path != path:  # Its id alone stands for a mutant in another file.
+        return []
     lines = statement_lines(path, source, range(place.line, place.end_line + 1))
     rows = enumerate(utf8(source).split("\n"), 1)
     return [_words(row) for number, row in rows if number in lines]

@@ -166,6 +166,24 @@ def test_one_edit_in_many_places_takes_one_headline():
     assert order(group_gaps([*same, mutant(6, "missed")])) == [2, 6, 4]
 
 
+def test_one_undone_edit_in_many_places_is_one_finding_that_names_them():
+    edits = [(2, "f(a, **kw)", "f(a)"), (4, "g(b, **kw)", "g(b)"), (6, "h(c, 1)", "h(c)")]
+    undone = [mutant(n, "missed", "undo", symbol=f"f{n}", before=a, after=b) for n, a, b in edits]
+
+    same, other = (gap.finding for gap in group_gaps(undone))
+
+    assert (same.mutants, other.mutants) == (["m2", "m4"], ["m6"])
+    assert same.summary.endswith("So can the same edit at `a.py:4`.")
+
+
+def test_rows_of_one_table_are_one_finding_though_they_stand_apart():
+    rows = [(2, "A = add('a', 1)"), (9, "B = add('b', 2)"), (20, "LIMIT = size(3)")]
+
+    gaps = group_gaps([mutant(line, "missed", symbol="", before=text) for line, text in rows])
+
+    assert [gap.finding.mutants for gap in gaps] == [["m2", "m9"], ["m20"]]
+
+
 def test_an_undone_rewrite_leads_only_where_it_is_the_whole_change():
     rewrite = mutant(2, "missed", "undo", before="sum(rows)", after="math.fsum(rows)")
     gaps = group_gaps([rewrite, mutant(4, "missed")])

@@ -1,7 +1,8 @@
 """Groups the mutants that got past the tests by root cause, into findings."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
 from itertools import groupby
 
 from fencewalk.record.base import file_of, function_of
@@ -32,6 +33,7 @@ UNCHECKED = {
 # A mutant of a longer statement says little about each of its lines.
 MAX_SHARED_SPAN = 4
 NAMED_TESTS = 5
+NAMED_PLACES = 2
 _MISSED = ("missed", "missed_so_far")
 
 
@@ -56,12 +58,33 @@ def group_gaps(mutants: Sequence[Mutant]) -> list[Gap]:
                 block += missed
             else:
                 groups.append(missed)
+    by_cause: dict[Hashable, list[Mutant]] = defaultdict(list)
+    for number, group in enumerate(groups):
+        by_cause[_wider_cause(group) or number] += group
     taken: set[str] = set()
-    gaps = [_gap(group, taken) for group in groups]
+    gaps = [_gap(group, taken) for group in by_cause.values()]
     checked = {(one.info.path, one.info.line) for one in mutants if one.status.name == "caught"}
     for gap in gaps:
         gap.partly_checked = (gap.lead.info.path, gap.lead.info.line) in checked
     return gaps
+
+
+def _wider_cause(group: Sequence[Mutant]) -> Hashable:
+    """One edit that was made in many places, or the rows of one table that stand apart."""
+    lead = min(group, key=_lead_first)
+    info = lead.info
+    if any(one.status.name != "missed" for one in group):
+        return None
+    if not info.symbol and (row := re.match(r"\w+ = ([\w.]+)\(", info.before)):
+        return info.path, row[1]
+    return (words := _undone_words(info)) and (id(lead.suite), words)
+
+
+def _undone_words(info: MutantInfo) -> Hashable:
+    """Those that an undone edit had added and removed. None for another mutant, or a reordering."""
+    head, base = (Counter(re.findall(r"\w+", text)) for text in (info.before, info.after))
+    words = frozenset(head - base), frozenset(base - head)
+    return words if info.family == "undo" and any(words) else None
 
 
 def _place(mutant: Mutant) -> tuple[str, str]:
@@ -132,7 +155,7 @@ def _gap(mutants: list[Mutant], taken: set[str]) -> Gap:
         path=lead.path,
         line=first.line if unreached else lead.line,
         end_line=max(mutant.info.end_line for mutant in unreached or ranked[:1]),
-        summary=_unreached(subject, unreached) if unreached else _missed(subject, ranked[0]),
+        summary=_unreached(subject, unreached) if unreached else _missed(subject, ranked),
         mutant=lead.id,
         mutants=[mutant.info.id for mutant in ranked],
         reached_by=_reached_by(ranked[0]),
@@ -171,8 +194,8 @@ def undone(mutant: Mutant) -> str:
     return f"This part of the change can be undone and every test still passes{scope}"
 
 
-def _missed(subject: str, mutant: Mutant) -> str:
-    info = mutant.info
+def _missed(subject: str, ranked: Sequence[Mutant]) -> str:
+    mutant, info = ranked[0], ranked[0].info
     place = f" in `{info.symbol}`" if info.symbol else ""
     unchecked = UNCHECKED.get(info.family, UNCHECKED["model"])
     if mutant.status.name == "missed_so_far":
@@ -181,8 +204,16 @@ def _missed(subject: str, mutant: Mutant) -> str:
             f"with {info.description}, all that ran still pass."
         )
     if info.family == "undo":
-        return f"{undone(mutant)}."
+        return f"{undone(mutant)}.{_elsewhere(ranked)}"
     return f"{subject} checks {unchecked}{place}: with {info.description}, they all still pass."
+
+
+def _elsewhere(ranked: Sequence[Mutant]) -> str:
+    words = _undone_words(ranked[0].info)
+    alike = [one.info for one in ranked[1:] if words and _undone_words(one.info) == words]
+    named = ", ".join(f"`{info.path}:{info.line}`" for info in alike[:NAMED_PLACES])
+    more = f" and {len(alike) - NAMED_PLACES} more" * (len(alike) > NAMED_PLACES)
+    return f" So can the same edit at {named}{more}." * bool(alike)
 
 
 def _unreached(subject: str, mutants: Sequence[Mutant]) -> str:
