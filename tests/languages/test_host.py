@@ -130,6 +130,21 @@ def test_a_python_import_goes_where_a_sorter_puts_it(line, old, new):
     assert with_tests("t.py::test_c", CLASSES, code).startswith(CLASSES.replace(old, new)[:150])
 
 
+def test_a_class_whose_last_line_stands_elsewhere_too_still_takes_a_test():
+    text = "class A(Base):\n    size = 1\n    x = 2\n\n\nclass B(Base):\n    size = 1\n"
+
+    assert with_tests("t.py::B::test_shared", text, METHOD) == text + IN_CLASS
+
+
+def test_the_second_test_for_one_neighbour_stands_right_above_it():
+    text = "".join(f"def test_{name}():\n    assert {name}()\n\n\n" for name in "abcd")
+    codes = [f"def test_{name}():\n    assert {name}()\n" for name in "xy"]
+
+    placed = with_tests("t.py::test_b", text, *codes)
+
+    assert [line[9] for line in placed.split("\n") if line.startswith("def")] == [*"aybxcd"]
+
+
 def test_long_lines_are_broken_and_keep_their_meaning():
     words = ", ".join(f"'word number {number}'" for number in range(8))
     code = f"def test_new():\n    assert total({words}) == {{'k': [{words}], 'j': ((1), 2)}}\n"

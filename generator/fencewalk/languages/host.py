@@ -16,8 +16,6 @@ from fencewalk.languages.hunks import Hunk, Splice, fit, patch_of, spliced
 from fencewalk.record.base import file_of
 
 _CONTEXT = 3
-# A test goes at most this many tests further down; then it goes above its neighbour.
-_FURTHEST = 2
 
 
 class Misfit(Exception):
@@ -255,10 +253,13 @@ class Host(ABC):
             room = members[index][:-1] or members[index]
             return self.splice(start, start, f"{test}\n{gap}"), room[: 2 * _CONTEXT], room
 
-        later = range(nearest, len(members))
-        yield from map(below, later[: _FURTHEST + 1])
-        yield from map(above, range(nearest, -1, -1) if self.group.may_precede else ())
-        yield from map(below, later[_FURTHEST + 1 :])
+        earlier = range(nearest, -1, -1) if self.group.may_precede else range(0)
+        for down, up in itertools.zip_longest(range(nearest, len(members)), earlier):
+            yield from [below(down)] if down is not None else ()
+            yield from [above(up)] if up is not None else ()
+        # The lines of a class with no tests of its own may all stand in another class too.
+        splice, wanted, room = below(len(members) - 1)
+        yield splice, wanted, range(room.stop)
 
     @property
     def _gap(self) -> int:

@@ -55,6 +55,13 @@ def test_price():
     assert price(0) == 0
 
 
+def test_errors():
+    with pytest.raises(KeyError):
+        find("a")
+    pytest.raises(KeyError, find, "b")
+    pytest.raises(KeyError, find, "c")  # Kept.
+
+
 def test_half():
     assert half(2) == 1
     assert half(4) == 2
@@ -99,8 +106,25 @@ def test_it_takes_the_form_of_the_cases_around_it(beside, body, old, added):
 
 
 @pytest.mark.parametrize(
+    ("key", "old"),
+    [
+        ("a", 'with pytest.raises(KeyError):\n        find("a")'),
+        ("b", 'pytest.raises(KeyError, find, "b")'),
+    ],
+)
+def test_a_closer_check_of_an_error_takes_the_place_of_the_loose_one(key, old):
+    new = f'with pytest.raises(KeyError, match="no key"):\n    find("{key}")'
+
+    [text] = files_with([folded("test_errors", new)]).values()
+
+    added = new.replace("\n", "\n    ")
+    assert text.decode() == FILE.replace(old, added)
+
+
+@pytest.mark.parametrize(
     ("beside", "body"),
     [
+        ("test_errors", "with pytest.raises(KeyError, match='no'):\n    find('c')"),
         ("test_slug", "assert slug('A', limit=1) == 'a'"),
         ("test_slug", "with pytest.raises(TypeError):\n    slug(1)"),
         ("test_fits", "assert fits(3)"),
@@ -109,6 +133,7 @@ def test_it_takes_the_form_of_the_cases_around_it(beside, body, old, added):
         ("test_cart", "cart = Cart('tea')\nassert cart.without('tea') == []"),
     ],
     ids=[
+        "a comment would be lost",
         "another argument",
         "another error",
         "listed ids",

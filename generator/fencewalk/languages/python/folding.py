@@ -5,6 +5,7 @@ import copy
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from fencewalk.languages.python.source import is_docstring, last_name
 
@@ -38,22 +39,55 @@ def row_for(new: Function, old: Function, columns: Sequence[str], *, whole: bool
     return row if fits and is_free else []
 
 
-def assertion_for(new: Function, old: Function) -> tuple[list[ast.stmt], ast.stmt] | None:
-    """The last statements of `new`, and the statement of `old` that they belong after."""
+class Addition(NamedTuple):
+    """The last statements of a new test, and the statement of an old one that they belong after."""
+
+    added: list[ast.stmt]
+    after: ast.stmt
+    # They check all that it does, so it can go.
+    replaces: bool
+
+
+def assertion_for(new: Function, old: Function) -> Addition | None:
     known = [_shape(one) for one in old.body]
     body = [one for one in new.body if not is_docstring(one)]
     start = next((at for at, one in enumerate(body) if _shape(one) not in known), len(body))
     shared, added = body[:start], body[start:]
     if not 0 < len(added) <= MAX_ADDED or _header(new) != _header(old):
         return None
-    at = _after_same_call(shared, added, old) or _after_cases(added, old)
+    weaker = _after_same_error(added[0], old)
+    at = weaker or _after_same_call(shared, added, old) or _after_cases(added, old)
     latest = {name: _shape(one) for one in old.body[:at] for name in _stored([one])}
     is_set_up = all(
         _shape(one) in known[:at] and all(latest[name] == _shape(one) for name in _stored([one]))
         for one in shared
     )
     disturbs = any(_stored(added) & names_in(one) for one in old.body[at:])
-    return (added, old.body[at - 1]) if at and is_set_up and not disturbs else None
+    fits = at and is_set_up and not disturbs
+    return Addition(added, old.body[at - 1], bool(weaker)) if fits else None
+
+
+def _after_same_error(check: ast.stmt, old: Function) -> int:
+    """The place after a check of only the type of the same call's error. 0 if there is none."""
+    match check:
+        case ast.With([ast.withitem(ast.Call(_, [error, *_]))], [ast.Expr(call)]) if _is_check(
+            check
+        ):
+            wanted = _shape(error), _shape(call)
+            return next((at for at, one in enumerate(old.body, 1) if _expected(one) == wanted), 0)
+    return 0
+
+
+def _expected(node: ast.stmt) -> tuple[str, str] | None:
+    """The shapes of the error and of the call, for a statement that expects no more than that."""
+    match node:
+        case ast.With([ast.withitem(ast.Call(func, [error], []), None)], [ast.Expr(call)]):
+            pass
+        case ast.Expr(ast.Call(func, [error, called, *arguments], keywords)):
+            call = ast.Call(called, arguments, keywords)
+        case _:
+            return None
+    return (_shape(error), _shape(call)) if last_name(func) in ("raises", "assertRaises") else None
 
 
 def _after_same_call(shared: Sequence[ast.stmt], added: Sequence[ast.stmt], old: Function) -> int:

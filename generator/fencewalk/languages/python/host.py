@@ -156,7 +156,7 @@ class PythonHost(Host):
     def _as_assertion(self, test: str, new: _Function, old: _Function) -> Iterator[_Fold]:
         """It keeps its comment where the test that takes it has comments."""
         if found := folding.assertion_for(new, old):
-            (added, after), whole = found, test.split("\n")
+            (added, after, replaces), whole = found, test.split("\n")
             lines = whole[added[0].lineno - 1 : added[-1].end_lineno]
             if any(map(_is_comment, self.lines[old.lineno : old.end_lineno])):
                 lines[:0] = filter(_is_comment, whole[: added[0].lineno - 1])
@@ -166,8 +166,12 @@ class PythonHost(Host):
             margin, at = margin_of(self.lines[after.lineno - 1]), after.end_lineno or 0
             # Cases that stand apart stay apart.
             is_apart = not self.lines[self._lines_of(after).start - 1].strip()
-            gap = "\n" * (is_apart and len(lines) > 1)
-            yield _Fold(old, code, (at, at, f"{gap}{self._shifted(code, margin)}\n"))
+            gap = "\n" * (is_apart and len(lines) > 1 and not replaces)
+            start = after.lineno - 1 if replaces else at
+            # What shares its lines, such as a comment, would be lost with it.
+            old_text, own = "\n".join(self.lines[start:at]), self._source.segment(after)
+            if not replaces or (old_text.split() == own.split() and "#" not in own):
+                yield _Fold(old, code, (start, at, f"{gap}{self._shifted(code, margin)}\n"))
 
     def _written_row(self, table: Table, row: ast.expr) -> str:
         start, end = self._source.span(table.node)
