@@ -1,8 +1,8 @@
 """Text as people really save it, and text from strangers made safe to show."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import AnyStr
 
 from unidiff.patch import PatchSet
 
@@ -71,7 +71,7 @@ def shorten(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
-def shared_start(one: AnyStr, other: AnyStr) -> int:
+def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
     """The length of what both start with."""
     size = min(len(one), len(other))
     return next((at for at in range(size) if one[at] != other[at]), size)

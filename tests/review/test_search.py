@@ -14,6 +14,7 @@ LIBRARY = textwrap.dedent("""
     import os
     import random
     import re
+    import uuid
 
     LONGEST = 5
     RATES = {}
@@ -74,6 +75,18 @@ LIBRARY = textwrap.dedent("""
     def convert(amount, unit):
         return amount * RATES.get(unit, 1) - 4
 
+    async def fetch(key):
+        return {"key": key, "tries": 41}
+
+    def announce(name):
+        print("Welcome,", name.title())
+
+    def initials(names):
+        return [name[0].upper() for name in names]
+
+    def mail(to):
+        return f"Id: {uuid.uuid4().hex}0\\nFrom: shop\\nTo: {to} (customer)\\n\\nThanks"
+
     def wasteful(n):
         spare = n * 9
         return n
@@ -100,6 +113,7 @@ LIBRARY = textwrap.dedent("""
 """).lstrip()
 TESTS = """
     import argparse
+    import asyncio
     import unittest
     from unittest import mock
 
@@ -112,6 +126,10 @@ TESTS = """
 
     def check_slug(title, expected):
         assert lib.slug(title) == expected
+
+
+    def check_initials(names, expected):
+        assert sorted(lib.initials(names)) == sorted(expected)
 
 
     @pytest.mark.parametrize("score, expected", [(90, "pass"), (10, "fail")])
@@ -176,6 +194,26 @@ TESTS = """
     @pytest.mark.parametrize("account", [Account(2), Account(3)])
     def test_worth(account):
         assert lib.worth(account)
+
+
+    def test_fetch():
+        async def main():
+            found = await lib.fetch("a")
+            assert found["key"] == "a"
+
+        asyncio.run(main())
+
+
+    def test_announce():
+        lib.announce("ada")
+
+
+    def test_initials():
+        check_initials(["Bo", "Ada"], ["A", "B"])
+
+
+    def test_mail():
+        assert lib.mail("ada")
 
 
     def test_the_rest():
@@ -254,6 +292,10 @@ CLOSED = {
     "conftest": ("discount", ") * 7", ") * 8", ["lib.discount(cart) == 7"]),
     "inherited": ("area", "side + 3", "side + 4", ["area(self.side) == 7"]),
     "helper": ("slug", "title.lower()", "title", ["check_slug("]),
+    "nested": ("fetch", "41", "42", ["async def main():", "41", "asyncio.run(main())"]),
+    "printed": ("announce", "name.title()", "name", ["redirect_stdout(", "Welcome, Ada"]),
+    "helper that sorts": ("initials", "name[0].upper()", "name[0]", ["check_initials("]),
+    "text with a token": ("mail", " (customer)", "", ['"To: ada (customer)" in lib.mail("ada")']),
     "row made by a call": ("worth", "* 12", "* 13", ["Account(", "lib.worth(account) =="]),
 }
 OPEN = {
@@ -311,7 +353,7 @@ def test_all_the_patches_apply_and_the_suite_then_passes_outside_the_sandbox(rep
     done = subprocess.run(command, cwd=repo, capture_output=True, text=True, check=False)
 
     added = sum(test.id != test.beside for test in tests)
-    assert f"{19 + added} passed, 1 xfailed" in done.stdout
+    assert f"{23 + added} passed, 1 xfailed" in done.stdout
 
 
 def test_a_test_that_fails_here_does_not_keep_a_gap_from_getting_one(tmp_path):

@@ -17,6 +17,7 @@ from fencewalk.search.hints import Hints, Vocabulary
         ("http://a.org", {"clues": ["ftp"]}, "ftp://a.org"),
         (":title: A", {"clues": [Pattern(r":\w+:"), Pattern(r":\w*:")]}, "::"),
         ("Args\nx : int", {"clues": [","]}, "Args\nx, other : int"),
+        (["-c", "1"], {"clues": ["--strict"]}, ["--strict", "-c", "1"]),
         ("0 0 * * *", {"names": frozenset({"seconds_first"})}, "59 0 0 * * *"),
     ],
 )

@@ -29,6 +29,12 @@ def checks(one, other, noise=()):
             refuses(line=3, message="not a name"),
             Check("says", value="'too long'", thrown="ValueError"),
         ),
+        (
+            refuses(message="zip_all expects two lists"),
+            refuses(line=3, message="not a name"),
+            Check("says", value="'expects two lists'", thrown="ValueError"),
+        ),
+        (table("To: ada"), gives(None), Check("contains", IT, "'To: ada'")),
         (table("Host", "Vary"), table("Host"), Check("contains", IT, "'Vary'")),
         (table("Host"), table("Host", "Vary"), Check("lacks", IT, "'Vary'")),
         (refuses(code=4), refuses(code=5), Check("throws", f"{IT}.code", "4", "ValueError")),

@@ -14,18 +14,22 @@ from fencewalk.search.goals import Target
 from fencewalk.search.leads import lead_of, most_readable
 from fencewalk.search.naming import wording_of
 from fencewalk.search.notebook import Notebook, Variant
+from fencewalk.search.sense import Sense
+from fencewalk.search.stakes import Mistake
 from fencewalk.search.subjects import neighbour
 from tests.support.observations import crashes, gives, refuses, table
 
 VARIER = SimpleNamespace(
     spell=repr,
     own_calls=lambda script: [],
+    scripts=lambda test: [ORIGIN],
     knobs=lambda script: knobs(read(script.code), Facts()),
     write=lambda script, check, name, why: f"{script.code} {check.look} {check.value}",
 )
 MUTATION = Mutation("lib.py", 0, 0, b"", "condition", "")
 FUNCTION = Function("lib.py", "parse", range(1, 5), MUTATION, constants=("file://",))
 ORIGIN = Script("test_lib.py::test_parse_address", "parse(url='http://a', limit=3)")
+MISTAKE = Mistake("operator", "total = a ", "+", "-", " b")
 FAILURE = Observation({IT: Sight("<UrlError>", 0), f"bool({IT})": Sight("False", 0.6)})
 
 
@@ -63,14 +67,14 @@ def found(arguments, one, other, words="limit strict"):
             FAILURE,
             replace(gives(True), seen={IT: Sight("True", 0), f"bool({IT})": Sight("True", 0.6)}),
             "fails with strict=True",
-            "strict=True must not be silently accepted.",
+            "Passing strict=True should take effect.",
         ),
         (
             "url='file://a', limit=3",
             gives(True),
             FAILURE,
-            "accepts a file url",
-            "A file url must not be refused.",
+            "returns true with a file url",
+            "Edge case: a file url.",
         ),
         (
             "url='http://a', limit=40",
@@ -83,20 +87,23 @@ def found(arguments, one, other, words="limit strict"):
             "url='http://a', limit=None",
             gives("a"),
             crashes(),
-            "accepts None as the limit",
+            "with None as the limit",
             "None as the limit must not raise IndexError.",
         ),
         (
             "url='http://a ', limit=3",
             gives("a"),
             gives("a "),
-            "drops a trailing space",
-            "Edge case: a trailing space.",
+            "with a trailing space",
+            "",
         ),
     ],
 )
 def test_a_name_states_the_behaviour_and_a_line_says_why(arguments, one, other, name, why):
-    assert wording_of(*found(arguments, one, other), "parse") == (["parse", *name.split()], why)
+    assert wording_of(*found(arguments, one, other), "parse", MISTAKE) == (
+        ["parse", *name.split()],
+        why,
+    )
 
 
 @pytest.mark.parametrize(
@@ -114,7 +121,7 @@ def test_a_name_states_the_behaviour_and_a_line_says_why(arguments, one, other, 
     ],
 )
 def test_an_unusual_character_is_called_by_its_name(url, case):
-    name = wording_of(*found(f"url={url!r}, limit=3", refuses(), gives("a")), "parse").name
+    name = wording_of(*found(f"url={url!r}, limit=3", refuses(), gives("a")), "parse", MISTAKE).name
 
     assert " ".join(name) == f"parse rejects {case}"
 
@@ -123,10 +130,8 @@ def test_an_unusual_character_is_called_by_its_name(url, case):
     ("one", "other", "name"),
     [
         (gives("a"), gives("b"), ""),
-        (gives("local"), crashes(), "returns local"),
-        (gives(None), crashes(), "does not raise"),
-        (Observation({IT: Sight("<UrlError>", 0)}), crashes(), "does not raise"),
-        (gives("a", port=80), gives("a", port=0), "sets the port to 80"),
+        (gives([]), crashes(), "returns an empty list"),
+        (gives("a", port=80), gives("a", port=0), "sets the port"),
         (table("Host", "Vary"), table("Host"), "includes Vary"),
         (table("Host"), table("Host", "Vary"), "omits Vary"),
         (gives("a", host="a"), gives("a", host="b"), "sets the host"),
@@ -137,33 +142,87 @@ def test_an_unusual_character_is_called_by_its_name(url, case):
 def test_an_input_with_no_name_is_named_by_what_is_checked(one, other, name):
     search, lead = found("url='http://b/c/d/e', limit=3", one, other)
 
-    assert wording_of(search, lead, "parse").name == ["parse", *name.split()]
+    assert wording_of(search, lead, "parse", MISTAKE).name == ["parse", *name.split()]
 
 
-@pytest.mark.parametrize(
-    ("other", "name"),
-    [(crashes(), "accepts address"), (gives("b"), "handles address")],
-)
-def test_the_input_of_the_real_test_is_named_after_that_test(other, name):
+def test_the_input_of_the_real_test_is_named_after_that_test():
+    other, name = gives("b"), "for address"
     notebook = Notebook(VARIER, [FUNCTION], [])
     entry = notebook.add(Variant(ORIGIN, ORIGIN), gives("a"))
     entry.on_mutants[MUTATION] = other
     lead = replace(lead_of(notebook, entry, entry.on_change, other), target=Target("m1", MUTATION))
     search = SimpleNamespace(varier=VARIER, notebook=notebook)
 
-    assert wording_of(search, lead, "parse").name == ["parse", *name.split()]
+    assert wording_of(search, lead, "parse", MISTAKE).name == ["parse", *name.split()]
 
 
 def test_what_a_later_call_gives_is_not_said_to_be_the_subjects_result():
     search, lead = found("url='http://b/c/d/e', limit=3)\nurl.is_local(", gives(True), gives(False))
 
-    assert " ".join(wording_of(search, lead, "parse").name) == "parse makes is local true"
+    assert " ".join(wording_of(search, lead, "parse", MISTAKE).name) == "parse makes is local true"
 
 
-def test_where_the_input_has_no_name_the_remark_shows_the_wrong_result():
+@pytest.mark.parametrize(
+    ("mistake", "name", "why"),
+    [
+        (
+            Mistake("call", "key = ", "key.strip()", "key", ""),
+            "",
+            "Without `key.strip()`, this would give {1: 2}.",
+        ),
+        (
+            Mistake("condition", "if ", "limit > 2", "False", ":"),
+            "when limit is above 2",
+            "Without the check `limit > 2`, this would give {1: 2}.",
+        ),
+        (
+            Mistake("argument", "split(url, ", "limit", "None", ")"),
+            "respects limit",
+            "Passing `limit` should take effect.",
+        ),
+        (MISTAKE, "", ""),
+        (None, "", "Regression test: a change once made this give {1: 2}."),
+    ],
+)
+def test_where_the_input_has_no_name_the_mistake_gives_the_words_or_there_are_none(
+    mistake, name, why
+):
     search, lead = found("url='http://b/c/d/e', limit=3", gives({"1": 2}), gives({1: 2}))
 
-    assert wording_of(search, lead, "parse").why == "Guards against getting {1: 2}."
+    assert wording_of(search, lead, "parse", mistake) == (["parse", *name.split()], why)
+
+
+def test_a_varied_test_leaves_its_origin_only_for_one_that_speaks_of_its_subject():
+    tests = [f"t.py::test_{name}" for name in ("send", "init_defaults", "init_port", "last")]
+
+    found = [
+        neighbour(origin, name, tests, is_apart=False)
+        for origin, name in (
+            (tests[0], ["init", "port"]),
+            (tests[1], ["init", "port"]),
+            (tests[0], ["close"]),
+        )
+    ]
+
+    assert found == [tests[2], tests[1], tests[0]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "seen", "code", "is_senseless"),
+    [
+        ("url=0, limit=3", gives("a"), "", True),
+        ("url='', limit=2.5", gives("a"), "", False),
+        ("url=None, limit=3", gives("a"), "", False),
+        ("url=0, limit=3", refuses(), "", False),
+        ("url=0, limit=3", gives("a"), "if isinstance(url, int):", False),
+    ],
+)
+def test_a_type_that_no_test_gives_makes_sense_only_if_the_code_deals_with_it(
+    arguments, seen, code, is_senseless
+):
+    search, lead = found(arguments, seen, gives("b"))
+
+    assert Sense(VARIER, search.notebook, {FUNCTION: code}).is_senseless(lead.entry) == is_senseless
 
 
 @pytest.mark.parametrize(
@@ -172,7 +231,7 @@ def test_where_the_input_has_no_name_the_remark_shows_the_wrong_result():
 def test_a_new_call_goes_after_the_test_that_speaks_of_it_and_else_last(subject, expected):
     tests = [f"t.py::Case::test_{name}" for name in ("split", "url", "split_twice", "last")]
 
-    found = neighbour(tests[0], subject, [*tests, "t.py::Other::test_merge"])
+    found = neighbour(tests[0], [subject], [*tests, "t.py::Other::test_merge"], is_apart=True)
 
     assert found == f"t.py::Case::test_{expected}"
 
@@ -180,16 +239,16 @@ def test_a_new_call_goes_after_the_test_that_speaks_of_it_and_else_last(subject,
 def test_a_helper_with_a_name_of_one_letter_is_not_the_subject():
     search, lead = found("url='', limit=3).f(", refuses(), gives("a"))
 
-    assert wording_of(search, lead, "_split").name[0] == "parse"
+    assert wording_of(search, lead, "_split", MISTAKE).name[0] == "parse"
 
 
 def test_a_name_that_is_taken_gives_way_to_another_that_is_true():
     search, lead = found("url='', limit=3", gives([]), crashes())
-    taken = ["test_lib.py::test_parse_accepts_empty_url"]
+    taken = ["test_lib.py::test_parse_returns_empty_list_with_empty_url"]
 
-    name = wording_of(search, lead, "parse", taken=taken).name
+    name = wording_of(search, lead, "parse", MISTAKE, taken=taken).name
 
-    assert " ".join(name) == "parse returns an empty list for an empty url"
+    assert " ".join(name) == "parse with an empty url"
 
 
 def test_the_lead_with_nothing_to_spare_comes_first():

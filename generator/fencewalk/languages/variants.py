@@ -5,7 +5,7 @@ The search itself (`fencewalk.search`) chooses what to try, compares what it see
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -123,7 +123,7 @@ class Sight(NamedTuple):
     cost: float
     # The value, if it is a string.
     text: str | None = None
-    # Its keys that are strings, if it is a table such as a response's headers.
+    # Strings that a test could find in it: the keys of a table, or the steady lines of a text.
     keys: tuple[str, ...] = ()
 
 
@@ -189,6 +189,8 @@ class Batch:
     aims: Mapping[Script, Function] = field(default_factory=dict)
     # Seeds whatever is random. It is 0, but in a batch that looks for luck in earlier results.
     number: int = 0
+    # Looks that differ from run to run. A mutant that differs only in those need not be reported.
+    noise: Collection[str] = ()
 
 
 @dataclass

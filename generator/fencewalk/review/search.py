@@ -30,6 +30,9 @@ from fencewalk.text import split_lines, utf8
 # The search gets this much processor time, or this many plain runs of the scope if that is more.
 SECONDS = 40
 PLAIN_RUNS = 7
+# A change with many gaps gets this much for each, up to a limit.
+SECONDS_PER_GAP = 5
+MAX_SECONDS = 100
 # Of what is left of the budget. The rest is for the gate and the other lenses.
 BUDGET_SHARE = 0.6
 MAX_GAPS = 40
@@ -71,8 +74,10 @@ def run_search(
     # A new function is compared through its callers.
     compared = [one for one in functions if not one.is_new or seeds.entering(one)]
     compared = sorted(compared, key=lambda one: one.is_new)[:MAX_FUNCTIONS]
-    # Together they weigh as much as the gaps do.
-    weight = max(1, sum(goal.weight for goal in goals.values())) / max(1, len(compared))
+    for_gaps = min(SECONDS_PER_GAP * len(goals), MAX_SECONDS)
+    # Together they weigh as much as the gaps do, but get none of the time that is added for those.
+    share = SECONDS / max(SECONDS, 2 * for_gaps - SECONDS)
+    weight = share * max(1, sum(goal.weight for goal in goals.values())) / max(1, len(compared))
     kept_back = bench.remaining * (1 - BUDGET_SHARE)
 
     def edits_for(mutation: Mutation) -> Edits:
@@ -91,7 +96,7 @@ def run_search(
         edits=change.secrets.decoy_edits("search"),
         forbidden=change.secrets.decoy_words,
         edits_for=edits_for,
-        allowance=math.ceil(min(allowance([suite.info]), bench.remaining)),
+        allowance=math.ceil(min(max(allowance([suite.info]), for_gaps), bench.remaining)),
         may_go_on=lambda: bench.remaining > kept_back,
     )
     search = Search(varier, request, bench.runner(suite, "witness", "(the witness search)"))

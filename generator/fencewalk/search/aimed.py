@@ -18,6 +18,7 @@ MAX_MARKS = 14
 MAX_PIECES = 3
 SAMPLES = 4
 PIECE_EDITS = 8
+_LOOKED_FOR = "a value that the line looks for"
 _SEPARATORS = (",", ";", "|")
 _WORD = re.compile(r"\w+|\W")
 
@@ -48,6 +49,11 @@ class Aim:
         if isinstance(value, bytes):
             for one in self.variations(value.decode("latin-1")):
                 yield one._replace(value=str(one.value).encode("latin-1", "replace"))
+        elif isinstance(value, list) and all(isinstance(one, str) for one in value):
+            # Such as the flags of a command.
+            for mark in [one for one in _marks(self.clues, self.luck) if len(one) > 1][:SAMPLES]:
+                words = f"{named(mark)} in {{}}"
+                yield Variation([mark, *value], _LOOKED_FOR, words, 1.1, 0.8, "item")
         elif isinstance(value, str):
             yield from self._by_clues(value)
             yield from self._flipping(value)
@@ -63,8 +69,7 @@ class Aim:
         for rank, mark in enumerate(_marks(self.clues, self.luck)[:MAX_MARKS]):
             words, promise = f"{named(mark)} in {{}}", 0.9 - 0.06 * rank
             for edited, cost in _placed(mark, text, pieces):
-                technique = "a value that the line looks for"
-                yield Variation(edited, technique, words, cost, promise, f"clue {mark}")
+                yield Variation(edited, _LOOKED_FOR, words, cost, promise, f"clue {mark}")
 
     def _flipping(self, text: str) -> Iterator[Variation]:
         """Where the string holds a side of a comparison, so that it comes out otherwise."""

@@ -1,73 +1,103 @@
 """Chooses what to try next: the most natural edits of the scripts that came nearest to a goal."""
 
-import functools
 import heapq
+import itertools
+import math
 import re
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
-from fencewalk.languages.variants import (
-    NEW_CALL,
-    Function,
-    Script,
-)
+from fencewalk.languages.variants import NEW_CALL, Function, Script
 from fencewalk.record.base import function_of
 from fencewalk.search.editor import MAX_COST, Edit, Editor
 from fencewalk.search.goals import ELSEWHERE, Goal, remoteness
 from fencewalk.search.notebook import Entry, Notebook, Variant
 
 MAX_PARENTS = 14
-# Each child of a parent makes the next wait: others get a turn.
+# Each child of a parent makes the next wait, and so does each edit of one place: others get a turn.
 PARENT_FATIGUE = 0.02
+PLACE_FATIGUE = 0.09
 FUTILITY = 2.5
 USUAL_WAIT = 1.3
+# So many calls go first, where no script calls the gap's function itself.
+OPENING_CALLS = 3
 
 
 class Breeder:
     def __init__(self, editor: Editor, notebook: Notebook) -> None:
         self._editor, self._notebook = editor, notebook
-        self._children: dict[Script, int] = {}
+        self._children: Counter[Script] = Counter()
+        self._distances: dict[tuple[Goal, Entry], float] = {}
+        self._turns: dict[Goal, Counter[str]] = defaultdict(Counter)
 
     def children(self, goal: Goal) -> Iterator[tuple[Variant, Function]]:
         """Each with the function that it is made for."""
         parents = [entry for entry in self._notebook.entries.values() if entry.is_parent]
         ranked = sorted(parents, key=lambda entry: self._standing(goal, entry))
-        if any(map(goal.enters, ranked)):
-            ranked = [entry for entry in ranked if goal.enters(entry)]
-        else:  # Any object of the right class would be a way in.
-            firsts: dict[str, Entry] = {}
-            for entry in ranked:
-                firsts.setdefault(function_of(entry.script.test), entry)
-            ranked = list(firsts.values())[: 3 * MAX_PARENTS]
-            ranked = [entry for entry in ranked if self._editor.edits(goal, entry)]
-            ranked.sort(key=lambda entry: self._cheapest_call(goal, entry))
+        entering = list(filter(goal.enters, ranked))
+        if goal.targets and entering and goal not in self._turns:
+            yield from self._opening_calls(goal, ranked)
+        if not entering:  # Any object of the right class would be a way in.
+            entering = [one for one in _one_per_test(ranked) if self._editor.edits(goal, one)]
+            entering.sort(key=lambda entry: self._cheapest_call(goal, entry))
+        yield from self._edited(goal, entering[:MAX_PARENTS])
+
+    def _opening_calls(
+        self, goal: Goal, ranked: Sequence[Entry]
+    ) -> Iterator[tuple[Variant, Function]]:
+        """An edit far from the function seldom changes what it gets, and such a script is slow."""
+        function = goal.functions[0]
+        if any(f"{function.called}(" in one.script.code for one in ranked if goal.enters(one)):
+            return
+        calls = {
+            call.code: (call.cost + entry.variant.bulk / 4, entry.variant.edited(call, call.words))
+            for entry in _one_per_test(ranked)[::-1]
+            for call in self._editor.calls(entry, function)[:2]
+        }
+        for _, variant in sorted(calls.values(), key=lambda pair: pair[0])[:OPENING_CALLS]:
+            yield variant, function
+
+    def _edited(self, goal: Goal, parents: Sequence[Entry]) -> Iterator[tuple[Variant, Function]]:
+        turns = self._turns[goal]
         # A parent's edits are made only once its turn could have come.
-        queue = [
-            (self._standing(goal, one), rank, False)
-            for rank, one in enumerate(ranked[:MAX_PARENTS])
-        ]
+        queue = [(self._standing(goal, one), rank) for rank, one in enumerate(parents)]
         heapq.heapify(queue)
         while queue:
-            _, rank, is_ready = heapq.heappop(queue)
-            entry = ranked[rank]
-            edits, wait = self._editor.edits(goal, entry), functools.partial(self._wait, entry)
-            if not is_ready:
-                edits.sort(key=wait, reverse=True)
-            elif edits:
-                self._children[entry.script] = self._children.get(entry.script, 0) + 1
-                yield entry.variant.edited(*edits.pop()[1:]), goal.approach(entry)[1]
-            if edits:
-                key = self._standing(goal, entry) + wait(edits[-1]) - USUAL_WAIT
-                heapq.heappush(queue, (key, rank, True))
+            due, rank = heapq.heappop(queue)
+            entry = parents[rank]
+            if not (places := self._editor.edits(goal, entry)):
+                continue
+            waits = {at: self._wait(entry, own[-1], turns[at]) for at, own in places.items()}
+            place = min(waits, key=waits.__getitem__)
+            now = self._standing(goal, entry) + waits[place] - USUAL_WAIT
+            if now <= due or not queue or now <= queue[0][0]:
+                edit = places[place].pop()
+                if not places[place]:
+                    del places[place]
+                self._children[entry.script] += 1
+                turns[place] += 1
+                yield entry.variant.edited(edit.rewrite, place), goal.approach(entry)[1]
+            heapq.heappush(queue, (now, rank))
 
     def _cheapest_call(self, goal: Goal, entry: Entry) -> float:
-        calls = [one.rewrite for one in self._editor.edits(goal, entry)]
-        cost = min((one.cost for one in calls if one.technique == NEW_CALL), default=MAX_COST)
-        return cost + remoteness(goal.functions[0].path, entry.script.test)
+        edits = itertools.chain.from_iterable(self._editor.edits(goal, entry).values())
+        costs = (one.rewrite.cost for one in edits if one.rewrite.technique == NEW_CALL)
+        return min(costs, default=MAX_COST) + remoteness(goal.functions[0].path, entry.script.test)
 
-    def _wait(self, entry: Entry, edit: Edit) -> float:
-        return edit.wait + FUTILITY * self._notebook.futility(entry.script.test, edit.place)
+    def _wait(self, entry: Entry, edit: Edit, turns: int) -> float:
+        futility = self._notebook.futility(entry.script.test, edit.place)
+        return edit.wait + FUTILITY * futility + PLACE_FATIGUE * math.pow(turns, 0.8)
 
     def _standing(self, goal: Goal, entry: Entry) -> float:
+        if (goal, entry) not in self._distances:
+            self._distances[goal, entry] = self._distance(goal, entry)
+        return (
+            self._distances[goal, entry]
+            + min(2.0, 15 * self._notebook.seconds(entry.script))
+            + PARENT_FATIGUE * self._children[entry.script]
+        )
+
+    def _distance(self, goal: Goal, entry: Entry) -> float:
         variant, (distance, function) = entry.variant, goal.approach(entry)
         options = re.findall(r"\b(\w+)(?:=|: )\S", variant.script.code) if variant.is_own else []
         return (
@@ -82,6 +112,10 @@ class Breeder:
             + min(1.5, 0.5 * variant.bulk)
             + 0.25 * min(entry.sameness, 4)
             + (1.0 if self._notebook.is_sound(entry) else 2.0) * bool(entry.on_change.thrown)
-            + min(2.0, 15 * self._notebook.seconds(entry.script))
-            + PARENT_FATIGUE * self._children.get(entry.script, 0)
         )
+
+
+def _one_per_test(ranked: Sequence[Entry]) -> list[Entry]:
+    firsts = {function_of(entry.script.test): entry for entry in ranked[::-1]}
+    kept = set(firsts.values())
+    return [entry for entry in ranked if entry in kept][: 3 * MAX_PARENTS]

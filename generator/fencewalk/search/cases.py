@@ -42,6 +42,13 @@ class Case:
         """It leaves out an optional argument."""
         return self.phrase.startswith("the default ")
 
+    @property
+    def situation(self) -> str:
+        """For the end of a test's name."""
+        if self.is_default:
+            return self.phrase.replace("the default", "without")
+        return self.phrase if self.phrase.startswith("after ") else f"with {self.phrase}"
+
 
 def cases_of(varier: Varier, entry: Entry) -> list[Case]:
     """The most telling first. It goes by the values, as a later edit or cut may undo an edit."""
@@ -52,6 +59,8 @@ def cases_of(varier: Varier, entry: Entry) -> list[Case]:
         found = [*_inserted(edits[0].words), *found[1:]] or found
     elif not found:
         steps = [one for one in edits if one.words and one.technique != NEW_CALL]
+        # A later cut may have taken an edit out again.
+        steps = [one for one in steps if one.code in entry.script.code]
         found = [_step(one.words) for one in steps[::-1]]
     return sorted(dict.fromkeys(found), key=lambda case: (case.is_default, case.vagueness))
 
@@ -88,7 +97,7 @@ def _step(words: str) -> Case:
         case ["default", *rest]:
             return Case(" ".join(["the default", *rest]), PARTICULAR)
         case [*_, "copied" | "pickled"] as made:
-            return Case(f"being {' '.join(made)}", PARTICULAR)
+            return Case(f"after being {' '.join(made)}", PARTICULAR)
         case ["one", *rest]:
             return Case(" ".join(["a single", *rest]), PARTICULAR)
         case other:

@@ -57,10 +57,9 @@ def contrasts(
 
     `code` is the script's, and `usual` what it did before it was edited.
     """
-    is_one_step = sum("import " not in line for line in code.split("\n")) == 1
     found = [
         replace(each, idleness=_idleness(each.check, code, usual, other))
-        for each in (() if "" in noise else _contrasts(varier, one, other, is_one_step=is_one_step))
+        for each in (() if "" in noise else _contrasts(varier, one, other, code))
         if each.check.look not in noise or not each.check.look
     ]
     return sorted(found, key=lambda each: each.cost + each.idleness)
@@ -68,7 +67,7 @@ def contrasts(
 
 def _idleness(check: Check, code: str, usual: Observation | None, other: Observation) -> float:
     """Where the other run throws, any look would tell, but few show what the edit led to."""
-    before = usual.seen.get(check.look) if usual and "." in check.look else None
+    before = usual.seen.get(check.look) if usual and re.search(r"[.\[]", check.look) else None
     is_as_usual = before is not None and before.spelled == check.value
     is_as_given = bool(check.look) and f"{check.look} = {check.value}" in code
     if other.thrown and (is_as_usual or is_as_given):
@@ -86,14 +85,15 @@ def _is_echo(check: Check, code: str) -> bool:
 
 
 def _contrasts(
-    varier: Varier, one: Observation, other: Observation, *, is_one_step: bool
+    varier: Varier, one: Observation, other: Observation, code: str
 ) -> Iterator[Contrast]:
-    """In a script of several steps, a warning may be owed to another than the one that throws."""
     if one.thrown and not (other.thrown and _is_kind_of(other.thrown, one.thrown.name)):
         yield Contrast(Check("throws", thrown=one.thrown.name), 0.2, outcome(one), outcome(other))
     elif other.thrown and not one.thrown:
         is_checked = "Assertion" in other.thrown.name
         yield Contrast(Check("runs"), 0.5 if is_checked else 2.5, outcome(one), outcome(other))
+        # In a script of several steps, a warning may be owed to another than the one that throws.
+        is_one_step = sum("import " not in line for line in code.split("\n")) == 1
         # Any look would tell, so it should be at the result, where there is one.
         has_result = IT in one.seen and one.seen[IT].spelled not in _NOTHING
         apt = (
@@ -109,14 +109,19 @@ def _contrasts(
             if cost < math.inf:
                 check = Check("equals", look, sight.spelled)
                 yield Contrast(check, cost, outcome(one), outcome(other))
+        for look, sight in one.seen.items():
+            if look in (IT, f"{IT}.decode()") and sight.spelled == "<str>":
+                found = _by_key(varier, look, sight, Sight("", 0), code)
+                yield from (replace(each, fails=outcome(other)) for each in found)
     else:
         if one.thrown and other.thrown and one.thrown.place != other.thrown.place:
             yield from _by_message(varier, one.thrown, other.thrown)
         for look, sight in one.seen.items():
             if (rival := other.seen.get(look)) and rival.spelled != sight.spelled:
                 yield from _by_value(varier, look, sight, rival, one)
-            if rival and sight.keys and rival.keys and not one.thrown:
-                yield from _by_key(varier, look, sight, rival)
+            is_gone = rival and (rival.spelled in _NOTHING or rival.spelled[0] == "!")
+            if rival and sight.keys and (rival.keys or is_gone) and not one.thrown:
+                yield from _by_key(varier, look, sight, rival, code)
 
 
 def _is_kind_of(thrown: Thrown, name: str) -> bool:
@@ -125,18 +130,24 @@ def _is_kind_of(thrown: Thrown, name: str) -> bool:
 
 def _by_message(varier: Varier, thrown: Thrown, rival: Thrown) -> Iterator[Contrast]:
     """Two checks in the code that throw one type differ only in their words."""
-    words = re.match(r"[A-Za-z]+( [A-Za-z]+){1,5}", thrown.message)
+    words = re.search(r"(?<![^ ])[A-Za-z]+( [A-Za-z]+(?![\w(])){1,5}", thrown.message)
     if words and words[0] not in rival.message:
         check = Check("says", value=varier.spell(words[0]) or "", thrown=thrown.name)
         holds = f"raises `{thrown.name}` with {quoted(check.value)}"
-        yield Contrast(check, 1.8, holds, "gives another reason")
+        yield Contrast(check, 2.2, holds, "gives another reason")
 
 
-def _by_key(varier: Varier, look: str, sight: Sight, rival: Sight) -> Iterator[Contrast]:
-    for key in sorted(set(sight.keys) - set(rival.keys))[:1]:
+def _by_key(varier: Varier, look: str, sight: Sight, rival: Sight, code: str) -> Iterator[Contrast]:
+    """Of several keys, a reader best knows the one that has most of the script's own words."""
+    words = set(re.findall(r"\w+", code))
+
+    def oddness(key: str) -> tuple[int, str]:
+        return -len(words.intersection(re.findall(r"\w+", key))), key
+
+    for key in sorted(set(sight.keys) - set(rival.keys), key=oddness)[:1]:
         check = Check("contains", look, varier.spell(key) or "")
         yield Contrast(check, sight.cost + 0.9, f"has {quoted(check.value)}", "does not", look)
-    for key in sorted(set(rival.keys) - set(sight.keys))[:1]:
+    for key in sorted(set(rival.keys) - set(sight.keys), key=oddness)[:1]:
         check = Check("lacks", look, varier.spell(key) or "")
         yield Contrast(check, sight.cost + 0.9, f"has no {quoted(check.value)}", "has one", look)
 

@@ -1,14 +1,14 @@
 """The edits of one script that may bring it to a goal, and how soon each should be tried."""
 
-import functools
 import random
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from fencewalk.languages.variants import (
+    SAME_INPUTS,
     Function,
     Knob,
     Rewrite,
@@ -19,8 +19,9 @@ from fencewalk.languages.variants import (
 from fencewalk.record.base import file_of
 from fencewalk.search.aimed import Aim
 from fencewalk.search.cases import changed_knobs
+from fencewalk.search.flow import feeding, names_in
 from fencewalk.search.goals import AT_THE_DOOR, ELSEWHERE, Goal
-from fencewalk.search.hints import Hints, Vocabulary
+from fencewalk.search.hints import Hints, Vocabulary, distinct
 from fencewalk.search.notebook import Entry, Notebook, Variant
 from fencewalk.search.strings import shorter_strings
 from fencewalk.search.turns import in_turn
@@ -41,6 +42,12 @@ CALL = -1.3
 FIRST_CALLS = 3
 # The line that decides whether the gap shows has its name.
 DECIDING = -0.9
+# And the mutant edits that very name.
+EDITED = -1.3
+# Or what that line reads is made from it.
+FEEDING = -0.65
+# In statements.
+WORTH_CUTTING = 2
 
 
 class Edit(NamedTuple):
@@ -54,9 +61,10 @@ class Editor:
     def __init__(self, varier: Varier, notebook: Notebook, sources: Mapping[Function, str]) -> None:
         self._vocabulary = Vocabulary()
         self._varier, self._notebook = varier, notebook
-        self._words = {function: _words_in(text) for function, text in sources.items()}
+        self._words = {function: names_in(text) for function, text in sources.items()}
         self._lines = {function: text.split("\n") for function, text in sources.items()}
-        self._waiting: dict[tuple[Script, Goal], list[Edit]] = {}
+        self._waiting: dict[tuple[Script, Goal], dict[str, list[Edit]]] = {}
+        self._rewritten: dict[tuple[Script, Function], list[Rewrite]] = {}
         self._clues: dict[Goal, list[Value]] = {}
 
     def learn(self) -> None:
@@ -95,13 +103,17 @@ class Editor:
             if was and (code := self._with(variant.script, knob, was.value)):
                 yield variant.without_edit(code, variant.script.code[knob.start : knob.end])
 
-    def edits(self, goal: Goal, entry: Entry) -> list[Edit]:
-        """Those not yet tried. The caller takes out what it tries."""
+    def calls(self, entry: Entry, function: Function) -> list[Rewrite]:
+        """The calls to the function itself that can be made from a script, the cheapest first."""
+        rewrites = self._rewrites(entry.script, function)
+        return sorted((one for one in rewrites if one.is_call), key=lambda one: one.cost)
+
+    def edits(self, goal: Goal, entry: Entry) -> dict[str, list[Edit]]:
+        """Those not yet tried, by place, the next last. The caller takes out what it tries."""
         distance, function = goal.approach(entry)
         if (entry.script, goal) not in self._waiting:
-            rewrites = self._varier.rewrites(entry.script, function)
-            calls = sorted((one for one in rewrites if one.is_call), key=lambda one: one.cost)
-            first = calls[: None if distance >= AT_THE_DOOR else FIRST_CALLS]
+            rewrites = self._rewrites(entry.script, function)
+            first = self.calls(entry, function)[: None if distance >= AT_THE_DOOR else FIRST_CALLS]
             edits = [Edit(one.cost + CALL, one, one.words) for one in first]
             edits += [
                 Edit(one.cost + self._detour(one, entry, goal), one, one.words)
@@ -109,9 +121,27 @@ class Editor:
                 if distance < ELSEWHERE and one not in first
             ]
             edits += self._new_values(entry, goal)
+            edits += self._bare(entry) if distance < ELSEWHERE else ()
             room = MAX_COST - entry.variant.cost
-            self._waiting[entry.script, goal] = [e for e in edits if e.rewrite.cost <= room]
+            places = self._waiting[entry.script, goal] = {}
+            for edit in sorted(edits, key=lambda one: -one.wait):
+                if edit.rewrite.cost <= room:
+                    places.setdefault(edit.place, []).append(edit)
         return self._waiting[entry.script, goal]
+
+    def _rewrites(self, script: Script, function: Function) -> list[Rewrite]:
+        """The gaps of one function share them."""
+        if (script, function) not in self._rewritten:
+            self._rewritten[script, function] = self._varier.rewrites(script, function)
+        return self._rewritten[script, function]
+
+    def _bare(self, entry: Entry) -> Iterator[Edit]:
+        """A long script has many places to vary, and few of them matter. So it is cut first."""
+        size = entry.script.code.count("\n") + 1
+        is_long = entry.variant.is_own and size > WORTH_CUTTING + 1
+        for code in self._varier.shortened(entry.script)[:1] if is_long else ():
+            if size - code.count("\n") - 1 >= WORTH_CUTTING:
+                yield Edit(CALL, Rewrite(code, SAME_INPUTS, "", 0.2), "")
 
     def _clues_of(self, goal: Goal) -> list[Value]:
         if goal not in self._clues:
@@ -131,20 +161,23 @@ class Editor:
         """The names in the lines that decide whether the gap shows."""
         function, crux = goal.approach(entry)[1], goal.crux(entry)
         lines, first = self._lines[function], function.lines.start
-        return _words_in(" ".join(lines[crux.start - first : crux.stop - first]) if crux else "")
+        return names_in(" ".join(lines[crux.start - first : crux.stop - first]) if crux else "")
 
     def _new_values(self, entry: Entry, goal: Goal) -> Iterator[Edit]:
         """Where the script does not get to the function, only a switch is likely to lead there."""
         function, script = goal.approach(entry)[1], entry.script
         luck = random.Random(f"{script.code} {function.name}")
-        aim = self._aim(entry, goal, luck)
+        aim, fed = self._aim(entry, goal, luck), self._feeding(entry, goal)
         knobs = [
             replace(knob, likely=(*function.expected.get(knob.name, ()), *knob.likely))
             for knob in self._varier.knobs(script)
             if goal.enters(entry) or isinstance(knob.value, bool)
         ]
+        edited = aim.names & names_in(" ".join(one.mutation.description for one in goal.targets))
         delays = [
-            (DECIDING if aim.decides(knob) else self._delay(knob, entry, function), knob)
+            (EDITED if knob.name in edited else DECIDING, knob)
+            if aim.decides(knob)
+            else (self._delay(knob, entry, function, fed), knob)
             for knob in knobs
         ]
         luck.shuffle(delays)
@@ -153,6 +186,10 @@ class Editor:
             # A knob with no name goes by the code before it.
             place = knob.name or script.code[: knob.start][-12:]
             kinds: Counter[str] = Counter()
+            twins = [one for one in texts if one.value == knob.value and knob in texts]
+            if delay <= DECIDING and knob.value is None and not knob.likely:
+                # What stands in for a missing argument is often one of the others.
+                knob = replace(knob, likely=tuple(distinct(one.value for one in texts)[-2:]))
             for one in self._variations(knob, entry, goal, aim, is_related=delay < UNRELATED):
                 if not (code := self._with(script, knob, one.value)):
                     continue
@@ -163,6 +200,9 @@ class Editor:
                 wait = one.cost - one.promise + delay + KIND_FATIGUE * kinds[one.kind]
                 kinds[one.kind] += 1
                 yield Edit(wait, Rewrite(code, one.technique, name, cost), place)
+                if len(twins) > 1:  # A key that is stored and then read must change in both places.
+                    everywhere = self._with_all(script, twins, one.value)
+                    yield Edit(wait - 0.05, Rewrite(everywhere, one.technique, name, cost), place)
                 if is_added and delay < 0 and one.cost <= 1 and texts and texts[0].end < knob.start:
                     # An option may matter only to the kind of input that it is tested with.
                     for text in aim.company(knob.name):
@@ -186,8 +226,15 @@ class Editor:
         function, clues = goal.approach(entry)[1], self._clues_of(goal)
         seen, places = entry.on_change, {(function.path, line) for line in goal.crux(entry)}
         constants = (*clues[:8], *function.constants)
+        # What other functions compare seldom bears on this one.
+        own = [
+            one[2:]
+            for one in seen.compared_at
+            if one[0] == function.path and one[1] in function.lines
+        ]
+        compared = distinct(own) if seen.compared_at and goal.targets else seen.compared
         return Aim(
-            Hints(constants, seen.compared, (), seen.received, self._words[function]),
+            Hints(constants, compared, (), seen.received, self._words[function]),
             clues,
             self.deciding(entry, goal),
             [one[2:] for one in seen.compared_at if one[:2] in places],
@@ -196,15 +243,25 @@ class Editor:
             luck,
         )
 
-    def _delay(self, knob: Knob, entry: Entry, function: Function) -> float:
+    def _feeding(self, entry: Entry, goal: Goal) -> frozenset[str]:
+        function, crux = goal.approach(entry)[1], goal.crux(entry)
+        above = self._lines[function][: crux.start - function.lines.start] if crux else []
+        return feeding(self.deciding(entry, goal), above)
+
+    def _delay(self, knob: Knob, entry: Entry, function: Function, fed: Collection[str]) -> float:
         """The likelier it is that the value gets to the function, the less."""
         if knob.name in function.new_parameters:
             return -0.8
         if knob.name in self._words[function]:
-            return -0.4
+            return FEEDING if knob.name in fed else -0.25
         if knob.start == knob.end:  # A switch has only one other value, so it is soon tried.
             return SWITCH if isinstance(knob.value, bool) else UNRELATED
         return 0 if _arrives(knob.value, entry.on_change.received) else UNRELATED / 2
+
+    def _with_all(self, script: Script, knobs: Iterable[Knob], value: Value) -> str:
+        for knob in sorted(knobs, key=lambda one: -one.start):
+            script = Script(script.test, self._with(script, knob, value))
+        return script.code
 
     def _with(self, script: Script, knob: Knob, value: Value) -> str:
         """Empty where the language can't spell the value."""
@@ -213,11 +270,6 @@ class Editor:
             return ""
         text = knob.template.replace("{}", spelled, 1)
         return script.code[: knob.start] + text + script.code[knob.end :]
-
-
-@functools.lru_cache(maxsize=1024)
-def _words_in(code: str) -> frozenset[str]:
-    return frozenset(word.strip("_") for word in re.findall(r"\w+", code)) - {""}
 
 
 def _is_emptied(old: Value, new: Value) -> bool:

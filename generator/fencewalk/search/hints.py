@@ -11,6 +11,8 @@ from fencewalk.languages.variants import Value
 
 T = TypeVar("T")
 MAX_LENGTH = 400
+STEM = 4
+_COMMON = {"test", "the", "with", "when", "for", "not", "sets", "retu", "self", "shou"}
 
 
 def distinct(values: Iterable[T]) -> list[T]:
@@ -23,6 +25,11 @@ def words_of(name: str) -> list[str]:
     return [
         word.lower() for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z][a-z\d]*|\d+", name)
     ]
+
+
+def stems_of(text: str) -> set[str]:
+    """The starts of its longer words, by which `parses` and `parsing` are one."""
+    return {word[:STEM] for word in words_of(text) if len(word) > 2} - _COMMON
 
 
 class Vocabulary:

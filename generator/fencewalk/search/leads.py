@@ -6,18 +6,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from fencewalk.languages.variants import SAME_INPUTS, Observation, Varier
+from fencewalk.record.base import name_of
 from fencewalk.search.cases import VAGUE, cases_of, is_new_call
 from fencewalk.search.contrast import Contrast
 from fencewalk.search.goals import Goal, Target, remoteness
+from fencewalk.search.hints import stems_of
 from fencewalk.search.notebook import Entry, Notebook
 
 # A test that scores under this is good enough to stop looking for a better one.
 GOOD = 3.2
 # One that scores over this is not worth offering.
 POOR = 7.5
+# Nor worth shortening.
+HOPELESS = 14
 # So many of the best are weighed again, as a reader would.
 READ = 30
 TOKENS_PER_POINT = 80
+PADDING = 1.6
+# For a test that is about something else, and so a poor one to stand beside.
+OFF_TOPIC = 0.7
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ def kills(notebook: Notebook, goal: Goal, entries: Iterable[Entry]) -> list[Lead
                 extra = 0.15 * min(rank, 4) + 0.3 * is_new
                 if (
                     lead := lead_of(notebook, entry, entry.on_change, other, extra)
-                ) and lead.score < POOR:
+                ) and lead.score < HOPELESS:
                     found.append(replace(lead, target=target))
     return sorted(found, key=lambda lead: lead.score)
 
@@ -68,15 +75,19 @@ def most_readable(varier: Varier, leads: Sequence[Lead]) -> list[Lead]:
     tests = [varier.write(one.entry.script, one.contrast.check, ["it"], "") or "" for one in best]
     tokens = [Counter(re.findall(r"\w+|[^\w\s]", test)) for test in tests]
 
+    killing = {one.entry.script for one in best}
+
     def score(place: int) -> float:
         lead, own = best[place], tokens[place]
-        # Another checks the same with less, so something here is not needed.
+        # Another checks the same with less, or does without the last edit.
         is_padded = any(
             other and other < own and best[at].contrast.check == lead.contrast.check
             for at, other in enumerate(tokens)
         )
+        edits = lead.entry.variant.edits
+        is_padded |= lead.entry.variant.parent in killing and not edits[-1].is_call
         length = own.total() / TOKENS_PER_POINT if own else POOR
-        return lead.score + _obscurity(varier, lead) + length + is_padded
+        return lead.score + _obscurity(varier, lead) + length + PADDING * is_padded
 
     return [*(best[place] for place in sorted(range(len(best)), key=score)), *leads[READ:]]
 
@@ -95,4 +106,8 @@ def _obscurity(varier: Varier, lead: Lead) -> float:
 
 
 def _distance(lead: Lead) -> float:
-    return remoteness(lead.target.mutation.path, lead.entry.script.test) if lead.target else 0
+    if not lead.target:
+        return 0
+    mutation, test = lead.target.mutation, lead.entry.script.test
+    topic = stems_of(f"{mutation.symbol.rpartition('.')[2]} {lead.contrast.check.look}")
+    return remoteness(mutation.path, test) + OFF_TOPIC * topic.isdisjoint(stems_of(name_of(test)))

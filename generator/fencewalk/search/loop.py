@@ -3,6 +3,9 @@
 Its work is counted in processor time, which a busy machine does not inflate.
 """
 
+import itertools
+import re
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 
@@ -13,10 +16,11 @@ from fencewalk.search.breeder import Breeder
 from fencewalk.search.differences import Shifted, sort_differences
 from fencewalk.search.editor import Editor
 from fencewalk.search.goals import Goal, Target
-from fencewalk.search.leads import GOOD, Lead, kills, most_readable
+from fencewalk.search.leads import GOOD, POOR, Lead, kills, most_readable
 from fencewalk.search.notebook import Entry, Notebook, Variant
 from fencewalk.search.request import Request
 from fencewalk.search.rounds import Round, Rounds
+from fencewalk.search.sense import Sense
 from fencewalk.search.turns import in_turn
 
 # Of the allowance, for each round that tries new inputs. The first runs the tests' own.
@@ -29,6 +33,8 @@ START_UPS_PER_ROUND = 6
 FEWEST_START_UPS = 18
 # Of a round, for its new scripts on the change. The rest is for the mutants and the base.
 PLAIN_SHARE = 0.38
+# And of that, for those which the last round did not get to.
+LEFT_OVER_SHARE = 0.35
 # For a goal of weight 1, and for all.
 INPUTS_PER_ROUND = 120
 MAX_INPUTS = 900
@@ -58,6 +64,7 @@ class Search:
         self._rounds = Rounds(varier, self.notebook, request, run)
         self._sent: set[Hashable] = set()
         self._shrunk: set[Entry] = set()
+        self._sense = Sense(varier, self.notebook, request.functions)
         # Made for the last round, which did not get to them.
         self._left_over: list[Variant] = []
         # Worked out once after each round.
@@ -90,19 +97,24 @@ class Search:
     def leads(self, goal: Goal) -> list[Lead]:
         if goal not in self._leads:
             entries = [entry for entry in self.notebook.entries.values() if entry.on_mutants]
-            self._leads[goal] = kills(self.notebook, goal, entries)
+            found = kills(self.notebook, goal, entries)
+            self._leads[goal] = [one for one in found if not self._sense.is_senseless(one.entry)]
         return self._leads[goal]
 
     def safe_leads(self, goal: Goal) -> list[Lead]:
-        """Without those that may pin a suspect behaviour."""
+        """Those worth offering, without any that may pin a suspect behaviour."""
         suspects = [one for one in self.differences() if one.sort == "suspect"]
-        entries = {lead.entry for one in suspects for lead in one.leads}
-        ways = {entry.on_change.branches for entry in entries}
+        doubted = defaultdict(set)
+        for lead in (lead for one in suspects for lead in one.leads):
+            is_of_part = not any(side.thrown for side in lead.sides)
+            doubted[lead.entry.on_change.branches].add(lead.contrast.check.look * is_of_part)
         return [
             lead
             for lead in self.leads(goal)
-            if lead.entry not in entries
-            if lead.entry.on_change.branches not in ways or self.notebook.is_as_before(lead.entry)
+            if lead.score < POOR
+            for looks in [doubted.get(lead.entry.on_change.branches, ())]
+            if not any(_overlap(look, lead.contrast.check.look) for look in looks)
+            or self.notebook.is_as_before(lead.entry)
         ]
 
     def differences(self) -> list[Shifted]:
@@ -170,8 +182,10 @@ class Search:
         goals = [goal for goal in self._request.gaps if not self._is_met(goal)]
         goals += self._request.changes
         total, cost = sum(goal.weight for goal in goals), self.notebook.seconds
-        waiting = self._left_over[: MAX_INPUTS // 4]
-        seconds -= min(seconds / 2, sum(cost(one.script) for one in waiting))
+        times = itertools.accumulate(cost(one.script) for one in self._left_over)
+        waiting = self._left_over[: sum(one <= seconds * LEFT_OVER_SHARE for one in times)]
+        waiting = waiting[: MAX_INPUTS // 4]
+        seconds -= sum(cost(one.script) for one in waiting)
         rows = []
         for goal in goals:
             share, row = goal.weight / total, list[Variant]()
@@ -269,6 +283,12 @@ class Search:
                     waiting.append((rank + bool(done), target.mutation, new[:RELOADED_SCRIPTS]))
         waiting.sort(key=lambda one: one[0])
         return {mutation: entries for _, mutation, entries in waiting[:MAX_RELOADED]}
+
+
+def _overlap(one: str, other: str) -> bool:
+    """Only two attributes or keys, of which neither holds the other, are known to be apart."""
+    first, second = (re.findall(r"\.\w+|\[.*?]", look) for look in (one, other))
+    return not (first and second) or first[-1] in second or second[-1] in first
 
 
 def _dullness(entry: Entry) -> float:

@@ -1,62 +1,28 @@
 """A written test's name, and the line that says why. Both say only what its runs have shown."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from fencewalk.languages.variants import IT, SAME_INPUTS, WARNING
 from fencewalk.record.base import title_of
-from fencewalk.search.cases import (
-    VAGUE,
-    Case,
-    cases_of,
-    changed_knobs,
-    is_new_call,
-    left_out,
-    spoken,
-    with_article,
-)
+from fencewalk.search.cases import SHARP, VAGUE, Case, cases_of, is_new_call, spoken
 from fencewalk.search.hints import words_of
 from fencewalk.search.leads import Lead
 from fencewalk.search.loop import Search
-from fencewalk.search.risks import refuses, risk_of
-from fencewalk.search.subjects import IDLE, part_of, subject_of
+from fencewalk.search.outcomes import outcome_of, refusals_of, refuses, rule_of, wrong_result
+from fencewalk.search.stakes import Mistake, Stake, stake_of
+from fencewalk.search.subjects import part_of, subject_of, topic_of
 
-MAX_TOPIC = 3
-# A value whose spelling can stand in a name.
-_SAYABLE = re.compile(r"""\d{1,6}|b?(['"])([A-Za-z][\w -]{1,28})\1|(\w+\.)*[A-Z]\w{1,24}""")
-# How error messages name what they refuse, and what they ask for.
-_JOINTS = "in|for|of|to|at|on|is|was|with|and|or|but|not|got"
-_NOUNS = rf"((?: (?!(?:{_JOINTS})\b)[A-Za-z][A-Za-z]+\b(?![_(.]\w)){{1,2}})"
-_FAULTS = "invalid|unknown|unsupported|unexpected|missing|empty|duplicate|malformed|illegal"
-_REFUSED = re.compile(rf"\b({_FAULTS}){_NOUNS}", re.IGNORECASE)
-_REQUIRED = re.compile(rf"\b(?:must be|must have|requires|[Ee]xpected) (an?){_NOUNS}")
-_STATE = re.compile(r"\b(already|not)(?: been)? (\w+ed|found|set|open)\b")
-# A message that starts by stating the rule, in plain words.
-_RULE = re.compile(
-    r"(?=.{0,30}\b(must|cannot|can't|can only|may not|should|requires|not allowed)\b)"
-    r"[A-Za-z][\w '-]{12,60}(?=$|\.$|\. |: |; |, (got|not|but)\b| \()"
-)
-_RESULTS = {
-    **{one: one.lower() for one in ("True", "False", "true", "false", "None", "null", "undefined")},
-    **dict.fromkeys(("''", '""'), "an empty string"),
-    "b''": "empty bytes",
-    "[]": "an empty list",
-    "()": "an empty tuple",
-    "{}": "an empty result",
-    "0": "zero",
-}
-_UNSET = {
-    **dict.fromkeys(("None", "null", "undefined"), "unset"),
-    **dict.fromkeys(("''", '""', "b''", "[]", "()", "{}"), "empty"),
-}
-
-# A predicate for the name, and a sentence.
-Statement = tuple[str, str]
+# A longer name is taken only if no shorter one is free.
+MAX_WORDS = 9
+# The words for a vaguer input would mislead.
+NAMEABLE = 0.8 * VAGUE
+_GRAMMAR = {"is", "not", "in", "at", "least", "most", "above", "below", "has", "no", "with"}
 
 
 class Wording(NamedTuple):
-    # The subject as the code spells it and, mostly, a verb that ends in "s" and more words.
+    # The subject as the code spells it, and then words.
     name: list[str]
     why: str
 
@@ -65,23 +31,16 @@ def wording_of(
     search: Search,
     lead: Lead,
     symbol: str,
-    lines: tuple[str, str] = ("", ""),
+    mistake: Mistake | None = None,
     taken: Collection[str] = (),
 ) -> Wording:
-    """`lines` are the code before and after a mutant's edit. `taken` are the tests in its file."""
-    near = set(words_of(f"{symbol} {lines[0]}"))
-    subject = subject_of(search.varier, lead, symbol, near)
-    cases = cases_of(search.varier, lead.entry)
-    # Of several options, the point is the one that the code speaks of.
-    cases.sort(key=lambda case: bool(case.option) and not near >= set(words_of(case.option)))
-    behaviour = _Behaviour(search, lead, lines, subject, is_one_edit=len(cases) == 1)
-    found = [
-        Wording([subject, *predicate.split()], _as_sentence(why))
-        for case in [*(one for one in cases if one.vagueness < VAGUE), None]
-        for predicate, why in behaviour.statements(case)
-    ]
+    """With no `mistake` it is a difference from the base. `taken` are the tests in its file."""
+    namer = _Namer(search, lead, symbol, mistake)
     used = {_key(title_of(test)) for test in taken}
-    return next((one for one in found if _key(" ".join(one.name)) not in used), found[0])
+    names = sorted(
+        namer.names(), key=lambda name: (_key(name) in used, len(_key(name)) > MAX_WORDS)
+    )
+    return Wording(names[0].split(), namer.why())
 
 
 def technique_of(lead: Lead) -> str:
@@ -89,192 +48,141 @@ def technique_of(lead: Lead) -> str:
     return " and ".join(one for one in techniques if one != SAME_INPUTS) or SAME_INPUTS
 
 
-def _key(title: str) -> str:
-    return "".join(word for word in words_of(title) if word not in ("test", "a", "an", "the"))
+def _key(title: str) -> tuple[str, ...]:
+    return tuple(word for word in words_of(title) if word not in ("test", "a", "an", "the"))
+
+
+class _Namer:
+    def __init__(self, search: Search, lead: Lead, symbol: str, mistake: Mistake | None) -> None:
+        self._varier, self._lead, self._mistake = search.varier, lead, mistake
+        self._check, self._code = lead.contrast.check, lead.entry.script.code
+        self._stake = stake_of(mistake) if mistake else Stake()
+        near = set(words_of(f"{symbol} {mistake.line if mistake else ''}"))
+        self._subject = subject_of(search.varier, lead, symbol, near)
+        self._cases = cases_of(search.varier, lead.entry)
+        # Of several options, the point is the one that the code speaks of.
+        self._cases.sort(key=lambda one: bool(one.option) and not near >= set(words_of(one.option)))
+        # What is checked, if that is more than the subject's own result.
+        ending = self._code.rpartition("\n")[2]
+        is_indirect = self._check.look == IT and re.fullmatch(r"\w+(\.\w+(\(\))?)+", ending)
+        part = part_of(ending if is_indirect else self._check.look)
+        self._part = part * (words_of(part) != words_of(self._subject))
+        origin = search.notebook.entries.get(lead.entry.variant.origin)
+        # The real test's input is accepted, so a refusal is owed to what differs from that.
+        was_accepted = origin is not None and not refuses(origin.on_change)
+        self._is_edit_at_fault = (
+            was_accepted and len(self._cases) == 1 and not is_new_call(lead.entry)
+        )
+
+    def why(self) -> str:
+        """Empty where there is nothing to say that the test does not show."""
+        return _as_sentence(next(filter(None, self._reasons()), ""))
+
+    def _reasons(self) -> Iterator[str]:
+        stake, check, other = self._stake, self._check, self._lead.sides[1]
+        wrong, sharp = wrong_result(self._lead), self._case(SHARP)
+        if not self._mistake:
+            yield f"regression test: a change once made this {wrong or 'behave differently'}"
+        yield rule_of(self._lead)
+        yield "it still works, but callers must be warned" * (check.look == WARNING)
+        yield "the caller's own data must not change" * self._is_of_own_data
+        yield "changing the result must not change the original" * self._is_of_copy
+        yield stake.default and f"callers who don't set `{stake.default}` rely on this default"
+        yield f"passing `{stake.option}` should take effect" * self._gives(stake.option)
+        if check.thrown and other.thrown and check.thrown != other.thrown.name:
+            yield f"callers should get {check.thrown} here, not {other.thrown.name}"
+        if stake.is_handler and other.thrown and not check.thrown:
+            yield f"the {other.thrown.name} that this causes must not reach the caller"
+        yield stake.limit and f"this is exactly on the boundary of {stake.limit}"
+        yield stake.lost and wrong and f"without {stake.lost}, this would {wrong}"
+        if check.thrown and check.look and self._part:
+            yield f"callers rely on the error's `{self._part}`"
+        if sharp and sharp.is_default:
+            yield f"callers who leave it out rely on {sharp.phrase}"
+        elif sharp and wrong and (check.thrown or other.thrown):
+            yield f"{sharp.phrase} must not {wrong}"
+        elif sharp and sharp.option:
+            yield f"passing {sharp.phrase} should take effect"
+        yield stake.lost and f"this depends on {stake.lost}"
+        yield f"edge case: {sharp.phrase}" if sharp else ""
+        is_named = self._mistake and set(words_of(self._mistake.line)) >= set(self._part.split())
+        yield f"callers rely on the {self._part}" * bool(self._part and is_named)
+
+    def names(self) -> Iterator[str]:
+        """The most telling first. There is always one."""
+        subject, outcome = self._subject, outcome_of(self._check, self._part, self._subject)
+        yield from (f"{subject} {one}" for one in self._by_stake())
+        refusals = list(refusals_of(self._lead, self._part))
+        outcomes = refusals[-1:] or [outcome] * bool(outcome)
+        if refusals and self._is_edit_at_fault and (case := self._case(NAMEABLE)):
+            is_value = not (case.option or case.keyword or case.is_default)
+            yield from [f"{subject} rejects {case.phrase}"] * is_value
+        yield from (f"{subject} {one}" for one in refusals[:-1])
+        for situation in self._situations():
+            # Any check would tell it from a crash, so the input is the point.
+            yield from [f"{subject} {situation}"] * self._is_of_any_part
+            yield from (f"{subject} {one} {situation}" for one in outcomes)
+            yield from [f"{subject} {situation}"] * (not (refusals or self._part))
+        if (hidden := self._stake.situation) and self._stake.lost:
+            yield from (f"{subject} {one} {hidden}" for one in outcomes if not self._part)
+            yield from [f"{subject} {hidden}"] * (not outcomes)
+        yield from (f"{subject} {one}" for one in outcomes)
+        yield from (subject, f"{subject} result")
+
+    def _by_stake(self) -> Iterator[str]:
+        """Some mistakes say by themselves which behaviour they break."""
+        stake, other = self._stake, self._lead.sides[1]
+        if self._is_of_own_data:
+            what = self._check.look
+            yield f"leaves {'its input' if len(what) < 3 else f'the {spoken(what)}'} unchanged"
+        if self._is_of_copy:
+            yield "returns a copy"
+        if stake.default:
+            if self._part and re.fullmatch(r"\w{1,12}", value := self._check.value.strip("'\"")):
+                yield f"defaults the {self._part} to {value}"
+            yield f"uses the default {spoken(stake.default)}"
+        if self._gives(stake.option):
+            yield f"respects {stake.option}"
+        if stake.is_handler and other.thrown and not (self._case(SHARP) or self._check.thrown):
+            yield f"handles {other.thrown.name.rpartition('.')[2]}"
+
+    def _situations(self) -> Iterator[str]:
+        """The code's own words for it count only if a reader can find them in the test."""
+        own = self._stake.situation
+        terms = {one for one in words_of(own)[1:] if not one.isdigit()} - _GRAMMAR
+        yield from [own] * (bool(terms) and terms <= set(words_of(self._code)))
+        if case := self._case(NAMEABLE):
+            yield case.situation
+        is_open = self._check.thrown or self._is_of_any_part or not self._part
+        options = re.findall(r"[(,] ?(\w+)=", self._code) if is_open else []
+        near = set(words_of(self._mistake.line + self._mistake.opening)) if self._mistake else ()
+        yield from (f"with {one}" for one in options if one in near and one != self._part)
+        if not self._part and (topic := topic_of(self._varier, self._lead, self._subject)):
+            yield topic
+
+    def _case(self, vagueness: float) -> Case | None:
+        return next((one for one in self._cases if one.vagueness <= vagueness), None)
+
+    def _gives(self, option: str) -> bool:
+        is_set = any(case.option == option for case in self._cases)
+        return bool(option and (is_set or re.search(rf"\b{re.escape(option)}(=|: )", self._code)))
+
+    @property
+    def _is_of_any_part(self) -> bool:
+        is_plain = not self._check.thrown and self._check.look != WARNING
+        return is_plain and bool(self._part and self._lead.sides[1].thrown)
+
+    @property
+    def _is_of_own_data(self) -> bool:
+        look, value = self._check.look, self._check.value
+        return look.isidentifier() and look != IT and f"{look} = {value}" in self._code
+
+    @property
+    def _is_of_copy(self) -> bool:
+        return any(edit.technique == "a later change" for edit in self._lead.entry.variant.edits)
 
 
 def _as_sentence(text: str) -> str:
     """A name from the code keeps its case."""
     is_word = re.match(r"[a-z]+[ :,](?!set to)", text)
-    return f"{text[0].upper() if is_word else text[0]}{text[1:]}."
-
-
-class _Behaviour:
-    """What a lead shows, in words."""
-
-    def __init__(
-        self, search: Search, lead: Lead, lines: Sequence[str], subject: str, *, is_one_edit: bool
-    ) -> None:
-        self._varier, self._lead, self._entry = search.varier, lead, lead.entry
-        self._lines, self._subject = lines, subject
-        self._check, (self._one, self._other) = lead.contrast.check, lead.sides
-        self._family = lead.target.mutation.family if lead.target else ""
-        # What is checked, if that is more than the subject's own result.
-        ending = lead.entry.script.code.rpartition("\n")[2]
-        is_indirect = self._check.look == IT and re.fullmatch(r"\w+(\.\w+(\(\))?)+", ending)
-        part = part_of(ending if is_indirect else self._check.look)
-        self._part = part * (words_of(part) != words_of(subject))
-        origin = search.notebook.entries.get(lead.entry.variant.origin)
-        # The real test's input is accepted, so a refusal is owed to what differs from that.
-        was_accepted = origin is not None and not refuses(origin.on_change)
-        is_varied = was_accepted and not is_new_call(lead.entry)
-        self._left_out = left_out(search.varier, lead.entry.variant) if is_varied else []
-        self._is_edit_at_fault = is_one_edit and is_varied
-
-    def statements(self, case: Case | None) -> Iterator[Statement]:
-        """The most telling first. With no case there is always one."""
-        risk = risk_of(self._lead, self._part, case)
-        if self._check.look == WARNING:
-            yield self._warning(case)
-        elif refuses(self._one) and self._check.kind != "runs":
-            rule = _RULE.match(self._one.thrown.message) if self._one.thrown else None
-            yield from ((name, rule[0] if rule else risk) for name in self._refusals(case))
-        else:
-            yield from self._by_mistake()
-            names = self._by_case(case) if case else self._by_result()
-            yield from ((name, risk) for name in names)
-
-    def _warning(self, case: Case | None) -> Statement:
-        options = re.findall(r"\b(\w+)=", self._entry.script.code)
-        named = next((one for one in options if one in self._lines[0]), case.option if case else "")
-        kind = "a deprecation warning" if "Deprecat" in self._check.value else "a warning"
-        why = "it still works, but callers must be warned"
-        return f"emits {kind} for {named}" if named else f"emits {kind}", why
-
-    def _refusals(self, case: Case | None) -> Iterator[str]:
-        message = self._one.thrown.message if self._one.thrown else ""
-        error = self._check.thrown.rpartition(".")[2]
-        fails = "fails" if error in ("", "Error", "Exception") else f"raises {error}"
-        if self._family == "boundary":
-            yield "rejects a value at the limit"
-        is_value = case and not (case.option or case.is_default or case.keyword)
-        if case and is_value and self._is_edit_at_fault:
-            yield f"rejects {case.phrase}"
-        if self._check.look and self._part:
-            yield f"reports the {self._part} of {with_article(error or 'error')}"
-        if error == "AttributeError" and not self._entry.script.code.endswith(")"):
-            yield "rejects an unknown attribute"
-        if found := _REFUSED.search(message):
-            yield f"rejects {with_article(found[1].lower() + found[2])}"
-        if found := _REQUIRED.search(message):
-            yield f"requires {found[1]}{found[2]}"
-        if found := _STATE.search(message):
-            yield f"fails when {found[1]} {found[2]}"
-        if case and not case.is_default:
-            yield f"{fails} with {case.phrase}"
-        if not case:
-            if len(self._left_out) == 1:
-                yield f"{fails} without {self._left_out[0]}"
-            if found := re.search(r"\b(\w+) must be (\w+)(?=$|[.,:;])", message):
-                yield f"requires {found[2]} {found[1]}"
-            is_about = self._topic and not re.search("exception|error|rais", self._topic)
-            yield f"{fails} for {self._topic}" if is_about else fails
-
-    def _by_mistake(self) -> Iterator[Statement]:
-        """Some mutants say by themselves which behaviour they break."""
-        check, script = self._check, self._entry.script
-        look = check.look
-        if look.isidentifier() and look != IT and f"{look} = {check.value}" in script.code:
-            what = "its input" if len(look) < 3 else f"the {spoken(look)}"
-            yield f"leaves {what} unchanged", "the caller's own data must not change"
-        if any(edit.technique == "a later change" for edit in self._entry.variant.edits):
-            yield "returns a copy", "changing the result must not change the original"
-        part, outcome = self._part, self._outcome
-        # The value stands in the changed line, and the script has no part in it.
-        is_preset = check.value.strip("'\"") in self._lines[0] and check.value not in script.code
-        if self._family == "constant" and is_preset and outcome.startswith("sets "):
-            value = outcome.rpartition(" to ")[2]
-            yield f"defaults the {part} to {value}", f"callers rely on the default {part}"
-        if self._family == "boundary":
-            verb = "accepts" if refuses(self._other) else "handles"
-            yield f"{verb} a value at the limit", "this is exactly on the boundary"
-        for knob in self._varier.knobs(script) if self._family == "constant" else ():
-            spelled = self._varier.spell(knob.value) or ""
-            default = rf"\b{re.escape(knob.name)}(:[^,=]+)? ?= ?{re.escape(spelled)}(?![\w.])"
-            was_there, is_there = (re.search(default, line) for line in self._lines)
-            if knob.start == knob.end and was_there and not is_there:
-                yield f"uses the default {knob.name}", f"by default, {knob.name} is {spelled}"
-
-    def _by_case(self, case: Case) -> Iterator[str]:
-        what = case.phrase
-        if case.is_default:
-            yield f"works with {what}" if refuses(self._other) else f"uses {what}"
-        if refuses(self._other):
-            yield f"accepts {what}"
-        elif case.option and set(words_of(case.option)) <= set(words_of(self._lines[0])):
-            yield f"respects {case.option}"
-        if case.mark and self._check.kind == "equals":
-            yield from self._by_mark(case)
-        if outcome := self._outcome:
-            yield f"{outcome} {'with' if case.option else 'for'} {what}"
-        yield f"handles {what}"
-
-    def _by_mark(self, case: Case) -> Iterator[str]:
-        """What becomes of the character that the case adds, unlike in the other run."""
-        rival, value = self._other.seen.get(self._check.look), self._check.value
-        if rival and rival.text is not None and len(value) != len(rival.spelled):
-            mark = (self._varier.spell(case.mark) or "")[1:-1]
-            surplus = value.count(mark) - rival.spelled.count(mark)
-            if surplus > 0:
-                yield f"keeps {case.phrase}"
-            elif surplus < 0:
-                yield f"{'escapes' if len(value) > len(rival.spelled) else 'drops'} {case.phrase}"
-
-    def _by_result(self) -> Iterator[str]:
-        """For the test's own input, or one that has no name."""
-        check, part, topic = self._check, self._part, self._topic
-        ending = f" for {topic}" * bool(topic)
-        if re.search(r"\.call_|\.mock\.calls", check.look):
-            yield f"{'skips' if check.value in ('0', '[]') else 'calls'} {part or 'its callback'}"
-        if outcome := self._outcome:
-            yield from (outcome + ending, outcome) if not part else (outcome, outcome + ending)
-        elif check.kind == "runs" or (topic and refuses(self._other)):
-            yield f"accepts {topic}" if topic else "does not raise"
-        elif part:
-            yield from (f"sets the {part}", f"sets the {part}{ending}")
-        if topic:
-            yield f"handles {topic}"
-        elif not (outcome or part or check.kind == "runs"):
-            yield from ("", "result")
-
-    @property
-    def _outcome(self) -> str:
-        """What the check says, as a predicate, if its value is one of the few that have words."""
-        check, part = self._check, self._part
-        said = _SAYABLE.fullmatch(check.value)
-        value = (said[2] or said[0].rpartition(".")[2]) if said else ""
-        if check.kind in ("contains", "lacks"):
-            return value and f"{'includes' if check.kind == 'contains' else 'omits'} {value}"
-        if check.kind != "equals":
-            return ""
-        if check.look == f"bool({IT})":
-            return f"returns a {check.value.lower()} value"
-        if check.look.startswith(f"{IT} is "):
-            return "can be chained"
-        if kind := re.fullmatch(r"isinstance\(.*, (\w+)\)", check.look):
-            return f"returns {with_article(kind[1])}" * (check.value == "True")
-        if not part and (check.look == IT or check.look.endswith(f".{self._subject}()")):
-            result = _RESULTS.get(check.value) or value * (len(value) < 12 and " " not in value)
-            return result and f"returns {result}"
-        if not part and (state := _RESULTS.get(check.value)) and check.look.isidentifier():
-            return f"returns {state}"
-        if not part or check.look.startswith("len(") or check.look.endswith(".length"):
-            return ""
-        if state := _UNSET.get(check.value):
-            return f"leaves the {part} {state}"
-        value = _RESULTS.get(check.value) or value * (len(value) < 12)
-        if part.startswith(("is ", "has ")):
-            return value and f"makes {part} {value}"
-        return value and f"sets the {part} to {value}"
-
-    @property
-    def _topic(self) -> str:
-        """What the real test's name says of its input, beside the name of the function."""
-        own, title = words_of(self._subject), title_of(self._entry.script.test)
-        rest = [one for one in words_of(title) if not IDLE.fullmatch(one) and one not in own]
-        rest = rest[1:] if rest[:1] in (["with"], ["for"]) else rest
-        # A title that is a sentence has a verb or a preposition of its own.
-        is_noun = not any(re.fullmatch(rf"\w+[^su]s|can|{_JOINTS}", one) for one in rest[:-1])
-        is_its_input = technique_of(self._lead) == SAME_INPUTS and len(rest) <= MAX_TOPIC
-        is_its_input &= not changed_knobs(self._varier, self._entry.variant)
-        return " ".join(rest) * (is_its_input and is_noun)
+    return text and f"{text[0].upper() if is_word else text[0]}{text[1:]}."

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from fencewalk.languages.interface import Mutation
-from fencewalk.languages.variants import Function, Observation, Rewrite, Script, Varier
+from fencewalk.languages.variants import SAME_INPUTS, Function, Observation, Rewrite, Script, Varier
 from fencewalk.record.base import function_of
 from fencewalk.search.contrast import Contrast, contrasts
 from fencewalk.text import shared_start
@@ -33,6 +33,11 @@ class Variant:
     def is_own(self) -> bool:
         """It is just what the real test does."""
         return self.script == self.origin
+
+    @property
+    def is_plain(self) -> bool:
+        """It gives the changed code nothing that the real test does not."""
+        return all(edit.technique == SAME_INPUTS for edit in self.edits)
 
     @property
     def cost(self) -> float:
@@ -131,11 +136,18 @@ class Notebook:
         is_new = entry.sameness < PARENTS_PER_WAY or any(
             self._infections[one] < PARENTS_PER_MUTANT for one in seen.infected
         )
-        entry.is_parent = (is_new or variant.is_own) and (is_sound or entry.sameness == 0)
+        if variant.is_plain and variant.parent:  # It can stand in for the longer one.
+            entry.sameness = min(entry.sameness, self.entries[variant.parent].sameness)
+        entry.is_parent = (is_new or variant.is_plain) and (is_sound or entry.sameness == 0)
         if is_sound or entry.sameness == 0:
             self._ways[way] += 1
             self._infections.update(seen.infected)
         return entry
+
+    @property
+    def noise(self) -> set[str]:
+        """The looks that have differed by themselves, and have been steady in no test."""
+        return set().union(*self._noise.values()).difference(*self._steady.values())
 
     def futility(self, test: str, place: str) -> float:
         """From 0 to 1: how seldom an edit at that place made the changed code do anything new."""

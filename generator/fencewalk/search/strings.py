@@ -49,6 +49,7 @@ MAX_SIZE = 5000
 RANDOM_EDITS = 70
 LINE_EDITS = 24
 MAX_WORDS = 5
+MAX_SEGMENTS = 6
 
 
 def named(text: str) -> str:
@@ -62,6 +63,7 @@ def other_strings(text: str, hints: Hints, luck: random.Random) -> Iterator[Vari
     others = [one for one in hints.borrowed if isinstance(one, str) and one and one != text]
     yield from _compared(text, hints)
     yield from _edge_cases(text, hints)
+    yield from _segments(text)
     yield from other_forms(text)
     yield from _words(text, marks, hints, luck)
     yield from _pieces(text, marks, hints, luck)
@@ -152,6 +154,15 @@ def _edge_cases(text: str, hints: Hints) -> Iterator[Variation]:
         ("unknown", "unknown {}", 1.2 + len(text) / 40, 0),
     ):
         yield Variation(edited, _EDITED, words, cost, promise)
+
+
+def _segments(text: str) -> Iterator[Variation]:
+    """A path, a dotted name or a list, without one of its parts."""
+    sign = max("/.,;&:", key=text.count)
+    parts = text.split(sign)
+    for at in range(len(parts)) if 2 < len(parts) <= MAX_SEGMENTS else ():
+        rest = sign.join([*parts[:at], *parts[at + 1 :]])
+        yield Variation(rest, _EDITED, "shorter {}", 1.3, 0.2, "segment")
 
 
 def _separator(text: str) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Sequence, Set
 from fencewalk.languages.variants import IT, Varier
 from fencewalk.record.base import function_of, title_of
 from fencewalk.search.cases import spoken
-from fencewalk.search.hints import words_of
+from fencewalk.search.hints import stems_of, words_of
 from fencewalk.search.leads import Lead
 
+MAX_TOPIC = 3
 # Words that say nothing of what is tested.
 IDLE = re.compile(r"tests?|it|self|should|works|basic|simple|mock|calls?|item|and|returns?|\d+")
 _STRINGS = re.compile(r"'(\\.|[^'])*'|\"(\\.|[^\"])*\"")
@@ -25,7 +26,7 @@ def part_of(look: str) -> str:
     """The last attribute or key of a look, in words."""
     path = re.split(r"\.call_|\.mock\.calls| is ", look)[0]
     parts = re.findall(r"(?:^|[.('\"])([A-Za-z][\w-]*)(?![\w-]|\([^)])", path.replace(IT, "_"))
-    idle = ("tolist", "getvalue", "length", *re.findall(r"^isinstance\(.*, (\w+)", look))
+    idle = ("tolist", "getvalue", "length", "decode", *re.findall(r"^isinstance\(.*, (\w+)", look))
     part = next((one for one in parts[::-1] if not IDLE.fullmatch(one) and one not in idle), "")
     is_variable = re.fullmatch(r"(res(ult)?|ret|val(ue)?|out(put)?|actual)\d*|.{1,2}", part)
     return "" if is_variable else re.sub(r"^(get|read|to|as) ", "", spoken(part))
@@ -45,28 +46,57 @@ def subject_of(varier: Varier, lead: Lead, symbol: str, near: Set[str]) -> str:
         # The test may make one of its subclasses.
         made: list[str] = re.findall(r"\b([A-Z]\w*)\(", code)
         return next((one for one in made if one.endswith(owners[-1])), owners[-1].strip("_"))
-    is_named = re.search(rf"\b{re.escape(last)}\(|\.{re.escape(last)}\b", code)
+    is_named = re.search(rf"\b{re.escape(last)}\(|\.{re.escape(last)}\b", f"{code} {look}")
     if last and (is_named or (is_its_part and last[0] != "_")):
         return last
+    # A test knows an inner function by the one that makes it.
+    for outer in owners[::-1]:
+        if outer[:1].islower() and re.search(rf"\b{re.escape(outer)}\(", code):
+            return outer
     attribute = re.search(r"(\w+)\.(\w+)$", code)
     if attribute and (last.startswith("__getattr") or not (last or "(" in code)):
         return attribute[1] if lead.contrast.check.thrown else attribute[2]
     if owners and last.endswith("__"):
-        return f"{owners[-1]} {last.strip('_')}"
+        return f"{owners[-1]} {last.strip('_')}".removesuffix(" call")
     variable = re.match(r"(?:self\.)?([A-Za-z]\w{2,})[.\[]", look)
-    [*_, call] = [_last_call(code, last), *varier.own_calls(lead.entry.script)]
+    # A helper of the tests is named after what it checks.
+    helpers = re.findall(r"\b_*(?:test|check|assert)_(\w{4,})\(", code)
+    call: str = [_last_call(code, last), *helpers, *varier.own_calls(lead.entry.script)][-1]
     return call.strip("_") or (variable[1] if variable else last.strip("_") or "it")
 
 
-def neighbour(test: str, subject: str, tests: Sequence[str]) -> str:
-    """For a new call that only borrows the set-up of `test`: a test of its group to go after.
+def topic_of(varier: Varier, lead: Lead, subject: str) -> str:
+    """What the real test's name says of its input, as in "for comments", if that is the input."""
+    own, code = words_of(subject), words_of(lead.entry.script.code)
+    title = words_of(title_of(lead.entry.script.test))
+    rest = [one for one in title if not IDLE.fullmatch(one) and one not in own]
+    rest = rest[1:] if rest[:1] in (["with"], ["for"]) else rest
+    # A title that is a sentence has a verb or a preposition of its own.
+    is_noun = not any(
+        re.fullmatch(r"\w+[^su]s|can|[a-z]{2}|for|with|not", one) for one in rest[:-1]
+    )
+    # A test of several cases may be named after another of them.
+    is_shown = len(varier.scripts(lead.entry.script.test)) <= 2 or set(rest) <= set(code)
+    is_apt = 0 < len(rest) <= MAX_TOPIC and is_noun and lead.entry.variant.is_plain and is_shown
+    return f"for {' '.join(rest)}" * is_apt
 
-    That is the last one to speak most of the subject, and so the last of all if none does.
+
+def neighbour(test: str, name: Sequence[str], tests: Sequence[str], *, is_apart: bool) -> str:
+    """The test to go after: `test`, unless another of its group speaks more of the subject.
+
+    `is_apart`: the new test only borrows the set-up of `test`, so it goes last if none does.
     """
-    words, peers = set(words_of(subject)), [one for one in tests if _group(one) == _group(test)]
-    shared = {one: len(words.intersection(words_of(title_of(one)))) for one in [*peers[::-1], test]}
-    best = max(shared, key=shared.__getitem__)
-    return test if shared[test] == shared[best] > 0 else best
+    subject, rest = stems_of(name[0]), stems_of(" ".join(name[1:]))
+    peers = [one for one in tests if _group(one) == _group(test)]
+
+    def kinship(other: str) -> int:
+        stems = stems_of(title_of(other))
+        return 2 * len(subject & stems) + len(rest & stems)
+
+    if subject <= stems_of(title_of(test)):
+        return test
+    best = max([*peers[::-1], test], key=kinship)
+    return best if kinship(best) > kinship(test) or (is_apart and not kinship(test)) else test
 
 
 def _group(test: str) -> str:

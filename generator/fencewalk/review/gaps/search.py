@@ -1,5 +1,6 @@
 """Closes gaps with what the search found: it proposes tests, and the gate decides."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from fencewalk.record.base import file_of
@@ -16,11 +17,12 @@ from fencewalk.search.leads import Lead, most_readable
 from fencewalk.search.loop import Search
 from fencewalk.search.naming import technique_of, wording_of
 from fencewalk.search.notebook import Entry
+from fencewalk.search.stakes import Mistake
 from fencewalk.search.subjects import neighbour
 from fencewalk.text import count
 
 # If the gate refuses a gap's best test, the next best gets a turn.
-ATTEMPTS = 2
+ATTEMPTS = 3
 MAX_TESTS = 16
 _NO_FUNCTION = Diagnosis(
     kind="not_reached",
@@ -99,14 +101,14 @@ class _Closing:
         path = file_of(script.test)
         tests = [*mutant.suite.baseline.tests, *self._names.values()]
         taken = [test for test in tests if file_of(test) == path]
-        lines = info.before, info.after
-        name, why = wording_of(self._search, lead, info.symbol, lines, taken)
+        mistake = Mistake.of(mutant.mutation, mutant.suite.change.read(info.path) or b"")
+        name, why = wording_of(self._search, lead, info.symbol, mistake, taken)
         self._names[mutant] = f"{path}::{' '.join(name)}"
         code = self._varier.write(script, lead.contrast.check, name, why)
-        if not is_new_call(lead.entry):
-            return code, script.test
-        passing = [test for test in taken if test in mutant.suite.trusted]
-        return code, neighbour(script.test, name[0], passing)
+        # The gate allows a private name only beside a test that uses it.
+        is_bound = re.search(r"[. ]_[A-Za-z]", f" {script.code}")
+        passing = [test for test in taken if test in mutant.suite.trusted and not is_bound]
+        return code, neighbour(script.test, name, passing, is_apart=is_new_call(lead.entry))
 
     def _closed_too(self, other: Gap, lead: Lead, mutant: Mutant) -> Mutant | None:
         """Its mutant that the same check should kill, if it is near or has no better."""
@@ -170,7 +172,7 @@ def _enter(gap: Gap, mutant: Mutant, witness: Witness, test: OfferedTest) -> Non
     finding = gap.finding
     finding.test, finding.witness, finding.mutant = test, witness, mutant.info.id
     if finding.kind != "unreached":
-        finding.kind = kind_of(mutant.info)
+        finding.kind, finding.path = kind_of(mutant.info), mutant.info.path
         finding.line, finding.end_line = mutant.info.line, mutant.info.end_line
     shown = f"`{witness.call}` {witness.on_change}"
     if finding.kind == "undone":

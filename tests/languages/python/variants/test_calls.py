@@ -47,6 +47,12 @@ def test_a_docstring_tells_the_type_of_a_parameter():
     assert calls('def show(b):\n    """b : bool"""\n    return b')[0] == "show(True)"
 
 
+def test_how_a_parameter_is_used_tells_its_type_and_that_it_may_be_none():
+    found = calls("def keep(files): return [one for one in (files or {}).items()]")
+
+    assert found[:2] == ["keep({'a': 'b'})", "keep(None)"]
+
+
 def test_a_function_is_called_with_what_other_code_gave_it():
     seen = [{"text": "'tea'", "width": "3"}]
 

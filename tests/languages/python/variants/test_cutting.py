@@ -1,9 +1,10 @@
 import ast
 import random
+import textwrap
 
 import pytest
 
-from fencewalk.languages.python.variants.code import is_script, up_to
+from fencewalk.languages.python.variants.code import INSIDE, is_script, up_to
 from fencewalk.languages.python.variants.cutting import (
     IDLE,
     cut,
@@ -12,6 +13,7 @@ from fencewalk.languages.python.variants.cutting import (
     with_turns,
 )
 from fencewalk.languages.python.variants.facts import teaching
+from fencewalk.languages.python.variants.nesting import closed
 from tests.support.seeds import any_body, seed_of, seed_with
 
 
@@ -46,6 +48,36 @@ from tests.support.seeds import any_body, seed_of, seed_with
 )
 def test_a_test_is_cut_into_a_script_for_each_thing_that_it_checks(body, scripts):
     assert cut(seed_with(body)) == scripts
+
+
+@pytest.mark.parametrize("opening", ["async def run():", "@active\ndef run():"])
+def test_checks_in_a_function_that_the_test_runs_are_cut_within_it(opening):
+    inner = "    a = f(loop)\n    assert a.size\n    assert g(1)"
+    found = cut(seed_with(f"loop = new()\n{opening}\n{inner}\nloop.go(run)\nassert done()"))
+
+    assert [closed(code).replace("\n\n", "\n") for code in found] == [
+        f"loop = new()\n{opening}\n    a = f(loop)\n    a\nloop.go(run)",
+        f"loop = new()\n{opening}\n    g(1)\nloop.go(run)",
+    ]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_nested_test_gives_scripts_that_compile_with_their_function(seed):
+    luck = random.Random(seed)
+    bodies = [textwrap.indent(f"assert f(0)\n{any_body(luck)}", "    ") for _ in range(8)]
+    scripts = [
+        code for one in bodies for code in cut(seed_with(f"def run():\n{one}\nrun()", "self"))
+    ]
+
+    assert any(INSIDE in code for code in scripts)
+    for code in [*scripts, *(shorter for one in scripts for shorter in shortened(one))]:
+        assert is_script(closed(code)) and INSIDE not in closed(teaching(code))
+
+
+def test_the_boldest_cut_keeps_only_what_the_last_statement_is_made_from():
+    code = "doc = {}\nnew = put(doc, 'a')\nnew = put(doc, 'b')\nlog.clear()\nget(new)"
+
+    assert shortened(code)[0] == "doc = {}\nnew = put(doc, 'b')\nget(new)"
 
 
 def test_a_helpers_expected_value_is_found_by_its_name():

@@ -181,3 +181,15 @@ def test_a_fixture_that_is_no_longer_used_stays_only_if_it_may_act(fixture, is_k
     )
     header = written(seed, "f(app)", Check("runs")).partition("\n")[0]
     assert header == f"def test_empty_name(app{', other' * is_kept}):"
+
+
+def test_a_mark_that_only_changes_the_character_before_it_is_written_as_an_escape():
+    test = written(PYTEST, "f('é\\ufe0f')", Check("equals", IT, "2"))
+
+    assert body(test) == 'assert f("é\\ufe0f") == 2'
+
+
+def test_a_variable_that_only_the_expected_value_reads_is_not_varied():
+    code = read("text = 'a'\nwanted = 'A'\ncheck(text, __expect__(wanted))")
+
+    assert [knob.value for knob in knobs(code, Facts())] == ["a"]

@@ -7,14 +7,17 @@ from fencewalk.languages.javascript.variants.hosts import Host
 from fencewalk.languages.javascript.variants.snippets import arguments_of
 
 _INFINITIVES = {"is": "be", "has": "have"}
+_PREPOSITIONS = ("with", "without", "when", "for", "after")
 
 
 def title_of(host: Host, name: Sequence[str]) -> str:
-    """`name` is a subject and, mostly, a verb that ends in "s" and more words."""
+    """`name` is a subject and then, mostly, a verb that ends in "s" or a word such as "with"."""
     subject, *predicate = name
+    if not predicate or predicate[0] in _PREPOSITIONS:
+        predicate = ["works", *predicate]
     titles = [text(arguments_of(one.call)[0])[1:] for one in host.cases]
-    has_verb = bool(predicate) and predicate[0].endswith("s")
-    if has_verb and 2 * sum(one.lower().startswith("should ") for one in titles) > len(titles):
-        verb = _INFINITIVES.get(predicate[0], predicate[0].removesuffix("s"))
-        return " ".join([subject, "should", verb, *predicate[1:]])
-    return " ".join(name)
+    if 2 * sum(one.lower().startswith("should ") for one in titles) > len(titles):
+        verb, *rest = predicate
+        infinitive = _INFINITIVES.get(verb, verb.removesuffix("s"))
+        predicate = ["should", infinitive, *rest] if verb.endswith("s") else predicate
+    return " ".join([subject, *predicate])

@@ -2,7 +2,7 @@
 
 import ast
 import contextlib
-import doctest
+import functools
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,6 +28,14 @@ SEEN, GUESSED, GUESSED_OBJECT = 0.8, 1.5, 1.0
 PART = 0.2
 _CALLBACK = re.compile(r"(\w+_)?(callback|func|function|fn|f|handler|hook|receiver|listener)")
 _USUAL_TYPES = {"args": "tuple", "kwargs": "dict"}
+# How code uses a parameter, written `@`, of each type.
+_USES = {
+    "dict": r"@\.(items|keys|values|get|setdefault|update)\(|\*\*@\b|@\[['\"]",
+    "str": r"@\.(lower|upper|[lr]?strip|r?split|(starts|ends)with|encode|replace|partition)\(",
+    "bytes": r"@\.decode\(",
+    "list": r"for [^:]* in (enumerate\()?@[):]|@\.(append|extend|sort)\(|\.join\(@\)",
+    "int": r"range\(@\)|@ ([-+*/%]|[<>]=?) \d",
+}
 _BINARY = {
     "eq": "==",
     "ne": "!=",
@@ -143,7 +151,10 @@ def _documented_steps(callee: Callee, names: set[str]) -> Iterator[Rewrite]:
                 made += map(ast.unparse, statements)
 
 
+@functools.lru_cache(maxsize=128)
 def _examples(node: Definition) -> list[str]:
+    import doctest  # It loads a debugger, which most commands have no use for.
+
     with contextlib.suppress(ValueError):
         examples = doctest.DocTestParser().get_examples(ast.get_docstring(node) or "")
         return [one.source for one in examples if _is_code(one.source)]
@@ -292,11 +303,20 @@ def guesses(parameter: ast.arg, default: ast.expr | None, callee: Callee) -> lis
     # A docstring may give the type, as in `size : int`, `size (int):` or `:type size: int`.
     told = re.search(rf"\b{parameter.arg} ?[:(] ?(\w+)", ast.get_docstring(callee.node) or "")
     annotation = ast.unparse(parameter.annotation) if parameter.annotation else ""
-    annotation = annotation or (told[1] if told else _USUAL_TYPES.get(parameter.arg, ""))
+    annotation = annotation or (told[1] if told else _type_by_use(parameter.arg, callee))
     values = [
         *callee.known.get(parameter.arg, ())[:2],
         *(one for one in callee.function.expected.get(parameter.arg, ()) if one is not None),
         *(typical(annotation) or typical(" ".join(type(one).__name__ for one in usual))),
     ]
+    values[1:1] = [None] * bool(re.search(rf"\b{parameter.arg} or ", callee.around.text))
     texts = [repr(value) for value in values if repr(value) not in map(repr, usual)]
     return [*texts[:1], *callee.objects.get(parameter.arg, ()), *texts[1:]]
+
+
+def _type_by_use(name: str, callee: Callee) -> str:
+    text = re.sub(rf"\({name} or [^()]*\)", name, callee.around.text)
+    used_as = (
+        kind for kind, use in _USES.items() if re.search(use.replace("@", rf"\b{name}"), text)
+    )
+    return next(used_as, _USUAL_TYPES.get(name, ""))

@@ -13,6 +13,8 @@ from fencewalk.languages.variants import Value
 
 # Around the expected value in a call to one of the project's own assertion helpers.
 EXPECT = "__expect__"
+# Opens a block that stands for a function of the test's own.
+INSIDE = "__inside__"
 Block = ast.With | ast.AsyncWith
 Import = ast.Import | ast.ImportFrom
 # A greater number is a key or a hash, and not every one fits a float.
@@ -56,7 +58,7 @@ class Code:
         waiting: list[ast.AST] = [self.tree]
         for node in waiting:
             called = last_name(node.func) if isinstance(node, ast.Call) else ""
-            if called not in (EXPECT, "patch", "object", "setattr", "getattr", "skip"):
+            if called not in (EXPECT, INSIDE, "patch", "object", "setattr", "getattr", "skip"):
                 yield node
                 waiting += () if isinstance(node, ast.JoinedStr) else ast.iter_child_nodes(node)
 

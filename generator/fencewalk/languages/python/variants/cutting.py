@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from fencewalk.languages.python.source import dotted_name, last_name
 from fencewalk.languages.python.variants.code import (
     EXPECT,
+    INSIDE,
     Block,
     Import,
     bound,
@@ -19,6 +21,7 @@ from fencewalk.languages.python.variants.code import (
     write,
 )
 from fencewalk.languages.python.variants.functions import parameters
+from fencewalk.languages.python.variants.nesting import opened
 from fencewalk.languages.python.variants.seeds import Seed
 
 MAX_SCRIPTS = 24
@@ -54,6 +57,7 @@ def cut(seed: Seed) -> list[str]:
     body = [*seed.row, *seed.node.body]
     if any(map(_is_too_new, ast.walk(seed.node))):
         return [IDLE]
+    body = opened(body, _Cutter(seed, set()).is_check)
     cutter = _Cutter(seed, bound(ast.Module(body, [])))
     steps = cutter.walk(body, [], 0)
     if steps and not cutter.found:
@@ -89,6 +93,9 @@ class _Cutter:
             elif not _is_idle(node):
                 steps = [*steps, _Step(node, depth)]
         return steps
+
+    def is_check(self, node: ast.stmt) -> bool:
+        return self._subjects(node) is not None
 
     def _block(self, node: Block, steps: list[_Step], depth: int) -> list[_Step]:
         called = [last_name(getattr(item.context_expr, "func", None)) for item in node.items]
@@ -353,12 +360,14 @@ def with_spread(code: str, values: Mapping[str, str | None]) -> str:
     return spread if is_script(spread) and spread != write(read(code).tree.body) else code
 
 
+@functools.lru_cache(maxsize=512)
 def shortened(code: str) -> list[str]:
     steps = list(_flat(read(code).tree.body))
     plain = [at for at, step in enumerate(steps[:-1]) if not isinstance(step.node, Block | Import)]
     actions = [at for at in plain if not bound(steps[at].node)]
     # What is checked may be left by the statement before the last.
-    cuts = [set(actions), *[{len(steps) - 1}] * (len(steps) - 2 in plain)]
+    cuts = [set(plain) - _sources(steps), set(actions)]
+    cuts += [{len(steps) - 1}] * (len(steps) - 2 in plain)
     cuts += [set(actions[:end]) for end in range(len(actions) - 1, 1, -2)]
     cuts += [{at} for at in plain]
     found = [
@@ -366,16 +375,30 @@ def shortened(code: str) -> list[str]:
         for cut in cuts
     ]
     for at, header in enumerate(steps):
-        if isinstance(header.node, Block):
+        if isinstance(header.node, Block) and INSIDE not in used(header.node.items[0]):
             end = next(
                 (n for n in range(at + 1, len(steps)) if steps[n].depth <= header.depth), None
             )
             inside = [_Step(one.node, one.depth - 1) for one in steps[at + 1 : end]]
-            found.insert(1, write(_nested([*steps[:at], *inside, *steps[end or len(steps) :]])))
+            found.insert(2, write(_nested([*steps[:at], *inside, *steps[end or len(steps) :]])))
     # What is checked may be there since the set-up.
-    found[2:2] = list(dict.fromkeys(re.findall(r"\bself\.[a-z]\w*(?=\.)", code)))[:1]
+    found[3:3] = list(dict.fromkeys(re.findall(r"\bself\.[a-z]\w*(?=\.)", code)))[:1]
     found += without_arguments(code)
     return [one for one in dict.fromkeys(found) if one != code and is_script(one)]
+
+
+def _sources(steps: Sequence[_Step]) -> set[int]:
+    """The places of the steps that last set what the last step reads, and so on backwards."""
+    found, wanted = set(), used(steps[-1].node)
+    for at in reversed(range(len(steps) - 1)):
+        node = steps[at].node
+        if isinstance(node, Block):
+            wanted |= {name for item in node.items for name in used(item)}
+        elif bound(node) & wanted:
+            found.add(at)
+            wanted = (wanted - bound(node)) | used(node)
+            wanted |= bound(node) if isinstance(node, ast.AugAssign) else set()
+    return found
 
 
 def _fed(kept: Sequence[_Step], before: Sequence[_Step]) -> list[_Step]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 from fencewalk.languages.python.source import last_name
-from fencewalk.languages.python.variants.code import EXPECT, literal, read, write
+from fencewalk.languages.python.variants.code import EXPECT, INSIDE, literal, read, write
 
 
 class Parameter(TypedDict):
@@ -56,7 +56,7 @@ class Facts:
 class _Teaching(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = last_name(node.func)
-        if name in ("super", "locals", "globals"):
+        if name in ("super", "locals", "globals", INSIDE):
             return node
         if name == EXPECT:  # It may be a value of a row.
             return ast.Call(node.func, [self._told("value", node.args[0])], [])

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from fencewalk.languages.python.source import last_name
-from fencewalk.languages.python.variants.code import Code, bound, literal
+from fencewalk.languages.python.variants.code import EXPECT, Code, bound, literal, used
 from fencewalk.languages.python.variants.facts import Facts, Parameter
 from fencewalk.languages.variants import IT, Knob, Value
 
@@ -74,8 +74,12 @@ def knobs(code: Code, facts: Facts) -> list[Knob]:
         for node in code.inputs()
         if isinstance(node, ast.Assign) and literal(node.value)
     }
+    readers = (one for one in code.inputs() if isinstance(one, ast.Name | ast.JoinedStr))
+    # A variable that only a helper's expected value reads is no input.
+    expected = used(code.tree).difference(*map(used, readers)) if EXPECT in code.text else set()
     for node in code.inputs():
-        if isinstance(node, ast.JoinedStr):
+        is_expected = isinstance(node, ast.Assign) and bound(node) & expected
+        if isinstance(node, ast.JoinedStr) or is_expected:
             continue
         for name, value in (p for one in named_values(node, facts) for p in with_parts(*one)):
             own = literal(value)

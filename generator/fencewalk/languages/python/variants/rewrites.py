@@ -26,8 +26,10 @@ from fencewalk.languages.variants import IT, SAME_INPUTS, Rewrite, Value
 MAX_STEPS = 10
 # So many letters make `attach` and `attachments` one word.
 STEM = 5
+_CALLABLES = ("str", "lambda *args: True", "lambda *args: False")
 _MISSING = r"(drop|fill|is|not)?(nan?|null)"
 _COPYING = re.compile(r"return (\w*\.?(deep)?copy|list|dict|set)\(|\.copy\(\)|\[:\]")
+_PRINTING = re.compile(r"\bprint\(|\bsys\.stdout\.write\(")
 _MAKING = re.compile(r"__(init|new|getattr|(deep)?copy|reduce(_ex)?|[gs]etstate)__")
 _CONVERSIONS: dict[type, dict[str, str]] = {
     str: {"bytes": "{}.encode()", "list": "[{}]", "tuple": "({},)"},
@@ -125,6 +127,18 @@ def own_results(code: Code, callee: Callee) -> Iterator[Rewrite]:
             yield Rewrite(code.text[: code.span(statement)[0]] + ending, SAME_INPUTS, "", 0.1)
 
 
+def printed(code: Code, callee: Callee) -> Iterator[Rewrite]:
+    """What the last call prints, where the function prints and the test does not catch that."""
+    is_caught = re.search(r"capsys|capfd|stdout\b(?!=)", code.text) or "output" in used(code.tree)
+    if code.subject and _PRINTING.search(callee.around.text) and not is_caught:
+        step = f"with redirect_stdout(io.StringIO()) as output:\n    {ast.unparse(code.subject)}"
+        edited = code.replaced(
+            code.last, f"{step}\noutput.getvalue()".replace("\n", code.line_break)
+        )
+        opening = "import io\nfrom contextlib import redirect_stdout\n"
+        yield Rewrite(opening + edited, SAME_INPUTS, "", 0.3)
+
+
 def sharing(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
     """Shows what a call does to a container that it is given, and whether it gives out its own."""
     if not isinstance(call := code.subject, ast.Call):
@@ -181,11 +195,12 @@ def open_keywords(code: Code, facts: Facts) -> dict[str, str]:
 
 
 def other_objects(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
-    """For an option that the function names and a call leaves out: what other tests give it."""
+    """For an option that the function names and a call leaves out: an object or a callable."""
     for call in [one for one in code.inputs() if isinstance(one, ast.Call)]:
         left_out = {one["name"] for one in unused_parameters(call, facts)}
         for name in sorted(left_out & names_in(callee.node)):
-            for text in callee.objects.get(name, ()):
+            is_called = re.search(rf"[ (]{name}\(|\bkey={name}\b", callee.around.text)
+            for text in callee.objects.get(name) or _CALLABLES * bool(is_called):
                 edited = _with_keyword(code, call, name, text)
                 yield Rewrite(edited, "an optional argument", f"with {name}", 1.1)
 

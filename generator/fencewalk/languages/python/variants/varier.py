@@ -28,7 +28,14 @@ from fencewalk.languages.python.variants import (
     rewrites,
     writing,
 )
-from fencewalk.languages.python.variants.code import bound, is_script, literal, read, up_to, used
+from fencewalk.languages.python.variants.code import (
+    bound,
+    is_script,
+    literal,
+    read,
+    up_to,
+    used,
+)
 from fencewalk.languages.python.variants.constants import constant_at, lines_naming, variables_at
 from fencewalk.languages.python.variants.facts import Facts, teaching
 from fencewalk.languages.python.variants.functions import (
@@ -40,6 +47,7 @@ from fencewalk.languages.python.variants.functions import (
     lines_of,
     named_in,
 )
+from fencewalk.languages.python.variants.nesting import closed, shift_in
 from fencewalk.languages.python.variants.seeds import Seed, TestFile, is_table
 from fencewalk.languages.variants import (
     EXPECTED,
@@ -82,6 +90,8 @@ class PythonVarier(Varier):
         self._functions: dict[Function, Surroundings] = {}
         # By script, and by a function's path and first line: the arguments that it got.
         self._calls: dict[Script, dict[tuple[str, int], list[dict[str, str]]]] = {}
+        # By script, and by how much was known of its test.
+        self._knobs: dict[tuple[Script, int, int], list[Knob]] = {}
         self._unswitchable: set[Mutation] = set()
         self._facts: dict[str, Facts] = defaultdict(Facts)
         self._seconds: dict[str, float] = {}
@@ -117,7 +127,11 @@ class PythonVarier(Varier):
                         yield name, value
 
     def knobs(self, script: Script) -> list[Knob]:
-        return knobs.knobs(read(script.code), self._facts[script.test])
+        facts = self._facts[script.test]
+        key = script, len(facts.signatures), len(facts.values)
+        if key not in self._knobs:
+            self._knobs[key] = knobs.knobs(read(script.code), facts)
+        return [*self._knobs[key]]
 
     def rewrites(self, script: Script, function: Function) -> list[Rewrite]:
         code, facts, path = read(script.code), self._facts[script.test], file_of(script.test)
@@ -137,6 +151,7 @@ class PythonVarier(Varier):
         with contextlib.suppress(*_UNUSUAL):
             found += rewrites.rewrites(code, facts, functools.partial(self._imported, path))
             found += rewrites.own_results(code, callee)
+            found += rewrites.printed(code, callee)
             found += rewrites.sharing(code, facts, callee)
             found += rewrites.passing_on(code, facts, callee)
             found += rewrites.other_objects(code, facts, callee)
@@ -176,7 +191,7 @@ class PythonVarier(Varier):
         return file_of(script.test) if is_bare else function_of(script.test), script.code
 
     def shortened(self, script: Script) -> list[str]:
-        return cutting.shortened(script.code)
+        return [*cutting.shortened(script.code)]
 
     def spell(self, value: Value) -> str | None:
         is_finite = not isinstance(value, float) or math.isfinite(value)
@@ -220,6 +235,7 @@ class PythonVarier(Varier):
             ),
             "words": sorted(words | {word.lstrip("_") for word in words}),
             "keys": sorted({key for one in self._functions for key in _keys(one)}),
+            "noise": sorted(batch.noise),
             "seconds": batch.seconds,
         }
         modules = {path.name: path.read_bytes() for path in sorted(_GUEST.glob("*.py"))}
@@ -311,7 +327,8 @@ class PythonVarier(Varier):
         return {
             "test": script.test,
             "function": seed.node.name,
-            "code": teaching(script.code) if learns else script.code,
+            "code": closed(teaching(script.code) if learns else script.code),
+            "shift": shift_in(script.code),
             "learn": learns,
             "roots": roots,
             "limit": FIRST_RUN_SECONDS if seconds is None else SPIN_SECONDS + SLOWDOWN * seconds,
@@ -435,7 +452,8 @@ def _observation(event: dict[str, Any], script: Script, batch: Batch) -> Observa
     thrown, arcs, compared = None, event.get("arcs", {}), event.get("compared", ())
     if details := event["thrown"]:
         line, place = details.pop("line"), details.pop("place")
-        code = up_to(script.code, line) if line < read(script.code).last.lineno else None
+        is_early = line < read(script.code).last.lineno
+        code = up_to(script.code, line) if is_early else None
         thrown = Thrown(**details, place=place and tuple(place), code=code)
     lines = frozenset((path, line) for path in arcs for _, line in arcs[path])
     # A variable is always itself, so only of a call is that worth asking.

@@ -6,6 +6,7 @@ import io
 import re
 import textwrap
 import tokenize
+import unicodedata
 from collections.abc import Mapping, Sequence
 from keyword import iskeyword
 
@@ -20,12 +21,13 @@ from fencewalk.languages.python.variants.code import (
 )
 from fencewalk.languages.python.variants.facts import Facts
 from fencewalk.languages.python.variants.functions import parameters
+from fencewalk.languages.python.variants.nesting import closed
 from fencewalk.languages.python.variants.seeds import Seed, is_table
 from fencewalk.languages.variants import EXPECTED, IT, WARNING, Check
 
 # A subject with a longer check gets a line of its own.
 MAX_LINE = 76
-MAX_REMARK = 64
+MAX_REMARK = 71
 MAX_INLINED = 40
 # These only give a test something to use, so one that does not use them can do without.
 _PASSIVE = re.compile(
@@ -195,10 +197,11 @@ def write_test(
     heads = [ast.unparse(one) for one in body if isinstance(one, ast.Import | ast.ImportFrom)]
     body = [one for one in body if not isinstance(one, ast.Import | ast.ImportFrom)]
     body = _tidied(_without_stand_ins(body, seed))
-    code = write(body)
+    code = closed(write(body))
     if warning:
         # Where the warning is the point, the set-up stays outside.
         is_last = check.look == WARNING and name[0] in ast.unparse(body[-1])
+        is_last &= code == write(body)
         *before, warned = [*map(ast.unparse, body)] if is_last else [code]
         expecting = f"with {forms['warns'].format(warning)}:"
         code = "\n".join([*before, expecting, textwrap.indent(warned, "    ")])
@@ -206,7 +209,7 @@ def write_test(
     known = {**imports, "pytest": "import pytest"}
     heads += [known[one] for one in sorted(needs) if one in known]
     header = _header(seed, code, _test_name(seed, name))
-    inside = textwrap.indent(f"{_remark(seed, why)}\n{code}", "    ")
+    inside = textwrap.indent("\n".join([*_remark(seed, name, why), _visible(code)]), "    ")
     return _requoted("\n".join([*heads, header, inside, ""]), seed.file.quote)
 
 
@@ -232,12 +235,19 @@ def _forms(seed: Seed) -> Mapping[str, str]:
     return forms
 
 
-def _remark(seed: Seed, why: str) -> str:
-    """A docstring where its neighbour has one."""
-    is_plain = "\\" not in why and '"""' not in why
-    if ast.get_docstring(seed.node) is not None and len(why) <= MAX_REMARK and is_plain:
-        return f'"""{why}"""'
-    return textwrap.fill(why, MAX_REMARK + 6, initial_indent="# ", subsequent_indent="# ")
+def _remark(seed: Seed, name: Sequence[str], why: str) -> list[str]:
+    """Where its neighbour has a docstring, it gets one: that line, or else its name."""
+    if ast.get_docstring(seed.node) is None or re.search(r'\\|"""', why):
+        return textwrap.wrap(why, MAX_REMARK, initial_indent="# ", subsequent_indent="# ")
+    text = why or f"Test {' '.join(_words_of(name))}."
+    return textwrap.wrap(f'"""{text}"""', MAX_REMARK, break_on_hyphens=False)
+
+
+def _visible(code: str) -> str:
+    """`ast.unparse` leaves in a string the marks that only change the character before them."""
+    return "".join(
+        ascii(one)[1:-1] if unicodedata.category(one).startswith("M") else one for one in code
+    )
 
 
 def _without_stand_ins(body: list[ast.stmt], seed: Seed) -> list[ast.stmt]:
@@ -330,9 +340,12 @@ def _is_comparison(code: str) -> bool:
     return isinstance(ast.parse(code, mode="eval").body, ast.Compare)
 
 
+def _words_of(name: Sequence[str]) -> list[str]:
+    return re.findall(r"[a-z0-9]+", _HUMP.sub(" ", " ".join(name)).lower())
+
+
 def _test_name(seed: Seed, name: Sequence[str]) -> str:
-    words = re.findall(r"[a-z0-9]+", _HUMP.sub(" ", " ".join(name)).lower())
-    words = [word for word in words if word not in ("a", "an", "the")]
+    words = [word for word in _words_of(name) if word not in ("a", "an", "the")]
     if re.fullmatch(r"test[A-Z][A-Za-z0-9]*", seed.node.name):
         return "test" + "".join(word.capitalize() for word in words)
     return "_".join(["test", *words])

@@ -93,6 +93,12 @@ class Facts:
         return list(filter(None, map(self._speller.spell, list(kind)[:MAX_MEMBERS])))
 
 
+def changed_objects(test: Any) -> list[str]:
+    """What a test's set-up made of the classes that the change edits, as a script would name it."""
+    made = getattr(test, "__dict__", {}).items()
+    return [f"self.{k}" for k, one in made if k[0] != "_" and _OWNERS.intersection(_classes(one))]
+
+
 def _classes(value: Any) -> list[str]:
     return [kind.__name__ for kind in type(value).__mro__]
 

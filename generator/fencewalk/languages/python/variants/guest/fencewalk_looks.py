@@ -22,12 +22,15 @@ FURTHEST = 4.0
 ITEMS = 4
 MAX_KEYS = 15
 MAX_LISTED = 200
+MAX_LINES = 400
 # A value with a longer spelling is taken apart too.
 SHORT = 60
 _GETTER = re.compile(r"(get|is|has|to|as)(_|$)")
 # Wording is free to change.
 _MESSAGE = re.compile(r"(\w+_)?(message|msg)s?|args|doc|help|logger|log|description")
 _INCIDENTAL = re.compile(rf"{_MESSAGE.pattern}|(?i:content-length|date|etag)")
+# The time of day, or a random token.
+_STAMP = re.compile(r"\d\d:\d\d:\d\d|(?<![A-Za-z\d])(?=[A-Za-z]*\d)[A-Za-z\d]{16}")
 _KEY = re.compile(r"[^{}]{1,60}")
 # What tests look at, above all the project's own; and the names in the changed code.
 _HABITS = frozenset([*guest.settings["habits"], ".status_code", ".json()", ".exit_code", ".output"])
@@ -87,9 +90,11 @@ class Observer:
             self.seen[code] = ["!" + type(error).__name__, cost]
             return code
         self._values[code] = value
-        spelled = self._speller.spell(value)
+        spelled = None if _is_stamped(value) else self._speller.spell(value)
         self.seen[code] = [spelled or f"<{type(value).__name__}>", cost]
-        if not spelled or len(spelled) > SHORT:
+        if not spelled and isinstance(value, str):
+            self.seen[code] += self._steady_lines(value)
+        elif not spelled or len(spelled) > SHORT:
             self.seen[code] += sorted(key for key in _keys_of(value) if type(key) is str)
         if not (spelled or parent or cost):
             name = type(value).__name__
@@ -97,6 +102,12 @@ class Observer:
             if type(value) in (str, bytes, list, tuple, dict):
                 self.seen[f"isinstance({code}, {name})"] = ["True", cost + 2.2]
         return code
+
+    def _steady_lines(self, text: str) -> list[str]:
+        """A page or a mail that no literal equals can still be checked by a line that it has."""
+        lines = dict.fromkeys(line.strip() for line in text.splitlines()[:MAX_LINES])
+        short = (line for line in lines if 8 <= len(line) <= SHORT and not _STAMP.search(line))
+        return sorted(filter(self._speller.spell, short))
 
     def _kinds(self, value: Any, roots: Sequence[Any]) -> Iterator[tuple[float, str]]:
         """A result that stands for a refusal is best known by that, and not by its parts."""
@@ -115,6 +126,8 @@ class Observer:
 
     def _ways(self, value: Any) -> Iterator[tuple[float, str]]:
         kind = type(value)
+        if kind is bytes and b"\n" in value:
+            yield 0.3, "{}.decode()"
         if inspect.ismodule(value) or isinstance(value, (str, bytes)):
             return
         if inspect.isroutine(value):
@@ -202,6 +215,12 @@ def _class_members(kind: type, is_own: bool) -> list[tuple[float, str]]:
         elif f".{name}" in _HABITS or (is_own and hasattr(member, "__set__")):
             ways.append((_cost(name, f".{name}"), "{}." + name))
     return ways
+
+
+def _is_stamped(value: Any) -> bool:
+    """It is a text of several lines, of which some seem to differ from run to run."""
+    text = value.decode("latin-1") if type(value) is bytes else value
+    return isinstance(text, str) and text.count("\n") > 2 and bool(_STAMP.search(text[:20_000]))
 
 
 def _is_table(kind: type) -> bool:

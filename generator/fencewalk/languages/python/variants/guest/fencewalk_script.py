@@ -14,11 +14,12 @@ from types import CodeType, TracebackType
 from typing import Any
 
 import fencewalk_guest as guest
-from fencewalk_facts import Facts
+from fencewalk_expected import Expected
+from fencewalk_facts import Facts, changed_objects
 from fencewalk_looks import IT, Observer
 from fencewalk_outcomes import MESSAGE_CHARACTERS, is_test_code
 from fencewalk_spelling import Speller, is_ours
-from fencewalk_state import State
+from fencewalk_state import State, holders
 from fencewalk_watch import Watch
 
 FILE = "<script>"
@@ -54,12 +55,16 @@ class Script:
             f"{keyword} {code.co_name}({arguments.lstrip(', ')}):\n with __fencewalk_run__: pass"
         )
         try:
-            module.body[0].body[0].body = _observed(ast.parse(self._settings["code"]).body)
+            body: list[Any] = ast.parse(self._settings["code"]).body
+            # A nested script ends with a function and the statement that runs it.
+            holder = body[-2] if self._settings["shift"] is not None else ast.Module(body, [])
+            holder.body[:] = _observed(holder.body)
+            module.body[0].body[0].body = body
             constants = compile(ast.fix_missing_locations(module), FILE, "exec").co_consts
         except (SyntaxError, ValueError):
             return False
         self._function = function
-        State(function.__module__)  # Finding it is slow, so that is done ahead of the forks.
+        holders(function.__module__)  # Finding them is slow, so that is done ahead of the forks.
         self._code = next(one for one in constants if isinstance(one, CodeType))
         return True
 
@@ -68,7 +73,7 @@ class Script:
         """Gives what the script leaves behind: nothing if it hangs, or if its set-up fails."""
         function = self._function
         run = _Run(self._settings, function.__globals__, looks, watch)
-        function.__globals__.update(__fencewalk_run__=run, __expect__=run.expect)
+        function.__globals__.update(__fencewalk_run__=run, __expect__=run.expected.stand_in)
         own, function.__code__ = function.__code__, self._code
         try:
             with watch or contextlib.nullcontext():
@@ -100,7 +105,7 @@ class _Run:
         self._speller = Speller(names)
         self._observer = Observer(self._speller)
         self.facts = Facts(self._speller)
-        self._found: list[Any] = []
+        self.expected = Expected()
         self._catching = warnings.catch_warnings(record=True)
         self._warned: list[warnings.WarningMessage] = []
         self._warning: str | None = None
@@ -124,12 +129,16 @@ class _Run:
         self._catching.__exit__(None, None, None)
         if self._watch:
             self._watch.is_driving = False
+        self.expected.close()
         if not isinstance(error, Hang):
             self._report(error, stack)
         self._state.restore()
         return True
 
     def _report(self, error: BaseException | None, stack: Any) -> None:
+        for value in self.expected.after_failing(stack) if type(error) is AssertionError else ():
+            self._observer.look({EXPECTED: value}, [(EXPECTED, 0)])
+            error = None
         if error is not None:
             self._observer = Observer(self._speller)
             self._observer.look({IT: error}, [(IT, 0)], self._looks)
@@ -150,28 +159,26 @@ class _Run:
         self._first_warning()  # Before looking causes one.
         variables = dict(sys._getframe(1).f_locals)
         roots = self._settings["roots"]
-        if self._found:
-            variables[EXPECTED], roots = self._found[0], [(EXPECTED, 0)]
+        roots = [*roots, *((name, 1.3) for name in changed_objects(variables.get("self")))]
+        for value in self.expected.after_passing():
+            variables[EXPECTED] = value
+            # A test that checks anything else keeps the expected value that the script has.
+            roots = [(EXPECTED, 0), *roots * self.expected.is_as_given()]
         self._observer.look(variables, roots, self._looks)
         if self._settings["learn"]:
             self.facts.note_objects(variables, [root for root, _ in roots])
-
-    def expect(self, value: Any) -> Any:
-        """Stands in for a helper's expected value: it equals anything, and notes what that was."""
-        kind = type(value) if type(value) in (str, bytes, list, tuple, dict, int, float) else None
-
-        def equals(_: Any, other: Any) -> bool:
-            self._found.append(other)
-            return True
-
-        members = {"__eq__": equals, "__ne__": lambda *both: not equals(*both), "__hash__": id}
-        return type("Spy", (kind,), members)(value) if kind else type("Spy", (), members)()
 
     def _first_warning(self) -> str:
         if self._warning is None:
             kinds = [one.category for one in self._warned if one.category is not ResourceWarning]
             self._warning = (self._speller.name_of(kinds[0]) or "") if kinds else ""
         return self._warning
+
+    def _line_in(self, steps: list[TracebackType]) -> int:
+        """That of the script's own statement, which may stand in its nested function."""
+        own = [one.tb_lineno for one in steps if one.tb_frame.f_code.co_filename == FILE]
+        shift = self._settings["shift"]
+        return own[1] - shift if shift is not None and own[1:] else own[0]
 
     def _thrown(self, error: BaseException, stack: TracebackType) -> dict[str, Any]:
         steps = list(_steps(stack))
@@ -196,7 +203,7 @@ class _Run:
             "is_deliberate": not is_check and (is_raised or is_ours(type(error))),
             "is_misuse": not own and not is_check,
             "place": (own[-1][0], own[-1][1].tb_lineno) if own else None,
-            "line": stack.tb_lineno,
+            "line": self._line_in(steps),
         }
 
 

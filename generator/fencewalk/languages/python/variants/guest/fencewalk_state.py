@@ -27,7 +27,7 @@ class State:
 
     def __init__(self, test_module: str) -> None:
         self._modules = len(sys.modules)
-        self._copies = [(one, _contents(one).copy()) for one in _holders(test_module)]
+        self._copies = [(one, _contents(one).copy()) for one in holders(test_module)]
 
     def restore(self) -> None:
         imported = list(sys.modules.values())[self._modules :]
@@ -67,7 +67,7 @@ def _put_back(holder: Any, copy: Any) -> None:
 
 
 @functools.lru_cache(maxsize=None)
-def _holders(test_module: str) -> list[Any]:
+def holders(test_module: str) -> list[Any]:
     """Containers and classes, nearest first."""
     found: dict[int, Any] = {}
     near = [*map(_module_at, guest.settings["changed"]), sys.modules.get(test_module)]

@@ -29,6 +29,7 @@ WAITING_WEIGHT = 0.25
 MAX_BYSTANDERS = 12
 MAX_HANGS = 2
 MAX_DIFFERENCES = 40
+_NOISE = frozenset(guest.settings["noise"])
 Event = Dict[str, Any]
 
 
@@ -196,4 +197,6 @@ def _hang(*_: object) -> None:
 def _outcome(event: Event) -> object:
     thrown = event["thrown"]
     # A message's later words may hold what differs from run to run.
-    return event["seen"], thrown and (thrown["name"], re.split(r"[^A-Za-z ]", thrown["message"])[0])
+    words = thrown and re.split(r"[^A-Za-z_ ]", thrown["message"])[0]
+    seen = {look: sight for look, sight in event["seen"].items() if look not in _NOISE}
+    return seen, thrown and (thrown["name"], words)
