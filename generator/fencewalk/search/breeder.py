@@ -2,7 +2,6 @@
 
 import heapq
 import itertools
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,7 +15,9 @@ from fencewalk.search.notebook import Entry, Notebook, Variant
 MAX_PARENTS = 14
 # Each child of a parent makes the next wait, and so does each edit of one place: others get a turn.
 PARENT_FATIGUE = 0.02
-PLACE_FATIGUE = 0.09
+PLACE_FATIGUE = 0.06
+# But a place that gets to the function never waits as long as one that does not.
+MAX_FATIGUE = 0.7
 FUTILITY = 2.5
 USUAL_WAIT = 1.3
 # So many calls go first, where no script calls the gap's function itself.
@@ -86,7 +87,7 @@ class Breeder:
 
     def _wait(self, entry: Entry, edit: Edit, turns: int) -> float:
         futility = self._notebook.futility(entry.script.test, edit.place)
-        return edit.wait + FUTILITY * futility + PLACE_FATIGUE * math.pow(turns, 0.8)
+        return edit.wait + FUTILITY * futility + min(PLACE_FATIGUE * turns, MAX_FATIGUE)
 
     def _standing(self, goal: Goal, entry: Entry) -> float:
         if (goal, entry) not in self._distances:

@@ -214,6 +214,8 @@ def _sought(old: Value, new: Value, name: str, sought: Sequence[Value]) -> Case 
     for word in sorted(words, key=len, reverse=True) if isinstance(new, str) else ():
         whole = re.compile(rf"(?<![A-Za-z]){re.escape(word)}(?![A-Za-z])")
         if whole.search(str(new)) and not whole.search(str(old)):
+            if name == "item":
+                return Case(word, keyword=word)
             if word == new and name != "input":
                 return Case(f"the {word} {name}")
             if name == "input" or str(new).startswith(word):

@@ -66,7 +66,9 @@ class _Namer:
         ending = self._code.rpartition("\n")[2]
         is_indirect = self._check.look == IT and re.fullmatch(r"\w+(\.\w+(\(\))?)+", ending)
         part = part_of(ending if is_indirect else self._check.look)
-        self._part = part * (words_of(part) != words_of(self._subject))
+        held = rf"(?m)^ *{re.escape(self._check.look.replace(IT, ending))} = .*\)$"
+        is_result = words_of(part) == words_of(self._subject) or re.search(held, self._code)
+        self._part = "" if is_result else part
         origin = search.notebook.entries.get(lead.entry.variant.origin)
         # The real test's input is accepted, so a refusal is owed to what differs from that.
         was_accepted = origin is not None and not refuses(origin.on_change)

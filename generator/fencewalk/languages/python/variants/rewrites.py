@@ -99,7 +99,10 @@ def _other_steps(code: Code) -> Iterator[Rewrite]:
     for node in code.inputs():
         match node:
             case ast.Expr(ast.Call(func) as call) | ast.Assign(_, ast.Call(func) as call):
-                if EXPECT in used(call) or not isinstance(func, ast.Attribute):
+                # Without its mocks, a test would depend on the machine.
+                if used(call) & {EXPECT, "monkeypatch", "mocker"} or not isinstance(
+                    func, ast.Attribute
+                ):
                     continue
                 again = f"{ast.unparse(call)}\n{' ' * node.col_offset}{ast.unparse(node)}"
                 yield Rewrite(
