@@ -19,7 +19,7 @@ QUICK := $(filter-out %/test_browser.py %/test_building.py %/test_metadata.py %/
 	$(patsubst %,review/test_%.py,apply scrub settings) \
 	$(patsubst %,review/gaps/test_%.py,findings material proposals sidelined))))
 
-.PHONY: demo quick test lint docs
+.PHONY: demo quick set-up test lint docs
 
 demo: .venv/base-installed
 	@.ci/programs git
@@ -30,7 +30,9 @@ quick: .venv/dev-installed
 	@.ci/programs git
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal $(QUICK)
 
-test: .venv/dev-installed $(NODE_PACKAGES) .venv/newer/bin/python3.15
+set-up: .venv/dev-installed $(NODE_PACKAGES) .venv/newer/bin/python3.15
+
+test: set-up
 	@.ci/programs git bwrap redis-server chromium
 	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
