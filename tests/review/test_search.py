@@ -400,4 +400,5 @@ def record(repo):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("fencewalk.review.gaps.lens.rule_mutations", lambda *_: mutations)
         patch.setattr("fencewalk.review.gaps.search.MAX_TESTS", len(mutations))
+        patch.setattr("fencewalk.review.search.MAX_SECONDS", 40)
         return review_repo(repo, offline=True, skip=("claim", "probes"), budget=3000)

@@ -9,6 +9,8 @@ from fencewalk.search.clauses import OPERAND, situation_of, term_of
 from fencewalk.text import shared_start, utf8
 
 MAX_QUOTED = 56
+# A longer line is a table or generated code, and slow to read by patterns.
+MAX_LINE = 300
 # A branch is looked for this many lines above a statement.
 MAX_ABOVE = 12
 _TRUTHS = {"True": True, "true": True, "False": False, "false": False}
@@ -64,6 +66,8 @@ class Stake:
 
 
 def stake_of(mistake: Mistake) -> Stake:
+    if max(map(len, [*mistake.line.split("\n"), mistake.opening])) > MAX_LINE:
+        return Stake()
     if case := _case(mistake):
         condition, holds = case
         lost = _quoted(condition) and f"the check {_quoted(condition)}"
