@@ -60,6 +60,7 @@ def made(*lines):
 
 ROWS = [
     (PLAIN, "python -m pytest"),
+    ({"run_tests.py": "def test_a(): pass\n"}, "python -m pytest run_tests.py"),
     (
         {"tox.ini": TOX},
         "MODE=fast DB=sqlite PYTHONPATH=lib python -Werror -m unittest discover -s tests",

@@ -18,9 +18,8 @@ _LOADED_FIRST = (
     "conftest.py",
     "sitecustomize.py",
     "usercustomize.py",
-    "runtests.py",
-    "run_tests.py",
 )
+_RUNNERS = ("runtests.py", "run_tests.py")
 _TEST_FILE = re.compile(r"test_.*|.*_tests?|tests|unittest_.*")
 _TEST_FOLDER = re.compile(r"tests|(unit|integration|functional|e2e)_?tests?|tests?_.*|testsuite")
 _DEFINES_TESTS = re.compile(
@@ -74,6 +73,8 @@ def role(path: str, source: bytes) -> FileRole:
     file = PurePosixPath(path)
     if file.name in (*_OWN_SETTINGS, *_LOADED_FIRST) or file.suffix == ".pth":
         return "harness"
+    if file.name in _RUNNERS:  # Some projects keep their tests under such a name.
+        return "test" if _DEFINES_TESTS.search(source) and b"__main__" not in source else "harness"
     if file.name in _SHARED_SETTINGS:
         return "harness" if _PYTEST_SECTION.search(source) else "other"
     folders = file.parts[:-1]

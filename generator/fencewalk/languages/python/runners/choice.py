@@ -98,6 +98,9 @@ def _by_looks(change: Change, root: str, declared: list[Command]) -> Iterator[Co
     needs_pytest = any(_NEEDS_PYTEST.search(source) for source in tests.values())
     is_set_up = layout.has_pytest_settings(change, root) or change.has_file(root, "conftest.py")
     shell = _shell(change, root, Hints())
+    modules = [name for name in _PROGRAMS if name in tests]
+    if modules and needs_pytest and not layout.collected_files(change, root):
+        yield Command(PYTEST, tuple(modules))
     programs = [
         command
         for name in _PROGRAMS
