@@ -176,6 +176,14 @@ def test_one_undone_edit_in_many_places_is_one_finding_that_names_them():
     assert same.summary.endswith("So can the same edit at `a.py:4`.")
 
 
+def test_the_lines_of_one_long_condition_are_one_finding():
+    lines = ["    has(a)", "    and has(b)", "  has(c) ||", "  has(d)", "android = 1"]
+
+    gaps = group_gaps([mutant(at, "missed", before=text) for at, text in enumerate(lines, 1)])
+
+    assert [gap.finding.mutants for gap in gaps] == [["m1", "m2"], ["m3", "m4"], ["m5"]]
+
+
 def test_rows_of_one_table_are_one_finding_though_they_stand_apart():
     rows = [(2, "A = add('a', 1)"), (9, "B = add('b', 2)"), (20, "LIMIT = size(3)")]
 

@@ -34,6 +34,7 @@ UNCHECKED = {
 MAX_SHARED_SPAN = 4
 NAMED_TESTS = 5
 NAMED_PLACES = 2
+_JOINTS = (" and", " or", " &&", " ||")
 _MISSED = ("missed", "missed_so_far")
 
 
@@ -106,7 +107,7 @@ def _unreached_blocks(mutants: Sequence[Mutant]) -> list[list[Mutant]]:
 
 
 def _missed_groups(mutants: Sequence[Mutant]) -> list[list[Mutant]]:
-    """The missed mutants of one statement, or of the rows of one table."""
+    """The missed mutants of one statement, of one long condition, or of the rows of one table."""
     groups: list[list[Mutant]] = []
     reaches_to = 0
     for mutant in mutants:
@@ -124,7 +125,9 @@ def _missed_groups(mutants: Sequence[Mutant]) -> list[list[Mutant]]:
 def _is_next_row(previous: MutantInfo, info: MutantInfo) -> bool:
     rows = previous.before.rstrip(), info.before.rstrip()
     indents = {len(row) - len(row.lstrip()) for row in rows}
-    return info.line == previous.end_line + 1 and rows[0].endswith(",") and len(indents) == 1
+    is_row = rows[0].endswith(",") and len(indents) == 1
+    is_chained = rows[0].endswith(_JOINTS) or f" {rows[1].lstrip().partition(' ')[0]}" in _JOINTS
+    return info.line == previous.end_line + 1 and (is_row or is_chained)
 
 
 def _leads_into(
