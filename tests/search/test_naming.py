@@ -181,7 +181,7 @@ def test_what_a_later_call_gives_is_not_said_to_be_the_subjects_result():
             "Passing `limit` should take effect.",
         ),
         (MISTAKE, "", ""),
-        (None, "", "Regression test: a change once made this give {1: 2}."),
+        (None, "", "This must not give {1: 2}."),
     ],
 )
 def test_where_the_input_has_no_name_the_mistake_gives_the_words_or_there_are_none(

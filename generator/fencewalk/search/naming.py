@@ -83,8 +83,6 @@ class _Namer:
     def _reasons(self) -> Iterator[str]:
         stake, check, other = self._stake, self._check, self._lead.sides[1]
         wrong, sharp = wrong_result(self._lead), self._case(SHARP)
-        if not self._mistake:
-            yield f"regression test: a change once made this {wrong or 'behave differently'}"
         yield rule_of(self._lead)
         yield "it still works, but callers must be warned" * (check.look == WARNING)
         yield "the caller's own data must not change" * self._is_of_own_data
@@ -105,8 +103,8 @@ class _Namer:
             yield f"{sharp.phrase} must not {wrong}"
         elif sharp and sharp.option:
             yield f"passing {sharp.phrase} should take effect"
-        yield stake.lost and f"this depends on {stake.lost}"
         yield f"edge case: {sharp.phrase}" if sharp else ""
+        yield f"this must not {wrong}" * bool(wrong and not self._mistake)
         is_named = self._mistake and set(words_of(self._mistake.line)) >= set(self._part.split())
         yield f"callers rely on the {self._part}" * bool(self._part and is_named)
 

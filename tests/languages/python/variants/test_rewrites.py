@@ -81,3 +81,10 @@ def test_a_constant_is_switched_in_place_unless_loading_has_copied_it(source, ex
     found = constant_at(Source(data), Mutation("lib.py", start, start + 1, b"6", "constant", ""))
 
     assert (found and (found.owners, found.attribute, eval(found.code))) == expected
+
+
+def test_a_key_that_the_function_reads_from_its_options_is_given_to_a_call_that_takes_any():
+    callee = callee_in("def page(**options): return options.get('wide', False), other.get('x')")
+    facts = Facts(signatures={"page": [{"name": "options", "kind": "VAR_KEYWORD"}]})
+
+    assert codes(rewrites.passing_on(read("page()"), facts, callee)) == ["page(wide=True)"]

@@ -174,10 +174,24 @@ def passing_on(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
                 edited = _with_keyword(code, call, one.arg, text)
                 cost = 1 if one.arg in callee.function.new_parameters else 2
                 yield Rewrite(edited, "an optional argument", f"with {one.arg}", cost)
-        for name, text in callee.passed_on.items() if callee.node.args.kwarg else ():
+        others = [*callee.passed_on.items()] if callee.node.args.kwarg else []
+        for name, text in [*_read_keywords(callee), *others]:
             if all(name != other.arg for other in call.keywords):
                 edited = _with_keyword(code, call, name, text)
                 yield Rewrite(edited, "an optional argument", f"with {name}", 1.3)
+
+
+def _read_keywords(callee: Callee) -> Iterator[tuple[str, str]]:
+    """The keys that it looks up in its own `**options`, each with values to try."""
+    own = callee.node.args.kwarg
+    for node in ast.walk(callee.node) if own else ():
+        match node:
+            case ast.Call(
+                ast.Attribute(ast.Name(table), "get" | "pop"),
+                [ast.Constant(str() as key), *default],
+            ) if own and table == own.arg and key.isidentifier():
+                texts = guesses(ast.arg(key), default[0] if default else None, callee)
+                yield from ((key, text) for text in (texts or ["'a'", "True", "{'a': 1}"])[:3])
 
 
 def _with_keyword(code: Code, call: ast.Call, name: str, text: str) -> str:
