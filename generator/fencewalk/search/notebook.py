@@ -13,6 +13,8 @@ from fencewalk.text import shared_start
 # So many scripts that take one way through the code, or infect one mutant, are varied further.
 PARENTS_PER_WAY = 2
 PARENTS_PER_MUTANT = 6
+# If more of a test's scripts throw by luck, none of its scripts is trusted.
+MAX_FICKLE = 2
 # In seconds, for one script.
 FIRST_GUESS = 0.02
 OVERHEAD = 0.0005
@@ -112,6 +114,8 @@ class Notebook:
         # By test: the looks that differ between two runs of one script, and those that have not.
         self._noise: dict[str, set[str]] = defaultdict(set)
         self._steady: dict[str, set[str]] = defaultdict(set)
+        # By test: the scripts that threw in only one of two runs.
+        self._fickle: dict[str, set[Entry]] = defaultdict(set)
         # By test: what its own scripts throw, which it therefore expects.
         self._expected: dict[str, set[str]] = defaultdict(set)
 
@@ -119,7 +123,7 @@ class Notebook:
         test = variant.script.test
         self._seconds[test].append(seen.seconds)
         if entry := self.entries.get(variant.script):
-            self._compare_runs(function_of(test), entry.on_change, seen)
+            self._compare_runs(entry, seen)
             return entry
         ran: dict[Function, set[int]] = {}
         for place in seen.lines & self._owners.keys():
@@ -182,6 +186,8 @@ class Notebook:
 
     def contrast(self, entry: Entry, one: Observation, other: Observation) -> Contrast | None:
         """The best check that holds for `one` and not for `other`."""
+        if entry in self._fickle[function_of(entry.script.test)]:
+            return None
         noise = self._noise[function_of(entry.script.test)]
         key = entry, id(one), id(other), len(noise)
         if key not in self._contrasts:
@@ -192,9 +198,12 @@ class Notebook:
             self._contrasts[key] = next(safe, None), one, other  # Kept, so that no id is reused.
         return self._contrasts[key][0]
 
-    def _compare_runs(self, test: str, first: Observation, second: Observation) -> None:
+    def _compare_runs(self, entry: Entry, second: Observation) -> None:
+        test, first = function_of(entry.script.test), entry.on_change
         if (first.thrown and first.thrown.name) != (second.thrown and second.thrown.name):
-            self._noise[test].add("")
+            self._fickle[test].add(entry)
+            if len(self._fickle[test]) > MAX_FICKLE:
+                self._noise[test].add("")
             return
         self._steady[test].add("")
         for look in first.seen.keys() & second.seen.keys():

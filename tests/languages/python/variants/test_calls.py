@@ -44,7 +44,7 @@ def test_an_example_of_several_steps_is_a_script():
 
 
 def test_a_docstring_tells_the_type_of_a_parameter():
-    assert calls('def show(b):\n    """b : bool"""\n    return b')[0] == "show(True)"
+    assert calls('def show(b):\n    """b : bool"""\n    return b') == ["show(True)", "show(False)"]
 
 
 def test_how_a_parameter_is_used_tells_its_type_and_that_it_may_be_none():

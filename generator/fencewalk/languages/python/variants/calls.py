@@ -290,7 +290,14 @@ def _arguments(
             if _CALLBACK.fullmatch(one.arg) or re.search(rf"[ (]{one.arg}\(", callee.around.text):
                 texts += [*callee.objects.get(one.arg, ()), "lambda *args, **kwargs: None"]
             else:
-                texts += [*guesses(one, None, callee)[:2], *nearby[:2], "'a'", "1"]
+                guessed = guesses(one, None, callee)[:2]
+                kinds = {type(value) for text in guessed for value in literal(text)}
+                # Where its type is known, a literal of another only wastes a turn.
+                texts += guessed + [
+                    text
+                    for text in (*nearby[:2], "'a'", "1")
+                    if all(type(value) in kinds or not kinds for value in literal(text))
+                ]
             choices.append([_given(node, one.arg, text) for text in [*dict.fromkeys(texts)][:4]])
     combinations = itertools.islice(itertools.product(*map(enumerate, choices)), 256)
     for chosen in sorted(combinations, key=lambda one: sum(rank for rank, _ in one))[:MAX_CALLS]:

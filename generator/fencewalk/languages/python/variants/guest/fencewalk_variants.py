@@ -27,6 +27,7 @@ PLAIN_SHARE = 0.6
 # Waiting counts for a part of its time, so that a busy machine changes little.
 WAITING_WEIGHT = 0.25
 MAX_BYSTANDERS = 12
+FEWEST_SCRIPTS = 3
 MAX_HANGS = 2
 MAX_DIFFERENCES = 40
 _NOISE = frozenset(guest.settings["noise"])
@@ -87,17 +88,24 @@ class Worker:
         for path in {mutant["path"] for mutant, _ in work}.intersection(self._loaded):
             fencewalk_swap.prepare(path)
         gc.freeze()
+        # In a large project the steps so far may overrun, and are worth nothing without this one.
+        seconds = max(seconds, self._stopwatch.read() + seconds * (1 - PLAIN_SHARE))
         for done, (mutant, numbers) in enumerate(work):
             left = seconds - self._stopwatch.read()
             if left > 0 and not self._is_spoiled:
-                self._run_mutated(mutant, numbers, plain, left / max(1, (len(work) - done) / 1.5))
+                # A fork is costly, so it gets to its first few scripts whatever its share.
+                fewest = sum(plain[number]["seconds"] for number in numbers[:FEWEST_SCRIPTS])
+                share = left / max(1, (len(work) - done) / 1.5)
+                self._run_mutated(mutant, numbers, plain, max(share, min(fewest, left)))
 
     def _worth_trying(self, mutant: dict[str, Any], plain: dict[int, Event]) -> list[int]:
         """The scripts that infect it: those made for no function or for its own, and a few more."""
         scripts = self._settings["scripts"]
         numbers = [number for number in plain if mutant["index"] in plain[number]["infected"]]
         others = [one for one in numbers if scripts[one]["aim"] not in (None, *mutant["aims"])]
-        return sorted(set(numbers) - set(others)) + others[:: len(others) // MAX_BYSTANDERS + 1]
+        chosen = sorted(set(numbers) - set(others)) + others[:: len(others) // MAX_BYSTANDERS + 1]
+        # There may be time for only a few, and no test is written from a crash.
+        return sorted(chosen, key=lambda number: _is_crash(plain[number]))
 
     def _run_plainly(self, seconds: float) -> dict[int, Event]:
         """A script that ends its process is passed over, and the rest go on in a new one."""
@@ -192,6 +200,10 @@ class Worker:
 
 def _hang(*_: object) -> None:
     raise Hang
+
+
+def _is_crash(event: Event) -> bool:
+    return bool(event["thrown"] and not event["thrown"]["is_deliberate"])
 
 
 def _outcome(event: Event) -> object:
