@@ -43,12 +43,14 @@ class Entry(BaseModel):
 
 def mark_dismissed(change: Change, finding: Finding, mutants: Sequence[MutantInfo]) -> None:
     """A file that can't be read dismisses nothing."""
+    if KINDS[finding.kind].is_red:
+        return
     # A finding that spans files may be shown at any of them.
     paths = {finding.path, *(mutant.path for mutant in mutants)}
     covering = (
         entry
         for entry in reversed(_readable(change.read(FILE)))
-        if entry.path in paths and not KINDS[finding.kind].is_red
+        if entry.path in paths
         for there in [finding.model_copy(update={"path": entry.path})]
         if _covering([entry], there, mutants, change.read(entry.path) or b"")
     )

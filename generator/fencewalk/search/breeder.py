@@ -117,6 +117,7 @@ class Breeder:
 
 
 def _one_per_test(ranked: Sequence[Entry]) -> list[Entry]:
-    firsts = {function_of(entry.script.test): entry for entry in ranked[::-1]}
-    kept = set(firsts.values())
-    return [entry for entry in ranked if entry in kept][: 3 * MAX_PARENTS]
+    firsts: dict[str, Entry] = {}
+    for entry in ranked:
+        firsts.setdefault(function_of(entry.script.test), entry)
+    return list(firsts.values())[: 3 * MAX_PARENTS]

@@ -72,10 +72,10 @@ def group_gaps(mutants: Sequence[Mutant]) -> list[Gap]:
 
 def _wider_cause(group: Sequence[Mutant]) -> Hashable:
     """One edit that was made in many places, or the rows of one table that stand apart."""
-    lead = min(group, key=_lead_first)
-    info = lead.info
     if any(one.status.name != "missed" for one in group):
         return None
+    lead = min(group, key=_lead_first)
+    info = lead.info
     if not info.symbol and (row := re.match(r"\w+ = ([\w.]+)\(", info.before)):
         return info.path, row[1]
     return (words := _undone_words(info)) and (id(lead.suite), words)

@@ -115,7 +115,7 @@ class _Cutter:
 
     def _checks_within(self, node: ast.stmt) -> bool:
         return isinstance(node, ast.If | ast.For | ast.Try | ast.While) and any(
-            isinstance(one, ast.Return | Block) or self._subjects(one) is not None
+            isinstance(one, ast.Return | Block) or self.is_check(one)
             for one in ast.walk(node)
             if isinstance(one, ast.stmt)
         )

@@ -452,8 +452,7 @@ def _observation(event: dict[str, Any], script: Script, batch: Batch) -> Observa
     thrown, arcs, compared = None, event.get("arcs", {}), event.get("compared", ())
     if details := event["thrown"]:
         line, place = details.pop("line"), details.pop("place")
-        is_early = line < read(script.code).last.lineno
-        code = up_to(script.code, line) if is_early else None
+        code = up_to(script.code, line) if line < read(script.code).last.lineno else None
         thrown = Thrown(**details, place=place and tuple(place), code=code)
     lines = frozenset((path, line) for path in arcs for _, line in arcs[path])
     # A variable is always itself, so only of a call is that worth asking.
