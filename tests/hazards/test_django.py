@@ -65,6 +65,7 @@ def python(tmp_path_factory):
     return make_environment(tmp_path_factory.mktemp("django"), ["django", "asgiref", "sqlparse"])
 
 
+@pytest.mark.usefixtures("short_search")
 def test_mutants_share_a_test_database_and_a_gap_gets_a_test_case(tmp_path, python):
     settings = SETTINGS.format(real="real.db").replace(', "TEST": {"NAME": "test.db"}', "")
     head = {"library/models.py": MODELS + LATE, "library/tests.py": TESTS}

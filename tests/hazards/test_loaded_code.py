@@ -39,6 +39,7 @@ def test_helpers_of_a_sub_project(tmp_path, review):
     paths = ["backend/shop.py", "backend/test/helpers.py", "backend/examples/demo.py"]
     record = review(make_repo(tmp_path, base, dict.fromkeys(paths, AFTER)))
     assert {mutant.path for mutant in record.mutants} == {"backend/shop.py"}
+    assert statuses(record) == EXPECTED
 
 
 def test_tool_dependency_leak(tmp_path, review):

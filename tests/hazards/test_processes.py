@@ -2,6 +2,7 @@
 
 import uuid
 
+from tests.hazards.checked import review_and_check
 from tests.sandbox.jobs import command_lines
 from tests.support.projects import git, make_repo, review_repo
 from tests.support.shop import EXPECTED, IMPORTS, make_shop, statuses
@@ -32,7 +33,7 @@ def test_memory_is_capped():
         assert not [line for line in command_lines() if mark.encode() in line]
 
 
-def test_destructive_mutant(tmp_path, review):
+def test_destructive_mutant(tmp_path, plain_python):
     source = """import os, tempfile
 
 def scratch(keep):
@@ -51,7 +52,7 @@ def test_b_finds_its_files():
     assert os.path.exists(__file__)
 """
     repo = one_new_line(tmp_path, source, test)
-    record = review(repo, sandbox="copy")
+    record = review_and_check(repo, plain_python, sandbox="copy")
     assert list(statuses(record).values()) == ["caught", "caught", "missed", "missed"]
     assert git(repo, "status", "--porcelain") == ""
 

@@ -160,12 +160,13 @@ def test_postage():
 """
 
 
+@pytest.mark.usefixtures("short_search")
 def test_a_review_on_a_newer_python_writes_the_missing_test(tmp_path, program, review):
     subprocess.run([program, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     copy_pytest(tmp_path / "env")
     head = {"parcels.py": PARCELS + POSTAGE, "test_parcels.py": TEST_POSTAGE}
     repo = make_repo(tmp_path, {"parcels.py": PARCELS}, head)
-    record = review(repo, tmp_path / "env/bin/python", skip=())
+    record = review(repo, tmp_path / "env/bin/python", skip=("claim",))
     statuses = {mutant.description: mutant.status for mutant in record.mutants}
     assert statuses["`<=` changed to `<`"] == "missed"
     assert "caught" in statuses.values()

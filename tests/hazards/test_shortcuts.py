@@ -116,7 +116,7 @@ def test_a_killer_that_the_first_try_had_no_time_for_needs_no_fresh_process(tmp_
 
 
 def test_a_later_review_finds_a_new_test_that_catches_a_survivor_through_a_cache(tmp_path, review):
-    source = "import functools\n@functools.cache\ndef fee(n):\n    pass\n    return n + 1  # new\n"
+    source = "import functools\n@functools.cache\ndef fee(n):\n    pass\n    return 3  # new\n"
     tests = "import time\ndef test_fee(): fee(2)\ndef test_slow(): fee(3); time.sleep(0.06)\n"
     repo = project(tmp_path, source, tests)
     assert statuses(review_repo(repo, skip=("witness", "claim"))) == {("fee", "missed")}

@@ -5,13 +5,16 @@ import colorsys
 import inspect
 import sched
 from difflib import SequenceMatcher
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fencewalk.change.change import ChangedFile
 from fencewalk.languages import survey as words
 from fencewalk.languages.javascript.outline import JavaScriptOutline
+from fencewalk.languages.moves import added_elsewhere
 from fencewalk.languages.python.outline import PythonOutline
 from fencewalk.languages.survey import survey
 
@@ -65,6 +68,59 @@ def js(*lines):
 )
 def test_undoing_the_only_hunk_gives_the_base(read, old, new):
     assert undone(read, old, new) == [old]
+
+
+@pytest.mark.parametrize(("size", "is_undone"), [(1, False), (2, True)])
+def test_a_method_that_only_moved_to_a_base_class_is_not_put_back(size, is_undone):
+    method, use = "    def size(self):\n        return {}\n", "    x = 1\nB().size()\n"
+    old = f"class A:\n    y = 1\nclass B(A):\n{method.format(1)}{use}"
+    new = f"class A:\n    y = 1\n{method.format(size)}class B(A):\n{use}"
+
+    assert any(one.count("def size") == 2 for one in undone(python, old, new)) == is_undone
+
+
+def test_a_method_that_moved_to_another_file_is_not_put_back():
+    method, rest = "    def size(self):\n        return 1\n", "class B(A):\n    x = size\n"
+    for there, mutants in [(method, 0), (method.replace("1", "2"), 1)]:
+        other = ChangedFile("b.py", "added", after=there.encode(), lines=frozenset({1, 2}))
+        added = added_elsewhere(SimpleNamespace(files=[other]), ChangedFile("a.py", "modified"))
+        found = survey(python(rest + method), python(rest), (), lambda added=added: added)
+        assert len(found.mutations) == mutants
+
+
+@pytest.mark.parametrize(
+    ("helper", "is_undone"),
+    [
+        ("text.strip().split('-')[0]", False),
+        ("text.strip().casefold().rsplit('-', 1)[0]", True),
+        ("other(text)", True),
+    ],
+)
+@pytest.mark.parametrize(
+    ("read", "wrap", "opening"),
+    [
+        (python, f, "def g(text):\n    return {}\n"),
+        (script, js, "function g(text) {{ return {} }}\n"),
+    ],
+)
+def test_code_that_moved_to_a_new_function_is_not_put_back(read, wrap, opening, helper, is_undone):
+    old = wrap("return a.strip().split('-')[0]")
+    new = opening.format(helper) + wrap("return g(a)")
+    assert bool(undone(read, old, new)) == is_undone
+    assert (words.MOVED in surveyed(read, old, new).harmless) != is_undone
+
+
+@pytest.mark.parametrize(("limit", "is_undone"), [(9, False), (8, True)])
+def test_a_deleted_check_that_a_new_function_makes_is_not_put_back(limit, is_undone):
+    check = ["if a.size > {}:", "    raise Full()"]
+    old = f(*check, "return b").format(9)
+    new = f("return b") + f(*check).format(limit).replace("f(a", "g(a")
+    assert bool(undone(python, old, new)) == is_undone
+
+
+def test_a_call_to_a_function_that_was_there_before_is_undone():
+    helper = "def g(text):\n    return text.strip().split('-')[0]\n"
+    assert undone(python, helper + f("return a.strip().split('-')[0]"), helper + f("return g(a)"))
 
 
 def test_the_old_code_gets_its_imports_back():
@@ -123,6 +179,10 @@ def test_the_same_code_has_no_mutant(read, old, new):
         (python, "for k in A:\n    g(k)\n", "for k in A:\n    g(k)\ndel k\n"),
         (python, "'Had f.'\nX = 1  # f\n" + f("return a"), "'Had f.'\nX = 1  # f\n"),
         (script, js("return a;"), js("console.log(a);", "return a;")),
+        (python, "from six.moves.urllib.parse import quote\n", "from urllib.parse import quote\n"),
+        (python, "X = a.f()\n" + f("return a"), "X = a.f()\n"),
+        (python, "def f(a, b, c=1, **more):\n    return a\n", f("return a")),
+        (python, "from a.f import b\n" + f("return a"), "from a.f import b\n"),
     ],
 )
 def test_what_is_not_worth_undoing(read, old, new):
@@ -136,6 +196,10 @@ def test_what_is_not_worth_undoing(read, old, new):
         (f("if a:", "    return None", "g(a)"), f("g(a)")),
         ("@lru_cache\n" + f("return a"), f("return a")),
         ("def f(a, b=1):\n    return a\n", "@lru_cache\n" + f("return a")),
+        ("def f(a, b, c):\n    return a\n", f("return a")),
+        ("def f(a, b, c=1):\n    return c\n", f("return c")),
+        ("def f(a, b=1, c=1):\n    return a\n", f("return a")),
+        ("def f(a, b=1, **more):\n    return more\n", "def f(a, **more):\n    return more\n"),
         ("if A:\n    register()\nX = 1\n", "X = 1\n"),
         ("X = 1\nif A:\n    X = 2\n", "X = 1\n"),
         (f("if PY2:", "    g(a)", "else:", "    g(b)"), f("g(b + 1)")),
@@ -197,6 +261,25 @@ def test_a_rule_needs_its_evidence(read, reason, harmless, old, real):
 def test_only_the_branch_that_cannot_run_here_is_left_out(read, code, old, new):
     assert 3 in surveyed(read, "", code).harmless[words.SWITCH]
     assert 3 not in surveyed(read, "", code.replace(old, new)).harmless[words.SWITCH]
+
+
+TRIED = "try:\n    import bz2\n    HAS_BZ2 = True\nexcept ImportError:\n    HAS_BZ2 = False\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "edited"),
+    [
+        (TRIED + f("if a and HAS_BZ2:", "    pass", "    g()"), {"a", "a and HAS_BZ2"}),
+        (TRIED + "HAS_BZ2 = ask()\n" + f("return HAS_BZ2"), {"ask()", "HAS_BZ2"}),
+        ("try:\n    X = load()\nexcept ImportError:\n    X = False\n", {"load()", "False"}),
+        (f("e = 'no %s' % (a or b)", "raise Bad(e)"), {"raise Bad(e)"}),
+        (f("if a:", "    e = 'no'", "else:", "    e = 'never'", "raise Bad(e)"), {"raise Bad(e)"}),
+        (f("e = 'no'", "b(e)", "raise Bad(e)"), {"'no'", "e", "b(e)", "raise Bad(e)"}),
+        (f("a.add(help=b.__doc__)"), {"a.add(help=b.__doc__)"}),
+    ],
+)
+def test_optional_packages_and_messages_are_not_mutated(code, edited):
+    assert {code[one.start : one.end] for one in surveyed(python, "", code).mutations} == edited
 
 
 NAMED = "THIRD = sys.version_info[0] == 3\nNEW = THIRD and sys.version_info[1] >= 4\n"

@@ -5,13 +5,6 @@ from tests.support.records import board_record, claim_record, gap_record, save_a
 from tests.support.upstash import redis_server, upstash_server
 
 
-@pytest.fixture(autouse=True)
-def no_certificates(monkeypatch, tmp_path):
-    """Loading them is most of what a new HTTP client costs, and nothing here speaks TLS."""
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
-
-
 @pytest.fixture(scope="session")
 def database():
     with redis_server() as database:

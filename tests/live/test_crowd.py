@@ -1,6 +1,7 @@
 """Many visitors at once, on several processes that share only the counter."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -26,6 +27,7 @@ with serving(runs, timed_app(runs, os.environ)) as port:
 
 def test_200_visitors_at_once_cause_exactly_60_calls(runs, upstash, model):
     start = threading.Barrier(VISITORS)
+    settings = {"VERCEL": "1", "SSL_CERT_DIR": os.environ["SSL_CERT_DIR"]}
     opener = build_opener(ProxyHandler({}))
 
     def visit(number):
@@ -44,7 +46,7 @@ def test_200_visitors_at_once_cause_exactly_60_calls(runs, upstash, model):
                 subprocess.Popen(
                     [sys.executable, "-c", INSTANCE, runs],
                     cwd=Path(__file__).parents[2],
-                    env=upstash.environment | model.environ | {"VERCEL": "1"},
+                    env=upstash.environment | model.environ | settings,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                 )

@@ -160,9 +160,9 @@ def test_a_failure_that_was_outside_the_reviews_scope_is_not_the_new_tests(tmp_p
 
 
 def test_it_checks_javascript(tmp_path):
-    code = "exports.fare = (age) => {\n  return age >= 65 ? 5 : 10;\n};\n"
-    tests = 'const { fare } = require("./fares");\n'
-    one = 'test("{0}", () => {{\n  expect([fare(64), fare({0})]).toEqual([10, 5]);\n}});\n'.format
+    code = "exports.isSenior = (age) =>\n  age >= 65;\n"
+    tests = 'const { isSenior } = require("./fares");\n'
+    one = 'test("{0}", () => expect([64, {0}].map(isSenior)).toEqual([false, true]));\n'.format
     head = {"fares.js": code, "fares.test.js": tests + one(80)}
     repo = javascript.link_packages(make_repo(tmp_path, javascript.project_files("node"), head))
     record = review_and_keep(repo)

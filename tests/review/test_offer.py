@@ -3,13 +3,14 @@
 import datetime
 import hashlib
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from fencewalk.languages.interface import Mutation
 from fencewalk.record.gaps import MutantInfo
 from fencewalk.review.mutant import Mutant
-from fencewalk.review.offer import DifferenceDraft, Draft, judge_differences, judge_drafts
+from fencewalk.review.offer import DifferenceDraft, Draft, judge_differences, judge_drafts, room_for
 from fencewalk.review.options import Options
 from fencewalk.review.pipeline import open_baselines
 from fencewalk.sandbox.process import USER
@@ -193,3 +194,12 @@ def opened(tmp_path_factory):
     )
     with open_baselines(options) as review:
         yield review
+
+
+@pytest.mark.parametrize(
+    ("seconds", "slots", "tests"), [(0, 2, 1), (50, 1, 3), (50, 2, 6), (300, 1, 37)]
+)
+def test_a_short_budget_goes_to_a_few_tests_that_can_pass_the_whole_gate(seconds, slots, tests):
+    bench = SimpleNamespace(remaining=seconds, slots=slots)
+
+    assert room_for(bench, SimpleNamespace(start_up=2, pace=9)) == tests

@@ -14,6 +14,7 @@ LIBRARY = textwrap.dedent("""
     import os
     import random
     import re
+    import threading
     import uuid
 
     LONGEST = 5
@@ -86,6 +87,34 @@ LIBRARY = textwrap.dedent("""
 
     def mail(to):
         return f"Id: {uuid.uuid4().hex}0\\nFrom: shop\\nTo: {to} (customer)\\n\\nThanks"
+
+    def rows(app):
+        return app.config.get("PAGE_" + "rows".upper(), 10)
+
+    def notify(listener, event, **details):
+        listener(event, **details)
+
+    def spelling(text):
+        try:
+            import json
+        except ImportError:
+            raise RuntimeError("spelling needs json") from None
+        return json.dumps(text)
+
+    def verify(token, strict=True):
+        if strict is not False and token.endswith("!"):
+            raise ValueError("the token is forged")
+        return token
+
+    def nested(depth):
+        return Node([nested(depth - 1)], "branch") if depth else Node([], "leaf")
+
+    def clock():
+        return threading.Event()
+
+    class Node:
+        def __init__(self, children, kind):
+            self.children, self.kind, self.id = children, kind, uuid.uuid4().hex[:8]
 
     def wasteful(n):
         spare = n * 9
@@ -216,6 +245,33 @@ TESTS = """
         assert lib.mail("ada")
 
 
+    def test_rows():
+        app = argparse.Namespace(config={})
+        assert lib.rows(app) == 10
+
+
+    def test_notify():
+        lib.notify(lambda event: None, "saved")
+
+
+    def test_verify():
+        assert lib.verify("a-good-token")
+
+
+    def test_forged():
+        with pytest.raises(ValueError):
+            lib.verify("a-forged-token!")
+
+
+    def test_nested():
+        assert lib.nested(4).children
+
+
+    def test_others():
+        assert lib.spelling("a")
+        lib.clock()
+
+
     def test_the_rest():
         assert lib.sample()
         assert lib.plural("cat") == "cats"
@@ -278,7 +334,7 @@ CLOSED = {
     "mock": ("home", '"/data"', '""', ['== "/srv/data"']),
     "default": ("pad", "8", "9", ["lib.pad("]),
     "setting": ("configure", '"Lax"', '"None"', ['app.config["SAME_SITE"] == "Lax"']),
-    "f-string": ("admit", '"refused"', "None", ["{tmp_path}", '== "refused"']),
+    "f-string": ("admit", '"refused"', "None", ["role=", '== "refused"']),
     "copy": ("Cart.items", "list(self._items)", "self._items", ["(cart):", "items().clear()"]),
     "set-up": (
         "Account.withdraw",
@@ -296,6 +352,12 @@ CLOSED = {
     "printed": ("announce", "name.title()", "name", ["redirect_stdout(", "Welcome, Ada"]),
     "helper that sorts": ("initials", "name[0].upper()", "name[0]", ["check_initials("]),
     "text with a token": ("mail", " (customer)", "", ['"To: ada (customer)" in lib.mail("ada")']),
+    "looked-up key": ("rows", '"PAGE_" +', '"X_" +', ['app.config["PAGE_ROWS"] = 11']),
+    "callback": ("notify", "event, **details)\n", "event)\n", ["mock.Mock(", "call_args.kwargs"]),
+    "library": ("spelling", "except ImportError", "except ()", ['{"json": None}', "RuntimeError"]),
+    "two edits": ("verify", "strict is not False", "True", ["strict=False", '!"']),
+    "deep value": ("nested", '"leaf"', '"twig"', ['.kind == "leaf"']),
+    "foreign object": ("clock", "threading.Event()", "None", ["isinstance(", "clock(), Event)"]),
     "row made by a call": ("worth", "* 12", "* 13", ["Account(", "lib.worth(account) =="]),
 }
 OPEN = {
@@ -310,7 +372,7 @@ def test_a_mistake_gets_a_verified_test_in_the_style_of_its_neighbour(record, na
     finding = finding_for(record, name)
 
     assert finding.test, finding.diagnosis
-    assert [piece for piece in CLOSED[name][3] if piece not in finding.test.code] == []
+    assert all(piece in finding.test.code for piece in CLOSED[name][3]), finding.test.code
     assert (finding.test.path, finding.test.origin) == ("tests/test_lib.py", "search")
     assert [cell.result for cell in finding.test.grid[1:]] == ["passed", "failed"]
 
@@ -353,7 +415,7 @@ def test_all_the_patches_apply_and_the_suite_then_passes_outside_the_sandbox(rep
     done = subprocess.run(command, cwd=repo, capture_output=True, text=True, check=False)
 
     added = sum(test.id != test.beside for test in tests)
-    assert f"{23 + added} passed, 1 xfailed" in done.stdout
+    assert f"{29 + added} passed, 1 xfailed" in done.stdout
 
 
 def test_a_test_that_fails_here_does_not_keep_a_gap_from_getting_one(tmp_path):

@@ -32,7 +32,9 @@ def test_a_receipt_holds_without_its_branch_until_it_is_forged(tmp_path):
     assert objection.startswith("It is now Refuted.")
 
 
-def test_a_gap_holds_until_its_mutant_is_one_that_the_tests_catch(tmp_path):
+@pytest.mark.usefixtures("short_search")
+def test_a_gap_holds_until_its_mutant_is_one_that_the_tests_catch(tmp_path, monkeypatch):
+    monkeypatch.setattr("fencewalk.review.search.MAX_FUNCTIONS", 0)
     code = BUGGY.replace("text.title()", "text.title() if len(text) < 9 else text")
     record = review_change(tmp_path, {"words.py": code}, skip=("claim", "probes"))
     record.findings = [next(finding for finding in record.findings if finding.test)]

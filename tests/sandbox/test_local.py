@@ -36,6 +36,15 @@ def test_no_run_sees_what_another_left(run, name):
 
 
 @every
+def test_a_job_sees_only_its_own_inputs_as_they_were_given(run, name):
+    look = f"cd {SCRATCH}; cat in/*"
+    inputs = {"in/a": b"a", "in/b": b"b", "in/c": b"c", "in/d": b"d", "in/e": b"e"}
+    mess = shell(f"{look}; echo -n X > in/a; rm in/b", inputs=inputs)
+    other = {"in/a": b"a", "in/b": b"b", "in/c": b"C", "in/d": b"d"}
+    assert [one.output for one in run(name, mess, shell(look, inputs=other))] == [b"abcde", b"abCd"]
+
+
+@every
 def test_only_kept_files_outlive_a_job(run, name):
     make = shell("mkdir deep/cache; touch deep/cache/x.pyc deep/cache/y", keep=("cache/*.pyc",))
     assert run(name, make, shell("ls deep/cache"))[1].output == b"x.pyc\n"

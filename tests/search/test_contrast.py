@@ -72,6 +72,23 @@ def test_where_the_other_run_throws_only_the_result_is_checked():
     assert checks(Observation(seen), crashes()) == [Check("runs")]
 
 
+@pytest.mark.parametrize(
+    ("step", "looks"), [("app.add(1)", [""]), ("app.add(res)", ["res.code", ""])]
+)
+def test_a_result_from_before_the_step_that_throws_is_not_checked(step, looks):
+    one, code = Observation({"res.code": Sight("0", 1)}), f"res = app.run()\n{step}"
+
+    assert [each.check.look for each in contrasts(VARIER, one, crashes(), (), code)] == looks
+
+
+def test_an_object_is_told_from_nothing_by_its_kind():
+    kind = f"isinstance({IT}, Cart)"
+    seen = {IT: Sight("<Cart>", 0), f"{IT}.size": Sight("1", 0.6), kind: Sight("True", 2.2)}
+    nothing = {IT: Sight("None", 0), f"{IT}.size": Sight("!Error", 0), kind: Sight("False", 2.2)}
+
+    assert checks(Observation(seen), Observation(nothing))[0] == Check("equals", kind, "True")
+
+
 def test_an_echoed_argument_is_checked_only_where_nothing_else_tells():
     def best(other):
         return contrasts(VARIER, order, other, {IT}, 'Order("tea", 2)')[0].check.look

@@ -11,7 +11,7 @@ from fencewalk.languages.python.variants.facts import Facts
 from fencewalk.languages.python.variants.knobs import knobs
 from fencewalk.languages.variants import IT, Function, Observation, Rewrite, Script, Sight
 from fencewalk.search.goals import Target
-from fencewalk.search.leads import lead_of, most_readable
+from fencewalk.search.leads import lead_of, may_pin, most_readable
 from fencewalk.search.naming import wording_of
 from fencewalk.search.notebook import Notebook, Variant
 from fencewalk.search.sense import Sense
@@ -20,6 +20,7 @@ from fencewalk.search.subjects import neighbour
 from tests.support.observations import crashes, gives, refuses, table
 
 VARIER = SimpleNamespace(
+    has_titles=False,
     spell=repr,
     own_calls=lambda script: [],
     scripts=lambda test: [ORIGIN],
@@ -30,10 +31,15 @@ MUTATION = Mutation("lib.py", 0, 0, b"", "condition", "")
 FUNCTION = Function("lib.py", "parse", range(1, 5), MUTATION, constants=("file://",))
 ORIGIN = Script("test_lib.py::test_parse_address", "parse(url='http://a', limit=3)")
 MISTAKE = Mistake("operator", "total = a ", "+", "-", " b")
+UNCHECKED = "The other tests can miss a wrong result of `parse` for such an input."
 FAILURE = Observation({IT: Sight("<UrlError>", 0), f"bool({IT})": Sight("False", 0.6)})
 
 
-def found(arguments, one, other, words="limit strict"):
+def said(wording):
+    return " ".join(wording.name).replace("_", " ")
+
+
+def found(arguments, one, other, words="limit strict port"):
     """The search after it ran the real test's input and an edited one, and its lead."""
     notebook = Notebook(VARIER, [FUNCTION], [])
     variant = Variant(ORIGIN, ORIGIN)
@@ -67,14 +73,14 @@ def found(arguments, one, other, words="limit strict"):
             FAILURE,
             replace(gives(True), seen={IT: Sight("True", 0), f"bool({IT})": Sight("True", 0.6)}),
             "fails with strict=True",
-            "Passing strict=True should take effect.",
+            "The other tests can miss a wrong result of `parse` with strict=True.",
         ),
         (
             "url='file://a', limit=3",
             gives(True),
             FAILURE,
             "returns true with a file url",
-            "Edge case: a file url.",
+            "The other tests can miss a wrong result of `parse` with a file url.",
         ),
         (
             "url='http://a', limit=40",
@@ -87,23 +93,22 @@ def found(arguments, one, other, words="limit strict"):
             "url='http://a', limit=None",
             gives("a"),
             crashes(),
-            "with None as the limit",
+            "address with None as the limit",
             "None as the limit must not raise IndexError.",
         ),
         (
             "url='http://a ', limit=3",
             gives("a"),
             gives("a "),
-            "with a trailing space",
-            "",
+            "address with a trailing space",
+            UNCHECKED,
         ),
     ],
 )
 def test_a_name_states_the_behaviour_and_a_line_says_why(arguments, one, other, name, why):
-    assert wording_of(*found(arguments, one, other), "parse", MISTAKE) == (
-        ["parse", *name.split()],
-        why,
-    )
+    wording = wording_of(*found(arguments, one, other), "parse", MISTAKE)
+
+    assert (said(wording), wording.why) == (f"parse {name}", why)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +134,7 @@ def test_an_unusual_character_is_called_by_its_name(url, case):
 @pytest.mark.parametrize(
     ("one", "other", "name"),
     [
-        (gives("a"), gives("b"), ""),
+        (gives("a"), gives("b"), "address with a different url"),
         (gives([]), crashes(), "returns an empty list"),
         (gives("a", port=80), gives("a", port=0), "sets the port"),
         (table("Host", "Vary"), table("Host"), "includes Vary"),
@@ -142,18 +147,58 @@ def test_an_unusual_character_is_called_by_its_name(url, case):
 def test_an_input_with_no_name_is_named_by_what_is_checked(one, other, name):
     search, lead = found("url='http://b/c/d/e', limit=3", one, other)
 
-    assert wording_of(search, lead, "parse", MISTAKE).name == ["parse", *name.split()]
+    wording = wording_of(search, lead, "parse", MISTAKE)
+
+    assert said(wording) == f"parse {name}"
 
 
 def test_the_input_of_the_real_test_is_named_after_that_test():
-    other, name = gives("b"), "for address"
+    other, name = gives("b"), "address"
     notebook = Notebook(VARIER, [FUNCTION], [])
     entry = notebook.add(Variant(ORIGIN, ORIGIN), gives("a"))
     entry.on_mutants[MUTATION] = other
     lead = replace(lead_of(notebook, entry, entry.on_change, other), target=Target("m1", MUTATION))
     search = SimpleNamespace(varier=VARIER, notebook=notebook)
 
-    assert wording_of(search, lead, "parse", MISTAKE).name == ["parse", *name.split()]
+    assert said(wording_of(search, lead, "parse", MISTAKE)) == f"parse {name}"
+
+
+@pytest.mark.parametrize(
+    ("title", "seen", "name"),
+    [
+        ("test_parse_keeps_hosts", gives("b"), "parse keeps hosts with an empty url"),
+        # The name speaks of other code or of what the edit took out; or the result is another.
+        ("test_long_hosts", gives("b"), "parse with an empty url"),
+        ("test_parse_keeps_http", gives("b"), "parse with an empty url"),
+        ("test_parse_keeps_hosts", gives(None), "parse returns none with an empty url"),
+        ("test_parse_keeps_hosts", refuses(), "parse rejects an empty url"),
+    ],
+)
+def test_it_takes_the_real_tests_name_where_that_is_still_true(monkeypatch, title, seen, name):
+    monkeypatch.setitem(globals(), "ORIGIN", replace(ORIGIN, test=f"test_lib.py::{title}"))
+
+    wording = wording_of(*found("url='', limit=3", seen, gives("c")), "parse", MISTAKE)
+
+    assert said(wording) == name
+
+
+def test_a_setting_that_shows_in_the_result_names_the_test():
+    search, lead = found("url='http://a', limit=3, port=9", gives("a", port=9), gives("a", port=0))
+
+    wording = wording_of(search, lead, "parse", MISTAKE)
+
+    assert (said(wording), wording.why) == (
+        "parse respects port",
+        "Setting `port` should take effect.",
+    )
+
+
+def test_a_title_quotes_an_input_that_has_no_plain_name(monkeypatch):
+    monkeypatch.setattr(VARIER, "has_titles", True)
+
+    wording = wording_of(*found("url='a; b=1', limit=3", gives("b"), gives("c")), "parse", MISTAKE)
+
+    assert said(wording) == "parse with 'a; b=1'"
 
 
 def test_what_a_later_call_gives_is_not_said_to_be_the_subjects_result():
@@ -167,29 +212,29 @@ def test_what_a_later_call_gives_is_not_said_to_be_the_subjects_result():
     [
         (
             Mistake("call", "key = ", "key.strip()", "key", ""),
-            "",
-            "Without `key.strip()`, this would give {1: 2}.",
+            "address with a different url",
+            UNCHECKED,
         ),
         (
             Mistake("condition", "if ", "limit > 2", "False", ":"),
-            "when limit is above 2",
-            "Without the check `limit > 2`, this would give {1: 2}.",
+            "address when limit is above 2",
+            "The case when limit is above 2 needs its own handling.",
         ),
         (
             Mistake("argument", "split(url, ", "limit", "None", ")"),
             "respects limit",
-            "Passing `limit` should take effect.",
+            "Setting `limit` should take effect.",
         ),
-        (MISTAKE, "", ""),
-        (None, "", "This must not give {1: 2}."),
+        (MISTAKE, "address with a different url", UNCHECKED),
+        (None, "address with a different url", "This must not give {1: 2}."),
     ],
 )
-def test_where_the_input_has_no_name_the_mistake_gives_the_words_or_there_are_none(
-    mistake, name, why
-):
+def test_where_the_input_has_no_name_the_mistake_gives_the_words(mistake, name, why):
     search, lead = found("url='http://b/c/d/e', limit=3", gives({"1": 2}), gives({1: 2}))
 
-    assert wording_of(search, lead, "parse", mistake) == (["parse", *name.split()], why)
+    wording = wording_of(search, lead, "parse", mistake)
+
+    assert (said(wording), wording.why) == (f"parse {name}", why)
 
 
 def test_a_varied_test_leaves_its_origin_only_for_one_that_speaks_of_its_subject():
@@ -249,6 +294,17 @@ def test_a_name_that_is_taken_gives_way_to_another_that_is_true():
     name = wording_of(search, lead, "parse", MISTAKE, taken=taken).name
 
     assert " ".join(name) == "parse with an empty url"
+
+
+@pytest.mark.parametrize(("part", "is_doubted"), [("host", True), ("port", False)])
+def test_an_undone_edit_gets_no_test_of_what_a_suspect_shows_in(part, is_doubted):
+    suspect = found("url=''", gives("a", host=1), gives("a", host=2))[1]
+    one = replace(gives("a", **{part: 1}), branches=frozenset({1}))
+    lead = found("url='b'", one, gives("a", **{part: 2}))[1]
+    undo = replace(lead, target=Target("m1", replace(MUTATION, family="undo")))
+
+    assert may_pin(undo, [suspect], is_same_function=True) == is_doubted
+    assert not may_pin(lead, [suspect], is_same_function=True)
 
 
 def test_the_lead_with_nothing_to_spare_comes_first():

@@ -46,28 +46,19 @@ def test_a_condition_has_words_for_each_outcome_or_none(condition, where_true, w
 @pytest.mark.parametrize(
     ("code", "old", "new", "family", "expected"),
     [
-        ("if a and size:", "size", "True", "condition", Stake("the check `size`", "without size")),
-        ("if (a || done) {", "a || done", "a", "guard", Stake("the check `a`", "without a")),
+        ("if a and size:", "size", "True", "condition", Stake("without size", "check")),
+        ("if (a || done) {", "a || done", "a", "guard", Stake("without a", "check")),
+        ("if (a && n > 2) {", "a && n > 2", "a", "guard", Stake("when n is at most 2", "check")),
+        ("x = files or {}", "files or {}", "files", "guard", Stake("without files", "check")),
+        ("if len(x) < 2:", "<", "<=", "boundary", Stake("when x length is 2", is_limit=True)),
+        ("if used + more < most:", "<", "<=", "boundary", Stake(is_limit=True)),
+        ("if used < most - 1:", "<", "<=", "boundary", Stake(is_limit=True)),
         (
-            "if (a && n > 2) {",
-            "a && n > 2",
-            "a",
-            "guard",
-            Stake("the check `n > 2`", "when n is at most 2"),
-        ),
-        (
-            "x = files or {}",
-            "files or {}",
-            "files",
-            "guard",
-            Stake("the check `files`", "without files"),
-        ),
-        (
-            "if len(x) < 2:",
-            "<",
-            "<=",
+            "if n > a.left_over():",
+            ">",
+            ">=",
             "boundary",
-            Stake("", "when x length is 2", limit="`len(x) < 2`"),
+            Stake("when n is left over", is_limit=True),
         ),
         ("f(s, strict=strict)", ", strict=strict", "", "argument", Stake(option="strict")),
         ("f(s, strict=strict)", "f(s, strict=strict)", "f(s)", "undo", Stake(option="strict")),
@@ -81,7 +72,7 @@ def test_a_condition_has_words_for_each_outcome_or_none(condition, where_true, w
             "log.clear()",
             "pass",
             "statement",
-            Stake("`log.clear()`", "with empty"),
+            Stake("with empty", "step"),
         ),
     ],
 )
@@ -101,7 +92,7 @@ def test_any_edit_of_any_text_gives_words_that_fit_on_one_line(seed):
 
         found = stake_of(Mistake.of(mutation, source))
 
-        assert not set("\r\n") & set(found.lost + found.limit + found.situation + found.default)
+        assert not set("\r\n") & set(found.option + found.situation + found.default)
 
 
 def test_a_line_depends_on_what_its_names_were_made_from():

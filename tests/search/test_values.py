@@ -4,7 +4,7 @@ import pytest
 
 from fencewalk.languages.variants import Knob, Pattern
 from fencewalk.search.hints import Hints, Vocabulary, distinct, words_of
-from fencewalk.search.strings import shorter_strings
+from fencewalk.search.shrinking import shorter_strings
 from fencewalk.search.values import variations
 
 CHARACTERS = "ab Z09,;=-_/\\\n\r\t'\"{}()[]%é\u00a0\u0663\U0001f600"
@@ -48,6 +48,7 @@ def any_value(luck, depth=0):
         ("BEGIN; x", {"constants": ["begin"]}, ["BEGIN other; x"]),
         ("secret", {"constants": [Pattern(r"\$\w+")]}, ["sec$ret"]),
         ([1], {"words": frozenset(["isinstance"])}, [(1,)]),
+        ("'%s' % x", {}, ["name % x", "1 % x"]),
         ("a\nb", {}, ["a\r\nb"]),
         ("abc", {"borrowed": ["from another test"]}, ["from another test"]),
         (b"abc", {}, [b"", b"ABC"]),
@@ -108,6 +109,10 @@ def test_one_and_true_are_two_values():
 @pytest.mark.parametrize("name", ["max_url_len", "maxURLLen", "MaxUrlLen", "__MAX_URL_LEN"])
 def test_a_name_has_the_same_words_in_every_style(name):
     assert words_of(name) == ["max", "url", "len"]
+
+
+def test_nan_is_one_word():
+    assert words_of("isNaN") == ["is", "nan"]
 
 
 def test_a_value_is_borrowed_by_its_name_or_by_a_string_that_two_names_share():

@@ -1,6 +1,7 @@
 """The generated site, driven in Chromium."""
 
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -39,29 +40,51 @@ def url(site, runs):
         yield f"http://127.0.0.1:{port}"
 
 
-@pytest.fixture
-def page(browser):
-    """Any console error, which includes a breach of the security policy, fails the test."""
-    errors, posts = [], []
+@contextmanager
+def watched_page(browser):
     with browser.new_context(viewport=DESKTOP, reduced_motion="reduce") as context:
         page = context.new_page()
+        page.errors, page.posts = errors, posts = [], []
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda said: said.type == "error" and errors.append(said.text))
         page.on("request", lambda request: request.method == "POST" and posts.append(request))
-        page.posts = posts
+        yield page
+
+
+@pytest.fixture
+def page(browser):
+    """Any console error, which includes a breach of the security policy, fails the test."""
+    with watched_page(browser) as page:
         yield page
     # The browser itself logs a failed request; the tests of the button cause those on purpose.
-    assert [error for error in errors if not (posts and "Failed to load" in error)] == []
+    assert [error for error in page.errors if not (page.posts and "Failed to load" in error)] == []
+
+
+@pytest.fixture(scope="module")
+def shared_page(browser):
+    with watched_page(browser) as page:
+        yield page
+
+
+@pytest.fixture
+def reader(shared_page):
+    """A page for tests that store nothing. A new one needs a new process, and compiles axe anew."""
+    shared_page.errors.clear()
+    shared_page.emulate_media(color_scheme="light")
+    shared_page.set_viewport_size(DESKTOP)
+    yield shared_page
+    assert shared_page.errors == []
 
 
 def violations(page):
     # Preloading would have axe fetch the stylesheet, which a page on disk may not do.
     options = {"resultTypes": ["violations"], "preload": False}
-    found = Axe().run(page, options=options).response["violations"]
+    found = page.evaluate("async (options) => (await axe.run(options)).violations", options)
     return [(rule["id"], [node["html"] for node in rule["nodes"]][:3]) for rule in found]
 
 
 def check_both_themes(page):
+    page.evaluate(Axe().axe_script)
     for theme, size in (("light", DESKTOP), ("dark", PHONE)):
         page.emulate_media(color_scheme=theme)
         page.set_viewport_size(size)
@@ -86,28 +109,28 @@ def check_both_themes(page):
         "runs/failed/review",
     ],
 )
-def test_a_page_opened_from_disk_is_accessible_and_fits_a_phone(page, site, name):
-    page.goto((site / f"{name}.html").as_uri())
-    expect(page.locator("html")).to_have_class("scripted")
-    expect(page.locator("body")).to_have_css("margin-top", "0px")
+def test_a_page_opened_from_disk_is_accessible_and_fits_a_phone(reader, site, name):
+    reader.goto((site / f"{name}.html").as_uri())
+    expect(reader.locator("html")).to_have_class("scripted")
+    expect(reader.locator("body")).to_have_css("margin-top", "0px")
     # One row of each list stands for the rest.
-    page.evaluate("document.querySelectorAll('.row + .row').forEach((row) => row.remove())")
-    page.evaluate(UNFOLD)
-    check_both_themes(page)
+    reader.evaluate("document.querySelectorAll('.row + .row').forEach((row) => row.remove())")
+    reader.evaluate(UNFOLD)
+    check_both_themes(reader)
 
 
 @pytest.mark.parametrize("step", ["gap/tour.html#replay", "board/tour.html#board"])
-def test_the_tour_is_accessible(page, site, step):
-    page.goto(f"{site.as_uri()}/runs/{step}")
-    check_both_themes(page)
+def test_the_tour_is_accessible(reader, site, step):
+    reader.goto(f"{site.as_uri()}/runs/{step}")
+    check_both_themes(reader)
 
 
 @pytest.mark.parametrize("record", [hostile(gap_record()), large_record(60)], ids=["odd", "long"])
-def test_odd_text_and_long_fences_still_fit_a_phone(page, tmp_path, record):
-    page.set_viewport_size(PHONE)
-    page.goto(write_page(record, tmp_path).as_uri())
-    page.evaluate(UNFOLD)
-    assert page.evaluate(OVERFLOW) == 0
+def test_odd_text_and_long_fences_still_fit_a_phone(reader, tmp_path, record):
+    reader.set_viewport_size(PHONE)
+    reader.goto(write_page(record, tmp_path).as_uri())
+    reader.evaluate(UNFOLD)
+    assert reader.evaluate(OVERFLOW) == 0
 
 
 def test_the_policy_stops_a_script_that_got_into_a_page(browser, tmp_path):

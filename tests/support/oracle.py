@@ -23,6 +23,7 @@ import gc, json, random, traceback, zlib
 import pytest
 
 LOG = open(__file__ + ".log", "a", buffering=1)
+gc.freeze()  # Spares every collection the walk over pytest itself.
 
 def note(kind, test):
     LOG.write(json.dumps([kind, test]) + "\\n")

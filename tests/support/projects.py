@@ -58,7 +58,11 @@ def lean_python():
     """An environment with pytest and no plugin: it starts in a third of the time of our own."""
     folder = Path(tempfile.mkdtemp(prefix="lean-"))
     atexit.register(shutil.rmtree, folder)
-    venv.create(folder, symlinks=True)
+    # A distribution's build is optimised, and one from pyenv is not.
+    system = f"/usr/bin/python{sysconfig.get_python_version()}"
+    command = [system, "-m", "venv", "--without-pip", folder]
+    if not os.path.exists(system) or subprocess.run(command, capture_output=True).returncode:
+        venv.create(folder, symlinks=True, clear=True)
     copy_pytest(folder)
     return str(folder / "bin" / "python")
 

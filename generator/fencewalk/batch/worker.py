@@ -21,7 +21,9 @@ from fencewalk.text import shorten, utf8
 
 POLL_SECONDS = 0.2
 SECONDS_TO_CLEAN_UP = 30
-_COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
+# As for the command line: imports and reports make many objects and little garbage.
+_START = f"import gc; gc.set_threshold(50_000); from {__name__} import main; main(); gc.freeze()"
+_COMMAND = (sys.executable, "-P", "-c", _START)
 
 
 def review_apart(entry: Entry, is_cancelled: Callable[[], bool]) -> Outcome:

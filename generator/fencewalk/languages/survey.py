@@ -10,11 +10,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from typing import Any, Literal, Self, TypeVar
 
 from fencewalk.languages.interface import Mutation, Survey
+from fencewalk.languages.moves import is_extracted
 from fencewalk.text import printable, shorten
 
 Block = Sequence["Statement"]
@@ -29,12 +30,13 @@ MAX_CHECKED_HUNKS = 100
 
 SAME_CODE = "Only comments, types, layout or local names changed."
 REWRITTEN = "A rewrite: the old code does the same here, so it was not put back."
+MOVED = "Moved to a new function, which has mutants of its own, so it was not put back."
 DECLARATION = "Imports and declarations."
 QUIET = "Logging, messages, types, tuning or version stamps."
 MEMO = "Memoising: the value would only be computed again."
 FAST_PATH = "A fast path: the code below it gives the same result."
 UNUSED_DEFAULT = "A private function's default that every caller overrides."
-SWITCH = "A switch on the platform or a version."
+SWITCH = "A switch on the platform, a version or an optional package."
 NO_MUTANT = "No rule makes a mutant of this code."
 TOO_MANY = "Too many changed lines to mutate each; an even sample of them was."
 NOT_UNDONE = "Code was deleted here, and was not put back as a mutant."
@@ -238,9 +240,8 @@ class Outline(ABC):
         """One for each import that takes a name from another place than the base does."""
         return iter(())
 
-    @cached_property
-    def words(self) -> bytes:
-        """Holds each name and string of the code. It may leave out comments."""
+    def words(self, *, with_members: bool) -> bytes:
+        """Holds each name and string of the code. It may leave out comments, and members' names."""
         return self.data
 
     def line_at(self, offset: int) -> int:
@@ -266,8 +267,16 @@ class Outline(ABC):
 Version = TypeVar("Version", bound=Outline)
 
 
-def survey(base: Version | None, head: Version, lines: Collection[int]) -> Survey:
-    """`base` is None for a new file, and for one whose earlier version can't be parsed."""
+def survey(
+    base: Version | None,
+    head: Version,
+    lines: Collection[int],
+    elsewhere: Callable[[], bytes] = bytes,
+) -> Survey:
+    """`base` is None for a new file, and for one whose earlier version can't be parsed.
+
+    `elsewhere` gives the words that the change adds to other files.
+    """
     comparison = compare(base.statements if base else (), head.statements)
     found, wanted = Survey(), set(lines)
     changed: dict[Statement, set[int]] = {}
@@ -283,11 +292,15 @@ def survey(base: Version | None, head: Version, lines: Collection[int]) -> Surve
     not_undone: dict[Statement, str] = {}
     if base:
         hunks: list[Hunk] = []
+        added, elsewhere = _added_functions(base, head), cache(elsewhere)
         for hunk in comparison.hunks:
             if not hunk.is_header and base.effect(hunk.old) == head.effect(hunk.new):
                 not_undone |= dict.fromkeys(descendants(hunk.new), QUIET)
-            elif _is_unused(hunk, base, head):
+            elif _is_unused(hunk, base, head) or _has_left(hunk, base, elsewhere):
                 continue
+            elif is_extracted(_text(hunk.old, base), _text(hunk.new, head), added):
+                not_undone |= dict.fromkeys(descendants(hunk.new), MOVED)
+                found.harmless.setdefault(MOVED, set()).add(_line_of(hunk, head))
             elif len(hunks) < MAX_CHECKED_HUNKS and head.is_rewrite(hunk, base):
                 not_undone |= dict.fromkeys(descendants(hunk.new), REWRITTEN)
                 found.harmless.setdefault(REWRITTEN, set()).add(_line_of(hunk, head))
@@ -367,6 +380,26 @@ def _line_of(hunk: Hunk, head: Outline) -> int:
     return next((head.line_at(one.start) for one in near if one), 1)
 
 
+def _text(block: Block, version: Outline) -> bytes:
+    return b"\n".join(version.data[one.start : one.end] for one in block)
+
+
+def _added_functions(base: Outline, head: Outline) -> dict[str, bytes]:
+    """Their bodies, by name."""
+    known = {one.name for one in descendants(base.statements)}
+    return {
+        one.name: _text(one.blocks[0], head)
+        for one in descendants(head.statements)
+        if one.kind == "definition" and one.blocks and not one.is_class and one.name not in known
+    }
+
+
+def _has_left(hunk: Hunk, base: Outline, elsewhere: Callable[[], bytes]) -> bool:
+    """A definition stands in another file now, such as that of a base class."""
+    is_deleted = not hunk.new and all(one.kind == "definition" for one in hunk.old)
+    return is_deleted and b" ".join(_text(hunk.old, base).split()) in elsewhere()
+
+
 def _declared(statement: Statement) -> list[Statement] | None:
     """What a statement defines, itself or in its branches. None if it does more than that."""
     if statement.name or statement.kind == "inert":
@@ -376,19 +409,23 @@ def _declared(statement: Statement) -> list[Statement] | None:
 
 
 def _is_unused(hunk: Hunk, base: Outline, head: Outline) -> bool:
-    """The change only deleted names that nothing reads any more."""
+    """The change only deleted names that nothing reads any more, or that it defines elsewhere."""
     # At the top of a file they may stand in branches, as imports with a fallback do.
     declared = [_declared(one) if one.name or not hunk.around else None for one in hunk.old]
     if hunk.new or None in declared:
         return False
     is_member = bool(hunk.around) and hunk.around[-1].is_class
     functions = [one for one in hunk.around if one.kind == "definition" and not one.is_class]
-    scope = head.data[functions[0].start : functions[0].end] if functions else head.words
+    scope = _text(functions[:1], head) or head.words(with_members=is_member)
     for statement in (one for each in declared for one in each or ()):
         # A base class or the language itself may be what reads a member.
         overrides = b"super" in base.data[statement.start : statement.end]
         if is_member and (overrides or statement.kind == "action" or statement.name[:2] == "__"):
             return False
+        namesakes = (one for one in descendants(head.statements) if one.name == statement.name)
+        may_move = statement.kind == "definition" and not functions
+        if may_move and any(one.code == statement.code for one in namesakes):
+            continue
         if re.search(rb"(?<![\w$])%b(?![\w$])" % re.escape(statement.name.encode()), scope):
             return False
     return True

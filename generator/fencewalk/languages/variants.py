@@ -5,7 +5,7 @@ The search itself (`fencewalk.search`) chooses what to try, compares what it see
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -22,6 +22,8 @@ EXPECTED = "__expected__"
 WARNING = "__warning__"
 # The technique of a script that gives the function only what its test does.
 SAME_INPUTS = "the same inputs"
+# That of one that gives a key of the environment or of a configuration another value.
+SETTING = "a setting"
 # That of a rewrite that calls the function outright.
 NEW_CALL = "a new call"
 # And of one that calls it by its signature on the base.
@@ -36,6 +38,13 @@ class Pattern(str):
     """A constant that the code uses as a regular expression."""
 
     __slots__ = ()
+
+
+def distinctive(mutation: Mutation, now: Sequence[Value], then: Sequence[Value]) -> list[Value]:
+    """The constants that only the code or only its mutant has, but for a word that it invents."""
+    texts = tuple(one for one in now if type(one) is str and mutation.family == "constant")
+    known = [one for one in then if not (type(one) is str and one.startswith(texts))]
+    return [one for one in (*now, *known) if not (one in now and one in then)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +68,7 @@ class Function:
     is_new: bool = False
     # Where it stands in the base's file, if that is known.
     lines_before: range = range(0)
-    # By a parameter's or an attribute's name: the values that it compares that with.
+    # By a parameter's or an attribute's name: the values that it looks for there.
     expected: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
 
     @property
@@ -162,9 +171,7 @@ class Observation:
     branches: frozenset[int] = frozenset()
     # Anything that tells one kind of argument to them from another, such as None from a string.
     kinds: frozenset[str] = frozenset()
-    # The two sides of comparisons that they made.
-    compared: tuple[tuple[Value, Value], ...] = ()
-    # The same, each after its path and line. Optional.
+    # The two sides of comparisons that they made, each after its path and line.
     compared_at: tuple[tuple[str, int, Value, Value], ...] = ()
     # What the variables of a mutated line held there, after its path and line. Optional.
     operands: tuple[tuple[str, int, Value], ...] = ()
@@ -172,6 +179,10 @@ class Observation:
     received: frozenset[str | float] = frozenset()
     # The mutations whose code ran, and may have had another value there.
     infected: frozenset[Mutation] = frozenset()
+
+    @property
+    def compared(self) -> list[tuple[Value, Value]]:
+        return list(dict.fromkeys(one[2:] for one in self.compared_at))
 
 
 @dataclass(frozen=True)
@@ -189,8 +200,6 @@ class Batch:
     aims: Mapping[Script, Function] = field(default_factory=dict)
     # Seeds whatever is random. It is 0, but in a batch that looks for luck in earlier results.
     number: int = 0
-    # Looks that differ from run to run. A mutant that differs only in those need not be reported.
-    noise: Collection[str] = ()
 
 
 @dataclass
@@ -223,6 +232,9 @@ class Check:
 
 class Varier(ABC):
     """Varies a project's tests. It may remember what its results taught it, such as signatures."""
+
+    # Its tests have sentences for names, which can quote an input.
+    has_titles = False
 
     @abstractmethod
     def functions(self, file: ChangedFile) -> list[Function]:

@@ -195,12 +195,17 @@ def _within(seconds: float, call: Callable[[], T]) -> T:
     return outcome.result(seconds)
 
 
+# Or each of a crowd that meets a new process would build the record's schema for itself.
+_READING = threading.Lock()
+
+
 def find_topic(folder: Path, run: str, finding: str) -> Topic | None:
     """A run goes by the id inside its file. Mostly that is the file's name, so look there first."""
     for path in sorted(folder.glob("*.json"), key=lambda path: (path.stem != run, path)):
         if path.is_file():
             stat = path.stat()
-            runs = _read(path, (stat.st_mtime_ns, stat.st_size))
+            with _READING:
+                runs = _read(path, (stat.st_mtime_ns, stat.st_size))
             if run in runs:
                 return runs[run].get(finding)
     return None

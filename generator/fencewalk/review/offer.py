@@ -26,6 +26,9 @@ from fencewalk.sandbox.interface import Edits
 NEIGHBOUR_FILES = 5
 NEIGHBOUR_TESTS = 200
 NEIGHBOUR_SECONDS = 2
+# The runs that do not grow with the number of tests, and what one takes beside a bare start-up.
+_SHARED_RUNS = 6
+_OVER_START_UP = 1.8
 # The subject of a run of the neighbours alone.
 _OWN_TESTS = "the change's tests"
 
@@ -83,6 +86,14 @@ class _Entry:
             is_cut_short = evidence is not None and evidence.result.cut_short
             cause, reason = gate.OUT_OF_BUDGET if is_cut_short else refusal
             self.refused = Decision(None, reason, evidence, cause)
+
+
+def room_for(bench: Bench, suite: Suite) -> int:
+    """How many tests the budget can see through the gate. None is offered that gets half-way."""
+    # The neighbours' own time is known only from a run of the whole suite, where they are warm.
+    seconds = bench.remaining - 2.5 * NEIGHBOUR_SECONDS
+    rounds = seconds / (min(suite.start_up, suite.pace) * _OVER_START_UP or 1)
+    return max(1, int(rounds - _SHARED_RUNS) // 2 * bench.slots)
 
 
 def judge_drafts(bench: Bench, drafts: Sequence[Draft]) -> list[Decision]:

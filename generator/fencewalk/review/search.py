@@ -40,6 +40,7 @@ MAX_FUNCTIONS = 60
 MAX_OWN_TESTS = 40
 HEADLINE_WEIGHT = 2
 RAREST_TESTS = 8
+STEP = "Varying the tests, to show the gaps and what behaves differently"
 
 
 def allowance(suites: Sequence[SuiteInfo]) -> float:
@@ -101,7 +102,7 @@ def run_search(
     )
     search = Search(varier, request, bench.runner(suite, "witness", "(the witness search)"))
     if request.gaps or request.changes:
-        bench.progress.step("Varying the tests, to show the gaps and what behaves differently")
+        bench.progress.step(STEP)
         try:
             search.run()
             search.explain_by(mended(bench, suite, search.doubted_tests()))

@@ -96,6 +96,7 @@ class Copy:
         self._plan = plan
         self._stamps: dict[str, _Stamp] = {}
         self._keep: Sequence[str] = ()
+        self._inputs: dict[str, bytes] = {}
         self._edit_times = itertools.count(CHECKPOINT_TIME + 2, 2)
         # An edit that comes again has the same time, so what was compiled from it still holds.
         self._versions: dict[tuple[str, bytes], int] = defaultdict(self._edit_times.__next__)
@@ -108,6 +109,12 @@ class Copy:
         self._ever_read: set[str] = set()
 
     def prepare(self, job: Job) -> None:
+        inputs = {f"scratch/{path}": content for path, content in job.inputs.items()}
+        # Most are the last job's too, and stay if it left them untouched.
+        for path in self._inputs:
+            if inputs.get(path) != self._inputs[path]:
+                self._stamps.pop(path, None)
+        self._inputs = inputs
         self._restore()
         self._keep = job.keep
         for path, content in job.edits.items():
@@ -118,10 +125,12 @@ class Copy:
                 target = Path(os.path.realpath(self.tree / path))
                 if target.is_relative_to(self.tree) and os.path.isfile(target):
                     self._set_time(target, next(self._edit_times))
-        for path, content in job.inputs.items():
-            self._write(f"scratch/{path}", content)
-            # A time that follows from the content lets later jobs use this one's bytecode.
-            self._set_time(self.scratch / path, zlib.crc32(content) >> 1)
+        for path, content in inputs.items():
+            if path not in self._inherited:
+                self._write(path, content)
+                # A time that follows from the content lets later jobs use this one's bytecode.
+                self._set_time(self.root / path, zlib.crc32(content) >> 1)
+                self._stamps[path] = _stamp((self.root / path).lstat())
 
     def read_report(self) -> bytes:
         """A job could put a link or a pipe in the report's place, even while we look."""
@@ -210,6 +219,8 @@ class Copy:
     def _is_kept(self, path: str) -> bool:
         if path in self._plan or not any(map(PurePosixPath(path).match, self._keep)):
             return False
+        if path.startswith("scratch/"):
+            return path not in self._inputs and source_of(path) in self._inputs
         # Not in a folder that the job made: that would leave the folder behind.
         return path.startswith("home/.cache/") or (
             path.startswith("tree/") and path.rsplit("/", 2)[0] in self._plan

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeGuard
 
 from fencewalk.languages.variants import Knob, Pattern, Value
-from fencewalk.search.hints import Hints, Vocabulary, distinct
+from fencewalk.search.hints import Hints, Vocabulary, both_ways, distinct
 from fencewalk.search.patterns import first_match, samples
 from fencewalk.search.strings import named
 from fencewalk.search.values import variations
@@ -18,6 +18,8 @@ MAX_MARKS = 14
 MAX_PIECES = 3
 SAMPLES = 4
 PIECE_EDITS = 8
+MAX_SIZE = 200
+MAX_ITEMS = 12
 _LOOKED_FOR = "a value that the line looks for"
 _SEPARATORS = (",", ";", "|")
 _WORD = re.compile(r"\w+|\W")
@@ -46,8 +48,11 @@ class Aim:
         return self.luck.sample(texts, min(len(texts), SAMPLES))
 
     def variations(self, value: Value) -> Iterator[Variation]:
+        if isinstance(value, str | list):
+            yield from self._resized(value)
         if isinstance(value, bytes):
-            for one in self.variations(value.decode("latin-1")):
+            text = value.decode("latin-1")
+            for one in (*self._other_bytes(text), *self.variations(text)):
                 yield one._replace(value=str(one.value).encode("latin-1", "replace"))
         elif isinstance(value, list) and all(isinstance(one, str) for one in value):
             # Such as the flags of a command.
@@ -73,17 +78,49 @@ class Aim:
 
     def _flipping(self, text: str) -> Iterator[Variation]:
         """Where the string holds a side of a comparison, so that it comes out otherwise."""
-        pairs = distinct(side for pair in self.compared for side in (pair, pair[::-1]))
+        pairs = distinct(both_ways(self.compared))
         for own, other in pairs[:MAX_MARKS]:
             if isinstance(own, str) and isinstance(other, str):
                 piece = other if other != own else "other" if len(own) > 1 else "x"
                 for before, after in _around(own, text):
                     edited, words = before + piece + after, f"{named(piece)} {{}}"
                     yield Variation(edited, "a compared value", words, 1.1, 1.1, "flip")
-            elif _is_byte(own) and _is_byte(other) and chr(own) in text:
-                edited = text.replace(chr(own), chr(other), 1)
-                words = f"{named(chr(other))} in {{}}"
-                yield Variation(edited, "a compared value", words, 1.3, 1, "character")
+            elif _is_character(own) and _is_character(other) and chr(own) in text:
+                for mark in map(chr, filter(_is_character, (other, other + 1, other - 1))):
+                    edited, words = text.replace(chr(own), mark, 1), f"{named(mark)} in {{}}"
+                    yield Variation(edited, "a compared value", words, 1.3, 1, "character")
+
+    def _limits(self) -> list[tuple[int, int]]:
+        """A number that was compared, and one with which that may come out otherwise."""
+        pairs = both_ways(self.compared)
+        return distinct(
+            (own, other + step)
+            for step in (0, 1, -1)
+            for own, other in pairs[:MAX_MARKS]
+            if type(own) is int and type(other) is int and 0 <= other + step != own
+        )
+
+    def _other_bytes(self, text: str) -> Iterator[Variation]:
+        """In binary data, a byte may be a number."""
+        for own, other in self._limits():
+            places = [at for at, one in enumerate(text) if ord(one) == own and other < 256]
+            for at in places[-MAX_PIECES:]:
+                edited = text[:at] + chr(other) + text[at + 1 :]
+                yield Variation(edited, "a boundary value", "other {}", 1.1, 1.1, "byte")
+
+    def _resized(self, value: str | list[Value]) -> Iterator[Variation]:
+        """Where the length of a list, a string or a piece of one was compared."""
+        pieces = [one for one in sorted(self.hints.received, key=str) if isinstance(one, str)]
+        for own, size in [one for one in self._limits() if one[0] and one[1] <= MAX_SIZE]:
+            others: list[Value] = []
+            if isinstance(value, list):
+                others += [(value * size)[:size]] * (len(value) == own and size <= MAX_ITEMS)
+            else:
+                found = [one for one in (value, *pieces) if len(one) == own and one in value]
+                others += [value.replace(one, "a" * size, 1) for one in found[:MAX_PIECES]]
+            for other in others:
+                words = f"{{}} of length {size}"
+                yield Variation(other, "a boundary value", words, 1.1, 1, "size")
 
     def _of_operands(self, text: str) -> Iterator[Variation]:
         """The piece of the string that the line worked on is varied as a value of its own."""
@@ -95,9 +132,9 @@ class Aim:
                     yield one._replace(value=edited, promise=one.promise + 0.7, family="operand")
 
 
-def _is_byte(value: Value) -> TypeGuard[int]:
-    """It may be the code of a printable character."""
-    return isinstance(value, int) and ord(" ") <= value < 256
+def _is_character(value: Value) -> TypeGuard[int]:
+    """It may be the code of one that a text can hold."""
+    return isinstance(value, int) and (ord(" ") <= value < 0xD800 or 0xDFFF < value <= 0x10FFFF)
 
 
 def _around(piece: str, text: str) -> Iterator[tuple[str, str]]:

@@ -11,6 +11,7 @@ from fencewalk.record.base import function_of
 from fencewalk.search.editor import MAX_COST, Edit, Editor
 from fencewalk.search.goals import ELSEWHERE, Goal, remoteness
 from fencewalk.search.notebook import Entry, Notebook, Variant
+from fencewalk.search.turns import in_turn
 
 MAX_PARENTS = 14
 # Each child of a parent makes the next wait, and so does each edit of one place: others get a turn.
@@ -22,6 +23,7 @@ FUTILITY = 2.5
 USUAL_WAIT = 1.3
 # So many calls go first, where no script calls the gap's function itself.
 OPENING_CALLS = 3
+MAX_TRANSPLANTS = 40
 
 
 class Breeder:
@@ -29,6 +31,7 @@ class Breeder:
         self._editor, self._notebook = editor, notebook
         self._children: Counter[Script] = Counter()
         self._distances: dict[tuple[Goal, Entry], float] = {}
+        self._transplanted: set[tuple[Goal, Entry, str]] = set()
         self._turns: dict[Goal, Counter[str]] = defaultdict(Counter)
 
     def children(self, goal: Goal) -> Iterator[tuple[Variant, Function]]:
@@ -38,6 +41,7 @@ class Breeder:
         entering = list(filter(goal.enters, ranked))
         if goal.targets and entering and goal not in self._turns:
             yield from self._opening_calls(goal, ranked)
+        yield from itertools.islice(self._transplants(goal), MAX_TRANSPLANTS)
         if not entering:  # Any object of the right class would be a way in.
             entering = [one for one in _one_per_test(ranked) if self._editor.edits(goal, one)]
             entering.sort(key=lambda entry: self._cheapest_call(goal, entry))
@@ -57,6 +61,21 @@ class Breeder:
         }
         for _, variant in sorted(calls.values(), key=lambda pair: pair[0])[:OPENING_CALLS]:
             yield variant, function
+
+    def _transplants(self, goal: Goal) -> Iterator[tuple[Variant, Function]]:
+        """A value that wakes a mutant may show it only with the input of some other test."""
+        entries = list(self._notebook.entries.values()) if goal.targets else []
+        near = [entry for entry in entries if goal.approach(entry)[0] < 1]
+        hosts = [entry for entry in near if entry.variant.is_own]
+        hosts.sort(key=lambda entry: self._notebook.seconds(entry.script))
+        rows = (
+            [(host, edit) for host in hosts if (edit := self._editor.giving(host, knob))]
+            for knob in self._editor.waking(goal, near)
+        )
+        for host, edit in in_turn(rows):
+            if (goal, host, edit.words) not in self._transplanted:
+                self._transplanted.add((goal, host, edit.words))
+                yield host.variant.edited(edit, edit.words), goal.approach(host)[1]
 
     def _edited(self, goal: Goal, parents: Sequence[Entry]) -> Iterator[tuple[Variant, Function]]:
         turns = self._turns[goal]

@@ -15,6 +15,7 @@ from fencewalk.text import shared_start
 # What a reader makes of an input: plainly an edge, a particular value, or just another one.
 SHARP, PARTICULAR, VAGUE = 0.0, 0.3, 1.0
 MAX_SETTING = 30
+MAX_SPELLED = 45
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _UNCOUNTED = re.compile(r".*([^sui]s|data|text|input|content|json|html|xml|info)")
 # Also of a word that is spelled out, such as "ftp".
@@ -36,11 +37,10 @@ class Case:
     mark: str = ""
     # A word that the code looks for, which it puts into a longer string.
     keyword: str = ""
-
-    @property
-    def is_default(self) -> bool:
-        """It leaves out an optional argument."""
-        return self.phrase.startswith("the default ")
+    # The new value as code, if that is short.
+    spelled: str = ""
+    # It leaves out an optional argument.
+    is_default: bool = False
 
     @property
     def situation(self) -> str:
@@ -56,7 +56,8 @@ def cases_of(varier: Varier, entry: Entry) -> list[Case]:
         return []
     found = list(_changed_values(varier, entry))
     if len(edits) == 1 and found and found[0].vagueness >= VAGUE:
-        found = [*_inserted(edits[0].words), *found[1:]] or found
+        inserted = [replace(one, spelled=found[0].spelled) for one in _inserted(edits[0].words)]
+        found = [*inserted, *found[1:]] or found
     elif not found:
         steps = [one for one in edits if one.words and one.technique != NEW_CALL]
         # A later cut may have taken an edit out again.
@@ -95,7 +96,7 @@ def _step(words: str) -> Case:
         case ["effect", *_]:
             return Case("", VAGUE)
         case ["default", *rest]:
-            return Case(" ".join(["the default", *rest]), PARTICULAR)
+            return Case(" ".join(["the default", *rest]), PARTICULAR, is_default=True)
         case [*_, "copied" | "pickled"] as made:
             return Case(f"after being {' '.join(made)}", PARTICULAR)
         case ["one", *rest]:
@@ -155,7 +156,7 @@ def _changed_values(varier: Varier, entry: Entry) -> Iterator[Case]:
             yield _case_of(varier, was.value if was else None, place, variant.script.code, sought)
     for name in left_out(varier, variant):
         if f"default {name}" in said:
-            yield Case(f"the default {name}")
+            yield Case(f"the default {name}", is_default=True)
 
 
 def _item_of(name: str) -> str:
@@ -198,6 +199,7 @@ def _case_of(varier: Varier, old: Value, knob: Knob, code: str, sought: Sequence
     if isinstance(new, bool):
         return Case(setting, option=knob.name)
     case = _sought(old, new, name, sought) or _compared(old, new, name)
+    case = replace(case, spelled=spelled * (len(spelled) <= MAX_SPELLED))
     # What becomes of a character that the code never mentions is more likely an accident.
     if case.mark and not any(case.mark in one for one in sought if isinstance(one, str)):
         case = replace(case, vagueness=case.vagueness + 2 * PARTICULAR * case.mark.isprintable())
@@ -210,7 +212,7 @@ def _case_of(varier: Varier, old: Value, knob: Knob, code: str, sought: Sequence
 
 def _sought(old: Value, new: Value, name: str, sought: Sequence[Value]) -> Case | None:
     texts = [one for one in sought if isinstance(one, str) and not isinstance(one, Pattern)]
-    words = [found[1] for one in texts if (found := _KEYWORD.fullmatch(one))]
+    words = [found[1] for one in texts if (found := _KEYWORD.fullmatch(one)) and one != "default"]
     for word in sorted(words, key=len, reverse=True) if isinstance(new, str) else ():
         whole = re.compile(rf"(?<![A-Za-z]){re.escape(word)}(?![A-Za-z])")
         if whole.search(str(new)) and not whole.search(str(old)):
@@ -233,12 +235,17 @@ def _compared(old: Value, new: Value, name: str) -> Case:
             return _number(new, name)
         case str(), str():
             return _string(old, new, name)
-        case bytes(), bytes():
+        case bytes(), bytes() if b"\0" not in new:
             return _string(old.decode("latin-1"), new.decode("latin-1"), name)
         case list() | tuple(), list() | tuple():
             return _items(old, new, name)
         case dict(), dict():
             return _keys(old, new, name)
+        case bytes(), bytes():
+            size = "longer" if len(new) > len(old) else "shorter"
+            return Case(
+                with_article(f"{'different' if len(new) == len(old) else size} {name}"), VAGUE
+            )
         case None, _:
             return Case(with_article(f"custom {name}"), VAGUE)
         case str() | bytes(), str() | bytes():
@@ -271,24 +278,29 @@ def _string(old: str, new: str, name: str) -> Case:
         return Case(with_article(f"repeated {name}"), PARTICULAR)
     if 1 < len(new) < 4 and len(set(new)) == 1 and not new.isalnum():
         return Case(f"a lone repeated {_name_of(new[0])}", PARTICULAR)
-    if re.search(r"(?<![^\W_])\d", new) and not re.search(r"\d", old):
+    if "unknown" in new and "unknown" not in old:
+        return Case(with_article(f"unknown {name}") if new == "unknown" else "an unknown word")
+    if new.replace(" ", "") != (rest := re.sub(r"[\d ]", "", new)) and rest in old.replace(" ", ""):
         return Case(f"a number in the {name}", PARTICULAR)
     kept = shared_start(old, new) + shared_start(old[::-1], new[::-1])
     # What a string has gained or lost says nothing of one that is another altogether.
     if len(new) > 1 and 2 * kept < min(len(old), len(new)) and not _WORD.fullmatch(new):
         return Case(with_article(f"different {name}"), VAGUE)
     gained, lost = _signs(new) - _signs(old), _signs(old) - _signs(new)
-    if 0 < len(gained) <= 2 and len(new) <= len(old) + 3:
+    if 0 < len(gained) <= 2 and len(new) <= len(old) + 3 and _letters(new) in (_letters(old), ""):
         return _marked(old, new, next(iter(gained)), name)
-    if _WORD.fullmatch(new) and new not in old and (not old or old not in new):
-        known = with_article(f"unknown {name}") if new == "unknown" else f"the {spoken(new)} {name}"
-        return Case(known, PARTICULAR)
+    if _WORD.fullmatch(new) and new != "default" and new not in old and (not old or old not in new):
+        return Case(f"the {spoken(new)} {name}", PARTICULAR)
     gone = [_name_of(one) for one in lost if one not in new]
     if len(lost) == len(gone) == 1 and not gained and gone != ["symbol"]:
         return Case(f"{with_article(name)} without {with_article(gone[0])}", PARTICULAR)
     if old.startswith(new) or old.endswith(new):
         return Case(with_article(f"incomplete {name}"), 2 * PARTICULAR)
     return Case(with_article(f"different {name}"), VAGUE)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[^A-Za-z\d]", "", text)
 
 
 def _signs(text: str) -> Counter[str]:

@@ -70,5 +70,7 @@ def term_of(operand: str) -> str:
         return spoken(found[1])
     if re.fullmatch(r"None|null|undefined|\d+", operand):
         return operand
+    if found := re.fullmatch(r".*\.(?:get_?)?(\w+_\w+)\(\)", operand):
+        return spoken(found[1])
     names = re.findall(r"(?:^|\.)([A-Za-z_$][\w$]*)(?![\w$(])", re.sub(r"\(.*", "(", operand))
     return spoken(names[-1]) if names and names[-1] not in ("self", "this") else ""

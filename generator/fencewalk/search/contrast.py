@@ -25,7 +25,10 @@ SHOWN_CHARACTERS = 80
 # Where the other run throws, only so many looks are weighed.
 NEAREST_LOOKS = 12
 ECHO, SIDE_DETAIL = 1.0, 1.8
+KIND = 0.55
 _EMPTY = re.compile(r"None|null|undefined|''|\"\"|\[\]|\{\}|\(\)")
+# A piece of a key or a signature means nothing to a reader.
+_TOKEN = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{32}")
 _NOTHING = ("None", "undefined")
 _SQL = re.compile(r"\s*(SELECT|INSERT|UPDATE|DELETE|CREATE) .*\b(FROM|INTO|SET|TABLE)\b", re.DOTALL)
 
@@ -59,7 +62,7 @@ def contrasts(
     """
     found = [
         replace(each, idleness=_idleness(each.check, code, usual, other))
-        for each in (() if "" in noise else _contrasts(varier, one, other, code))
+        for each in (() if "" in noise else _contrasts(varier, one, other, code, usual))
         if each.check.look not in noise or not each.check.look
     ]
     return sorted(found, key=lambda each: each.cost + each.idleness)
@@ -80,12 +83,12 @@ def _is_echo(check: Check, code: str) -> bool:
     if check.kind != "equals" or not (attribute := re.search(r"\.(\w+)$", check.look)):
         return False
     value, name = re.escape(check.value.replace('"', "'")), attribute[1]
-    given = rf"([(=,:] ?u?{value}|\b{name}={name}) ?[,)}}]"
+    given = rf"([(=,:\[] ?u?{value}|\b{name}={name}) ?[,)}}\]]"
     return bool(re.search(given, code.replace('"', "'")))
 
 
 def _contrasts(
-    varier: Varier, one: Observation, other: Observation, code: str
+    varier: Varier, one: Observation, other: Observation, code: str, usual: Observation | None
 ) -> Iterator[Contrast]:
     if one.thrown and not (other.thrown and _is_kind_of(other.thrown, one.thrown.name)):
         yield Contrast(Check("throws", thrown=one.thrown.name), 0.2, outcome(one), outcome(other))
@@ -95,16 +98,20 @@ def _contrasts(
         # In a script of several steps, a warning may be owed to another than the one that throws.
         is_one_step = sum("import " not in line for line in code.split("\n")) == 1
         # Any look would tell, so it should be at the result, where there is one.
-        has_result = IT in one.seen and one.seen[IT].spelled not in _NOTHING
+        results = [each.seen.get(IT) for each in (one, usual) if each]
+        has_result = IT in one.seen and any(it and it.spelled not in _NOTHING for it in results)
         apt = (
             (look, sight)
             for look, sight in one.seen.items()
             if not _is_unspelled(sight) and (look != WARNING or is_one_step)
             if not has_result or look in (EXPECTED, WARNING) or (IT in look and look.count(".") < 2)
+            if not (_predates(look, code, other.thrown) or look.startswith(f"{IT} is "))
         )
         for look, sight in itertools.islice(apt, NEAREST_LOOKS):
             # That a call gives nothing says less than any other look, and an empty part little.
-            cost = _cost(look, sight) + 2.6 * (sight.spelled in _NOTHING)
+            cost = _cost(look, sight) + 2.6 * (
+                sight.spelled in _NOTHING and not (look == IT and has_result)
+            )
             cost += 1.5 * ("." in look and (is_empty(sight) or sight.spelled.lower() == "false"))
             if cost < math.inf:
                 check = Check("equals", look, sight.spelled)
@@ -116,12 +123,25 @@ def _contrasts(
     else:
         if one.thrown and other.thrown and one.thrown.place != other.thrown.place:
             yield from _by_message(varier, one.thrown, other.thrown)
+        gives_nothing = IT in other.seen and other.seen[IT].spelled in _NOTHING
         for look, sight in one.seen.items():
+            # Any part of an object would tell it from nothing, so its kind says the most.
+            if gives_nothing and look.startswith(f"isinstance({IT}, "):
+                sight = sight._replace(cost=KIND)
             if (rival := other.seen.get(look)) and rival.spelled != sight.spelled:
                 yield from _by_value(varier, look, sight, rival, one)
             is_gone = rival and (rival.spelled in _NOTHING or rival.spelled[0] == "!")
             if rival and sight.keys and (rival.keys or is_gone) and not one.thrown:
                 yield from _by_key(varier, look, sight, rival, code)
+
+
+def _predates(look: str, code: str, thrown: Thrown) -> bool:
+    """It is at a result that was there before the step that throws, and that nothing uses again."""
+    lines = code.split("\n")
+    step = len(thrown.code.split("\n")) - 1 if thrown.code else len(lines) - 1
+    made = re.findall(r"(?m)^ *(\w+) = (?!.*patch)\w+\.\w+\(", "\n".join(lines[:step]))
+    root = next((one for one in re.findall(r"\w+", look) if one in made), "")
+    return bool(root) and len(re.findall(rf"\b{root}\b", code)) == 1
 
 
 def _is_kind_of(thrown: Thrown, name: str) -> bool:
@@ -171,6 +191,8 @@ def _by_value(
         return
     if _is_unspelled(rival):
         return
+    if _TOKEN.search(text[: shared_start(text, rival.text or "") + WHOLE_TEXT][-2 * WHOLE_TEXT :]):
+        return
     if piece := telling_piece(text, rival.text or ""):
         check = Check("contains", look, varier.spell(piece) or "")
         yield Contrast(check, sight.cost + 1, f"holds {quoted(check.value)}", "does not", look)
@@ -193,8 +215,14 @@ def _is_unspelled(sight: Sight) -> bool:
 
 
 def telling_piece(text: str, other: str) -> str:
-    """A short run of whole words that `text` has where the two part, and `other` has nowhere."""
+    """The line, word or few words that `text` has where the two part, and `other` lacks."""
     at = shared_start(text, other)
+    line = text[text.rfind("\n", 0, at) + 1 :].partition("\n")[0].strip()
+    if line not in other and len(line) <= WHOLE_TEXT:
+        return line
+    word = re.split(r"\s", text[:at])[-1] + re.split(r"\s", text[at:])[0]
+    if word not in other and re.search(r"[A-Za-z]{4}", word) and len(word) <= WHOLE_TEXT / 2:
+        return word
     edges = [0, *(found.end() for found in re.finditer(r"\w+|\W", text))]
     start = max(0, max(place for place, edge in enumerate(edges) if edge <= at) - 1)
     for reach in range(2, 30):

@@ -22,13 +22,14 @@ from fencewalk.search.cases import changed_knobs
 from fencewalk.search.flow import feeding, names_in
 from fencewalk.search.goals import AT_THE_DOOR, ELSEWHERE, Goal
 from fencewalk.search.hints import Hints, Vocabulary, distinct
-from fencewalk.search.notebook import Entry, Notebook, Variant
-from fencewalk.search.strings import shorter_strings
+from fencewalk.search.notebook import Entry, Notebook
+from fencewalk.search.shrinking import with_value
 from fencewalk.search.turns import in_turn
 from fencewalk.search.values import variations
 from fencewalk.search.variation import Variation
 
 MAX_KNOBS = 16
+MAX_WAKING = 3
 MAX_COST = 5.5
 # Of a gap, so many mutants give clues.
 CLUE_TARGETS = 3
@@ -46,6 +47,8 @@ DECIDING = -0.9
 EDITED = -1.3
 # Or what that line reads is made from it.
 FEEDING = -0.65
+# Or only its function has that name.
+NAMED = -0.25
 # In statements.
 WORTH_CUTTING = 2
 
@@ -76,37 +79,30 @@ class Editor:
             knobs = [knob for knob in self._varier.knobs(script) if knob.start < knob.end]
             self._vocabulary.add_script([(knob.name, knob.value) for knob in knobs])
 
-    def shrunk(self, variant: Variant) -> list[Variant]:
-        """Shorter scripts that may show the same, the boldest first."""
-        script = variant.script
-        once = self._varier.shortened(script)
-        twice = [
-            code
-            for shorter in once[:5]
-            for code in self._varier.shortened(Script(script.test, shorter))[:4]
-        ]
-        for knob in self._varier.knobs(script):
-            value = knob.value
-            if isinstance(value, str) and len(value) > 40:
-                once += [self._with(script, knob, one) for one in shorter_strings(value)]
-            elif isinstance(value, list) and len(value) > 2 and knob.start < knob.end:
-                once += [self._with(script, knob, one) for one in (value[:2], value[-2:])]
-            elif isinstance(value, dict) and len(value) > 2 and knob.start < knob.end:
-                rests = [{k: one for k, one in value.items() if k != key} for key in value]
-                once += [self._with(script, knob, rest) for rest in rests]
-        codes = dict.fromkeys(filter(None, [*once[:8], *twice[:6], *once[8:]]))
-        return [*self._with_fewer_edits(variant), *map(variant.with_code, codes)]
-
-    def _with_fewer_edits(self, variant: Variant) -> Iterator[Variant]:
-        """An edit that only happened to be there would give the test a false name."""
-        for was, knob in changed_knobs(self._varier, variant):
-            if was and (code := self._with(variant.script, knob, was.value)):
-                yield variant.without_edit(code, variant.script.code[knob.start : knob.end])
-
     def calls(self, entry: Entry, function: Function) -> list[Rewrite]:
         """The calls to the function itself that can be made from a script, the cheapest first."""
         rewrites = self._rewrites(entry.script, function)
         return sorted((one for one in rewrites if one.is_call), key=lambda one: one.cost)
+
+    def waking(self, goal: Goal, entries: Iterable[Entry]) -> list[Knob]:
+        """The named values that alone made a mutant differ, or that are given to what it edits."""
+        mutations = {one.mutation for one in goal.targets}
+        named = names_in(" ".join(one.description for one in mutations))
+        found: dict[str, Knob] = {}
+        edited = [one for one in entries if len(one.variant.edits) == 1 and one.is_parent]
+        for entry in sorted(edited, key=lambda one: one.variant.cost):
+            origin = self._notebook.entries.get(entry.variant.origin, entry)
+            is_new = bool(mutations & (entry.on_change.infected - origin.on_change.infected))
+            if self._notebook.is_sound(entry) and (is_new or named & names_in(entry.variant.place)):
+                pairs = changed_knobs(self._varier, entry.variant)[:1]
+                found |= {one.name: one for _, one in pairs if one.name not in ("", *found)}
+        return list(found.values())[:MAX_WAKING]
+
+    def giving(self, entry: Entry, given: Knob) -> Rewrite | None:
+        """The script with that value for the same parameter, if it has one."""
+        knobs = [one for one in self._varier.knobs(entry.script) if one.name == given.name]
+        code = with_value(self._varier, entry.script, knobs[0], given.value) if knobs else ""
+        return Rewrite(code, "an optional argument", f"with {given.name}", 1) if code else None
 
     def edits(self, goal: Goal, entry: Entry) -> dict[str, list[Edit]]:
         """Those not yet tried, by place, the next last. The caller takes out what it tries."""
@@ -190,8 +186,11 @@ class Editor:
             if delay <= DECIDING and knob.value is None and not knob.likely:
                 # What stands in for a missing argument is often one of the others.
                 knob = replace(knob, likely=tuple(distinct(one.value for one in texts)[-2:]))
-            for one in self._variations(knob, entry, goal, aim, is_related=delay < UNRELATED):
-                if not (code := self._with(script, knob, one.value)):
+            # An option of the function that the gap's line is not made from only picks a way.
+            is_aside = delay == NAMED and bool(goal.targets) and _is_option(knob, script)
+            is_related = delay < UNRELATED and not is_aside
+            for one in self._variations(knob, entry, goal, aim, is_related=is_related):
+                if not (code := with_value(self._varier, script, knob, one.value)):
                     continue
                 name = one.words.replace("{}", knob.name if len(knob.name) > 2 else "input")
                 is_added = knob.start == knob.end
@@ -206,7 +205,7 @@ class Editor:
                 if is_added and delay < 0 and one.cost <= 1 and texts and texts[0].end < knob.start:
                     # An option may matter only to the kind of input that it is tested with.
                     for text in aim.company(knob.name):
-                        both = self._with(Script(script.test, code), texts[0], text)
+                        both = with_value(self._varier, Script(script.test, code), texts[0], text)
                         yield Edit(
                             wait + 0.1, Rewrite(both, one.technique, name, cost + 0.5), place
                         )
@@ -232,7 +231,7 @@ class Editor:
             for one in seen.compared_at
             if one[0] == function.path and one[1] in function.lines
         ]
-        compared = distinct(own) if seen.compared_at and goal.targets else seen.compared
+        compared = distinct(own) if goal.targets else seen.compared
         return Aim(
             Hints(constants, compared, (), seen.received, self._words[function]),
             clues,
@@ -253,23 +252,22 @@ class Editor:
         if knob.name in function.new_parameters:
             return -0.8
         if knob.name in self._words[function]:
-            return FEEDING if knob.name in fed else -0.25
+            return FEEDING if knob.name in fed else NAMED
         if knob.start == knob.end:  # A switch has only one other value, so it is soon tried.
             return SWITCH if isinstance(knob.value, bool) else UNRELATED
         return 0 if _arrives(knob.value, entry.on_change.received) else UNRELATED / 2
 
     def _with_all(self, script: Script, knobs: Iterable[Knob], value: Value) -> str:
         for knob in sorted(knobs, key=lambda one: -one.start):
-            script = Script(script.test, self._with(script, knob, value))
+            script = Script(script.test, with_value(self._varier, script, knob, value))
         return script.code
 
-    def _with(self, script: Script, knob: Knob, value: Value) -> str:
-        """Empty where the language can't spell the value."""
-        spelled = self._varier.spell(value)
-        if spelled is None:
-            return ""
-        text = knob.template.replace("{}", spelled, 1)
-        return script.code[: knob.start] + text + script.code[knob.end :]
+
+def _is_option(knob: Knob, script: Script) -> bool:
+    """A word for a parameter that can be left out."""
+    is_word = isinstance(knob.value, str) and re.fullmatch(r"[\w-]*", knob.value)
+    is_named = script.code[: knob.start].endswith((f"{knob.name}=", f"{knob.name}: "))
+    return bool(is_word) and (is_named or knob.start == knob.end)
 
 
 def _is_emptied(old: Value, new: Value) -> bool:

@@ -17,7 +17,7 @@ _EMAIL = re.compile(r"(?P<name>[\w.+-]+)@(?P<domain>[\w.-]+)")
 _TIME = re.compile(
     r"(?P<date>\d{4}-\d\d-\d\d)(?P<clock>[T ]\d\d:\d\d:\d\d)(?P<fraction>\.\d+)?(?P<zone>\S+)?"
 )
-_NUMBER = re.compile(r"(?P<sign>-?)(?P<whole>\d+)(?P<fraction>\.\d+)?")
+_NUMBER = re.compile(r"(?P<sign>-?)(?P<all>(?P<whole>\d+)(?P<fraction>\.\d+)?)")
 # For each format: a part of it, what that becomes, and the words for that. `{}` is what it was.
 _FORMS: dict[re.Pattern[str], tuple[tuple[str, str, str], ...]] = {
     _URL: (
@@ -45,6 +45,7 @@ _FORMS: dict[re.Pattern[str], tuple[tuple[str, str, str], ...]] = {
     _NUMBER: (
         ("sign", "-", "minus"),
         ("whole", "0{}", "leading zero"),
+        ("all", "NaN", "nan"),
         ("fraction", ".5", "fraction"),
         ("fraction", "{}e3", "exponent"),
     ),

@@ -1,5 +1,6 @@
 """What the search is after, and which of the scripts so far come nearest to it."""
 
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -90,6 +91,7 @@ class Goal:
         return 1 + min(1, (wanted[0] - max(before, default=0)) / 10) - 0.4 * is_infected
 
 
+@functools.lru_cache(maxsize=4096)
 def remoteness(path: str, test: str) -> float:
     """From 0 to 1: how little the path of a test's file resembles the name of a module."""
     module = PurePosixPath(path).stem.strip("_")

@@ -20,11 +20,15 @@ def distinct(values: Iterable[T]) -> list[T]:
     return list({repr(value): value for value in values}.values())
 
 
+def both_ways(compared: Iterable[tuple[Value, Value]]) -> list[tuple[Value, Value]]:
+    """Each comparison from both sides."""
+    return [pair for left, right in compared for pair in ((left, right), (right, left))]
+
+
 def words_of(name: str) -> list[str]:
     """`max`, `len` for `maxLen` and for `max_len`."""
-    return [
-        word.lower() for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z][a-z\d]*|\d+", name)
-    ]
+    words = re.findall(r"NaN|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z][a-z\d]*|\d+", name)
+    return [word.lower() for word in words]
 
 
 def stems_of(text: str) -> set[str]:
@@ -87,8 +91,7 @@ class Hints:
 
     @property
     def swaps(self) -> list[tuple[Value, Value]]:
-        """Each comparison from both sides."""
-        return [pair for left, right in self.compared for pair in ((left, right), (right, left))]
+        return both_ways(self.compared)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from fencewalk.languages.variants import SAME_INPUTS, Observation, Varier
+from fencewalk.languages.variants import SAME_INPUTS, Observation, Script, Varier
 from fencewalk.record.base import name_of
 from fencewalk.search.cases import VAGUE, cases_of, is_new_call
 from fencewalk.search.contrast import Contrast
@@ -25,6 +25,7 @@ TOKENS_PER_POINT = 80
 PADDING = 1.6
 # For a test that is about something else, and so a poor one to stand beside.
 OFF_TOPIC = 0.7
+CUT_SHORT = 1.6
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,26 @@ def kills(notebook: Notebook, goal: Goal, entries: Iterable[Entry]) -> list[Lead
     return sorted(found, key=lambda lead: lead.score)
 
 
+def may_pin(lead: Lead, doubted: Iterable[Lead], is_same_function: bool) -> bool:
+    """Whether it looks at what a suspect behaviour shows in, after the same way through the code.
+
+    To undo an edit of the suspect's function may be just what mends it, so any way counts then.
+    """
+    may_mend = is_same_function and lead.target and lead.target.mutation.family == "undo"
+    return any(
+        any(side.thrown for side in one.sides)
+        or _overlap(one.contrast.check.look, lead.contrast.check.look)
+        for one in doubted
+        if may_mend or one.entry.on_change.branches == lead.entry.on_change.branches
+    )
+
+
+def _overlap(one: str, other: str) -> bool:
+    """Only two attributes or keys, of which neither holds the other, are known to be apart."""
+    first, second = (re.findall(r"\.\w+|\[.*?]", look) for look in (one, other))
+    return not (first and second) or first[-1] in second or second[-1] in first
+
+
 def most_readable(varier: Varier, leads: Sequence[Lead]) -> list[Lead]:
     """The best are written out and read: first comes a short test that makes one plain point."""
     best = list(leads[:READ])
@@ -100,9 +121,17 @@ def _obscurity(varier: Varier, lead: Lead) -> float:
     vagueness = cases[0].vagueness if cases else VAGUE * (not is_plain)
     oddities = sum(not case.is_default for case in cases[1:])
     idleness = contrast.idleness + (contrast.check.kind == "runs")
+    # Where the mutant throws, any check would tell. The real test's own makes the most sense.
+    if lead.sides[1].thrown and not (lead.sides[0].thrown or is_new_call(entry)):
+        idleness += CUT_SHORT * (_ending(entry.script) != _ending(entry.variant.origin))
     # A new call has only its file to tell a reader what it belongs with.
     distance = _distance(lead) * (2.5 if is_new_call(entry) else 1)
     return 1.6 * vagueness + 0.6 * oddities + idleness + distance
+
+
+def _ending(script: Script) -> str:
+    """What its last statement calls or reads, without any arguments."""
+    return script.code.rpartition("\n")[2].partition("(")[0].rpartition(" ")[2]
 
 
 def _distance(lead: Lead) -> float:

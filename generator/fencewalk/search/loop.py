@@ -4,8 +4,6 @@ Its work is counted in processor time, which a busy machine does not inflate.
 """
 
 import itertools
-import re
-from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 
@@ -16,15 +14,18 @@ from fencewalk.search.breeder import Breeder
 from fencewalk.search.differences import Shifted, sort_differences
 from fencewalk.search.editor import Editor
 from fencewalk.search.goals import Goal, Target
-from fencewalk.search.leads import GOOD, POOR, Lead, kills, most_readable
+from fencewalk.search.leads import GOOD, POOR, Lead, kills, may_pin, most_readable
 from fencewalk.search.notebook import Entry, Notebook, Variant
 from fencewalk.search.request import Request
 from fencewalk.search.rounds import Round, Rounds
 from fencewalk.search.sense import Sense
+from fencewalk.search.shrinking import shrunk
 from fencewalk.search.turns import in_turn
 
 # Of the allowance, for each round that tries new inputs. The first runs the tests' own.
-SHARES = (0.2, 0.2, 0.18, 0.16, 0.12)
+SHARES = (0.2, 0.26, 0.22, 0.18)
+# Few gaps are closed later than that, so one more round is only for a change with no test yet.
+LAST_SHARE = 0.3
 # The two or three rounds after those only shrink, and check what was found.
 SHRINKING_SHARE = 0.04
 # A round works for at least this many start-ups, so a slow start-up makes for fewer rounds.
@@ -48,7 +49,7 @@ RELOADED_SCRIPTS = 300
 SHRUNK_SUSPECTS = 4
 SHRUNK_ROWS = 4
 FINALISTS = 2
-MAX_CUTS = 16
+MAX_CUTS = 28
 # So many of the best scripts for each gap and difference are run twice.
 REPEATED = 8
 
@@ -78,7 +79,10 @@ class Search:
         self.has_failed = bool(seeds) and not (self.notebook.entries or self.was_cut_short)
         self._editor.learn()
         allowance = max(allowance, FEWEST_START_UPS * rounds.start_up)
-        for number, share in enumerate(SHARES[1:], 1):
+        for number, share in enumerate([*SHARES[1:], LAST_SHARE], 1):
+            gaps = self._request.gaps
+            if number == len(SHARES) and (not gaps or any(map(self.leads, gaps))):
+                break
             left = allowance * (1 - 2 * SHRINKING_SHARE) - rounds.spent - rounds.owed
             left -= 3 * rounds.start_up
             seconds = min(max(share * allowance, START_UPS_PER_ROUND * rounds.start_up), left)
@@ -104,17 +108,12 @@ class Search:
     def safe_leads(self, goal: Goal) -> list[Lead]:
         """Those worth offering, without any that may pin a suspect behaviour."""
         suspects = [one for one in self.differences() if one.sort == "suspect"]
-        doubted = defaultdict(set)
-        for lead in (lead for one in suspects for lead in one.leads):
-            is_of_part = not any(side.thrown for side in lead.sides)
-            doubted[lead.entry.on_change.branches].add(lead.contrast.check.look * is_of_part)
         return [
             lead
             for lead in self.leads(goal)
             if lead.score < POOR
-            for looks in [doubted.get(lead.entry.on_change.branches, ())]
-            if not any(_overlap(look, lead.contrast.check.look) for look in looks)
-            or self.notebook.is_as_before(lead.entry)
+            if self.notebook.is_as_before(lead.entry)
+            or not any(may_pin(lead, one.leads, one.function in goal.functions) for one in suspects)
         ]
 
     def differences(self) -> list[Shifted]:
@@ -205,7 +204,7 @@ class Search:
         best = dict.fromkeys(lead.entry for lead in self._best_leads(rows))
         entries = [entry for entry in best if entry not in self._shrunk]
         self._shrunk |= set(entries)
-        shorter = [self._unsent(self._editor.shrunk(one.variant))[:MAX_CUTS] for one in entries]
+        shorter = [self._unsent(shrunk(self.varier, one.variant))[:MAX_CUTS] for one in entries]
         return list(in_turn(shorter))
 
     def _unsent(self, variants: Iterable[Variant]) -> list[Variant]:
@@ -283,12 +282,6 @@ class Search:
                     waiting.append((rank + bool(done), target.mutation, new[:RELOADED_SCRIPTS]))
         waiting.sort(key=lambda one: one[0])
         return {mutation: entries for _, mutation, entries in waiting[:MAX_RELOADED]}
-
-
-def _overlap(one: str, other: str) -> bool:
-    """Only two attributes or keys, of which neither holds the other, are known to be apart."""
-    first, second = (re.findall(r"\.\w+|\[.*?]", look) for look in (one, other))
-    return not (first and second) or first[-1] in second or second[-1] in first
 
 
 def _dullness(entry: Entry) -> float:

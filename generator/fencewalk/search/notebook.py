@@ -1,11 +1,20 @@
 """All that the search has run, and what it has learned from that."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from fencewalk.languages.interface import Mutation
-from fencewalk.languages.variants import SAME_INPUTS, Function, Observation, Rewrite, Script, Varier
+from fencewalk.languages.variants import (
+    IT,
+    SAME_INPUTS,
+    Function,
+    Observation,
+    Rewrite,
+    Script,
+    Varier,
+)
 from fencewalk.record.base import function_of
 from fencewalk.search.contrast import Contrast, contrasts
 from fencewalk.text import shared_start
@@ -15,6 +24,8 @@ PARENTS_PER_WAY = 2
 PARENTS_PER_MUTANT = 6
 # If more of a test's scripts throw by luck, none of its scripts is trusted.
 MAX_FICKLE = 2
+# What an edit costs at most, once all that was not needed is out of it.
+PLAINER = 0.85
 # In seconds, for one script.
 FIRST_GUESS = 0.02
 OVERHEAD = 0.0005
@@ -68,6 +79,12 @@ class Variant:
             if "=" not in one.code[:40] or one.code.strip(", ")[:12] in code
         )
         return Variant(Script(self.script.test, code), self.origin, edits)
+
+    def made_plainer(self, code: str) -> "Variant":
+        """With less of its edits, which then count for less."""
+        kept = [one for one in self.edits[:-1] if one.code in code or one.is_call]
+        last = [replace(one, cost=min(one.cost, PLAINER)) for one in self.edits[-1:]]
+        return Variant(Script(self.script.test, code), self.origin, (*kept, *last))
 
     def without_edit(self, code: str, gone: str) -> "Variant":
         """With the real test's own value again, where an edit had put the text `gone`."""
@@ -148,11 +165,6 @@ class Notebook:
             self._infections.update(seen.infected)
         return entry
 
-    @property
-    def noise(self) -> set[str]:
-        """The looks that have differed by themselves, and have been steady in no test."""
-        return set().union(*self._noise.values()).difference(*self._steady.values())
-
     def futility(self, test: str, place: str) -> float:
         """From 0 to 1: how seldom an edit at that place made the changed code do anything new."""
         idle, useful = self._effects[function_of(test), place]
@@ -191,12 +203,20 @@ class Notebook:
         noise = self._noise[function_of(entry.script.test)]
         key = entry, id(one), id(other), len(noise)
         if key not in self._contrasts:
-            origin = self.entries.get(entry.variant.origin) if entry.variant.edits else None
-            usual = origin.on_change if origin else None
+            usual = self._usual(entry.variant)
             found = contrasts(self._varier, one, other, noise, entry.script.code, usual)
             safe = (c for c in found if not any(word in c.check.value for word in self._forbidden))
             self._contrasts[key] = next(safe, None), one, other  # Kept, so that no id is reused.
         return self._contrasts[key][0]
+
+    def _usual(self, variant: Variant) -> Observation | None:
+        """What the real test saw; without its result, if that was of another call."""
+        if not (origin := self.entries.get(variant.origin) if variant.edits else None):
+            return None
+        calls = {re.sub(r"(?s).*\n|\(.*", "", one.code) for one in (variant.script, origin.script)}
+        seen = origin.on_change.seen
+        own = {look: seen[look] for look in seen if len(calls) == 1 or IT not in look}
+        return replace(origin.on_change, seen=own)
 
     def _compare_runs(self, entry: Entry, second: Observation) -> None:
         test, first = function_of(entry.script.test), entry.on_change
@@ -213,4 +233,4 @@ class Notebook:
 
 
 def _footprint(seen: Observation) -> object:
-    return seen.branches, seen.kinds, seen.compared, seen.received
+    return seen.branches, seen.kinds, seen.compared_at, seen.received

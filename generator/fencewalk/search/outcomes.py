@@ -89,7 +89,7 @@ def outcome_of(check: Check, part: str, subject: str) -> str:
         return f"returns a {check.value.lower()} value"
     if check.look.startswith(f"{IT} is "):
         return "can be chained"
-    if kind := re.fullmatch(r"isinstance\(.*, (\w+)\)", check.look):
+    if kind := re.fullmatch(r"isinstance\(.*, (?:\w+\.)*(\w+)\)", check.look):
         return f"returns {with_article(kind[1])}" * (check.value == "True")
     if check.look.startswith(("len(", "[")) or check.look.endswith(".length"):
         return ""
@@ -101,7 +101,7 @@ def outcome_of(check: Check, part: str, subject: str) -> str:
     value = _RESULTS.get(check.value) or value * (len(value) < 12)
     if part.startswith(("is ", "has ", "valid")):
         return value and f"makes {part} {value}"
-    return f"sets the {part}" + f" to {value}" * bool(value and not value.isdigit())
+    return f"sets the {part}" + f" to {value}" * (value not in ("", part) and not value.isdigit())
 
 
 def wrong_result(lead: Lead) -> str:

@@ -69,8 +69,7 @@ class Rounds:
         shares = self._split([variant.script for variant in plan.variants])
         seconds = plan.seconds * (1 - BASE_SHARE) / max(1, len(shares))
         empty = Batch((), seconds, request.edits, [*request.functions], plan.mutations, self.aims)
-        noise = self._notebook.noise
-        batches = [replace(empty, scripts=one, noise=noise) for one in shares]
+        batches = [replace(empty, scripts=one) for one in shares]
         if again := [entry.script for entry in plan.again]:
             batches.append(Batch(again, plan.seconds * REPEAT_SHARE, request.edits, number=1))
         return batches

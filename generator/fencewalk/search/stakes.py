@@ -2,13 +2,12 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 from fencewalk.languages.interface import Mutation
 from fencewalk.search.clauses import OPERAND, situation_of, term_of
 from fencewalk.text import shared_start, utf8
 
-MAX_QUOTED = 56
 # A longer line is a table or generated code, and slow to read by patterns.
 MAX_LINE = 300
 # A branch is looked for this many lines above a statement.
@@ -52,16 +51,15 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Stake:
-    # The code that the mutant does without, in words, such as "the check `size > 0`".
-    lost: str = ""
-    # Where that matters, for the test's name, such as "when size is at most 0".
+    # Where it matters, for the test's name, such as "when size is at most 0".
     situation: str = ""
+    # The mutant does without some code: a check, or any other.
+    loses: Literal["check", "step", ""] = ""
     # The argument that must take effect.
     option: str = ""
     # The parameter or the key whose default it is.
     default: str = ""
-    # The comparison whose boundary it is.
-    limit: str = ""
+    is_limit: bool = False
     is_handler: bool = False
 
 
@@ -69,9 +67,7 @@ def stake_of(mistake: Mistake) -> Stake:
     if max(map(len, [*mistake.line.split("\n"), mistake.opening])) > MAX_LINE:
         return Stake()
     if case := _case(mistake):
-        condition, holds = case
-        lost = _quoted(condition) and f"the check {_quoted(condition)}"
-        return Stake(lost, situation_of(condition, holds=holds))
+        return Stake(situation_of(case[0], holds=case[1]), "check")
     stake, branch = _by_family(mistake), _BRANCH.fullmatch(mistake.opening.strip())
     if branch and not stake.situation and mistake.family != "undo":
         return replace(stake, situation=situation_of(branch[1] or branch[2], holds=True))
@@ -100,8 +96,13 @@ def _by_family(mistake: Mistake) -> Stake:
         left = re.search(rf"(?<![^ (]){OPERAND}(?= ?$)", mistake.head)
         right = re.match(rf" ?({OPERAND})", mistake.tail)
         if left and right:
-            situation = situation_of(f"{left[0]} == {right[1]}", holds=True)
-            return Stake(situation=situation, limit=_quoted(f"{left[0]} {old} {right[1]}"))
+            sides = sorted((left[0], right[1]), key=lambda side: side[0].isdigit())
+            # The last term of a sum does not stand for its side.
+            is_sum = re.search(r"[-+*/%] $", mistake.head[: left.start()]) or re.match(
+                r" [-+*/%]", mistake.tail[right.end() :]
+            )
+            situation = "" if is_sum else situation_of(" == ".join(sides), holds=True)
+            return Stake(situation, is_limit=True)
     if family == "argument" or re.fullmatch(r"\w+=[\w.]+", dropped):
         option = re.match(r"[*.]*([\w$.]*)", old if family == "argument" else dropped)
         return Stake(option=option[1].rpartition(".")[2] if option else "")
@@ -109,9 +110,9 @@ def _by_family(mistake: Mistake) -> Stake:
         signature = mistake.opening if mistake.opening.endswith(("(", ",")) else mistake.line
         return Stake(default=found[1] or found[2] * bool(_SIGNATURE.match(signature)))
     if family == "constant" and dropped:
-        return Stake(_quoted(dropped), term_of(dropped) and f"with {term_of(dropped)}")
+        return Stake(term_of(dropped) and f"with {term_of(dropped)}", "step")
     is_gone = mistake.new.strip() in ("pass", ";") or family in ("call", "copy")
-    return Stake(_quoted(old) * is_gone)
+    return Stake(loses="step" if is_gone else "")
 
 
 def _dropped(mistake: Mistake) -> str:
@@ -121,9 +122,3 @@ def _dropped(mistake: Mistake) -> str:
     end = shared_start(old[start:][::-1], new[start:][::-1])
     is_all = not "".join(new[start : len(new) - end]).strip(" ,")
     return "".join(old[start : len(old) - end]).strip(" ,") * is_all
-
-
-def _quoted(code: str) -> str:
-    """Empty for what can't be quoted in a short line."""
-    code = " ".join(code.split())
-    return f"`{code}`" if 0 < len(code) <= MAX_QUOTED and not re.search("[`\ufffd]", code) else ""

@@ -11,7 +11,7 @@ from fencewalk.search.patterns import first_match, samples, signs
 from fencewalk.search.variation import Variation
 
 _EDITED = "an edited string"
-_TOKEN = re.compile(r"\d+|[^\W\d]+|\s+|.", re.DOTALL)
+TOKEN = re.compile(r"\d+|[^\W\d]+|\s+|.", re.DOTALL)
 _MARKS = {
     " ": "space",
     "\n": "newline",
@@ -64,6 +64,7 @@ def other_strings(text: str, hints: Hints, luck: random.Random) -> Iterator[Vari
     yield from _compared(text, hints)
     yield from _edge_cases(text, hints)
     yield from _segments(text)
+    yield from _unquoted(text)
     yield from other_forms(text)
     yield from _words(text, marks, hints, luck)
     yield from _pieces(text, marks, hints, luck)
@@ -87,7 +88,7 @@ def other_strings(text: str, hints: Hints, luck: random.Random) -> Iterator[Vari
     yield from _matches(text, hints, luck)
     yield from _sizes(text, hints)
     yield from _numbers_within(text, hints, luck)
-    tokens = _TOKEN.findall(text)
+    tokens = TOKEN.findall(text)
     for _ in range(min(RANDOM_EDITS, 12 * len(tokens))):
         yield _random_edit(tokens, marks, others, luck)
 
@@ -163,6 +164,14 @@ def _segments(text: str) -> Iterator[Variation]:
     for at in range(len(parts)) if 2 < len(parts) <= MAX_SEGMENTS else ():
         rest = sign.join([*parts[:at], *parts[at + 1 :]])
         yield Variation(rest, _EDITED, "shorter {}", 1.3, 0.2, "segment")
+
+
+def _unquoted(text: str) -> Iterator[Variation]:
+    """In code or markup, a name or a number stands where there was a string."""
+    for place in list(re.finditer(r"""(?<!\w)(['"])[^'"\n]+\1""", text))[:2]:
+        for other, words in (("name", "variable in {}"), ("1", "number in {}")):
+            edited = text[: place.start()] + other + text[place.end() :]
+            yield Variation(edited, _EDITED, words, 1.2, 0.5, "unquoted")
 
 
 def _separator(text: str) -> str:
@@ -307,7 +316,7 @@ def _random_edit(
             before + piece * 2 + after, _EDITED, f"repeated {named(piece)}", 1.9, 0, "repeat"
         )
     if way < 0.45 and others:
-        donor = _TOKEN.findall(luck.choice(others))
+        donor = TOKEN.findall(luck.choice(others))
         first = luck.choice((0, luck.randrange(len(donor))))
         mark = "".join(donor[first : first + luck.choice((1, 3, 7, len(donor)))])
     else:
@@ -316,14 +325,3 @@ def _random_edit(
     return Variation(
         before + middle + after, _EDITED, f"{named(mark)} in {{}}", 1.9, 0.2, f"insert {way:.1f}"
     )
-
-
-def shorter_strings(text: str) -> Iterator[str]:
-    """For shrinking: without one of its lines, or without a part of its words."""
-    lines = text.splitlines(keepends=True)
-    parts = lines if len(lines) > 2 else re.findall(r"\S+\s*", text)
-    for size in (
-        distinct(-(-len(parts) // pieces) for pieces in (2, 4, 8)) if len(parts) > 2 else ()
-    ):
-        for start in range(0, len(parts), size):
-            yield "".join([*parts[:start], *parts[start + size :]])

@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Sequence, Set
+from difflib import SequenceMatcher
 
-from fencewalk.languages.variants import IT, Varier
+from fencewalk.languages.variants import IT, Observation, Varier
 from fencewalk.record.base import function_of, title_of
-from fencewalk.search.cases import spoken
+from fencewalk.search.cases import is_new_call, spoken
+from fencewalk.search.contrast import is_empty
 from fencewalk.search.hints import stems_of, words_of
 from fencewalk.search.leads import Lead
+from fencewalk.search.notebook import Entry
+from fencewalk.search.outcomes import refuses
 
-MAX_TOPIC = 3
+MAX_CASES = 2
+# The share of its text that a script must have in common with the real test's, to bear its name.
+ALIKE = 0.8
 # Words that say nothing of what is tested.
 IDLE = re.compile(r"tests?|it|self|should|works|basic|simple|mock|calls?|item|and|returns?|\d+")
 _STRINGS = re.compile(r"'(\\.|[^'])*'|\"(\\.|[^\"])*\"")
@@ -24,9 +30,9 @@ _CONSTRUCTORS = ("__init__", "__new__", "constructor")
 
 def part_of(look: str) -> str:
     """The last attribute or key of a look, in words."""
-    path = re.split(r"\.call_|\.mock\.calls| is ", look)[0]
+    path = re.split(r"\.call_|\.mock\.calls| is |, ", look.removeprefix("isinstance("))[0]
     parts = re.findall(r"(?:^|[.('\"])([A-Za-z][\w-]*)(?![\w-]|\([^)])", path.replace(IT, "_"))
-    idle = ("tolist", "getvalue", "length", "decode", *re.findall(r"^isinstance\(.*, (\w+)", look))
+    idle = ("tolist", "getvalue", "length", "decode", "sort")
     part = next((one for one in parts[::-1] if not IDLE.fullmatch(one) and one not in idle), "")
     is_variable = re.fullmatch(r"(res(ult)?|ret|val(ue)?|out(put)?|actual)\d*|.{1,2}", part)
     return "" if is_variable else re.sub(r"^(get|read|to|as) ", "", spoken(part))
@@ -65,20 +71,34 @@ def subject_of(varier: Varier, lead: Lead, symbol: str, near: Set[str]) -> str:
     return call.strip("_") or (variable[1] if variable else last.strip("_") or "it")
 
 
-def topic_of(varier: Varier, lead: Lead, subject: str) -> str:
-    """What the real test's name says of its input, as in "for comments", if that is the input."""
-    own, code = words_of(subject), words_of(lead.entry.script.code)
-    title = words_of(title_of(lead.entry.script.test))
-    rest = [one for one in title if not IDLE.fullmatch(one) and one not in own]
-    rest = rest[1:] if rest[:1] in (["with"], ["for"]) else rest
-    # A title that is a sentence has a verb or a preposition of its own.
-    is_noun = not any(
-        re.fullmatch(r"\w+[^su]s|can|[a-z]{2}|for|with|not", one) for one in rest[:-1]
-    )
+def inherited_title(varier: Varier, lead: Lead, origin: Entry | None, near: Set[str]) -> str:
+    """The name of the real test, if that is as true of the varied one. People name things best.
+
+    `near` are the words of the changed line and of the subject.
+    """
+    script, title = lead.entry.script, title_of(lead.entry.script.test)
+    if not origin or is_new_call(lead.entry) or _ending(origin.on_change) != _ending(lead.sides[0]):
+        return ""
+    words = {one for one in words_of(title) if not IDLE.fullmatch(one) and len(one) > 2}
     # A test of several cases may be named after another of them.
-    is_shown = len(varier.scripts(lead.entry.script.test)) <= 2 or set(rest) <= set(code)
-    is_apt = 0 < len(rest) <= MAX_TOPIC and is_noun and lead.entry.variant.is_plain and is_shown
-    return f"for {' '.join(rest)}" * is_apt
+    codes, now = [one.code for one in varier.scripts(script.test)], set(words_of(script.code))
+    is_true = words.isdisjoint(set(words_of(" ".join([*codes, origin.script.code]))) - now)
+    is_true &= len(codes) <= MAX_CASES or words <= now
+    is_true &= SequenceMatcher(None, origin.script.code, script.code).quick_ratio() > ALIKE
+    # Its point is the same refusal, or the code that the mistake is in.
+    is_true &= refuses(origin.on_change) or not words.isdisjoint(near)
+    if varier.has_titles:
+        return title * (is_true and " " in title)
+    return re.sub(r"^test_?", "", title) * is_true
+
+
+def _ending(seen: Observation) -> str:
+    """What a name is likely to say of a result: which error it is, or which kind of nothing."""
+    if seen.thrown:
+        return seen.thrown.name
+    result = seen.seen.get(IT)
+    is_plain = result and (is_empty(result) or result.spelled.lower() in ("true", "false"))
+    return result.spelled if result and (is_plain or refuses(seen)) else ""
 
 
 def neighbour(test: str, name: Sequence[str], tests: Sequence[str], *, is_apart: bool) -> str:

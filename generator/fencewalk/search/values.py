@@ -100,7 +100,7 @@ def _numbers(number: float, hints: Hints) -> Iterator[Variation]:
             strangeness = 1.2 * (other < 0 and not expects_negative) + (abs(other) > 1e5)
             yield Variation(other, _BOUNDARY, _given(other), cost + strangeness, promise, f"{cost}")
     has_fractions = any(type(one) is float for one in (number, *hints.borrowed))
-    if has_fractions or "float" in hints.words:
+    if has_fractions:
         yield Variation(number + 0.5, _BOUNDARY, "fractional {}", 1.2, 0.4)
     else:
         yield Variation(number + 0.5, _BOUNDARY, "fractional {}", 3.5)

@@ -14,7 +14,7 @@ let made = 0;
 class Cart {
   constructor() { this.items = []; this.id = ++made; this._secret = 1; }
   add(price) {
-    if (price < 0) throw new RangeError("negative");
+    if (price < 0) throw Object.assign(new RangeError("negative"), { code: 7, why: "it is low" });
     const cost = price * RATE
     this.items.push(cost)
     return this
@@ -76,7 +76,11 @@ def test_a_batch(tmp_path, runner):
     assert changes(own, IT)["`2` changed to `3`"] == "[3, 9]"
     assert "`<` changed to `<=`" not in changes(own, IT)
     assert changes(zero, IT + ".items")["`<` changed to `<=`"] == "RangeError"
-    assert (3, 0) in results.plain[own].compared and ("cart.js", 8) in results.plain[own].lines
+    assert ("cart.js", 6, 3, 0) in results.plain[own].compared_at
+    assert ("cart.js", 8) in results.plain[own].lines
+    # The boundary is reached by both, and has another value only at 0.
+    woken = [{one.description for one in results.plain[it].infected} for it in (own, zero)]
+    assert woken[1] - woken[0] == {"`<` changed to `<=`"}
 
     thrown = results.plain[refused].thrown
     assert (thrown.is_deliberate, thrown.place, thrown.code) == (
@@ -84,10 +88,27 @@ def test_a_batch(tmp_path, runner):
         ("cart.js", 6),
         "cart.add(-1)",
     )
+    assert [look for look in results.plain[refused].seen if look.endswith(("code", "why"))] == [
+        IT + ".code"
+    ]
     assert results.plain[misused].thrown.is_misuse and endless not in results.plain
     plainer = {old: new.code for old, new in results.respelled.items()}
     assert plainer == {row: "count(3)", promised: "await cart.later()"}
     assert results.plain[results.respelled[promised]].seen[IT].spelled == "1"
+
+
+def test_with_no_hook_many_runs_share_one_test_of_the_runner(tmp_path):
+    files = project_files("node") | {"cart.js": SOURCE, "cart.test.js": TEST}
+    with open_lab(tmp_path, files) as lab:
+        varier = lab.project.varier
+        (file,) = [one for one in lab.project.change.files if one.path == "cart.js"]
+        scripts = [Script("cart.test.js::counts to 3", f"count({to})") for to in range(50)]
+        batch = Batch(scripts, 1, functions=varier.functions(file))
+        (result,) = lab.run([varier.job(batch)])
+        results = varier.read(result, batch)
+
+    assert [results.plain[one].seen[IT].spelled for one in scripts] == list(map(str, range(50)))
+    assert 0 < result.report.count(b'"event":"start"') < len(scripts)
 
 
 ROWS = """const { Cart, count } = require("./cart");

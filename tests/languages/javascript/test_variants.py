@@ -326,7 +326,7 @@ def test_a_switched_mutant_does_what_the_mutated_file_does():
     const results = (source, number) => [[0], [1, 3], [2, 0, { c: 0 }]].map((input) => {
       const on = (n) => n === number, same = (value) => value;
       const either = (n, make, original) => (on(n) ? make() : original);
-      const lab = { on, either, at() {}, left: same, right: same, got() {} };
+      const lab = { on, either, at() {}, left: same, right: (_, value) => value, got() {} };
       const process = { __fencewalk: { require: () => lab } };
       try {
         return new Function("globalThis", `${source};return run`)({ process })(...input);

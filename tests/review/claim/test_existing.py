@@ -31,6 +31,16 @@ def test_a_weakened_test_is_a_regression(tmp_path):
     )
 
 
+def test_a_deleted_test_that_would_fail_is_shown_where_it_stood(tmp_path):
+    kept = TESTS[: TESTS.index("def test_title")].rstrip() + "\n"
+    head = {"words.py": FIXED_BUT_BREAKS_TITLE, "tests/test_words.py": kept}
+
+    [finding] = [one for one in review_change(tmp_path, head).findings if one.kind == "regression"]
+
+    assert "The change deletes it." in finding.summary
+    assert (finding.path, finding.line) == ("tests/test_words.py", kept.lstrip().count("\n"))
+
+
 def test_a_test_that_is_moved_renamed_and_rewritten_is_no_regression(tmp_path):
     head = {
         "words.py": FIXED_BUT_BREAKS_TITLE,

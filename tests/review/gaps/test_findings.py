@@ -17,10 +17,12 @@ from fencewalk.review.gate.triage import harmlessness
 from fencewalk.review.mutant import Mutant
 
 INFO = SuiteInfo(language="python", runtime="", found_by="", runner="")
+PATHS = ["a.py", "tasks/b.py", "tasks/c.py", "tools/d.py"]
 SUITE = SimpleNamespace(
     info=INFO,
-    change=SimpleNamespace(read=lambda path: b"x\n" * 99),
-    sources=[ChangedFile("a.py", "added", lines=frozenset(range(99)))],
+    change=SimpleNamespace(read=lambda path: b"x\n" * 99, read_base=lambda path: b"_old"),
+    sources=[ChangedFile(path, "added", lines=frozenset(range(99))) for path in PATHS],
+    baseline=SimpleNamespace(loaded=frozenset(PATHS[:1])),
     test_files=[],
     flaky=set(),
 )
@@ -35,10 +37,10 @@ EVIDENCE = {
 NO_PURPOSE = Purpose(frozenset(), frozenset(), frozenset())
 
 
-def mutant(line, status, family="constant", *, symbol="f", before="x", after=None, tests=("t",)):
-    place = {"path": "a.py", "line": line, "end_line": line, "symbol": symbol}
-    edit = {"family": family, "description": "d", "before": before, "after": after or "-" * line}
-    info = MutantInfo.model_construct(id=f"m{line}", **place, **edit)
+def mutant(line, status, family="constant", *, tests=("t",), **fields):
+    place = {"path": "a.py", "line": line, "end_line": line, "symbol": "f"}
+    edit = {"family": family, "description": "d", "before": "x", "after": "-" * line}
+    info = MutantInfo.model_construct(id=f"m{line}", **place | edit | fields)
     return Mutant(info, None, SUITE, Reach(tests), Evidence(harness="sound", **EVIDENCE[status]))
 
 
@@ -47,6 +49,8 @@ def mutant(line, status, family="constant", *, symbol="f", before="x", after=Non
     [
         ([mutant(2, "missed"), mutant(2, "missed"), mutant(3, "missed")], [("gap", 2), ("gap", 3)]),
         ([mutant(2, "missed", "condition"), mutant(3, "unreached")], [("unreached", 3)]),
+        ([mutant(2, "missed", "guard"), mutant(2, "unreached")], [("unreached", 2)]),
+        ([mutant(2, "missed", "copy"), mutant(9, "missed", "copy", description="e")], [("gap", 2)]),
         ([mutant(1, "missed", tests=()), mutant(2, "unreached")], [("unreached", 2)]),
         ([mutant(5, "unreached"), mutant(12, "missed")], [("unreached", 5), ("gap", 12)]),
         ([mutant(2, "missed"), mutant(5, "unreached")], [("unreached", 5), ("gap", 2)]),
@@ -69,6 +73,17 @@ def mutant(line, status, family="constant", *, symbol="f", before="x", after=Non
 )
 def test_there_is_one_finding_for_each_root_cause(mutants, expected):
     assert [(gap.finding.kind, gap.finding.line) for gap in group_gaps(mutants)] == expected
+
+
+def test_a_table_that_several_classes_set_is_one_finding():
+    source = b"class A:\n  keys = [\n    1,\n    2,\n    3]\nclass B:\n  keys = [4]\n  rest = [5]\n"
+    suite = SimpleNamespace(**vars(SUITE) | {"change": SimpleNamespace(read=lambda path: source)})
+    rows = {3: "A", 5: "A", 7: "B", 8: "B"}
+    mutants = [mutant(line, "missed", symbol=name, tests=()) for line, name in rows.items()]
+
+    gaps = group_gaps([replace(one, suite=suite) for one in mutants])
+
+    assert [gap.finding.mutants for gap in gaps] == [["m3", "m5", "m7"], ["m8"]]
 
 
 def test_a_function_that_no_test_enters_is_one_finding_even_if_a_mutant_was_not_traced():
@@ -106,7 +121,50 @@ def test_a_file_that_no_test_loads_is_one_finding(lines):
 
     [gap] = group_gaps(mutants)
 
-    assert gap.finding.summary == "No test loads this file, so any mistake in it would pass."
+    assert gap.finding.summary.startswith("No test runs the changed code of this file, so any")
+
+
+def test_the_unloaded_files_of_one_folder_are_one_finding():
+    mutants = [
+        mutant(line + 10 * at, "unreached", path=path, symbol=f"f{line}")
+        for at, path in enumerate(PATHS)
+        for line in (2, 5)
+    ]
+
+    *loaded, tasks, tools = (gap.finding for gap in group_gaps(mutants))
+
+    assert [one.mutants for one in loaded] == [["m2"], ["m5"]]
+    assert (tasks.path, tasks.line, tasks.end_line, len(tasks.mutants)) == ("tasks/b.py", 12, 15, 4)
+    assert tasks.summary.endswith("would pass. The same goes for `tasks/c.py`.")
+    assert tools.summary.endswith("in it would pass.")
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "findings"),
+    [("_new", "missed", 2), ("_new", "caught", 3), ("_old", "missed", 4), ("public", "missed", 4)],
+)
+def test_a_new_helper_that_nothing_checks_is_one_finding_with_its_calls(name, status, findings):
+    inside = [mutant(2, "missed", symbol=name), mutant(4, status, symbol=name)]
+    calls = [mutant(8, "missed", before=f"{name}(x)"), mutant(9, "missed", before=f"{name}er(x)")]
+
+    gaps = group_gaps([*inside, *calls])
+
+    assert len(gaps) == findings
+    assert gaps[0].finding.summary.endswith("`a.py:8`.") == (findings == 2)
+
+
+@pytest.mark.parametrize(
+    ("second", "findings"),
+    [({}, 1), ({"description": "other"}, 2), ({"symbol": "g"}, 2), ({"family": "constant"}, 2)],
+)
+def test_one_condition_that_a_function_asks_twice_is_one_finding(second, findings):
+    mutants = [
+        mutant(2, "missed", "condition"),
+        mutant(6, "missed", **{"family": "guard"} | second),
+    ]
+    gaps = group_gaps(mutants)
+    assert len(gaps) == findings
+    assert ("Related mistakes pass at `a.py:" in gaps[0].finding.summary) == (findings == 1)
 
 
 def test_half_finished_evidence_claims_no_more_than_it_has():

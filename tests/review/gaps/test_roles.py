@@ -143,6 +143,7 @@ def test_two_copies_of_a_change_share_one_exchange(server, tmp_path):
     assert server.requests == []
 
 
+@pytest.mark.usefixtures("short_search")
 def test_a_witnessed_gap_is_no_false_alarm_and_needs_no_writer(repo, server):
     server.on("triage", FALSE_ALARM)
     [finding] = review_repo(repo, skip=("claim", "probes")).findings

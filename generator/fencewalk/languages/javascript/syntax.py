@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from fencewalk.change.change import Change, ChangedFile
 from fencewalk.languages.interface import Mutation, Survey, Syntax
+from fencewalk.languages.moves import added_elsewhere
 from fencewalk.languages.survey import survey
 
 
@@ -16,7 +17,8 @@ class JavaScriptSyntax(Syntax):
 
         try:
             base = JavaScriptOutline(file.path, file.before) if file.before else None
-            return survey(base, JavaScriptOutline(file.path, file.after or b""), file.lines)
+            head = JavaScriptOutline(file.path, file.after or b"")
+            return survey(base, head, file.lines, lambda: added_elsewhere(self._change, file))
         except RecursionError:
             raise SyntaxError("too deeply nested") from None
 

@@ -157,12 +157,19 @@ class PythonOutline(Outline):
                     edit = text + b"; " + was
                     yield Mutation(self.path, statement.start, statement.end, edit, "undo", words)
 
+    def words(self, *, with_members: bool) -> bytes:
+        return b" ".join(self._words) if with_members else self._words[0]
+
     @cached_property
-    def words(self) -> bytes:
+    def _words(self) -> tuple[bytes, bytes]:
+        """All but the names of members, and those."""
         nodes = list(ast.walk(self._source.tree))
         prose = {one.value for one in nodes if isinstance(one, ast.Expr) and is_docstring(one)}
-        held = (value for one in nodes if one not in prose for _, value in ast.iter_fields(one))
-        return " ".join(one for one in held if isinstance(one, str)).encode(errors="replace")
+        fields = (field for one in nodes if one not in prose for field in ast.iter_fields(one))
+        held = (value for field, value in fields if field not in ("module", "attr"))
+        others = " ".join(one for one in held if isinstance(one, str))
+        members = " ".join(one.attr for one in nodes if isinstance(one, ast.Attribute))
+        return others.encode(errors="replace"), members.encode(errors="replace")
 
     @cached_property
     def _switches(self) -> Switches:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from fencewalk.change.change import Change, ChangedFile
 from fencewalk.languages.interface import Mutation, Survey, Syntax
+from fencewalk.languages.moves import added_elsewhere
 from fencewalk.languages.python.compiler import Compiler
 from fencewalk.languages.python.interpreter import Interpreter
 from fencewalk.languages.python.mutate import mutate
@@ -86,7 +87,7 @@ class PythonSyntax(Syntax):
         base = None
         with contextlib.suppress(SyntaxError):
             base = PythonOutline(file.path, file.before) if file.before else None
-        return survey(base, head, file.lines)
+        return survey(base, head, file.lines, lambda: added_elsewhere(self._change, file))
 
     def _explain(self, error: SyntaxError) -> str:
         text = f"{error.msg}, on line {error.lineno}" if error.lineno else str(error.msg)

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 
 from fencewalk.change.change import Change
 from fencewalk.languages.bodies import Bodies, is_announced, line_of
@@ -187,12 +188,13 @@ def _own(test: str, state: State, ran: Reports) -> ExistingTest:
 
 
 def _finding(suite: Suite, broken: Sequence[ExistingTest], runs: list[str]) -> Finding:
-    """One for a suite, at the first broken test, or at the changed code if that test is gone."""
+    """One for a suite, at the first broken test, or where that stood."""
     first = broken[0]
     path = file_of(first.id)
-    line = line_of(suite.change.read(path), first.id)
-    if line is None and suite.sources:
-        path, line = suite.sources[0].path, min(suite.sources[0].lines, default=1)
+    line = line_of(suite.change.read(path), first.id) or _place_of_deleted(suite.change, first.id)
+    if not suite.change.has_file(path) and suite.sources:
+        file = max(suite.sources, key=lambda one: len(one.lines))
+        path, line = file.path, min(file.lines, default=1)
     others = f", like {count(len(broken) - 1, 'other test')}" if broken[1:] else ""
     return Finding(
         id=f"regression-{hashlib.sha256(function_of(first.id).encode()).hexdigest()[:8]}",
@@ -204,6 +206,16 @@ def _finding(suite: Suite, broken: Sequence[ExistingTest], runs: list[str]) -> F
         summary=f"`{first.id}` passed before the change and fails now{others}. {first.message}",
         runs=runs,
     )
+
+
+def _place_of_deleted(change: Change, test: str) -> int | None:
+    """The line of its file that now stands there."""
+    before, after = change.read_base(file_of(test)), change.read(file_of(test))
+    if not (before and after and (line := line_of(before, test))):
+        return None
+    old, new = before.splitlines(), after.splitlines()
+    edits = SequenceMatcher(None, old, new).get_opcodes()
+    return next(min(first + 1, len(new)) for _, _, end, first, _ in edits if line <= end)
 
 
 class Histories:

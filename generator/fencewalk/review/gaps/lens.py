@@ -111,7 +111,7 @@ def _search(review: Review, suite: Suite, gaps: Sequence[Gap], purpose: Purpose)
         bench, suite, functions, traced, mutants, own, purpose, review.record.note
     )
     enter_differences(bench, suite, search, functions, review.record)
-    return close_gaps(bench, search, goals, own)
+    return close_gaps(bench, suite, search, goals, own)
 
 
 def _close(review: Review, gaps: list[Gap], purpose: Purpose) -> None:

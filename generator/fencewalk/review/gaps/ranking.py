@@ -8,7 +8,7 @@ from typing import Self
 
 from fencewalk.change.change import Change
 from fencewalk.languages.registry import role_of
-from fencewalk.review.gaps.findings import family_rank, may_be_tidying
+from fencewalk.review.gaps.families import family_rank, may_be_tidying
 from fencewalk.review.intent import notes_of
 from fencewalk.review.mutant import Gap, Mutant
 from fencewalk.search.intent import TIDYING

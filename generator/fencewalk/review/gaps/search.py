@@ -7,10 +7,11 @@ from fencewalk.record.base import file_of
 from fencewalk.record.gaps import Diagnosis, OfferedTest, Witness
 from fencewalk.render.wording import no_test
 from fencewalk.review.bench import Bench
-from fencewalk.review.gaps.findings import kind_of, undone
+from fencewalk.review.gaps.findings import elsewhere, kind_of, undone
 from fencewalk.review.mutant import Gap, Mutant
-from fencewalk.review.offer import Draft, judge_drafts
+from fencewalk.review.offer import Draft, judge_drafts, room_for
 from fencewalk.review.search import MAX_GAPS
+from fencewalk.review.suite import Suite
 from fencewalk.search.cases import is_new_call
 from fencewalk.search.goals import Goal
 from fencewalk.search.leads import Lead, most_readable
@@ -35,7 +36,7 @@ _NO_TURN = Diagnosis(
 
 
 def close_gaps(
-    bench: Bench, search: Search, goals: Mapping[Gap, Goal], gaps: Sequence[Gap] = ()
+    bench: Bench, suite: Suite, search: Search, goals: Mapping[Gap, Goal], gaps: Sequence[Gap]
 ) -> list[Gap]:
     """Fills the findings in place. Returns the gaps that became part of another.
 
@@ -46,7 +47,7 @@ def close_gaps(
             gap.finding.diagnosis = (_NO_FUNCTION if rank < MAX_GAPS else _NO_TURN).model_copy()
     closing = _Closing(search, goals)
     for _ in range(ATTEMPTS):
-        chosen = closing.choose()
+        chosen = closing.choose(room_for(bench, suite))
         decisions = judge_drafts(bench, [draft for _, _, draft in chosen]) if chosen else []
         for (gap, lead, draft), decision in zip(chosen, decisions, strict=True):
             if decision.test:
@@ -72,12 +73,12 @@ class _Closing:
         # The names given so far, each after the path of its file.
         self._names: dict[Mutant, str] = {}
 
-    def choose(self) -> list[tuple[Gap, Lead, Draft]]:
+    def choose(self, most: int) -> list[tuple[Gap, Lead, Draft]]:
         """A test for each open gap, but for those that another's test should close too."""
         chosen: list[tuple[Gap, Lead, Draft]] = []
         served: set[Gap] = set()
         for gap in self.open:
-            if gap in served or not self._leads[gap] or len(chosen) == self._room:
+            if gap in served or not self._leads[gap] or len(chosen) == min(most, self._room):
                 continue
             lead = self._leads[gap][0]
             mutant = _mutant_of(gap, lead)
@@ -105,8 +106,8 @@ class _Closing:
         name, why = wording_of(self._search, lead, info.symbol, mistake, taken)
         self._names[mutant] = f"{path}::{' '.join(name)}"
         code = self._varier.write(script, lead.contrast.check, name, why)
-        # The gate allows a private name only beside a test that uses it.
-        is_bound = re.search(r"[. ]_[A-Za-z]", f" {script.code}")
+        # The gate allows a private name, or a reason to skip, only beside a test that has it.
+        is_bound = re.search(r"[. ]_[A-Za-z]|skip(if|If|Unless)\(", f" {code}")
         passing = [test for test in taken if test in mutant.suite.trusted and not is_bound]
         return code, neighbour(script.test, name, passing, is_apart=is_new_call(lead.entry))
 
@@ -161,7 +162,8 @@ def _is_form_of(entry: Entry, other: Entry) -> bool:
     """The same, or a shorter form that may not have been tried on all of the other's mutants."""
     own, its = entry.variant, other.variant
     is_shortened = not own.parent and not own.is_own and own.bulk < its.bulk
-    return entry is other or (is_shortened and (own.origin, own.edits) == (its.origin, its.edits))
+    is_same = entry.script.code == other.script.code
+    return is_same or (is_shortened and (own.origin, own.edits) == (its.origin, its.edits))
 
 
 def _mutant_of(gap: Gap, lead: Lead) -> Mutant:
@@ -182,6 +184,7 @@ def _enter(gap: Gap, mutant: Mutant, witness: Witness, test: OfferedTest) -> Non
             f"{shown}; with {mutant.info.description} it {witness.on_mutant}, "
             f"and {no_test(mutant.suite.info)} notices."
         )
+    finding.summary += elsewhere(mutant, gap.mutants)
 
 
 def _diagnosis(search: Search, goal: Goal, refusal: str | None) -> Diagnosis:

@@ -1,3 +1,4 @@
+import ast
 import textwrap
 
 import pytest
@@ -7,7 +8,7 @@ from fencewalk.languages.interface import Mutation
 from fencewalk.languages.python.source import Source
 from fencewalk.languages.python.variants import seeds
 from fencewalk.languages.python.variants.calls import Callee, calls_to
-from fencewalk.languages.python.variants.clues import clues
+from fencewalk.languages.python.variants.clues import clues, expected
 from fencewalk.languages.python.variants.code import read
 from fencewalk.languages.python.variants.facts import Facts
 from fencewalk.languages.python.variants.functions import changed_functions, named_in
@@ -67,6 +68,45 @@ def test_an_object_is_made_as_another_test_makes_it_unless_that_needs_its_variab
 
     assert calls("def due(end): return end", tests=tests)[0] == "due(date(2020, 1, 2))"
     assert "date" not in " ".join(calls("def due(day): return day", tests=tests))
+
+
+@pytest.mark.parametrize(
+    ("source", "first"),
+    [
+        ("def show(thing): return repr(thing)", "show('a')"),
+        ("def pad(file_name, width): return g(file_name, width)", "pad('a', 1)"),
+        ("def add(things: dict[str, int]): g(things)", "add({'a': 'b'})"),
+        ("def add(things: list[Command]): g(things)", None),
+        ("def walk(): yield from g()", "list(walk())"),
+        ("def add(thing: Command): g(thing)", None),
+        ("def merge(left, right): return g(left, right)", None),
+        (
+            "def dump(text, out): out.write(text)",
+            "import io\nstream = io.StringIO()\ndump('a', stream)",
+        ),
+    ],
+)
+def test_an_argument_is_guessed_only_where_a_caller_could_mean_it(source, first):
+    assert next(iter(calls(source)), None) == first
+
+
+def test_a_parameter_expects_the_words_that_its_docstring_quotes():
+    docstring = """Lays out a "table".
+
+    :param align: One of "left", 'right'.
+    :param style: Only "plain". It's the user's choice.
+    """
+    [node] = ast.parse(f"def f(align, style, size):\n {docstring!r}\n return size == 2").body
+
+    assert expected(node) == {"align": ("left", "right"), "style": ("plain",), "size": (2,)}
+
+
+def test_a_word_that_the_mutant_invents_is_no_clue():
+    source = Source(b"def f(a):\n    return a == 'auto'\n")
+    start = source.data.index(b"'auto'")
+    mutation = Mutation("lib.py", start, start + 6, b"'auto_x'", "constant", "")
+
+    assert set(clues(source, mutation, {})) == {"auto"}
 
 
 def test_a_changed_signature_is_called_the_old_way_too():

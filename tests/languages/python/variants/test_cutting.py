@@ -91,6 +91,15 @@ def test_a_helpers_expected_value_is_found_by_its_name():
     assert cut(seed_of(text)) == ["same(__expect__(1), 'a')"]
 
 
+@pytest.mark.parametrize("opening", ["from . import same", "from tests.util import same"])
+def test_a_helper_that_asserts_may_come_from_another_test_file(opening):
+    helper = "def same(found, expected):\n    assert found == expected"
+    files = dict.fromkeys(["tests/__init__.py", "tests/util.py"], helper)
+    seed = seed_of(f"{opening}\ndef test_it():\n  same(f(1), 2)\n  same(f(3), 4)", files=files)
+
+    assert cut(seed) == ["same(f(1), __expect__(2))", "f(1)", "same(f(3), __expect__(4))", "f(3)"]
+
+
 def test_a_short_fixture_or_set_up_is_also_written_out_so_that_it_can_vary():
     conftest = {"conftest.py": "@pytest.fixture\ndef cart():\n    return Cart(3)"}
     plain = seed_of("def test_it(cart):\n    assert cart.total()", files=conftest)

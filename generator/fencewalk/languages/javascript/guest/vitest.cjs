@@ -84,10 +84,10 @@ function prepare(project) {
 
 // Before 1.3, vitest does not offer its own parser.
 function parseFilters([, , ...args]) {
-  const filter = args.filter((one) => !/^--(no-)?(run|watch|coverage)\b/.test(one));
+  const filter = args.filter((one) => !/^--(no-)?(run|watch|coverage|typecheck$)\b/.test(one));
   const option = filter.find((one) => one.startsWith("-"));
   if (option) throw new Error(`To pass on ${option}, fencewalk needs vitest 1.3 or later.`);
-  return { filter, options: {} };
+  return { filter, options: args.includes("--typecheck") ? { typecheck: { enabled: true } } : {} };
 }
 
 async function open({ program, args }, plan) {

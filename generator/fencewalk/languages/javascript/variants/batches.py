@@ -16,6 +16,8 @@ from fencewalk.languages.variants import Batch, Observation, Thrown
 
 # A runner spends about a millisecond on a test, so more would not run in a batch's time.
 _MOST_SLOTS = 5000
+# The processor time of a slot that does many runs.
+_SLOT_SECONDS = 0.1
 # The engine throws these too.
 _CRASHES = ("TypeError", "RangeError", "ReferenceError", "SyntaxError", "URIError")
 _ENGINE_SAYS = re.compile(r"^Cannot (read|set|destructure) | is not (a function|iterable|defined)")
@@ -61,7 +63,11 @@ class Watched:
             lines=frozenset(places[one][:2] for one in ran.markers if one in places),
             branches=frozenset(ran.branches),
             kinds=frozenset(ran.kinds),
-            compared=tuple(ran.compared),
+            compared_at=tuple(
+                (*places[one][:2], left, right)
+                for one, left, right in ran.compared
+                if one in places
+            ),
             received=frozenset(ran.received),
             infected=frozenset(mutations[one] for one in ran.infected if one in mutations),
         )
@@ -95,14 +101,19 @@ class Watched:
         return self._batch.edits.get(path, self._change.read(path)) or b""
 
 
-def seed_plan(test: str, scripts: Sequence[int], batch: Batch) -> dict[str, object]:
+def seed_plan(test: str, scripts: Sequence[int], batch: Batch, is_bare: bool) -> dict[str, object]:
+    """`is_bare`: nothing is set up or undone for each test, so runs can share a slot."""
     share = len(scripts) / len(batch.scripts)
     runs = len(scripts) * (2 + len(batch.mutations))
+    # A seed also gets the time that earlier ones left.
+    slots = 3 * batch.seconds / _SLOT_SECONDS if is_bare else _MOST_SLOTS
+    fewest = 4 if is_bare else 2 + len(batch.mutations)
     return {
         "test": test.partition("::")[2],
         "scripts": scripts,
         "seconds": round(batch.seconds * share, 3),
-        "slots": min(runs, max(int(_MOST_SLOTS * share), 2 + len(batch.mutations))),
+        "slots": min(runs, max(int(slots * share), fewest)),
+        "slot_seconds": _SLOT_SECONDS * is_bare,
     }
 
 

@@ -11,7 +11,7 @@ from fencewalk.languages.javascript.source import BLOCKS, ancestors, child, pars
 from fencewalk.languages.javascript.variants.hosts import definitions
 from fencewalk.languages.javascript.variants.literals import constants_in, is_literal, value_of
 from fencewalk.languages.javascript.variants.snippets import mentioned
-from fencewalk.languages.variants import Value
+from fencewalk.languages.variants import Value, distinctive
 
 # How many steps of names are followed from a mutated statement to what it uses.
 _DEPTH = 3
@@ -41,7 +41,7 @@ def clues(root: Node, source: bytes, mutation: Mutation) -> list[Value]:
     end = mutation.start + len(mutation.replacement)
     now = constants([node])
     then = constants([mutated.descendant_for_byte_range(mutation.start, end) or mutated])
-    found = [one for one in (*now, *then) if not (one in now and one in then)]
+    found = distinctive(mutation, now, then)
     line = [node, *ancestors(node)]
     own = next((one for one in line if one.parent and one.parent.type in BLOCKS), node)
     near = [_test_of(own) or own, *filter(None, map(_test_of, ancestors(own)))]

@@ -26,6 +26,7 @@ from fencewalk.languages.javascript.variants.snippets import declared, parameter
 # Names, each with its value if the declaration gives one.
 Scope = Mapping[str, Node | None]
 _TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
+_RESET = re.compile(rb"\b(vi|jest|sinon|mock)\.(?!fn\b)|testing-library|\bdocument\.")
 
 
 class Host:
@@ -61,14 +62,24 @@ class Host:
     def setting_of(self, statement: Node, names: set[str]) -> Node:
         """The innermost block around a statement that has a hook, or declares one of the names."""
         for block in ancestors(statement):
-            if block not in self._settings:
-                calls = [callee(one) for line in parts(block) for one in parts(line)]
-                has_hook = any(re.search(r"(before|after|around)\w*$", one) for one in calls)
-                self._settings[block] = has_hook, set(declared(parts(block)))
-            has_hook, own = self._settings[block]
+            has_hook, own = self._setting(block)
             if has_hook or own & names:
                 return block
         return self.root
+
+    def is_bare(self, case: Case) -> bool:
+        """Whether it does without hooks, fixtures, and mocks or pages that a runner may reset."""
+        has_hook = any(self._setting(block)[0] for block in ancestors(case.anchor))
+        has_mock = any(".fn(" in text(value) for value in self.scope(case.anchor).values())
+        return not (has_hook or has_mock or fixtures_of(case) or _RESET.search(self.source))
+
+    def _setting(self, block: Node) -> tuple[bool, set[str]]:
+        """Whether it has a hook, and the names that it declares."""
+        if block not in self._settings:
+            calls = [callee(one) for line in parts(block) for one in parts(line)]
+            has_hook = any(re.search(r"(before|after|around)\w*$", one) for one in calls)
+            self._settings[block] = has_hook, set(declared(parts(block)))
+        return self._settings[block]
 
     @cached_property
     def imported(self) -> dict[str, str]:

@@ -37,7 +37,8 @@ class Ran(BaseModel):
     markers: list[int]
     branches: list[int]
     kinds: list[str]
-    compared: list[tuple[str | int | float, str | int | float]]
+    # A marker, and the two sides.
+    compared: list[tuple[int, str | int | float, str | int | float]]
     received: list[str | float]
     infected: list[int]
     # By its code, how each hole is spelled.

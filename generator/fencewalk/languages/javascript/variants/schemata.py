@@ -21,6 +21,7 @@ from fencewalk.languages.javascript.source import (
     walk,
 )
 from fencewalk.languages.javascript.trace import unchecked_at, wrapping
+from fencewalk.languages.javascript.variants.beside import difference
 from fencewalk.languages.javascript.variants.snippets import (
     bound_within,
     declared,
@@ -130,7 +131,8 @@ class Schema:
             elif _takes_any_expression(unit):
                 code = self._mutated(unit, mutation)
                 if _runs_later(unit):
-                    before = b" (__fw().on(@) ? (%b) : (" % code
+                    test = difference(self._path, unit, code)
+                    before = b" (__fw().on(@%b) ? (%b) : (" % (test and b", " + test, code)
                     return [_Wrap(unit.start_byte, unit.end_byte, before, b"))")]
                 if wraps := self._switch_constant(unit, mutation):
                     return wraps
@@ -240,7 +242,11 @@ def _markers(node: Node) -> Iterator[tuple[Node, bytes, bytes]]:
     left, right = child(node, "left"), child(node, "right")
     if left and right and operator in _COMPARISONS:
         yield left, b" __fw().left((", b"))"
-        yield right, b" __fw().right((", b"))"
+        yield right, b" __fw().right(@, (", b"))"
+    if node.type == "switch_statement":
+        yield from ((one, b" __fw().left((", b"))") for one in parts(child(node, "value"))[-1:])
+    if node.type == "switch_case" and (label := child(node, "value")):
+        yield label, b" __fw().right(@, (", b"))"
     arms = [right] if operator in ("&&", "||", "??") else []
     if node.type == "ternary_expression":
         arms = [child(node, "consequence"), child(node, "alternative")]

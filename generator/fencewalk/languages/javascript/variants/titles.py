@@ -7,13 +7,20 @@ from fencewalk.languages.javascript.variants.hosts import Host
 from fencewalk.languages.javascript.variants.snippets import arguments_of
 
 _INFINITIVES = {"is": "be", "has": "have"}
-_PREPOSITIONS = ("with", "without", "when", "for", "after")
+_PREPOSITIONS = ("without", "when", "for", "after")
 
 
 def title_of(host: Host, name: Sequence[str]) -> str:
-    """`name` is a subject and then, mostly, a verb that ends in "s" or a word such as "with"."""
+    """`name` is a subject and then, mostly, a verb that ends in "s" or a word such as "with".
+
+    In place of a subject it may start with a whole title.
+    """
     subject, *predicate = name
-    if not predicate or predicate[0] in _PREPOSITIONS:
+    if " " in subject:
+        return " ".join(name)
+    if predicate[:1] == ["with"]:
+        predicate = ["handles", *predicate[1:]]
+    elif not predicate or predicate[0] in _PREPOSITIONS:
         predicate = ["works", *predicate]
     titles = [text(arguments_of(one.call)[0])[1:] for one in host.cases]
     if 2 * sum(one.lower().startswith("should ") for one in titles) > len(titles):

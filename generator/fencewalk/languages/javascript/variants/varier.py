@@ -65,6 +65,8 @@ _START_UP_LIMIT = 40
 
 
 class JavaScriptVarier(Varier):
+    has_titles = True
+
     def __init__(self, runner: JavaScriptRunner, root: str) -> None:
         self._runner, self._change = runner, runner.change
         self._declarations = Declarations(runner.change, root, runner.packages.values())
@@ -151,7 +153,10 @@ class JavaScriptVarier(Varier):
         edits |= {host.path: staged(host, own) for host, own in seeds.items()}
         ways = (name for one in batch.functions for _, name in self._calls.ways_in(one))
         plan = {
-            "seeds": [seed_plan(test, ids, batch) for (test, _), ids in by_test.items()],
+            "seeds": [
+                seed_plan(test, ids, batch, self._host(test).is_bare(case))
+                for (test, case), ids in by_test.items()
+            ],
             "aims": watched.aims(),
             "places": watched.marker_ids(),
             "methods": sorted({name.rpartition(".")[2] for name in ways}),

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import lru_cache
 
 from fencewalk.languages.python.compiler import unparse
 from fencewalk.languages.python.mutate.place import (
@@ -39,7 +40,7 @@ _MESSAGE_NAME = re.compile(
 )
 _TUNING_NAME = re.compile(
     r"(.*_)?(timeout(_.*)?|stacklevel|maxsize|buffering|(buf|buffer|chunk|block|cache|pool)_?size"
-    r"|max_workers|poll_interval|log_?level)",
+    r"|max_workers|poll_interval|log_?level|verbose)",
     re.IGNORECASE,
 )
 _STAMP_NAME = re.compile(
@@ -93,33 +94,45 @@ def _prints_the_result(place: Place) -> bool:
     return all(_is_idle(one) or sets_only_names(one) for one in place.function.body)
 
 
-def does_nothing(block: list[ast.stmt]) -> bool:
-    """Nothing but logging, that is."""
-    return all(_is_idle(statement) for statement in block)
+def does_nothing(block: list[ast.stmt], wording: Collection[str] = ()) -> bool:
+    """Nothing but logging, or setting messages and the variables in `wording`."""
+    return all(_is_idle(statement, wording) for statement in block)
 
 
-def _is_idle(node: ast.stmt) -> bool:
+def _is_idle(node: ast.stmt, wording: Collection[str] = ()) -> bool:
     if isinstance(node, ast.If | ast.For):
-        return does_nothing(node.body) and does_nothing(node.orelse)
+        return does_nothing([*node.body, *node.orelse], wording)
     if isinstance(node, ast.Expr):
         value = node.value.value if isinstance(node.value, ast.Await) else node.value
         return isinstance(value, ast.Constant) or _is_quiet_call(value)
     if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value:
-        names = [last_name(target) for target in targets_of(node)]
-        return all(_is_message(name, node.value) for name in names)
+        if is_text(node.value) and all(dotted_name(one) in wording for one in targets_of(node)):
+            return True
+        return all(_is_message(last_name(one), node.value) for one in targets_of(node))
     return isinstance(node, ast.Pass | ast.Assert)
 
 
 def _is_quiet_statement(place: Place, node: ast.stmt) -> bool:
     if isinstance(node, Function):
         return any(last_name(mark) == "overload" for mark in node.decorator_list)
-    if isinstance(node, ast.If) and _is_idle(node):
+    may_word = isinstance(node, ast.If) or sets_only_names(node)
+    if may_word and _is_idle(node, _only_raised(place.function)):
         return True
     if isinstance(node, ast.Raise):
         return (called_name(node.exc) or last_name(node.exc)) in _UNREACHABLE
     if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
         return node.value is None or _is_quiet_assignment(place, node.value)
     return type(node).__name__ == "TypeAlias" or _is_idle(node)
+
+
+@lru_cache(maxsize=8)
+def _only_raised(function: Function | None) -> set[str]:
+    """The variables that are read only as the message of an error, whatever they are called."""
+    nodes = list(ast.walk(function)) if function else []
+    errors = [one.exc for one in nodes if isinstance(one, ast.Raise)]
+    messages = {part for one in errors if isinstance(one, ast.Call) for part in one.args[:1]}
+    reads = [one for one in nodes if isinstance(one, ast.Name) and isinstance(one.ctx, ast.Load)]
+    return {one.id for one in reads} - {one.id for one in reads if one not in messages}
 
 
 def _is_quiet_assignment(place: Place, value: ast.expr) -> bool:
@@ -156,6 +169,8 @@ def _is_quiet_value(name: str, value: ast.AST) -> bool:
 def _is_message(name: str, value: ast.AST) -> bool:
     if not _MESSAGE_NAME.fullmatch(name):
         return False
+    if last_name(value) == "__doc__":
+        return True
     options = [value.body, value.orelse] if isinstance(value, ast.IfExp) else [value]
     return any(is_text(part) or called_name(part) in ("_", "format", "dedent") for part in options)
 

@@ -1,15 +1,16 @@
-"""Tests of the platform or the version of Python, of which one machine can run only one side."""
+"""Tests of the platform, Python's version or an optional package: a machine runs only one side."""
 
 import ast
 import operator
 import os
 import platform
 import sys
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from fencewalk.languages.python.compiler import unparse
-from fencewalk.languages.python.mutate.place import JUMPS, bound_names, targets_of
+from fencewalk.languages.python.mutate.place import JUMPS, bound_names, is_constant, targets_of
 from fencewalk.languages.python.source import Source, dotted_name, last_name
 
 ENVIRONMENT = frozenset({"sys.version_info", "sys.platform", "os.name", "platform.system"})
@@ -33,6 +34,11 @@ class Switches:
             self._facts["sys.platform"], self._facts["os.name"] = sys.platform, os.name
             self._facts["platform.system()"] = platform.system()
         self._named: dict[str, bool | None] = {}
+        self._probes = [one for one in tree.body if _only_tries_imports(one)]
+        tried = _flags(one for probe in self._probes for one in ast.walk(probe))
+        # A flag may get its first value above the `try`.
+        known = (tried + _flags(tree.body)).items()
+        self._named |= {k: None for k, sets in known if k in tried and bound_names(tree)[k] == sets}
         for statement in tree.body:
             match targets_of(statement), getattr(statement, "value", None):
                 case [ast.Name(name)], ast.expr() as value:
@@ -71,7 +77,8 @@ class Switches:
         return None
 
     def other_branches(self, source: Source) -> Iterator[tuple[int, int]]:
-        """The bytes of the code that can't run here."""
+        """The bytes of the code that can't run here, or that only finds out what can."""
+        yield from map(source.span, self._probes)
         for parent in ast.walk(source.tree):
             if isinstance(parent, ast.IfExp) and (holds := self.holds(parent.test)) is not None:
                 yield source.span(parent.orelse if holds else parent.body)
@@ -97,6 +104,31 @@ class Switches:
             return ask(self._facts[unparse(asked)], ast.literal_eval(given))
         except (KeyError, ValueError, TypeError):
             return None
+
+
+def _only_tries_imports(node: ast.stmt) -> bool:
+    """As `try: import bz2; HAS_BZ2 = True` does, with the flag false where that fails."""
+    if not isinstance(node, ast.Try):
+        return False
+    blocks = [node.body, node.orelse, *(one.body for one in node.handlers)]
+    steps = [one for block in blocks for one in block]
+    imports = [one for one in steps if isinstance(one, ast.Import | ast.ImportFrom)]
+    rest = [one for one in steps if one not in imports and not isinstance(one, ast.Pass)]
+    return bool(imports and rest) and all(isinstance(_value(one), ast.Constant) for one in rest)
+
+
+def _flags(steps: Iterable[ast.AST]) -> Counter[str]:
+    """How often each name is set to True or False."""
+    return Counter(
+        dotted_name(target)
+        for one in steps
+        if is_constant(_value(one), True, False)
+        for target in targets_of(one)
+    )
+
+
+def _value(node: ast.AST) -> ast.expr | None:
+    return node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
 
 
 def _version_facts(version: tuple[int, ...]) -> dict[str, object]:

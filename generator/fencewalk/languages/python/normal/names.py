@@ -17,6 +17,7 @@ _OTHER_SPELLINGS = {
     r"IOError|EnvironmentError|(os|socket|select)\.error": "OSError",
     r"zipfile\.BadZipfile": "zipfile.BadZipFile",
     r"io\.open": "open",
+    r"six\.moves\.(urllib\..+|configparser.*|queue.*)": r"\1",
     r"six\.text_type": "str",
     r"six\.binary_type": "bytes",
     r"builtins\.(\w+)|six\.moves\.(range|zip|map|filter|input)": r"\1\2",

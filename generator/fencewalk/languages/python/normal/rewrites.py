@@ -11,7 +11,7 @@ from fencewalk.languages.python.mutate.place import Function, Place, called_name
 from fencewalk.languages.python.normal import form_of_statements, normal_body
 from fencewalk.languages.python.normal.implicit import spell_out
 from fencewalk.languages.python.normal.names import File, Names, imported, running
-from fencewalk.languages.python.normal.trees import Block, Tree, bindings, clone, walk
+from fencewalk.languages.python.normal.trees import Block, Tree, bindings, clone, mentions, walk
 from fencewalk.languages.python.source import dotted_name
 from fencewalk.languages.survey import Hunk, Outline, Statement, descendants
 
@@ -35,7 +35,7 @@ class Rewrites:
         sizes = (one.end - one.start for one in functions[-1:] or [*hunk.old, *hunk.new])
         try:
             if hunk.is_header:
-                return self._is_same_outside(hunk)
+                return self._is_same_outside(hunk) or _drops_idle_options(hunk)
             if not hunk.block or sum(sizes) > MAX_BYTES:
                 return False
             if not functions or hunk.around[-1].is_class:
@@ -122,6 +122,25 @@ class Rewrites:
         head = self._after.own
         pairs = list(imported(statement, head.path))
         return bool(pairs) and all(head.imports.get(name) == full for name, full in pairs)
+
+
+def _drops_idle_options(hunk: Hunk) -> bool:
+    """The old header only took more, last and optional parameters, which the new code never reads.
+
+    With it back, every call that works now does the same.
+    """
+    old, new = hunk.old[0].node.node, hunk.new[0].node.node
+    if not isinstance(old, Function) or type(old) is not type(new):
+        return False
+    fewer, kept = clone(old.args), len(new.args.args)
+    dropped = len(fewer.args) - kept
+    if not 0 <= dropped <= len(fewer.defaults) or (dropped and new.args.vararg):
+        return False
+    fewer.args, fewer.defaults = fewer.args[:kept], fewer.defaults[: len(fewer.defaults) - dropped]
+    fewer.vararg, fewer.kwarg = new.args.vararg and fewer.vararg, new.args.kwarg and fewer.kwarg
+    gone = bindings(old.args).keys() - bindings(fewer)
+    is_same = essence([fewer, old.decorator_list]) == essence([new.args, new.decorator_list])
+    return is_same and gone.isdisjoint(mentions(new.body)) and not (dropped and new.args.kwarg)
 
 
 def _tidies_up(place: Place) -> bool:

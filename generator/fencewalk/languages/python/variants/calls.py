@@ -27,7 +27,14 @@ SEEN, GUESSED, GUESSED_OBJECT = 0.8, 1.5, 1.0
 # And that of an object which a script has only as the attribute of another.
 PART = 0.2
 _CALLBACK = re.compile(r"(\w+_)?(callback|func|function|fn|f|handler|hook|receiver|listener)")
-_USUAL_TYPES = {"args": "tuple", "kwargs": "dict"}
+_USUAL_TYPES = {
+    "tuple": r"args",
+    "dict": r"kwargs|options",
+    "str": r"(\w+_)?(text|string|name|path|url|key|prefix|suffix|word|line)",
+    "int": r"n|(\w+_)?(count|size|index|width|length|limit)",
+}
+# For a parameter that is written to. It gets a variable, so that what it holds can be checked.
+_STREAM = "io.StringIO()"
 # How code uses a parameter, written `@`, of each type.
 _USES = {
     "dict": r"@\.(items|keys|values|get|setdefault|update)\(|\*\*@\b|@\[['\"]",
@@ -130,12 +137,19 @@ def _calls(
             others = [one for one in choices if receiver not in one[0]]
             for arguments, cost in [*with_its_like, *others]:
                 if call := _on(receiver, ", ".join(arguments), callee, before):
-                    yield Rewrite(before + call, technique, "", cost + extra)
+                    yield Rewrite(_joined(before, call), technique, "", cost + extra)
     elif callee.statement:
         path = owner if node.name == "__init__" else callee.function.name
         for arguments, cost in choices:
-            call = _awaited(f"{path}({', '.join(arguments)})", callee)
-            yield Rewrite(_opening(code, call, callee, names) + call, technique, "", cost)
+            call = _finished(f"{path}({', '.join(arguments)})", callee)
+            yield Rewrite(_joined(_opening(code, call, callee, names), call), technique, "", cost)
+
+
+def _joined(before: str, call: str) -> str:
+    if _STREAM not in call:
+        return before + call
+    indent = before.rpartition("\n")[2]
+    return f"import io\n{before}stream = {_STREAM}\n{indent}{call.replace(_STREAM, 'stream')}"
 
 
 def _documented_steps(callee: Callee, names: set[str]) -> Iterator[Rewrite]:
@@ -176,7 +190,7 @@ def _on(receiver: str, arguments: str, callee: Callee, before: str) -> str:
         return f"{receiver}.{name} = {arguments}\n{indent}{receiver}.{name}"
     if any(mark.endswith("property") for mark in marks):
         return f"{receiver}.{name}"
-    return "" if "deleter" in marks else _awaited(f"{receiver}.{name}({arguments})", callee)
+    return "" if "deleter" in marks else _finished(f"{receiver}.{name}({arguments})", callee)
 
 
 def _lookups(code: Code, facts: Facts, callee: Callee, names: set[str]) -> Iterator[Rewrite]:
@@ -189,8 +203,13 @@ def _lookups(code: Code, facts: Facts, callee: Callee, names: set[str]) -> Itera
             yield Rewrite(f"{before}{owner}.{word}", NEW_CALL, word, SEEN + extra)
 
 
-def _awaited(call: str, callee: Callee) -> str:
-    return f"await {call}" if isinstance(callee.node, ast.AsyncFunctionDef) else call
+def _finished(call: str, callee: Callee) -> str:
+    """Awaited, or read to its end: until then, a generator has done nothing."""
+    if isinstance(callee.node, ast.AsyncFunctionDef):
+        return f"await {call}"
+    inner = [one for one in callee.node.body if not isinstance(one, Definition)]
+    is_generator = any(isinstance(n, ast.Yield | ast.YieldFrom) for s in inner for n in ast.walk(s))
+    return f"list({call})" if is_generator and not callee.marks else call
 
 
 def _opening(code: Code, call: str, callee: Callee, names: set[str]) -> str:
@@ -289,14 +308,18 @@ def _arguments(
             texts = [one.arg] * (one.arg in variables)
             if _CALLBACK.fullmatch(one.arg) or re.search(rf"[ (]{one.arg}\(", callee.around.text):
                 texts += [*callee.objects.get(one.arg, ()), "lambda *args, **kwargs: None"]
+            elif re.search(rf"\b{one.arg}\.write\(|\bfile={one.arg}\b", callee.around.text):
+                texts.append(_STREAM)
             else:
-                guessed = guesses(one, None, callee)[:2]
+                guessed = [seen[one.arg] for seen in callee.seen if one.arg in seen][:1]
+                guessed += guesses(one, None, callee)[:2]
                 kinds = {type(value) for text in guessed for value in literal(text)}
-                # Where its type is known, a literal of another only wastes a turn.
+                # With no clue to its type, any literal may do for a function's only argument.
+                is_free = not (kinds or one.annotation) and len(required[skipped:]) == 1
                 texts += guessed + [
                     text
                     for text in (*nearby[:2], "'a'", "1")
-                    if all(type(value) in kinds or not kinds for value in literal(text))
+                    if all(is_free or type(value) in kinds for value in literal(text))
                 ]
             choices.append([_given(node, one.arg, text) for text in [*dict.fromkeys(texts)][:4]])
     combinations = itertools.islice(itertools.product(*map(enumerate, choices)), 256)
@@ -326,4 +349,5 @@ def _type_by_use(name: str, callee: Callee) -> str:
     used_as = (
         kind for kind, use in _USES.items() if re.search(use.replace("@", rf"\b{name}"), text)
     )
-    return next(used_as, _USUAL_TYPES.get(name, ""))
+    named_as = (kind for kind, usual in _USUAL_TYPES.items() if re.fullmatch(usual, name))
+    return next(itertools.chain(used_as, named_as), "")

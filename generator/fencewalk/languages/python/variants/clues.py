@@ -9,10 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from fencewalk.languages.interface import Mutation
 from fencewalk.languages.python.source import Source, dotted_name, is_docstring, last_name, parse
 from fencewalk.languages.python.variants.code import literal
-from fencewalk.languages.variants import Pattern, Value
+from fencewalk.languages.variants import Pattern, Value, distinctive
 
 # How many steps of names are followed from a mutated statement to what it uses.
 DEPTH = 3
+MAX_DOCUMENTED = 6
+_SENTENCE_END = re.compile(r"(?<=\w\.)\s|\n\s*(?:\n|(?=:|>>>|\w+ ?[:(]))")
+_QUOTED_WORD = re.compile(r"""(?<!\w)["']([A-Za-z][\w-]{0,20})["']""")
 _REGEX_CALLS = re.compile(r"compile|match|search|fullmatch|subn?|findall|finditer|split")
 
 
@@ -57,7 +60,7 @@ def clues(
     opening = b"if 1:\n" + source.data[source.line_span(source.line_at(start))[0] : start]
     twin = parse(opening * bool(blocks[0].col_offset) + edited)
     now, then = list(constants(blocks[0])), list(constants(twin))[bool(blocks[0].col_offset) :]
-    found = [one for one in (*now, *then) if not (one in now and one in then)]
+    found = distinctive(mutation, now, then)
     near: list[ast.AST] = [getattr(blocks[-1], "test", blocks[-1])]
     near += [one.test for one in blocks[-2::-1] if isinstance(one, ast.If | ast.While)]
     followed: set[str] = set()
@@ -82,7 +85,7 @@ def _around(source: Source, node: ast.AST, mutation: Mutation) -> Iterator[ast.s
 
 
 def expected(node: ast.AST) -> dict[str, tuple[Value, ...]]:
-    """By a variable's or an attribute's name: the values that it is compared with."""
+    """By a variable's or an attribute's name: the values that it is compared or documented with."""
     found: dict[str, list[Value]] = defaultdict(list)
     for one in ast.walk(node):
         match one:
@@ -94,7 +97,21 @@ def expected(node: ast.AST) -> dict[str, tuple[Value, ...]]:
                 found[last_name(left).lstrip("_")] += [v for item in items for v in literal(item)]
             case ast.Compare(left, [ast.Is() | ast.IsNot() | ast.Eq() | ast.NotEq()], [right]):
                 found[last_name(left).lstrip("_")] += literal(right)
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        names = [one.arg for one in ast.walk(node.args) if isinstance(one, ast.arg)]
+        sentences = _SENTENCE_END.split(ast.get_docstring(node) or "")
+        for name in names:
+            found[name] += _documented(name, sentences)
+        if any(last_name(mark) == "setter" for mark in node.decorator_list):
+            found[node.name] += found[names[-1]]
     return {name: tuple(values) for name, values in found.items() if name and values}
+
+
+def _documented(name: str, sentences: Sequence[str]) -> list[Value]:
+    """The words in quotes, in the sentences that speak of a parameter."""
+    own = [one for one in sentences if name in re.findall(r"\w+", one) and ">>>" not in one]
+    words = (word for one in own for word in _QUOTED_WORD.findall(one))
+    return [*dict.fromkeys(word for word in words if word != name)][:MAX_DOCUMENTED]
 
 
 @functools.lru_cache(maxsize=128)

@@ -83,6 +83,11 @@ def is_script(text: str) -> bool:
     return not all(isinstance(one, Import | ast.Pass) for one in read(text).tree.body)
 
 
+def with_keyword(code: Code, call: ast.Call, name: str, text: str) -> str:
+    more = [*call.keywords, ast.keyword(name, ast.Name(text))]
+    return code.replaced(call, ast.unparse(ast.Call(call.func, call.args, more)))
+
+
 def write(body: Sequence[ast.stmt]) -> str:
     return ast.unparse(ast.fix_missing_locations(ast.Module(list(body), [])))
 

@@ -144,7 +144,9 @@ class _Cutter:
             return []
         is_own = isinstance(func, ast.Name) or dotted_name(func) == f"self.{name}"
         if is_own and (name in self._seed.home.checkers or _is_helper(func)):
-            return [self._expecting(call)]
+            # What it is given is a subject too, as it may hide what it compares that with.
+            given = [one for one in arguments[:1] if isinstance(one, ast.Attribute | ast.Call)]
+            return [self._expecting(call), *given]
         return None
 
     def _expecting(self, call: ast.Call) -> ast.Call:
@@ -164,6 +166,8 @@ class _Cutter:
 
     def _whole(self, subject: ast.expr) -> ast.expr:
         """A variable in place of one of its parts: every part is looked at."""
+        if isinstance(subject, ast.Attribute) and subject.attr == "__dict__":
+            subject = subject.value
         root = subject
         while isinstance(root, ast.Attribute | ast.Subscript):
             root = root.value
@@ -241,8 +245,13 @@ def _within(subject: ast.expr) -> list[ast.expr]:
 
 def _sides(sides: Sequence[ast.expr]) -> list[ast.expr]:
     """Those that are not plainly the expected value."""
-    open_sides = [one for one in sides if not literal(one)]
+    open_sides = [part for one in sides if not literal(one) for part in _unnegated(one)]
     return [one for one in open_sides if not re.search(r"expect|approx\(", ast.unparse(one))]
+
+
+def _unnegated(side: ast.expr) -> list[ast.expr]:
+    is_negated = isinstance(side, ast.UnaryOp) and isinstance(side.op, ast.Not)
+    return _actual(side) if is_negated else [side]
 
 
 def _needed(steps: Sequence[_Step], local: set[str]) -> list[_Step]:

@@ -45,6 +45,10 @@ class Facts:
             return self.signatures.get(text)
         return next((one for key, one in self.signatures.items() if key.endswith(ending)), None)
 
+    def takes_any(self, call: ast.Call) -> bool:
+        """Whether what it calls takes any keyword argument."""
+        return any(one["kind"] == "VAR_KEYWORD" for one in self.signature(call.func) or [])
+
     def is_own(self, callee: ast.expr) -> bool:
         return self.signature(callee) is not None
 

@@ -176,7 +176,7 @@ def comparisons(node: Definition) -> list[tuple[int, str]]:
         found += [
             (one.lineno, ast.unparse(ast.Tuple(list(pair))))
             for pair in pairs
-            if all(map(_is_pure, pair))
+            if all(map(is_pure, pair))
         ]
     return found
 
@@ -217,7 +217,7 @@ def _values(source: Source, statement: ast.stmt, mutation: Mutation) -> list[str
         if not isinstance(one, ast.expr) or isinstance(getattr(one, "ctx", None), ast.Store):
             continue
         start, end = source.span(one)
-        if start <= mutation.start and mutation.end <= end and _is_pure(one):
+        if start <= mutation.start and mutation.end <= end and is_pure(one):
             data = source.data
             edited = data[start : mutation.start] + mutation.replacement + data[mutation.end : end]
             try:
@@ -226,11 +226,11 @@ def _values(source: Source, statement: ast.stmt, mutation: Mutation) -> list[str
                 return []
             shape = "bool({})" if one is getattr(statement, "test", None) else "({})"
             both = [shape.format(ast.unparse(side)) for side in (one, mutated)]
-            return both if _is_pure(mutated) else []
+            return both if is_pure(mutated) else []
     return []
 
 
-def _is_pure(node: ast.AST) -> bool:
+def is_pure(node: ast.AST) -> bool:
     calls = [one for one in ast.walk(node) if isinstance(one, ast.Call)]
     return not any(isinstance(one, _IMPURE) for one in ast.walk(node)) and all(
         _PURE_CALLS.fullmatch(last_name(call.func)) and not _may_fetch(call) for call in calls

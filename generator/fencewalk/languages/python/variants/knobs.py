@@ -22,12 +22,17 @@ _TYPICAL: dict[str, tuple[Value, ...]] = {
     "tuple": (("a",), ()),
     "dict|mapping": ({"a": "b"}, {}),
 }
+_PLAIN_TYPES = {"Any", "None", "NoneType", "Optional", "Union", "Hashable", "Text", "AnyStr"}
+_PLAIN_TYPES |= {"List", "Dict", "Tuple", "Set", "Sequence", "Iterable", "Mapping", "Collection"}
 
 
 def typical(annotation: str) -> tuple[Value, ...]:
     """Values of a type, by the words in its annotation; the outermost type's first."""
     if "Literal[" in annotation:
         return tuple(re.findall(r"""['"]([\w -]+)['"]""", annotation.partition("Literal[")[2]))
+    # A plain value is no stand-in for an object inside a container.
+    if _names_a_class(annotation.partition("[")[2]):
+        annotation = re.sub(r"\b(?!Optional|Union)\w+\[[^\]]*\]", "", annotation)
     places = {
         found.start(): values
         for words, values in _TYPICAL.items()
@@ -35,6 +40,10 @@ def typical(annotation: str) -> tuple[Value, ...]:
         if annotation[: found.start()].count("[") <= len(re.findall("Optional|Union", annotation))
     }
     return tuple(value for place in sorted(places) for value in places[place])
+
+
+def _names_a_class(annotation: str) -> bool:
+    return bool(set(re.findall(r"\b[A-Z]\w+", annotation)) - _PLAIN_TYPES)
 
 
 def named_values(tree: ast.AST, facts: Facts) -> Iterator[tuple[str, ast.expr]]:
@@ -132,8 +141,10 @@ def _left_out(code: Code, call: ast.Call, facts: Facts) -> Iterator[Knob]:
     for one in unused_parameters(call, facts):
         [default] = literal(one["default"]) or [None]
         name = one["name"]
-        if not one["members"]:
-            yield Knob(end, end, default, name, f"{comma}{name}={{}}", typical(one["annotation"]))
+        likely = typical(one["annotation"])
+        wants_object = default is None and not likely and _names_a_class(one["annotation"])
+        if not (one["members"] or wants_object):
+            yield Knob(end, end, default, name, f"{comma}{name}={{}}", likely)
 
 
 def _attributes(code: Code, facts: Facts) -> Iterator[Knob]:

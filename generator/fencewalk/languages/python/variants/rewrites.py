@@ -16,14 +16,16 @@ from fencewalk.languages.python.variants.code import (
     literal,
     read,
     used,
+    with_keyword,
 )
 from fencewalk.languages.python.variants.facts import Facts
-from fencewalk.languages.python.variants.functions import defaults, parameters
+from fencewalk.languages.python.variants.functions import Definition, defaults, parameters
 from fencewalk.languages.python.variants.knobs import named_values, unused_parameters
 from fencewalk.languages.python.variants.seeds import Step
 from fencewalk.languages.variants import IT, SAME_INPUTS, Rewrite, Value
 
 MAX_STEPS = 10
+MAX_CALLBACKS = 2
 # So many letters make `attach` and `attachments` one word.
 STEM = 5
 _CALLABLES = ("str", "lambda *args: True", "lambda *args: False")
@@ -162,41 +164,19 @@ def passing_on(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
     """The function's options, given to calls that pass on whatever they get."""
     options = defaults(callee.node)
     for call in code.inputs():
-        if not isinstance(call, ast.Call):
-            continue
-        signature = facts.signature(call.func) or []
-        if not any(one["kind"] == "VAR_KEYWORD" for one in signature):
+        if not (isinstance(call, ast.Call) and facts.takes_any(call)):
             continue
         for one in parameters(callee.node):
             if one.arg not in options or any(one.arg == other.arg for other in call.keywords):
                 continue
             for text in guesses(one, options[one.arg], callee)[:3]:
-                edited = _with_keyword(code, call, one.arg, text)
+                edited = with_keyword(code, call, one.arg, text)
                 cost = 1 if one.arg in callee.function.new_parameters else 2
                 yield Rewrite(edited, "an optional argument", f"with {one.arg}", cost)
-        others = [*callee.passed_on.items()] if callee.node.args.kwarg else []
-        for name, text in [*_read_keywords(callee), *others]:
+        for name, text in callee.passed_on.items() if callee.node.args.kwarg else ():
             if all(name != other.arg for other in call.keywords):
-                edited = _with_keyword(code, call, name, text)
+                edited = with_keyword(code, call, name, text)
                 yield Rewrite(edited, "an optional argument", f"with {name}", 1.3)
-
-
-def _read_keywords(callee: Callee) -> Iterator[tuple[str, str]]:
-    """The keys that it looks up in its own `**options`, each with values to try."""
-    own = callee.node.args.kwarg
-    for node in ast.walk(callee.node) if own else ():
-        match node:
-            case ast.Call(
-                ast.Attribute(ast.Name(table), "get" | "pop"),
-                [ast.Constant(str() as key), *default],
-            ) if own and table == own.arg and key.isidentifier():
-                texts = guesses(ast.arg(key), default[0] if default else None, callee)
-                yield from ((key, text) for text in (texts or ["'a'", "True", "{'a': 1}"])[:3])
-
-
-def _with_keyword(code: Code, call: ast.Call, name: str, text: str) -> str:
-    more = [*call.keywords, ast.keyword(name, ast.Name(text))]
-    return code.replaced(call, ast.unparse(ast.Call(call.func, call.args, more)))
 
 
 def open_keywords(code: Code, facts: Facts) -> dict[str, str]:
@@ -204,8 +184,7 @@ def open_keywords(code: Code, facts: Facts) -> dict[str, str]:
     return {
         keyword.arg: ast.unparse(keyword.value)
         for call in code.inputs()
-        if isinstance(call, ast.Call)
-        if any(one["kind"] == "VAR_KEYWORD" for one in facts.signature(call.func) or [])
+        if isinstance(call, ast.Call) and facts.takes_any(call)
         for keyword in call.keywords
         if keyword.arg and literal(keyword.value)
     }
@@ -218,16 +197,50 @@ def other_objects(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]
         for name in sorted(left_out & names_in(callee.node)):
             is_called = re.search(rf"[ (]{name}\(|\bkey={name}\b", callee.around.text)
             for text in callee.objects.get(name) or _CALLABLES * bool(is_called):
-                edited = _with_keyword(code, call, name, text)
+                edited = with_keyword(code, call, name, text)
                 yield Rewrite(edited, "an optional argument", f"with {name}", 1.1)
+
+
+def missing_objects(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
+    """None in place of an object, where the function asks whether that is None."""
+    for node in code.inputs():
+        for name, value in named_values(node, facts):
+            is_object = not literal(value) and EXPECT not in used(value)
+            if is_object and None in callee.function.expected.get(name, ()):
+                yield Rewrite(code.replaced(value, "None"), "other data", f"no {name}", 1)
+
+
+def recording(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
+    """A mock in place of a callback shows what that is given."""
+    defined = {one.name: one for one in code.inputs() if isinstance(one, Definition)}
+    passed = [
+        (name, value)
+        for call in code.inputs()
+        if isinstance(call, ast.Call) and facts.is_own(call.func)
+        for name, value in named_values(call, facts)
+        if isinstance(value, ast.Lambda) or ast.unparse(value) in defined
+    ]
+    for name, value in passed[:MAX_CALLBACKS]:
+        if own := defined.get(ast.unparse(value)):
+            maker = "AsyncMock" if isinstance(own, ast.AsyncFunctionDef) else "Mock"
+            text = code.replaced(own, f"{own.name} = mock.{maker}(return_value=None)")
+        else:
+            is_free = name.isidentifier() and name not in used(code.tree) | bound(code.tree)
+            variable = name if is_free and len(name) > 2 else "callback"
+            text = f"{variable} = mock.Mock(return_value=None)\n{code.replaced(value, variable)}"
+        edited = read(f"from unittest import mock\n{text}")
+        yield Rewrite(edited.text, "a recorded callback", "", 0.5)
+        for call in edited.inputs() if callee.node.args.kwarg else ():
+            if isinstance(call, ast.Call) and last_name(call.func) == callee.node.name:
+                more = with_keyword(edited, call, "extra", "'value'")
+                yield Rewrite(more, "a recorded callback", "extra keyword", 0.9)
 
 
 def other_types(code: Code, facts: Facts, callee: Callee) -> Iterator[Rewrite]:
     """The same data in a type that the function asks about, or as an iterator."""
     tested = tested_types(callee.node)
-    may_be_called = re.findall(
-        r"(?:callable|hasattr)\((\w+)(?:\)|, '__call__')", callee.around.text
-    )
+    asks = re.search(r"\bcallable\(|, '__call__'\)", callee.around.text)
+    may_be_called = names_in(callee.node) if asks else ()
     arguments = [
         one
         for call in code.inputs()

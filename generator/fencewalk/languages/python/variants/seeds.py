@@ -70,7 +70,7 @@ class TestFile:
         yield self, node
         for base in node.bases:
             origin = self.imports.get(dotted_name(base), "")
-            module, name = re.sub(r"(?<=\w)\.\w+$|\w+$", "", origin), origin.rpartition(".")[2]
+            module, name = _module_of(origin), origin.rpartition(".")[2]
             if isinstance(base, ast.Attribute):
                 module, name = self.imports.get(dotted_name(base.value), ""), base.attr
             if (own := _class_in(self.tree, dotted_name(base))) and own.lineno < node.lineno:
@@ -132,7 +132,17 @@ class TestFile:
 
     @cached_property
     def checkers(self) -> dict[str, Definition]:
-        """Its own helpers that assert."""
+        """The helpers that assert: its own, and those that it imports from other test code."""
+        found = {}
+        for name, origin in self.imports.items():
+            module, own = _module_of(origin), origin.rpartition(".")[2]
+            is_near = "test" in module or (module.startswith(".") and "test" in self._path)
+            if is_near and (home := self._module(module)) and own in home._own_checkers:
+                found[name] = home._own_checkers[own]
+        return found | self._own_checkers
+
+    @cached_property
+    def _own_checkers(self) -> dict[str, Definition]:
         return {
             node.name: node
             for node in ast.walk(self.tree)
@@ -276,6 +286,10 @@ def _row_of(mark: ast.Call, case: str) -> dict[str, ast.expr]:
         if any(f"-{label!s}-" in f"-{case}-" for label in labels):
             return values
     return {}
+
+
+def _module_of(origin: str) -> str:
+    return re.sub(r"(?<=\w)\.\w+$|\w+$", "", origin)
 
 
 def _shortest(text: str) -> tuple[int, str]:

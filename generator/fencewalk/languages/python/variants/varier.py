@@ -23,7 +23,6 @@ from fencewalk.languages.python.variants import (
     calls,
     clues,
     cutting,
-    environment,
     knobs,
     rewrites,
     writing,
@@ -49,6 +48,12 @@ from fencewalk.languages.python.variants.functions import (
 )
 from fencewalk.languages.python.variants.nesting import closed, shift_in
 from fencewalk.languages.python.variants.seeds import Seed, TestFile, is_table
+from fencewalk.languages.python.variants.settings import (
+    Setting,
+    lookups,
+    with_settings,
+    without_libraries,
+)
 from fencewalk.languages.variants import (
     EXPECTED,
     IT,
@@ -78,6 +83,8 @@ FIRST_RUN_SECONDS = 3
 # Scripts are run in order of worth, but so many at a time by class, which shares its fixtures.
 SORTED_TOGETHER = 150
 MAX_OPTIONS = 12
+# The number of an open file depends on what else is open.
+_DESCRIPTOR = re.compile(r"(\w+_)?fd\d*")
 # What an unusual test may cause. It costs that test, not the search.
 _UNUSUAL = (SyntaxError, RecursionError, tokenize.TokenError)
 
@@ -90,6 +97,7 @@ class PythonVarier(Varier):
         self._functions: dict[Function, Surroundings] = {}
         # By script, and by a function's path and first line: the arguments that it got.
         self._calls: dict[Script, dict[tuple[str, int], list[dict[str, str]]]] = {}
+        self._settings: dict[Script, list[Setting]] = {}
         # By script, and by how much was known of its test.
         self._knobs: dict[tuple[Script, int, int], list[Knob]] = {}
         self._unswitchable: set[Mutation] = set()
@@ -155,10 +163,15 @@ class PythonVarier(Varier):
             found += rewrites.sharing(code, facts, callee)
             found += rewrites.passing_on(code, facts, callee)
             found += rewrites.other_objects(code, facts, callee)
+            found += rewrites.missing_objects(code, facts, callee)
             found += rewrites.other_types(code, facts, callee)
             found += rewrites.copies(code, facts, callee)
             found += rewrites.missing_cells(code, facts)
-            found += environment.settings(code, around.node, self._seed(script).arguments)
+            found += rewrites.recording(code, facts, callee)
+            found += with_settings(
+                code, facts, callee, self._seed(script), self._settings.get(script, ())
+            )
+            found += without_libraries(code, callee)
             found += rewrites.borrowed_steps(code, callee, file.steps)
             found += calls.calls_to(code, facts, callee, file.names)
         return found
@@ -218,6 +231,7 @@ class PythonVarier(Varier):
                     "path": function.path,
                     "lines": (function.lines.start, function.lines.stop),
                     "comparisons": comparisons(self._functions[function].node),
+                    "lookups": lookups(self._functions[function].node),
                 }
                 for function in batch.functions
             ],
@@ -226,6 +240,7 @@ class PythonVarier(Varier):
                 for index, one in enumerate(batch.mutations)
                 if (switch := self._switch(one))
             ],
+            "has_repr": any("repr" in one.called for one in self._functions),
             "setters": sorted({one.called for one in self._functions if "set_" in one.called}),
             "changed": sorted({one.path for one in self._functions}),
             "owners": sorted({one.name.rpartition(".")[0] for one in self._functions} - {""}),
@@ -235,7 +250,6 @@ class PythonVarier(Varier):
             ),
             "words": sorted(words | {word.lstrip("_") for word in words}),
             "keys": sorted({key for one in self._functions for key in _keys(one)}),
-            "noise": sorted(batch.noise),
             "seconds": batch.seconds,
         }
         modules = {path.name: path.read_bytes() for path in sorted(_GUEST.glob("*.py"))}
@@ -262,10 +276,14 @@ class PythonVarier(Varier):
                 if "mutant" in event:
                     script = results.respelled.get(script, script)
                     results.mutated[script, batch.mutations[event["mutant"]]] = observation
+                    if (plain := results.plain.get(script)) and "plainly" in event:
+                        more = {look: _sight(*one) for look, one in event["plainly"].items()}
+                        results.plain[script] = replace(plain, seen={**plain.seen, **more})
                     continue
                 if batch.functions:
                     script = self._learn(script, event, observation, results)
                     self._warnings[script] = event["warning"]
+                    self._settings[script] = [Setting(*one) for one in event.get("settings", ())]
                     self._calls[script] = {
                         (path, line): seen for path, line, seen in event["calls"]
                     }
@@ -431,6 +449,7 @@ def _roots(text: str, seed: Seed) -> Iterator[tuple[str, float]]:
         if isinstance(node, ast.Assign | ast.AnnAssign | ast.withitem)
         if not isinstance(getattr(node, "value", None), ast.Constant)
         for name in bound(node)
+        if not _DESCRIPTOR.fullmatch(name)
     }
     yield from ((name, 0 if name in just_made else 1) for name in sorted(made))
     given = {node.id for node in nodes if isinstance(node, ast.Name)} & set(
@@ -463,10 +482,9 @@ def _observation(event: dict[str, Any], script: Script, batch: Batch) -> Observa
         thrown=thrown,
         seconds=event["seconds"],
         lines=lines,
-        set_up_lines=lines - set(map(tuple, event.get("driven", ()))),
+        set_up_lines=frozenset(map(tuple, event.get("only_set_up", ()))),
         branches=frozenset(hash((len(path), *arc)) for path in arcs for arc in arcs[path]),
         kinds=frozenset(event.get("kinds", ())),
-        compared=tuple(dict.fromkeys((left, right) for left, right, *_ in compared)),
         compared_at=tuple((path, line, left, right) for left, right, path, line in compared),
         operands=tuple(map(tuple, event.get("operands", ()))),
         received=frozenset(event.get("received", ())),

@@ -68,6 +68,7 @@ _STATEMENTS = {
     "warns": "pytest.warns({})",
     "thrown": "caught.value",
 }
+_IN_HEX = {r"\t": r"\x09", r"\n": r"\x0a", r"\r": r"\x0d"}
 _NEED_PYTEST = ("throws", "says", "warns", "thrown", "near")
 
 
@@ -89,6 +90,10 @@ class _Replacing(ast.NodeTransformer):
                 return (node.body if value else node.orelse) or ast.Pass()
             case ast.UnaryOp(ast.Not(), ast.Constant(value)):
                 return (node.orelse if value else node.body) or ast.Pass()
+            case ast.Compare(left, [ast.Eq() | ast.Is()], [right]) if literal(left) and literal(
+                right
+            ):
+                return (node.body if literal(left) == literal(right) else node.orelse) or ast.Pass()
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -209,7 +214,7 @@ def write_test(
     known = {**imports, "pytest": "import pytest"}
     heads += [known[one] for one in sorted(needs) if one in known]
     header = _header(seed, code, _test_name(seed, name))
-    inside = textwrap.indent("\n".join([*_remark(seed, name, why), _visible(code)]), "    ")
+    inside = textwrap.indent("\n".join([*_remark(seed, why), _visible(code)]), "    ")
     return _requoted("\n".join([*heads, header, inside, ""]), seed.file.quote)
 
 
@@ -235,12 +240,11 @@ def _forms(seed: Seed) -> Mapping[str, str]:
     return forms
 
 
-def _remark(seed: Seed, name: Sequence[str], why: str) -> list[str]:
-    """Where its neighbour has a docstring, it gets one: that line, or else its name."""
-    if ast.get_docstring(seed.node) is None or re.search(r'\\|"""', why):
-        return textwrap.wrap(why, MAX_REMARK, initial_indent="# ", subsequent_indent="# ")
-    text = why or f"Test {' '.join(_words_of(name))}."
-    return textwrap.wrap(f'"""{text}"""', MAX_REMARK, break_on_hyphens=False)
+def _remark(seed: Seed, why: str) -> list[str]:
+    """A docstring where its neighbour has one."""
+    if why and ast.get_docstring(seed.node) and not re.search(r'\\|"""', why):
+        return textwrap.wrap(f'"""{why}"""', MAX_REMARK, break_on_hyphens=False)
+    return textwrap.wrap(why, MAX_REMARK, initial_indent="# ", subsequent_indent="# ")
 
 
 def _visible(code: str) -> str:
@@ -274,11 +278,16 @@ def _tidied(body: list[ast.stmt]) -> list[ast.stmt]:
     if any(one.kind for one in texts):
         for one in texts:
             one.kind = "u"
-    read, kept = used(ast.Module(body, [])), list[ast.stmt]()
+    read = used(ast.Module(body, []))
     for item in nodes:
         match item:
             case ast.withitem(_, ast.Name(name)) if name not in read:
                 item.optional_vars = None
+    return _without_unread(body, read)
+
+
+def _without_unread(body: list[ast.stmt], read: set[str]) -> list[ast.stmt]:
+    kept = list[ast.stmt]()
     for node in body:
         match node:
             case ast.Assign([ast.Name(name)], value) if name not in read and node is not body[-1]:
@@ -286,6 +295,13 @@ def _tidied(body: list[ast.stmt]) -> list[ast.stmt]:
                 is_object = isinstance(value, ast.Call) and last_name(value.func)[:1].isupper()
                 is_call = any(isinstance(one, ast.Call | ast.Await) for one in ast.walk(value))
                 kept += [node] if is_object else [ast.Expr(value)] * is_call
+            case ast.With() | ast.AsyncWith():
+                node.body = _without_unread(node.body, read)
+                kept.append(node)
+            case ast.Pass() | ast.Expr(ast.Name() | ast.Subscript(ast.Name())) if (
+                node is not body[-1]
+            ):
+                pass
             case _:
                 kept.append(node)
     return kept
@@ -322,7 +338,7 @@ def _assertion(check: Check, subject: str, forms: Mapping[str, str]) -> str:
     value, look = check.value, check.look
     if found := re.fullmatch(r"bool\((.*)\)", look):
         form, look = f"is {value.lower()}", found[1]
-    elif (found := re.fullmatch(r"isinstance\((.*), (\w+)\)", look)) and value == "True":
+    elif (found := re.fullmatch(r"isinstance\((.*), ([\w.]+)\)", look)) and value == "True":
         form, look, value = "instance", found[1], found[2]
     elif look.startswith(f"{IT} is ") and value == "True":
         form, look, value = "same", IT, look.rpartition(" ")[2]
@@ -341,7 +357,7 @@ def _is_comparison(code: str) -> bool:
 
 
 def _words_of(name: Sequence[str]) -> list[str]:
-    return re.findall(r"[a-z0-9]+", _HUMP.sub(" ", " ".join(name)).lower())
+    return re.findall(r"[a-z0-9]+", _HUMP.sub(" ", " ".join(name).replace("NaN", "nan")).lower())
 
 
 def _test_name(seed: Seed, name: Sequence[str]) -> str:
@@ -391,6 +407,8 @@ def _requoted(code: str, quote: str) -> str:
         parts = re.fullmatch(r"([bfu]?)'([^'\"\n]*)'", token.string)
         if token.type == tokenize.STRING and parts:
             (row, start), (_, end) = token.start, token.end
-            line = lines[row - 1]
-            lines[row - 1] = f"{line[:start]}{parts[1]}{quote}{parts[2]}{quote}{line[end:]}"
+            line, text = lines[row - 1], parts[2]
+            if parts[1] == "b" and "\\x00" in text:  # In binary data, 10 is no line break.
+                text = re.sub(r"\\.", lambda found: _IN_HEX.get(found[0], found[0]), text)
+            lines[row - 1] = f"{line[:start]}{parts[1]}{quote}{text}{quote}{line[end:]}"
     return "\n".join(lines)

@@ -2,7 +2,8 @@
 //
 // A test file has spare tests, called slots, beside each real test that scripts were cut from. A
 // slot does one run: of a script as it is, then with each mutation that it reached, then as it is
-// once more, to show what is unsteady. The markers and switches in the sources call in here.
+// once more, to show what is unsteady. Where the runner does nothing between two tests, a slot
+// does many runs. The markers and switches in the sources call in here.
 //
 // A job puts this folder's files beside those of the other `guest/`.
 "use strict";
@@ -22,7 +23,11 @@ const IT = "__it__";
 const SLOT = /(?:^|> )fencewalk slot (\d+)\.\d+$/;
 const LONGEST_MILLISECONDS = 1500;
 const MOST_STEPS = 200_000;
-const MOST_COMPARED = 30;
+const MOST_COMPARED = 80;
+// Of one comparison in one run, so many pairs of values are kept.
+const MOST_READINGS = 3;
+// A slot that does many runs ends after this much waiting, long before a runner would end it.
+const SLOT_MILLISECONDS = 1000;
 const MOST_RECEIVED = 60;
 const MOST_SIGHTS = 50;
 // A mutation that hangs this often is not tried again.
@@ -151,6 +156,10 @@ function enter(name) {
     advance();
   }
   seed = seeds.get(number);
+  begin();
+}
+
+function begin() {
   if (!seed.next) return;
   agent.reseed(`${plan.number} ${seed.next.luck}`);
   run = {
@@ -163,6 +172,7 @@ function enter(name) {
     branches: new Set(),
     kinds: new Set(),
     compared: new Map(),
+    readings: new Map(),
     received: new Set(),
     infected: new Set(),
     constants: new Map(),
@@ -175,10 +185,12 @@ function tick() {
   if (++run.steps > run.room) throw HANG;
 }
 
-function on(mutation) {
+// `differs` tells whether the mutant has another value here. With none, it may have.
+function on(mutation, differs) {
   if (!run) return false;
   tick();
-  if (!run.plain) run.infected.add(mutation);
+  const isOpen = !run.plain && !run.infected.has(mutation);
+  if (isOpen && attempt(differs) !== false) run.infected.add(mutation);
   return run.mutation === mutation;
 }
 
@@ -215,7 +227,7 @@ const isLike = (one, other) => Object(one) === one && getPrototypeOf(one) === ge
 
 function attempt(action) {
   try {
-    return action();
+    return action?.();
   } catch {
     return undefined;
   }
@@ -286,7 +298,10 @@ async function observe(own, script, ownProcess) {
   if (ends) {
     own.room += MOST_STEPS;
     own.found = survey(roots, LOOKING);
-    if (own.thrown) own.found.delete(IT);
+    // Under any name, an error's sentence is free to change.
+    for (const [look, { text }] of own.thrown ? own.found : []) {
+      if (look === IT || text?.split(" ").length > 2) own.found.delete(look);
+    }
     if (!own.plain) own.owners = ownersIn(roots);
   }
   run = null;
@@ -333,9 +348,13 @@ module.exports = {
     attempt(() => run.kinds.add(values.map(kindOf).join()));
   },
   left: (value) => (left = value),
-  right(value) {
-    if (run && !run.plain && run.compared.size < MOST_COMPARED && isSimple(left) && isSimple(value)) {
-      run.compared.set(`${left} ${value}`, [left, value]);
+  right(marker, value) {
+    const isRead = run && !run.plain && run.compared.size < MOST_COMPARED;
+    if (!isRead || !isSimple(left) || !isSimple(value)) return value;
+    const [key, readings] = [`${marker} ${left} ${value}`, run.readings.get(marker) ?? 0];
+    if (readings < MOST_READINGS && !run.compared.has(key)) {
+      run.readings.set(marker, readings + 1);
+      run.compared.set(key, [marker, left, value]);
       receive([left, value], 0);
     }
     return value;
@@ -354,6 +373,11 @@ module.exports = {
     return all[Math.floor(number * Math.max(1, all.length / most))];
   },
   async play(scripts, ownProcess) {
-    if (run) advance(await observe(run, scripts[run.index], ownProcess));
+    if (!run) return;
+    const [began, ends] = [clock(), processorTime() + seed.slot_seconds];
+    while (run) {
+      advance(await observe(run, scripts[run.index], ownProcess));
+      if (processorTime() < ends && Number(clock() - began) / 1e6 < SLOT_MILLISECONDS) begin();
+    }
   },
 };

@@ -9,11 +9,12 @@ import io
 import itertools
 import pathlib
 import re
-from collections.abc import Iterator, Sized
+from collections.abc import Callable, Iterator, Sized
 from contextlib import suppress
 from typing import Any, Sequence
 
 import fencewalk_guest as guest
+from fencewalk_depths import leaves_of
 from fencewalk_spelling import MAX_ITEMS, Speller, is_ours
 
 IT = "__it__"
@@ -31,44 +32,58 @@ _MESSAGE = re.compile(r"(\w+_)?(message|msg)s?|args|doc|help|logger|log|descript
 _INCIDENTAL = re.compile(rf"{_MESSAGE.pattern}|(?i:content-length|date|etag)")
 # The time of day, or a random token.
 _STAMP = re.compile(r"\d\d:\d\d:\d\d|(?<![A-Za-z\d])(?=[A-Za-z]*\d)[A-Za-z\d]{16}")
-_KEY = re.compile(r"[^{}]{1,60}")
+# A long number is an address or a time.
+_KEY = re.compile(r"(?!\d{10})[^{}]{1,60}")
 # What tests look at, above all the project's own; and the names in the changed code.
 _HABITS = frozenset([*guest.settings["habits"], ".status_code", ".json()", ".exit_code", ".output"])
 _WORDS = frozenset(guest.settings["words"])
+_READ = _WORDS.union(habit[1:] for habit in _HABITS)
 _SETTERS = frozenset(guest.settings["setters"])
 _KEYS = [key for key in guest.settings["keys"] if not _MESSAGE.fullmatch(key)]
 
 
 class Observer:
-    def __init__(self, speller: Speller) -> None:
-        self._speller = speller
+    def __init__(self, speller: Speller, evaluate: Callable[..., Any] = eval) -> None:
+        self._speller, self._evaluate = speller, evaluate
         # Each is a parent look, a template with `{}` for it, and a cost.
         self.looks: list[tuple[str, str, float]] = []
         # By look: its spelling, or "<its type>", or "!" and what it threw; its cost; its keys.
         self.seen: dict[str, list[Any]] = {}
+        # The same, for looks that are too many to report unless a mutant differs in them.
+        self.depths: dict[str, list[Any]] = {}
         self._values: dict[str, Any] = {}
         self._variables: dict[str, Any] = {}
 
     def look(self, variables: dict[str, Any], roots: Sequence[Any], looks: Any = None) -> None:
         """With `looks` it takes just those, so that two versions answer the same questions."""
-        self._variables = {**variables, "_list": _short_list}
-        if looks is not None:
-            for look in looks:
-                self._take(*look)
-            return
+        self._variables = {**variables, "_list": _short_list, "_is_a": _is_a}
+        if looks is None:
+            self._explore(roots)
+        for look in looks or ():
+            self._take(*look)
+        opaque = [
+            (root, self._values[root], cost + 1)
+            for root, cost in roots
+            if root in self._values and self.seen[root][0][0] == "<"
+        ]
+        with suppress(Exception):
+            self.depths = leaves_of(opaque, _is_public)
+
+    def _explore(self, roots: Sequence[Any]) -> None:
         order = itertools.count()
         waiting = [(cost, next(order), "", root) for root, cost in roots]
         heapq.heapify(waiting)
         visited = set()
-        while waiting and len(self.looks) < MAX_LOOKS:
+        while waiting and len(self._values) < MAX_LOOKS:
             cost, _, parent, template = heapq.heappop(waiting)
             if template.replace("{}", parent, 1) in self._values:  # There was a shorter way.
                 continue
             code = self._take(parent, template, cost)
+            # One that throws is kept too, as it may have changed what later ones see.
+            self.looks.append((parent, template, cost))
             if code not in self._values:
                 self.seen.pop(code, None)
                 continue
-            self.looks.append((parent, template, cost))
             value = self._values[code]
             spelled = self.seen[code][0]
             is_whole = len(spelled) <= SHORT and spelled[0] != "<" and not inspect.isfunction(value)
@@ -85,7 +100,7 @@ class Observer:
         code = template.replace("{}", parent, 1)
         try:
             self._variables["_parent"] = self._values[parent] if parent else None
-            value = eval(_compiled(template), self._speller.names, self._variables)
+            value = self._evaluate(_compiled(template), self._speller.names, self._variables)
         except Exception as error:
             self.seen[code] = ["!" + type(error).__name__, cost]
             return code
@@ -97,10 +112,7 @@ class Observer:
         elif not spelled or len(spelled) > SHORT:
             self.seen[code] += sorted(key for key in _keys_of(value) if type(key) is str)
         if not (spelled or parent or cost):
-            name = type(value).__name__
-            self.seen[f"type({code}).__name__"] = [repr(name), cost + 3]
-            if type(value) in (str, bytes, list, tuple, dict):
-                self.seen[f"isinstance({code}, {name})"] = ["True", cost + 2.2]
+            self.seen[f"type({code}).__name__"] = [repr(type(value).__name__), cost + 3]
         return code
 
     def _steady_lines(self, text: str) -> list[str]:
@@ -112,15 +124,18 @@ class Observer:
     def _kinds(self, value: Any, roots: Sequence[Any]) -> Iterator[tuple[float, str]]:
         """A result that stands for a refusal is best known by that, and not by its parts."""
         kind = type(value)
+        name = self._speller.name_of(kind) if self.seen[IT][0][0] == "<" else None
+        name = name if name and "_" not in name else None
         if not is_ours(kind):
+            yield from [(2.2, f"isinstance({{}}, {name})")] * bool(name)
             return
         # As a method does whose calls can be chained.
-        same = [name for name, cost in roots if cost and self._variables.get(name) is value]
-        yield from ((0.5, f"{{}} is {name}") for name in same)
+        same = [root for root, cost in roots if cost and self._variables.get(root) is value]
+        yield from ((0.5, f"{{}} is {root}") for root in same)
         has_truth = inspect.isfunction(getattr(kind, "__bool__", None))
         is_refusal = isinstance(value, Exception) or (has_truth and not value)
-        if self._speller.names.get(kind.__name__) is kind:
-            yield 0.4 if is_refusal else 2.2, f"isinstance({{}}, {kind.__name__})"
+        if name:
+            yield 0.4 if is_refusal else 2.2, f"isinstance({{}}, {name})"
         if has_truth:
             yield 0.6 if is_refusal else 1.5, "bool({})"
 
@@ -145,7 +160,7 @@ class Observer:
             yield from ((1, "{}.read_text()"), (1.5, "{}.exists()"), (2, "{}.name"))
         elif kind.__module__ in ("unittest.mock", "mock.mock"):
             yield 1, "{}.call_count"
-            yield from ((1.5, "{}.call_args.args"), (1.5, "{}.call_args.kwargs"))
+            yield from ((0.9, "{}.call_args.args"), (0.9, "{}.call_args.kwargs"))
         elif isinstance(value, (io.StringIO, io.BytesIO)):
             yield 0.5, "{}.getvalue()"
         elif isinstance(value, Iterator) and not is_ours(kind):
@@ -172,6 +187,8 @@ class Observer:
                 yield 1.5, "{}[-1]"
             if value and _has_own_text(type(value[0])):
                 yield 0.9, "[str(item) for item in {}]"
+            for name in _shared_fields(value):
+                yield 1.0, f"[item.{name} for item in {{}}]"
         elif hasattr(kind, "__iter__") and not hasattr(kind, "__next__"):
             # What has no length is seldom a collection first of all: a response, for one.
             yield (
@@ -198,6 +215,8 @@ class Observer:
         yield from _class_members(kind, is_own)
         if is_own and _has_own_text(kind) and not isinstance(value, BaseException):
             yield 1.6, "str({})"
+        if is_own and guest.settings["has_repr"] and inspect.isfunction(kind.__repr__):
+            yield 1.2, "repr({})"
 
 
 @functools.lru_cache(maxsize=None)
@@ -215,6 +234,19 @@ def _class_members(kind: type, is_own: bool) -> list[tuple[float, str]]:
         elif f".{name}" in _HABITS or (is_own and hasattr(member, "__set__")):
             ways.append((_cost(name, f".{name}"), "{}." + name))
     return ways
+
+
+def _shared_fields(items: Sequence[Any]) -> list[str]:
+    """The texts that each of several objects has, and that the tests or the changed code read."""
+    if not (1 < len(items) <= MAX_ITEMS and all(is_ours(type(one)) for one in items)):
+        return []
+    names = sorted(_READ.intersection(dir(items[0])))
+    found = (
+        name
+        for name in filter(_is_public, names)
+        if all(type(getattr(one, name, None)) is str for one in items)
+    )
+    return list(itertools.islice(found, 2))
 
 
 def _is_stamped(value: Any) -> bool:
@@ -247,6 +279,7 @@ def _cost(name: str, habit: str) -> float:
     return 0.6 if is_set else 1.8 - 0.8 * (habit in _HABITS) - 0.4 * (name in _WORDS)
 
 
+@functools.lru_cache(maxsize=None)
 def _is_public(name: object) -> bool:
     return (
         isinstance(name, str)
@@ -266,8 +299,14 @@ def _has_own_text(kind: type) -> bool:
 
 @functools.lru_cache(maxsize=None)
 def _compiled(template: str) -> Any:
-    code = template.replace("list({})", "_list({})").replace("{}", "_parent", 1)
+    # The test's module may have yet to import the class.
+    code = re.sub(r"isinstance\(\{}, (\w+\.)*(\w+)\)", r"_is_a({}, '\2')", template)
+    code = code.replace("list({})", "_list({})").replace("{}", "_parent", 1)
     return compile(code, "<look>", "eval")
+
+
+def _is_a(value: Any, name: str) -> bool:
+    return any(kind.__name__ == name for kind in type(value).__mro__)
 
 
 def _short_list(values: Any) -> list[Any]:

@@ -18,6 +18,7 @@ from fencewalk_expected import Expected
 from fencewalk_facts import Facts, changed_objects
 from fencewalk_looks import IT, Observer
 from fencewalk_outcomes import MESSAGE_CHARACTERS, is_test_code
+from fencewalk_settings import settings_among
 from fencewalk_spelling import Speller, is_ours
 from fencewalk_state import State, holders
 from fencewalk_watch import Watch
@@ -103,7 +104,7 @@ class _Run:
         self.event: dict[str, Any] = {}
         self._settings, self._looks, self._watch = settings, looks, watch
         self._speller = Speller(names)
-        self._observer = Observer(self._speller)
+        self._observer = Observer(self._speller, watch.evaluate if watch else eval)
         self.facts = Facts(self._speller)
         self.expected = Expected()
         self._catching = warnings.catch_warnings(record=True)
@@ -118,7 +119,7 @@ class _Run:
         self._warned = self._catching.__enter__()
         warnings.simplefilter("always")
         if self._watch:
-            self._watch.is_driving = True
+            self._watch.drive(is_driving=True)
         seconds = self._settings["limit"]
         signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
         signal.setitimer(signal.ITIMER_REAL, seconds + WAIT_SECONDS, seconds)
@@ -126,9 +127,9 @@ class _Run:
     def __exit__(self, kind: Any, error: BaseException | None, stack: Any) -> bool:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.setitimer(signal.ITIMER_REAL, 0)
-        self._catching.__exit__(None, None, None)
         if self._watch:
-            self._watch.is_driving = False
+            self._watch.drive(is_driving=False)
+        self._catching.__exit__(None, None, None)
         self.expected.close()
         if not isinstance(error, Hang):
             self._report(error, stack)
@@ -150,6 +151,7 @@ class _Run:
             warning=warning * self._is_strict,
             seen=self._observer.seen,
             looks=self._observer.looks,
+            depths=self._observer.depths,
             thrown=None if error is None else self._thrown(error, stack),
             imports=self._speller.imports,
             facts=self.facts.found if self._settings["learn"] else None,
@@ -158,6 +160,8 @@ class _Run:
     def look(self) -> None:
         self._first_warning()  # Before looking causes one.
         variables = dict(sys._getframe(1).f_locals)
+        if self._watch:
+            sys.settrace(None)
         roots = self._settings["roots"]
         roots = [*roots, *((name, 1.3) for name in changed_objects(variables.get("self")))]
         for value in self.expected.after_passing():
@@ -167,6 +171,9 @@ class _Run:
         self._observer.look(variables, roots, self._looks)
         if self._settings["learn"]:
             self.facts.note_objects(variables, [root for root, _ in roots])
+        if self._watch:
+            self.event["settings"] = settings_among(self._watch.looked_up, variables, self._speller)
+            self._watch.drive(is_driving=True)
 
     def _first_warning(self) -> str:
         if self._warning is None:
@@ -196,6 +203,8 @@ class _Run:
         message = ""
         with contextlib.suppress(Exception):
             message = str(error)[:MESSAGE_CHARACTERS]
+        # Python's own complaint about what the code tried to raise.
+        is_raised = is_raised and "must derive from BaseException" not in message
         return {
             "name": self._speller.name_of(type(error)) or type(error).__name__,
             "message": message,

@@ -22,9 +22,10 @@ MAX_CHARACTERS = 4000
 # Their `repr` is a call that makes an equal value.
 _REMADE = {"datetime", "decimal", "fractions", "uuid", "ipaddress"}
 _NOW, _YEAR = time.time(), 365 * 86_400
-# Addresses, this machine's folders, today's date, and the name of the test itself.
-_LOCAL = re.compile(
+# Addresses, this machine's folders, the time, today's date, and the name of the test itself.
+LOCAL = re.compile(
     rf"\b0x[0-9a-f]{{8}}|\b\d{{14,15}}\b|{re.escape(guest.root)}|{re.escape(tempfile.gettempdir())}/"
+    + rf"|{int(_NOW) // 10**7}\d{{7}}"
     + "|<locals>|{0}-{1:02}-{2:02}|{0}, {1}, {2}".format(*time.localtime())
 )
 
@@ -44,7 +45,7 @@ class Speller:
             spelled = self._spell(value, 0)
         except Exception:
             return None
-        return spelled if len(spelled) <= MAX_CHARACTERS and not _LOCAL.search(spelled) else None
+        return spelled if len(spelled) <= MAX_CHARACTERS and not LOCAL.search(spelled) else None
 
     def name_of(self, thing: Any) -> str | None:
         """For a class or a function."""

@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, Dict
 
@@ -30,7 +31,10 @@ MAX_BYSTANDERS = 12
 FEWEST_SCRIPTS = 3
 MAX_HANGS = 2
 MAX_DIFFERENCES = 40
-_NOISE = frozenset(guest.settings["noise"])
+MAX_DEPTHS = 3
+# A script that is quicker than this runs a second time, to show what differs by itself.
+QUICK_SECONDS = 0.05
+STEADY_RUNS = 3
 Event = Dict[str, Any]
 
 
@@ -62,6 +66,26 @@ class Stopwatch:
     def read(self) -> float:
         worked, passed = self._clock() - self._started[0], guest.now() - self._started[1]
         return max(worked, WAITING_WEIGHT * passed)
+
+
+class Noise:
+    """What one test's scripts leave differently each time, such as a token or a temporary name."""
+
+    def __init__(self) -> None:
+        self._steady: Counter[str] = Counter()
+        self._unsteady: set[str] = set()
+
+    def among(self, event: Event, again: Callable[[], Event]) -> list[str]:
+        """It runs the script again, unless all of its looks have been steady often enough."""
+        seen = {**event["depths"], **event["seen"]}
+        if all(self._steady[one] >= STEADY_RUNS and one not in self._unsteady for one in seen):
+            return []
+        other = again()
+        second = {**other.get("depths", {}), **other.get("seen", {})}
+        found = [look for look in seen if second.get(look, seen[look]) != seen[look]]
+        self._steady.update(seen.keys())
+        self._unsteady.update(found)
+        return found
 
 
 class Worker:
@@ -112,10 +136,19 @@ class Worker:
         waiting = [number for number, script in self._scripts.items() if script.compile()]
         plain = {}
         watch = Watch(self._settings["functions"], self._settings["mutants"])
+        noise: dict[str, Noise] = defaultdict(Noise)
+        # The tests whose fixtures stay out of the changed code.
+        unwatched: set[str] = set()
 
         def observe(number: int, run: Callable[..., Event]) -> Event:
-            event = run(watch)
-            return {**event, **watch.take()}
+            test = self._settings["scripts"][number]["test"]
+            watch.skips_set_up = test in unwatched
+            event = {**run(watch), **watch.take()}
+            if "seen" in event and not event["set_up"]:
+                unwatched.add(test)
+            if "seen" in event and event["infected"] and event["seconds"] < QUICK_SECONDS:
+                event["noise"] = noise[test].among(event, lambda: run(None, event["looks"]))
+            return event
 
         while waiting and not self._is_spoiled and (left := seconds - self._stopwatch.read()) > 0:
             events = self._in_fork(waiting, observe, left)
@@ -123,7 +156,7 @@ class Worker:
             for event in events:
                 if "seen" in event:
                     plain[event["script"]] = event
-                    guest.emit({**event, "looks": None})
+                    guest.emit(_reported(event, event))
         return plain
 
     def _run_mutated(
@@ -136,10 +169,16 @@ class Worker:
                 return None
             event = run(None, plain[number]["looks"])
             counts["hangs"] += "seen" not in event
-            if "seen" not in event or _outcome(event) == _outcome(plain[number]):
+            if "seen" not in event:
                 return {}
+            own, other = (_reported(one, plain[number]) for one in (plain[number], event))
+            if _outcome(own) == _outcome(other):
+                if not (looks := _differing_depths(plain[number], event)):
+                    return {}
+                other["seen"].update((look, event["depths"][look]) for look in looks)
+                other["plainly"] = {look: plain[number]["depths"][look] for look in looks}
             counts["differences"] += 1
-            return {**event, "looks": None, "mutant": mutant["index"]}
+            return {**other, "mutant": mutant["index"]}
 
         def switch() -> bool:
             if path not in self._loaded:
@@ -210,5 +249,24 @@ def _outcome(event: Event) -> object:
     thrown = event["thrown"]
     # A message's later words may hold what differs from run to run.
     words = thrown and re.split(r"[^A-Za-z_ ]", thrown["message"])[0]
-    seen = {look: sight for look, sight in event["seen"].items() if look not in _NOISE}
-    return seen, thrown and (thrown["name"], words)
+    return event["seen"], thrown and (thrown["name"], words)
+
+
+def _reported(event: Event, plain: Event) -> Event:
+    """Without the looks that differed by themselves in the script's plain runs, or that threw."""
+    noise, asked = plain.get("noise", ()), plain["seen"]
+    seen = {
+        look: sight
+        for look, sight in event["seen"].items()
+        if look not in noise and (look in asked or sight[0][0] != "!")
+    }
+    return {**event, "seen": seen, "looks": None, "depths": None}
+
+
+def _differing_depths(plain: Event, other: Event) -> list[str]:
+    """The nearest few. Only a second plain run could show that they are steady."""
+    own, noise = plain["depths"], plain.get("noise")
+    if noise is None or plain["thrown"]:
+        return []
+    found = (look for look in own if other["depths"].get(look, own[look]) != own[look])
+    return [look for look in found if look not in noise][:MAX_DEPTHS]

@@ -28,7 +28,10 @@ class Watch:
         self._comparisons: dict[tuple[str, int], list[CodeType]] = defaultdict(list)
         self._mutants: dict[tuple[str, int], list[tuple[int, list[CodeType]]]] = defaultdict(list)
         self._operands: dict[tuple[str, int], dict[str, CodeType]] = defaultdict(dict)
+        self._lookups: dict[tuple[str, int], list[tuple[str, CodeType]]] = {}
         for function in functions:
+            lookups = [(name, _compiled(code)) for name, code in function["lookups"]]
+            self._lookups[function["path"], function["lines"][0]] = lookups
             self._ranges[function["path"]].append(range(*function["lines"]))
             for line, sides in function["comparisons"]:
                 self._comparisons[function["path"], line].append(_compiled(sides))
@@ -40,12 +43,27 @@ class Watch:
                 self._mutants[mutant["path"], line].append((mutant["index"], both))
         self._names = tuple(os.path.basename(path) for path in self._ranges)
         self._paths: dict[CodeType, str | None] = {}
+        # Tracing the runner is most of the cost of a quick test, and often shows nothing.
+        self.skips_set_up = False
         self._reset()
 
     def __enter__(self) -> None:
-        if self._ranges:
-            threading.settrace(self._on_call)
-            sys.settrace(self._on_call)
+        threading.settrace(self._on_call if self._ranges else None)
+        self.drive(is_driving=False)
+
+    def drive(self, *, is_driving: bool) -> None:
+        """Says whether the script itself runs now, and not its fixtures."""
+        self._is_driving = is_driving
+        is_on = self._ranges and (is_driving or not self.skips_set_up)
+        sys.settrace(self._on_call if is_on else None)
+
+    def evaluate(self, *arguments: Any) -> Any:
+        """Like `eval`, for a caller that is not itself watched."""
+        self.drive(is_driving=True)
+        try:
+            return eval(*arguments)
+        finally:
+            sys.settrace(None)
 
     def __exit__(self, *_: object) -> None:
         sys.settrace(None)
@@ -60,7 +78,8 @@ class Watch:
             "received": list(self._received),
             "infected": sorted(self._infected),
             "kinds": sorted(self._kinds),
-            "driven": sorted(self._driven),
+            "set_up": bool(self._set_up),
+            "only_set_up": sorted(self._set_up - self._driven),
             "calls": [(*start, seen) for start, seen in self._calls.items()],
         }
         self._reset()
@@ -75,9 +94,12 @@ class Watch:
         self._kinds: set[str] = set()
         self._calls: dict[tuple[str, int], list[dict[str, str]]] = defaultdict(list)
         self._answers = 0
-        # The lines that ran while the script did, and not for its fixtures.
+        # By a table's name and a key: the table, and the value if the key is missing.
+        self.looked_up: dict[tuple[str, str], tuple[Any, Any]] = {}
+        # The lines that ran while the script did, and those that ran for its fixtures.
         self._driven: set[tuple[str, int]] = set()
-        self.is_driving = False
+        self._set_up: set[tuple[str, int]] = set()
+        self._is_driving = False
         self._infected: set[int] = set()
         self._visits: dict[tuple[str, int], int] = defaultdict(int)
 
@@ -111,13 +133,14 @@ class Watch:
                 place = path, frame.f_lineno or 0
                 self._arcs[path].add((previous, place[1]))
                 previous = place[1]
-                if self.is_driving:
-                    self._driven.add(place)
+                (self._driven if self._is_driving else self._set_up).add(place)
                 if place in self._mutants or place in self._comparisons:
                     self._visit(place, frame)
-            elif event == "return" and is_read:
-                self._receive(frame)
-                self._on_answer(frame, event, argument)
+            elif event == "return" and visits <= MAX_EVALUATIONS:
+                self._note_lookups(path, frame)
+                if is_read:
+                    self._receive(frame)
+                    self._on_answer(frame, event, argument)
             return on_line
 
         return on_line
@@ -132,6 +155,13 @@ class Watch:
         if len(calls) < MAX_CALLS and (not calls or len(self._kinds) > known):
             spelled = {name: repr(one) for name, one in given.items() if _is_literal(one)}
             calls.append({name: one for name, one in spelled.items() if _is_portable(one)})
+
+    def _note_lookups(self, path: str, frame: FrameType) -> None:
+        lookups = self._lookups.get((path, frame.f_code.co_firstlineno), ())
+        for name, code in lookups if self._is_driving else ():
+            found = _evaluate(code, frame)
+            if isinstance(found, tuple) and type(found[1]) is str:
+                self.looked_up.setdefault((name, found[1]), (found[0], found[2]))
 
     def _on_answer(self, frame: FrameType, event: str, value: Any) -> Any:
         """A number that a call gives to a changed function may be what that compares with."""
