@@ -12,6 +12,7 @@ from pathlib import Path
 
 from benchmarks import oracle, pairs
 from benchmarks.pairs import Pair, prepare
+from fencewalk.review.search import STEP as SEARCH_STEP
 
 # What `benchmarks.speed` times.
 Release = Pair
@@ -30,11 +31,20 @@ def review(pair: Pair, folder: Path, record: Path, jobs: int | None) -> bool:
     command += ["--jobs", str(jobs)] if jobs else []
     command += [f"--pass-env={name}" for name in pair.env]
     command += ["--", *pair.test_args]
-    started = time.monotonic()
-    with record.with_suffix(".log").open("w") as log:
-        done = subprocess.run(command, env=os.environ | pair.env, stdout=log, stderr=log)
-    seconds = time.monotonic() - started
-    print(f"{pair.name}: exit status {done.returncode} after {seconds:.0f} s", flush=True)
+    started = latest = time.monotonic()
+    searching, is_searching = 0.0, False
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with (
+        record.with_suffix(".log").open("wb") as log,
+        subprocess.Popen(command, env=os.environ | pair.env, **streams) as process,
+    ):
+        for line in process.stdout:
+            now = time.monotonic()
+            searching += (now - latest) * is_searching
+            latest, is_searching = now, line.startswith(SEARCH_STEP.encode())
+            log.write(line)
+    took = f"{time.monotonic() - started:.0f} s, of which the search and gate {searching:.0f} s"
+    print(f"{pair.name}: exit status {process.returncode} after {took}", flush=True)
     return record.exists()
 
 

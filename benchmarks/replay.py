@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from difflib import SequenceMatcher
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -87,8 +88,11 @@ def _run_typescript(pair: Pair, folder: Path, tree: Path, test_id: str) -> Resul
     path, name = test_id.split("::", 1)
     report = tree / "replay.json"
     report.unlink(missing_ok=True)
-    # Vite writes into the nearest one. Node looks further up for the packages.
+    # Vite writes into the nearest one, and a `tsconfig.json` may name a file in it.
     (tree / "node_modules").mkdir(exist_ok=True)
+    for package in (folder / "repo/node_modules").glob("[!.]*"):
+        if not (link := tree / "node_modules" / package.name).is_symlink():
+            link.symlink_to(folder / "node_modules" / package.name)
     as_json = "--reporter=json" if "vitest" in pair.own_command else "--json"
     command = [*pair.own_command, path, as_json, f"--outputFile={report.name}"]
     _output(pair, folder, tree, folder / "repo/node_modules", folder / "node_modules/.bin", command)
@@ -110,7 +114,10 @@ def _run_python(pair: Pair, folder: Path, tree: Path, test_id: str) -> Result:
 
 def _selecting(pair: Pair, test_id: str) -> list[str]:
     if "pytest" in pair.own_command:
-        return [*pair.own_command, "--color=no", test_id]
+        # Of the row's arguments, only those that replace a setting: the rest choose tests.
+        pairs = pairwise(pair.test_args)
+        settings = [f"--override-ini={value}" for flag, value in pairs if flag == "-o"]
+        return [*pair.own_command, *settings, "--color=no", test_id]
     path, *names = test_id.split("::")
     label = ".".join([*Path(path).with_suffix("").parts, *names])
     runner = ["-m", "unittest"] if "unittest" in pair.own_command else pair.own_command
