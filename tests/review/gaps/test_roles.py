@@ -144,10 +144,29 @@ def test_two_copies_of_a_change_share_one_exchange(server, tmp_path):
 
 
 @pytest.mark.usefixtures("short_search")
-def test_a_witnessed_gap_is_no_false_alarm_and_needs_no_writer(repo, server):
+def test_a_model_edits_the_searchs_test_and_cannot_call_its_gap_a_false_alarm(repo, server):
     server.on("triage", FALSE_ALARM)
     [finding] = review_repo(repo, skip=("claim", "probes")).findings
     assert finding.headline, finding
-    assert (finding.triage, finding.test.origin, server.asked("write")) == (None, "search", [])
+    assert (finding.triage, finding.test.origin) == (None, "model")
+    assert finding.test.code == GOOD["source"]
+    [request] = server.asked("write")
+    assert f"assert {finding.witness.call} is True" in request.prompt
     assert finding.witness.call in server.asked("triage")[0].prompt
     assert "false_alarm`" not in server.asked("triage")[0].prompt
+
+
+@pytest.mark.usefixtures("short_search")
+@pytest.mark.parametrize(
+    ("reply", "note"),
+    [(BLUNT, ""), ({"plan": "An accident.", "source": ""}, "for line 3: An accident.")],
+    ids=["refused", "declined"],
+)
+def test_the_searchs_test_stays_if_no_edit_of_it_holds(repo, server, reply, note):
+    server.on("write", reply)
+    record = review_repo(repo, skip=("claim", "probes"))
+    [finding] = record.findings
+    assert (finding.test.origin, finding.test.model) == ("search", None)
+    assert finding.witness.call in finding.test.code
+    assert model_notes(record).partition("the search's test ")[2] == note
+    assert len(server.asked("write")) == 1

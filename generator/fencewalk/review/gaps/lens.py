@@ -4,6 +4,7 @@ Its steps are mutate, measure, settle, group, confirm, close and rank.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from fencewalk.languages.interface import Mutation
 from fencewalk.record.inputs import Note
@@ -14,7 +15,7 @@ from fencewalk.review.gaps.confirm import confirm, settle
 from fencewalk.review.gaps.findings import group_gaps
 from fencewalk.review.gaps.measure import measure
 from fencewalk.review.gaps.model_mutants import propose_mutations
-from fencewalk.review.gaps.model_tests import MAX_WRITTEN, write_tests
+from fencewalk.review.gaps.model_tests import MAX_WRITTEN, edit_drafts, write_tests
 from fencewalk.review.gaps.mutants import make_mutants, rule_mutations
 from fencewalk.review.gaps.ranking import Purpose, most_telling_first, rank
 from fencewalk.review.gaps.search import close_gaps
@@ -111,7 +112,9 @@ def _search(review: Review, suite: Suite, gaps: Sequence[Gap], purpose: Purpose)
         bench, suite, functions, traced, mutants, own, purpose, review.record.note
     )
     enter_differences(bench, suite, search, functions, review.record)
-    return close_gaps(bench, suite, search, goals, own)
+    models, note = review.models, review.record.note
+    edit = partial(edit_drafts, models, bench.scrubber, note) if models else None
+    return close_gaps(bench, suite, search, goals, own, edit)
 
 
 def _close(review: Review, gaps: list[Gap], purpose: Purpose) -> None:

@@ -9,6 +9,7 @@ from fencewalk.change.diffs import is_text, make_patch
 from fencewalk.record.base import file_of, name_of
 from fencewalk.record.gaps import Diagnosis, MutantInfo, Witness
 from fencewalk.review.mutant import Gap, Mutant
+from fencewalk.review.offer import Draft
 from fencewalk.review.scrub import Scrubber
 from fencewalk.text import split_lines
 
@@ -39,13 +40,15 @@ class Material:
     diagnosis: Diagnosis | None
 
 
-def gather(gap: Gap, scrubber: Scrubber) -> Material:
-    mutant, info, change = gap.lead, gap.lead.info, gap.lead.suite.change
+def gather(gap: Gap, scrubber: Scrubber, draft: Draft | None = None) -> Material:
+    """A draft has its own mutant of the gap, and its own place."""
+    mutant = draft.mutant if draft else gap.lead
+    info, change = mutant.info, mutant.suite.change
     reached_by = sorted(mutant.reach.tests if mutant.reach else ())
-    test_path = _nearby_test(mutant, reached_by)
+    test_path = file_of(draft.beside) if draft else _nearby_test(mutant, reached_by)
     test_source = (change.read(test_path) if test_path else None) or b""
     names = [name_of(test) for test in reached_by if test.startswith(f"{test_path}::")]
-    beside = _neighbour(mutant, test_path, reached_by) if test_path else None
+    beside = draft.beside if draft else test_path and _neighbour(mutant, test_path, reached_by)
     named = [name_of(beside or ""), *names[:_LISTED_TESTS], info.symbol]
     focus = _lines_naming(test_source, named)
     return Material(

@@ -1,10 +1,10 @@
-"""A model writes the missing test for a gap, and the gate decides whether it is offered."""
+"""A model writes the missing test for a gap, or edits the search's. The gate then decides."""
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from pydantic import BaseModel, Field
@@ -53,6 +53,8 @@ class _Task:
     material: Material
     # A test's id, or the path of a new file.
     beside: str
+    # The search's test, if it has one.
+    draft: str = ""
     refusals: list[_Refusal] = field(default_factory=list)
 
 
@@ -84,6 +86,28 @@ def write_tests(bench: Bench, models: Models, gaps: Sequence[Gap], note: AddNote
         note(_no_test(task, f"the gate refused {tries}. The last: {task.refusals[-1].reason}"))
 
 
+def edit_drafts(
+    models: Models, scrubber: Scrubber, note: AddNote, drafts: Mapping[Gap, Draft]
+) -> dict[Gap, Draft]:
+    """Those that a model has made into what a person would write: rules know no domain."""
+    tasks = [
+        _Task(gap, gather(gap, scrubber, draft), draft.beside, draft.code)
+        for gap, draft in drafts.items()
+    ]
+    edited = {}
+    for task, answer in zip(tasks, models.ask([_question(task) for task in tasks]), strict=True):
+        if not answer.value:
+            continue
+        if not (source := _as_code(answer.value.source)):
+            mutant, doubt = task.material.mutant, shorten(answer.value.plan, 300)
+            text = f"A model doubts the search's test for line {mutant.line}: {doubt}"
+            note(Note(topic="model", text=text, path=mutant.path))
+        elif source != _as_code(task.draft):
+            draft = drafts[task.gap]
+            edited[task.gap] = replace(draft, code=source, origin="model", model=answer.model)
+    return edited
+
+
 def _task(gap: Gap, scrubber: Scrubber) -> _Task:
     """A new file only where no test of the project can have a neighbour."""
     material, suite = gather(gap, scrubber), gap.lead.suite
@@ -111,6 +135,7 @@ def _question(task: _Task) -> Question[WrittenTest]:
         runner=project.runner.name,
         runtime=project.runtime,
         imports="\n".join(imports[:_LISTED_IMPORTS]),
+        draft=task.draft,
         refusals=task.refusals,
     )
     return Question("write", prompt, WrittenTest)

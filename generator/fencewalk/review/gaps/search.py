@@ -1,7 +1,7 @@
 """Closes gaps with what the search found: it proposes tests, and the gate decides."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from fencewalk.record.base import file_of
 from fencewalk.record.gaps import Diagnosis, OfferedTest, Witness
@@ -9,7 +9,7 @@ from fencewalk.render.wording import no_test
 from fencewalk.review.bench import Bench
 from fencewalk.review.gaps.findings import elsewhere, kind_of, undone
 from fencewalk.review.mutant import Gap, Mutant
-from fencewalk.review.offer import Draft, judge_drafts, room_for
+from fencewalk.review.offer import Decision, Draft, judge_drafts, room_for
 from fencewalk.review.search import MAX_GAPS
 from fencewalk.review.suite import Suite
 from fencewalk.search.cases import is_new_call
@@ -34,9 +34,17 @@ _NO_TURN = Diagnosis(
     kind="cut_short", inputs=0, text=f"The search takes only the {MAX_GAPS} worst gaps."
 )
 
+# Gives other wordings of some of the drafts.
+EditDrafts = Callable[[Mapping[Gap, Draft]], Mapping[Gap, Draft]]
+
 
 def close_gaps(
-    bench: Bench, suite: Suite, search: Search, goals: Mapping[Gap, Goal], gaps: Sequence[Gap]
+    bench: Bench,
+    suite: Suite,
+    search: Search,
+    goals: Mapping[Gap, Goal],
+    gaps: Sequence[Gap],
+    edit: EditDrafts | None,
 ) -> list[Gap]:
     """Fills the findings in place. Returns the gaps that became part of another.
 
@@ -47,16 +55,25 @@ def close_gaps(
             gap.finding.diagnosis = (_NO_FUNCTION if rank < MAX_GAPS else _NO_TURN).model_copy()
     closing = _Closing(search, goals)
     for _ in range(ATTEMPTS):
-        chosen = closing.choose(room_for(bench, suite))
-        decisions = judge_drafts(bench, [draft for _, _, draft in chosen]) if chosen else []
-        for (gap, lead, draft), decision in zip(chosen, decisions, strict=True):
-            if decision.test:
+        room = room_for(bench, suite)
+        chosen = closing.choose(room)
+        drafts = {gap: draft for gap, _, draft in chosen}
+        # An edit must never cost a test, so there has to be time for the draft after it.
+        edited = edit(drafts) if edit and 0 < 2 * len(drafts) <= room else {}
+        decisions = {gap: one for gap, one in _judge(bench, edited).items() if one.test}
+        decisions |= _judge(bench, {gap: drafts[gap] for gap in drafts if gap not in decisions})
+        for gap, lead, draft in chosen:
+            if (decision := decisions[gap]).test:
                 closing.close(gap, lead, draft, decision.test)
             else:
                 closing.refuse(gap, lead, decision.refusal)
     for gap in closing.open:
         gap.finding.diagnosis = _diagnosis(search, goals[gap], closing.refusals.get(gap))
     return closing.merged
+
+
+def _judge(bench: Bench, drafts: Mapping[Gap, Draft]) -> dict[Gap, Decision]:
+    return dict(zip(drafts, judge_drafts(bench, list(drafts.values())), strict=True))
 
 
 class _Closing:
