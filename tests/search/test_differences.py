@@ -141,6 +141,17 @@ def test_a_test_of_the_change_that_the_search_could_not_follow_may_explain_a_val
     assert found == [("suspect", "crashes"), ("listed", "alters")]
 
 
+def test_a_row_that_was_followed_does_not_stand_for_one_that_goes_elsewhere():
+    other = replace(TOP, name="other", lines=range(6, 9))
+    notebook = Notebook(VARIER, [TOP, other], [])
+    noted(notebook, gives(0), gives(5), cost=0, lines=(7,))
+    noted(notebook, gives(0), gives(1)).variant = Variant(*[Script("test_b.py::t", "top([])")] * 2)
+
+    found = sorts(notebook, telling={OWN.test}, entered={f"{OWN.test}[file]": [TOP]})
+
+    assert found == [("listed", "alters"), ("intended", "alters")]
+
+
 def test_a_note_explains_a_value_but_no_crash(notebook):
     noted(notebook, gives(0), gives(1))
     noted(notebook, gives(0), crashes())

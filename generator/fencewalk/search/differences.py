@@ -126,12 +126,13 @@ class _Sorter:
         shown = [one for one in own if one.script.test in intent.telling]
         self._shown = [case for one in shown if (case := self._case(one, is_own=True))]
         # A test of theirs that the search could not follow may show anything, wherever it goes.
-        followed = {function_of(one.script.test) for one in shown}
+        # Another row of the same table says nothing of a function that it does not run.
+        followed = {(function_of(one.script.test), ran) for one in shown for ran in one.ran}
         self._unseen = {
             function
             for test, functions in intent.entered.items()
-            if function_of(test) not in followed
             for function in functions
+            if (function_of(test), function) not in followed
         }
 
     def sorted(self) -> list[Shifted]:
