@@ -109,6 +109,10 @@ ROWS = [
         {"tests/settings.py": "INSTALLED_APPS = []", "tests/test_a.py": CASE},
         "python -m django test --settings=tests.settings",
     ),
+    (
+        {"shop/tests/settings.py": "INSTALLED_APPS = []", "shop/tests/tests.py": CASE},
+        "python -m django test --settings=shop.tests.settings",
+    ),
     ({"tests.py": CASE}, "python -m unittest"),
     ({"checks/cart_tests.py": CASE}, "python -m unittest discover -s checks -p '*_tests.py'"),
 ]

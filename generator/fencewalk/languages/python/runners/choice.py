@@ -24,7 +24,7 @@ from fencewalk.text import decode
 # What a maintainer types, the most usual first.
 _USUAL = ("make test", "make tests", "hatch test", "task test", "tox", "nox", "npm test")
 _PROGRAMS = ("runtests.py", "run_tests.py", "manage.py", "tests/runtests.py", "tests/manage.py")
-_SETTINGS = re.compile(r"(tests?/(\w+/)?(test_?)?|test_?)settings(/__init__)?\.py")
+_SETTINGS = re.compile(r"((\w+/)?tests?/(\w+/)?(test_?)?|test_?)settings(/__init__)?\.py")
 _NEEDS_PYTEST = re.compile(rb"^(async )?def test|^\s*(import|from) pytest\b", re.MULTILINE)
 _HOLDS_CASES = re.compile(rb"^class \w+\(.+\):.*?^\s+(async )?def test", re.MULTILINE | re.DOTALL)
 _PATTERNS = ("test*.py", "*_test.py", "*_tests.py", "*test*.py")
