@@ -464,3 +464,27 @@ def record(repo):
         patch.setattr("fencewalk.review.gaps.search.MAX_TESTS", len(mutations))
         patch.setattr("fencewalk.review.search.MAX_SECONDS", 40)
         return review_repo(repo, offline=True, skip=("claim", "probes"), budget=3000)
+
+
+@pytest.mark.usefixtures("short_search")
+def test_a_constant_of_another_file_gets_a_test_unless_its_effect_is_a_suspect(tmp_path):
+    lib = "def fee(price):\n    return {}\n\n\ndef tip(price):\n    return {}\n"
+    tests = "import lib\n" + "".join(
+        f"\n\ndef test_{name}():\n    assert lib.{name}(10) > 0\n" for name in ("fee", "tip")
+    )
+    base = {"config.py": "", "lib.py": lib.format(3, 1), "test_lib.py": tests}
+    change = {
+        "config.py": "FEE = 3\nTIP = 2\n",
+        "lib.py": "import config\n\n\n" + lib.format("config.FEE", "config.TIP"),
+    }
+    record = review_repo(make_repo(tmp_path, base, change), offline=True, skip=("claim",))
+
+    constants = {one.after.strip(): one.id for one in record.mutants}
+    fee, tip = (
+        next(one for one in record.findings if constants[edited] in one.mutants)
+        for edited in ("FEE = 4", "TIP = 3")
+    )
+    assert "lib.fee(10) == 3" in fee.test.code
+    assert constants["FEE = 4"] in fee.test.kills
+    assert tip.test is None
+    assert "may be a mistake" in tip.diagnosis.text

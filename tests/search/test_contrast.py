@@ -81,6 +81,14 @@ def test_a_result_from_before_the_step_that_throws_is_not_checked(step, looks):
     assert [each.check.look for each in contrasts(VARIER, one, crashes(), (), code)] == looks
 
 
+def test_a_literal_that_no_call_gets_is_not_checked():
+    one = Observation({"first": Sight("[1]", 1)})
+
+    found = contrasts(VARIER, one, crashes(), (), "first = [1]\ndiff({1}, [2])")
+
+    assert [each.check for each in found] == [Check("runs")]
+
+
 def test_an_object_is_told_from_nothing_by_its_kind():
     kind = f"isinstance({IT}, Cart)"
     seen = {IT: Sight("<Cart>", 0), f"{IT}.size": Sight("1", 0.6), kind: Sight("True", 2.2)}

@@ -41,6 +41,7 @@ MAX_OWN_TESTS = 40
 HEADLINE_WEIGHT = 2
 RAREST_TESTS = 8
 STEP = "Varying the tests, to show the gaps and what behaves differently"
+_CONSTANT = re.compile(r"\s*(?:export const )?(\w+)(?:: [^=]+)? = ")
 
 
 def allowance(suites: Sequence[SuiteInfo]) -> float:
@@ -127,7 +128,7 @@ def _goal_for(
             for info in infos
         )
     ]
-    if not around:
+    if not (around := around or _readers_elsewhere(gap.lead, functions)):
         return None
     reaching = [test for mutant in gap.mutants if mutant.reach for test in mutant.reach.tests]
     # A language may switch a constant where it is used.
@@ -152,6 +153,13 @@ def _goal_for(
     is_entered = any(map(seeds.entering, around))
     tests = seeds.best(around if is_entered else [*around, *callers], reaching)
     return Goal(around, tests, targets, lines=lines, callers=() if is_entered else callers)
+
+
+def _readers_elsewhere(mutant: Mutant, functions: Mapping[Function, str]) -> list[Function]:
+    """For a constant of a file that only holds settings: the changed functions that name it."""
+    if mutant.info.symbol or not (found := _CONSTANT.match(mutant.info.before)):
+        return []
+    return [one for one, text in functions.items() if re.search(rf"\b{found[1]}\b", text)]
 
 
 def _rarest_tests(function: Function, mutants: Iterable[Mutant]) -> list[str]:

@@ -29,6 +29,8 @@ KIND = 0.55
 _EMPTY = re.compile(r"None|null|undefined|''|\"\"|\[\]|\{\}|\(\)")
 # A piece of a key or a signature means nothing to a reader.
 _TOKEN = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{32}")
+# A variable that is set to a literal, or to what a method gives. A mock goes on recording.
+_PLAIN_VALUE = re.compile(r"""(?m)^ *(\w+) = (?!.*patch)(?:\w+\.\w+\(|[\[({\d]|\w?['"])""")
 _NOTHING = ("None", "undefined")
 _SQL = re.compile(r"\s*(SELECT|INSERT|UPDATE|DELETE|CREATE) .*\b(FROM|INTO|SET|TABLE)\b", re.DOTALL)
 
@@ -136,10 +138,10 @@ def _contrasts(
 
 
 def _predates(look: str, code: str, thrown: Thrown) -> bool:
-    """It is at a result that was there before the step that throws, and that nothing uses again."""
+    """It is at a value that was there before the step that throws, and that nothing uses again."""
     lines = code.split("\n")
     step = len(thrown.code.split("\n")) - 1 if thrown.code else len(lines) - 1
-    made = re.findall(r"(?m)^ *(\w+) = (?!.*patch)\w+\.\w+\(", "\n".join(lines[:step]))
+    made = _PLAIN_VALUE.findall("\n".join(lines[:step]))
     root = next((one for one in re.findall(r"\w+", look) if one in made), "")
     return bool(root) and len(re.findall(rf"\b{root}\b", code)) == 1
 

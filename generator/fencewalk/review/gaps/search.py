@@ -14,7 +14,7 @@ from fencewalk.review.search import MAX_GAPS
 from fencewalk.review.suite import Suite
 from fencewalk.search.cases import is_new_call
 from fencewalk.search.goals import Goal
-from fencewalk.search.leads import Lead, most_readable
+from fencewalk.search.leads import POOR, Lead, most_readable
 from fencewalk.search.loop import Search
 from fencewalk.search.naming import technique_of, wording_of
 from fencewalk.search.notebook import Entry
@@ -223,6 +223,9 @@ def _diagnosis(search: Search, goal: Goal, refusal: str | None) -> Diagnosis:
         return diagnosis(
             "cut_short", f"The search stopped after {inputs}, before it had a verified test."
         )
+    if any(lead.score < POOR for lead in search.leads(goal)):
+        text = "Each test for it would also pin a new behaviour that may be a mistake."
+        return diagnosis("not_observable", text)
     if any(
         search.notebook.contrast(entry, entry.on_change, other)
         for entry in entries
