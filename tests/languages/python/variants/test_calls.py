@@ -130,6 +130,14 @@ def test_a_method_is_called_as_a_user_would_on_a_new_object(method, call):
     assert found[:1] == ([f"cart = Cart(1)\n{call}"] if call else [])
 
 
+def test_the_first_clue_to_a_row_of_a_table_is_its_key():
+    source = Source(b"PORTS = {'ftp': 21, 'irc': 194}\n")
+    start = source.data.index(b"194")
+    mutation = Mutation("lib.py", start, start + 3, b"195", "constant", "")
+
+    assert clues(source, mutation, {})[:3] == ["irc", 194, 195]
+
+
 def test_the_clues_of_a_mutant_start_with_what_it_edits():
     data = b"WEB = ('ftp',)\ndef f(url):\n    if url in WEB:\n        return url.split('://')\n"
     start, source = data.index(b"'://'"), Source(data)

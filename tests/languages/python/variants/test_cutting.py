@@ -23,6 +23,7 @@ from tests.support.seeds import any_body, seed_of, seed_with
         ("assert f(1) == 2\nassert 3 == g(2)", ["f(1)", "g(2)"]),
         ("assert 'a' in f(1) and not g(2)", ["f(1)", "g(2)"]),
         ("assert len(f(1)) == 2\nassert g().strip()", ["f(1)", "len(f(1))", "g()", "g().strip()"]),
+        ("assert [(a, 2)] == f(a)\nassert (a.x, a.y) == (1, 2)", ["f(a)", "(a.x, a.y)"]),
         ("assert f(1) == pytest.approx(2)", ["f(1)"]),
         ("self.assertEqual(f(1), 2)\nself.assertIn('a', g(2))", ["f(1)", "g(2)"]),
         ("assert_that(f(1), equal_to(2))", ["f(1)"]),

@@ -43,6 +43,18 @@ def test_an_object_gives_way_to_none_where_the_function_asks_about_that(asks, ed
     assert codes(rewrites.missing_objects(read("box.size = Size(1)"), Facts(), callee)) == edits
 
 
+@pytest.mark.parametrize(
+    ("names", "edits"), [("old new", ["diff(b, a)"]), ("url1 url2", ["diff(b, a)"]), ("a size", [])]
+)
+def test_two_arguments_of_a_kind_change_places(names, edits):
+    signature = [
+        {"name": name, "kind": "POSITIONAL_OR_KEYWORD", "is_optional": False, "members": []}
+        for name in names.split()
+    ]
+
+    assert codes(rewrites.rewrites(read("diff(a, b)"), Facts({"diff": signature}), str)) == edits
+
+
 def test_a_step_is_borrowed_if_the_function_has_a_word_for_it_and_it_needs_no_variable():
     tests = b"def test():\n    mail.attach('a')\n    mail.attach(name)\n    mail.charset = 'x'"
     steps = seeds.TestFile(tests, [], "test_lib.py", lambda path: None).steps

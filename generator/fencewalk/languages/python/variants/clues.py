@@ -60,7 +60,9 @@ def clues(
     opening = b"if 1:\n" + source.data[source.line_span(source.line_at(start))[0] : start]
     twin = parse(opening * bool(blocks[0].col_offset) + edited)
     now, then = list(constants(blocks[0])), list(constants(twin))[bool(blocks[0].col_offset) :]
-    found = distinctive(mutation, now, then)
+    # A table within a function is more often a result than something to look up.
+    keys = row_keys(source, blocks[0], mutation) if len(blocks) == 1 else []
+    found = [*keys, *distinctive(mutation, now, then)]
     near: list[ast.AST] = [getattr(blocks[-1], "test", blocks[-1])]
     near += [one.test for one in blocks[-2::-1] if isinstance(one, ast.If | ast.While)]
     followed: set[str] = set()
@@ -70,6 +72,18 @@ def clues(
         followed.update(names)
         near = [node for name in names for node in defined.get(name, ())]
     return found
+
+
+def row_keys(source: Source, node: ast.AST, mutation: Mutation) -> list[str]:
+    """Where it edits a row of a table: the words by which a caller gets to that row."""
+    return [
+        key.value
+        for table in ast.walk(node)
+        if isinstance(table, ast.Dict)
+        for key, value in zip(table.keys, table.values, strict=True)
+        if isinstance(key, ast.Constant) and isinstance(key.value, str)
+        if source.span(key)[0] < mutation.end and mutation.start < source.span(value)[1]
+    ]
 
 
 def _around(source: Source, node: ast.AST, mutation: Mutation) -> Iterator[ast.stmt]:

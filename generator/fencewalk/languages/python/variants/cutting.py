@@ -246,7 +246,14 @@ def _within(subject: ast.expr) -> list[ast.expr]:
 def _sides(sides: Sequence[ast.expr]) -> list[ast.expr]:
     """Those that are not plainly the expected value."""
     open_sides = [part for one in sides if not literal(one) for part in _unnegated(one)]
-    return [one for one in open_sides if not re.search(r"expect|approx\(", ast.unparse(one))]
+    actual = [one for one in open_sides if not re.search(r"expect|approx\(", ast.unparse(one))]
+    return [one for one in actual if not _is_written_out(one)] or actual
+
+
+def _is_written_out(side: ast.expr) -> bool:
+    """Such as `[name, 2]` or `f"{url}/a"`, which hold only what the test has already."""
+    is_display = isinstance(side, ast.List | ast.Tuple | ast.Set | ast.Dict | ast.JoinedStr)
+    return is_display and not any(isinstance(one, ast.Call) for one in ast.walk(side))
 
 
 def _unnegated(side: ast.expr) -> list[ast.expr]:

@@ -33,6 +33,11 @@ _MISSING = r"(drop|fill|is|not)?(nan?|null)"
 _COPYING = re.compile(r"return (\w*\.?(deep)?copy|list|dict|set)\(|\.copy\(\)|\[:\]")
 _PRINTING = re.compile(r"\bprint\(|\bsys\.stdout\.write\(")
 _MAKING = re.compile(r"__(init|new|getattr|(deep)?copy|reduce(_ex)?|[gs]etstate)__")
+# Two parameters that take the same kind of thing.
+_PEERS = re.compile(
+    r"a b|x y|first second|left right|lhs rhs|old new|before after|start (end|stop)|lo hi|low high"
+    r"|(\w+)(1|_a) \2(2|_b)"
+)
 _CONVERSIONS: dict[type, dict[str, str]] = {
     str: {"bytes": "{}.encode()", "list": "[{}]", "tuple": "({},)"},
     bytes: {"str": "{}.decode()", "bytearray": "bytearray({})"},
@@ -71,6 +76,11 @@ def _other_arguments(
             words = f"{member.rpartition('.')[2]} {parameter['name']}"
             yield Rewrite(given(call.args, more), "an optional argument", words, 1.2)
     signature = facts.signature(call.func) or []
+    pair = [one["name"] for one in signature[:2]]
+    if len(call.args) > 1 and _PEERS.fullmatch(" ".join(pair)):
+        swapped = given([call.args[1], call.args[0], *call.args[2:]], call.keywords)
+        cue = rf"_?({'|'.join(pair)})(_\w+)?"
+        yield Rewrite(swapped, "swapped arguments", "swapped arguments", 0.9, cue)
     required = {one["name"] for one in signature if not one["is_optional"]}
     for keyword in call.keywords if signature else ():
         if keyword.arg and keyword.arg not in required:

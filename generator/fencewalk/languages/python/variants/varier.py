@@ -380,6 +380,7 @@ class PythonVarier(Varier):
                 (line, name) for node in users for line, name in variables_at(node, users[node])
             ],
             "aims": [(path, lines_of(node).start) for node in users],
+            "keys": clues.row_keys(source, source.tree, mutation),
         }
 
     def _around(self, mutation: Mutation) -> Definition | None:

@@ -126,8 +126,12 @@ class Worker:
         """The scripts that infect it: those made for no function or for its own, and a few more."""
         scripts = self._settings["scripts"]
         numbers = [number for number in plain if mutant["index"] in plain[number]["infected"]]
+        # Every script that reads a table infects the mutants of all its rows.
+        keys = mutant.get("keys", ())
+        keyed = [one for one in numbers if any(key in scripts[one]["code"] for key in keys)]
         others = [one for one in numbers if scripts[one]["aim"] not in (None, *mutant["aims"])]
         chosen = sorted(set(numbers) - set(others)) + others[:: len(others) // MAX_BYSTANDERS + 1]
+        chosen = list(dict.fromkeys(keyed + chosen))
         # There may be time for only a few, and no test is written from a crash.
         return sorted(chosen, key=lambda number: _is_crash(plain[number]))
 
