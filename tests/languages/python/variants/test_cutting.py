@@ -24,6 +24,7 @@ from tests.support.seeds import any_body, seed_of, seed_with
         ("assert 'a' in f(1) and not g(2)", ["f(1)", "g(2)"]),
         ("assert len(f(1)) == 2\nassert g().strip()", ["f(1)", "len(f(1))", "g()", "g().strip()"]),
         ("assert [(a, 2)] == f(a)\nassert (a.x, a.y) == (1, 2)", ["f(a)", "(a.x, a.y)"]),
+        ("self.assertEqual(textwrap.dedent(' a').lstrip(), f(1))", ["f(1)"]),
         ("assert f(1) == pytest.approx(2)", ["f(1)"]),
         ("self.assertEqual(f(1), 2)\nself.assertIn('a', g(2))", ["f(1)", "g(2)"]),
         ("assert_that(f(1), equal_to(2))", ["f(1)"]),
@@ -79,6 +80,13 @@ def test_the_boldest_cut_keeps_only_what_the_last_statement_is_made_from():
     code = "doc = {}\nnew = put(doc, 'a')\nnew = put(doc, 'b')\nlog.clear()\nget(new)"
 
     assert shortened(code)[0] == "doc = {}\nnew = put(doc, 'b')\nget(new)"
+
+
+def test_no_cut_leaves_a_variable_unset():
+    assert shortened("base = []\nhead = [1]\nlog(base)\nbase = merge(base, head)") == [
+        "base = []\nhead = [1]\nbase = merge(base, head)",
+        "base = []\nlog(base)",
+    ]
 
 
 def test_a_helpers_expected_value_is_found_by_its_name():

@@ -40,6 +40,8 @@ _CHECKS_FIRST = re.compile(
     r"|Redirects|Template\w+|FormError|that|)|ok_"
 )
 _HELPER = re.compile(r"_*(assert|check|verify|expect)\w*")
+# What tests spell an expected value with.
+_BUILDERS = re.compile(r"textwrap|dedent|set|dict|OrderedDict|[dD]ecimal|date|datetime|timedelta")
 _EXPECTED = re.compile(r"expect|want|result|output|answer", re.IGNORECASE)
 
 
@@ -251,9 +253,10 @@ def _sides(sides: Sequence[ast.expr]) -> list[ast.expr]:
 
 
 def _is_written_out(side: ast.expr) -> bool:
-    """Such as `[name, 2]` or `f"{url}/a"`, which hold only what the test has already."""
-    is_display = isinstance(side, ast.List | ast.Tuple | ast.Set | ast.Dict | ast.JoinedStr)
-    return is_display and not any(isinstance(one, ast.Call) for one in ast.walk(side))
+    """Such as `[name, 2]` or `dedent("a")`, which hold only what the test has already."""
+    if any(isinstance(one, ast.Call) for one in ast.walk(side)):
+        return all(map(_BUILDERS.fullmatch, used(side)))
+    return isinstance(side, ast.List | ast.Tuple | ast.Set | ast.Dict | ast.JoinedStr)
 
 
 def _unnegated(side: ast.expr) -> list[ast.expr]:
@@ -386,10 +389,8 @@ def shortened(code: str) -> list[str]:
     cuts += [{len(steps) - 1}] * (len(steps) - 2 in plain)
     cuts += [set(actions[:end]) for end in range(len(actions) - 1, 1, -2)]
     cuts += [{at} for at in plain]
-    found = [
-        write(_nested(_fed([one for at, one in enumerate(steps) if at not in cut], steps)))
-        for cut in cuts
-    ]
+    rests = [_fed([one for at, one in enumerate(steps) if at not in cut], steps) for cut in cuts]
+    found = [write(_nested(rest)) for rest in rests if _free(rest) <= _free(steps)]
     for at, header in enumerate(steps):
         if isinstance(header.node, Block) and INSIDE not in used(header.node.items[0]):
             end = next(
@@ -401,6 +402,16 @@ def shortened(code: str) -> list[str]:
     found[3:3] = list(dict.fromkeys(re.findall(r"\bself\.[a-z]\w*(?=\.)", code)))[:1]
     found += without_arguments(code)
     return [one for one in dict.fromkeys(found) if one != code and is_script(one)]
+
+
+def _free(steps: Sequence[_Step]) -> set[str]:
+    """The names that are read before any step has set them."""
+    found, known = set(), set[str]()
+    for step in steps:
+        for part in step.node.items if isinstance(step.node, Block) else [step.node]:
+            found |= used(part) - known
+            known |= bound(part)
+    return found
 
 
 def _sources(steps: Sequence[_Step]) -> set[int]:
