@@ -152,6 +152,15 @@ def test_a_row_that_was_followed_does_not_stand_for_one_that_goes_elsewhere():
     assert found == [("listed", "alters"), ("intended", "alters")]
 
 
+def test_a_changed_line_that_only_a_fixture_runs_is_not_the_cause(notebook):
+    now = replace(gives(1), set_up_lines=frozenset({("lib.py", 3)}))
+    noted(notebook, gives(0), now, lines=(3, 4))
+
+    [found] = sort_differences(notebook, VARIER, Intent(CHANGED, [TOP]))
+
+    assert found.cause == ("lib.py", 4)
+
+
 def test_a_note_explains_a_value_but_no_crash(notebook):
     noted(notebook, gives(0), gives(1))
     noted(notebook, gives(0), crashes())

@@ -40,6 +40,7 @@ MAX_FUNCTIONS = 60
 MAX_OWN_TESTS = 40
 HEADLINE_WEIGHT = 2
 RAREST_TESTS = 8
+SLOW_SECONDS = 0.05
 STEP = "Varying the tests, to show the gaps and what behaves differently"
 _CONSTANT = re.compile(r"\s*(?:export const )?(\w+)(?:: [^=]+)? = ")
 
@@ -92,6 +93,7 @@ def run_search(
             for one in compared
         ],
         own_tests=seeds.own()[:MAX_OWN_TESTS],
+        slow_tests={one.id for one in suite.baseline.tests.values() if one.duration > SLOW_SECONDS},
         functions=texts,
         intent=intent_of(bench, suite, functions, seeds.entering, lines, purpose.notes),
         base=suite.versions.new_tests(),

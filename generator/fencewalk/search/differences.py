@@ -210,7 +210,9 @@ class _Sorter:
     def _cause(self, entry: Entry) -> tuple[Function, Place] | None:
         """Where it threw, if that line changed; else the changed line that few others run."""
         seen = entry.on_change
-        places = [place for place in seen.lines if place in self._intent.lines]
+        # A fixture may run changed code that has nothing to do with the call.
+        lines = seen.lines - seen.set_up_lines or seen.lines
+        places = [place for place in lines if place in self._intent.lines]
         if entry.on_base and entry.on_base.thrown and (old := entry.on_base.thrown.place):
             there = [one for one in entry.ran if one.path == old[0] and old[1] in one.lines_before]
             places = [
@@ -218,7 +220,7 @@ class _Sorter:
             ] or places
         thrown_at = seen.thrown.place if seen.thrown else None
         cause = min(
-            places or seen.lines,
+            places or lines,
             key=lambda place: (place != thrown_at, self._innocent[place], place),
             default=None,
         )

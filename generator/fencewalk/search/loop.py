@@ -174,6 +174,7 @@ class Search:
             if scripts := self.varier.scripts(test) if has_room else []:
                 rows.append([Variant(script, script) for script in scripts])
                 files.add(file_of(test))
+        rows.sort(key=lambda row: row[0].script.test in self._request.slow_tests)
         return list(in_turn(rows))[:MAX_INPUTS]
 
     def _children(self, seconds: float) -> list[Variant]:

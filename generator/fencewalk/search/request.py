@@ -1,6 +1,6 @@
 """What one search is asked to do."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from fencewalk.languages.interface import Mutation
@@ -16,6 +16,8 @@ class Request:
     changes: Sequence[Goal]
     # The tests that the change adds or edits, and that enter a changed function.
     own_tests: Sequence[str]
+    # One of these may take up a whole round, before any quick test has had a turn.
+    slow_tests: Collection[str]
     # Every changed function, with its text.
     functions: Mapping[Function, str]
     intent: Intent

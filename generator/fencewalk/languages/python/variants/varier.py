@@ -223,7 +223,7 @@ class PythonVarier(Varier):
         settings = {
             "scripts": [
                 {**self._describe(script), "aim": aim and (aim.path, aim.lines.start)}
-                for script in self._in_running_order(batch)
+                for script in self._runnable(batch)
                 for aim in [batch.aims.get(script)]
             ],
             "functions": [
@@ -261,7 +261,7 @@ class PythonVarier(Varier):
         return replace(job, env={**job.env, "PYTHONHASHSEED": str(batch.number)})
 
     def read(self, result: JobResult, batch: Batch) -> Results:
-        results, scripts = Results(seconds=result.duration), self._in_running_order(batch)
+        results, scripts = Results(seconds=result.duration), self._runnable(batch)
         for event in read_events(result.report):
             if event.get("event") == "started":
                 results.start_up = event["seconds"]
@@ -323,10 +323,8 @@ class PythonVarier(Varier):
             return writing.write_test(seed, body, check, name, why, imports, warning)
         return None
 
-    def _in_running_order(self, batch: Batch) -> list[Script]:
-        scripts = [one for one in batch.scripts if one in self._shapes or self._take_in(one)]
-        places = {script: place // SORTED_TOGETHER for place, script in enumerate(scripts)}
-        return sorted(places, key=lambda script: (places[script], script.test.split("::")[:-1]))
+    def _runnable(self, batch: Batch) -> list[Script]:
+        return in_running_order([s for s in batch.scripts if s in self._shapes or self._take_in(s)])
 
     def _take_in(self, script: Script) -> bool:
         """False if an edit has broken its syntax."""
@@ -498,3 +496,11 @@ def _sight(spelled: str, cost: float, *keys: str) -> Sight:
     if spelled[0] == "!":
         return Sight(spelled, math.inf)
     return Sight(spelled, cost, ast.literal_eval(spelled) if spelled[0] in "'\"" else None, keys)
+
+
+def in_running_order(scripts: Sequence[Script]) -> list[Script]:
+    groups: dict[tuple[int, str], list[Script]] = {}
+    for place, script in enumerate(dict.fromkeys(scripts)):
+        owner = function_of(script.test).rpartition("::")[0]
+        groups.setdefault((place // SORTED_TOGETHER, owner), []).append(script)
+    return [script for group in groups.values() for script in group]
