@@ -25,6 +25,7 @@ from tests.support.seeds import any_body, seed_of, seed_with
         ("assert len(f(1)) == 2\nassert g().strip()", ["f(1)", "len(f(1))", "g()", "g().strip()"]),
         ("assert [(a, 2)] == f(a)\nassert (a.x, a.y) == (1, 2)", ["f(a)", "(a.x, a.y)"]),
         ("self.assertEqual(textwrap.dedent(' a').lstrip(), f(1))", ["f(1)"]),
+        ("assert f(1) == [4] * 10", ["f(1)"]),
         ("assert f(1) == pytest.approx(2)", ["f(1)"]),
         ("self.assertEqual(f(1), 2)\nself.assertIn('a', g(2))", ["f(1)", "g(2)"]),
         ("assert_that(f(1), equal_to(2))", ["f(1)"]),
@@ -80,6 +81,12 @@ def test_the_boldest_cut_keeps_only_what_the_last_statement_is_made_from():
     code = "doc = {}\nnew = put(doc, 'a')\nnew = put(doc, 'b')\nlog.clear()\nget(new)"
 
     assert shortened(code)[0] == "doc = {}\nnew = put(doc, 'b')\nget(new)"
+
+
+def test_a_column_that_holds_the_right_answer_is_no_subject():
+    text = "@pytest.mark.parametrize('a, out', [(1, 2)])\ndef test_it(a, out): assert out == f(a)"
+
+    assert [code.split("\n")[-1] for code in cut(seed_of(text, "test_it[1-2]"))] == ["f(a)"]
 
 
 def test_no_cut_leaves_a_variable_unset():

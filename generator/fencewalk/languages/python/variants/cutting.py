@@ -41,7 +41,7 @@ _CHECKS_FIRST = re.compile(
 )
 _HELPER = re.compile(r"_*(assert|check|verify|expect)\w*")
 # What tests spell an expected value with.
-_BUILDERS = re.compile(r"textwrap|dedent|set|dict|OrderedDict|[dD]ecimal|date|datetime|timedelta")
+_BUILDERS = re.compile(r"textwrap|dedent|set|dict|OrderedDict|[dD]ecimal|datetime|timedelta")
 _EXPECTED = re.compile(r"expect|want|result|output|answer", re.IGNORECASE)
 
 
@@ -83,6 +83,7 @@ class _Cutter:
             if len(self.found) > 4 * MAX_SCRIPTS:
                 break
             if (subjects := self._subjects(node)) is not None:
+                subjects = [one for one in subjects if not self._is_given(one)] or subjects
                 for subject in [part for one in subjects for part in (*_within(one), one)]:
                     self.found.append([*steps, _Step(ast.Expr(self._whole(subject)), depth)])
                 kept = [one for one in subjects if self._may_change_state(one)]
@@ -166,6 +167,13 @@ class _Cutter:
                 call.args[at] = ast.Call(ast.Name(EXPECT), [call.args[at]], [])
         return call
 
+    def _is_given(self, side: ast.expr) -> bool:
+        """Such as `[name, 2]`, `dedent("a")` or a column of the test's table: no result."""
+        is_display = isinstance(side, ast.List | ast.Tuple | ast.Set | ast.Dict | ast.JoinedStr)
+        has_call = any(isinstance(one, ast.Call) for one in ast.walk(side))
+        is_spelled = (is_display and not has_call) or all(map(_BUILDERS.fullmatch, used(side)))
+        return is_spelled or (isinstance(side, ast.Name) and side.id in self._seed.columns)
+
     def _whole(self, subject: ast.expr) -> ast.expr:
         """A variable in place of one of its parts: every part is looked at."""
         if isinstance(subject, ast.Attribute) and subject.attr == "__dict__":
@@ -248,15 +256,7 @@ def _within(subject: ast.expr) -> list[ast.expr]:
 def _sides(sides: Sequence[ast.expr]) -> list[ast.expr]:
     """Those that are not plainly the expected value."""
     open_sides = [part for one in sides if not literal(one) for part in _unnegated(one)]
-    actual = [one for one in open_sides if not re.search(r"expect|approx\(", ast.unparse(one))]
-    return [one for one in actual if not _is_written_out(one)] or actual
-
-
-def _is_written_out(side: ast.expr) -> bool:
-    """Such as `[name, 2]` or `dedent("a")`, which hold only what the test has already."""
-    if any(isinstance(one, ast.Call) for one in ast.walk(side)):
-        return all(map(_BUILDERS.fullmatch, used(side)))
-    return isinstance(side, ast.List | ast.Tuple | ast.Set | ast.Dict | ast.JoinedStr)
+    return [one for one in open_sides if not re.search(r"expect|approx\(", ast.unparse(one))]
 
 
 def _unnegated(side: ast.expr) -> list[ast.expr]:
