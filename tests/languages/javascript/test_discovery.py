@@ -356,6 +356,15 @@ def test_a_workspace_runs_from_its_root_if_that_lists_projects(tmp_path, config,
         assert (project.root, project.runner.command(Selection())) == (root, command)
 
 
+def test_a_wrapped_runner_is_guessed_from_the_workspace(tmp_path):
+    root = manifest("lerna run test", workspaces=["a"], devDependencies={"vitest": "*"})
+    files = {"package.json": root, "a/package.json": manifest("ts-scripts test")}
+
+    message = refusal(tmp_path / "repo", {"a/b.js": ""}, base=files)
+
+    assert "--test-command 'cd a && npx vitest" in message
+
+
 def test_a_package_with_another_runner_is_not_put_down_to_its_neighbours_tests(tmp_path):
     wrapped = manifest("react-scripts test", devDependencies={"jest": "*"})
     base = project_files("jest") | {"app/package.json": wrapped}

@@ -113,6 +113,7 @@ ROWS = [
         {"shop/tests/settings.py": "INSTALLED_APPS = []", "shop/tests/tests.py": CASE},
         "python -m django test --settings=shop.tests.settings",
     ),
+    ({**made("pytest test_moved.py tests --doctest-modules"), **PLAIN}, "python -m pytest"),
     ({"tests.py": CASE}, "python -m unittest"),
     ({"checks/cart_tests.py": CASE}, "python -m unittest discover -s checks -p '*_tests.py'"),
 ]
@@ -147,6 +148,11 @@ def test_however_the_file_was_saved(tmp_path, encoding):
 )
 def test_what_the_user_says_holds(tmp_path, hints, command):
     assert runner_for(tmp_path, MANAGE, **hints).command(Selection()) == command
+
+
+def test_an_option_that_only_pytest_has_chooses_pytest(tmp_path):
+    runner = runner_for(tmp_path, {"tests.py": CASE}, runner_args=("tests.py", "--deselect=a"))
+    assert runner.command(Selection()) == "python -m pytest tests.py --deselect=a"
 
 
 def test_named_tests_replace_the_labels_and_keep_the_settings(tmp_path):

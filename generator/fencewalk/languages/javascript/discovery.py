@@ -59,15 +59,16 @@ def other_runner(change: Change, packages: dict[str, Package], path: str) -> str
         return ""
     manifest = posixpath.join(foreign[0].folder, "package.json")
     script = foreign[0].scripts["test"]
-    return f"The test script in {manifest} is {_dead_end(change, foreign[0], script)}"
+    return f"The test script in {manifest} is {_dead_end(change, foreign[0], script, above)}"
 
 
-def _dead_end(change: Change, package: Package, script: str) -> str:
+def _dead_end(change: Change, package: Package, script: str, above: Sequence[Package] = ()) -> str:
     """Why a script leads to no runner, and the flag that names one."""
     why = "calls no runner that fencewalk knows"
     if hides_a_runner(package):
         why = "can't be followed to its runner without being run"
     words = {*re.findall(r"\w+", " ".join(left_out(package))), *package.dependencies}
+    words |= {name for one in above if one.is_workspace_root for name in one.dependencies}
     likely = next((one for one in DRIVERS.values() if one.package in words), DRIVERS["node"])
     folder = shlex.quote(relative(package.folder, change.folder))
     call = likely.typed if package.folder == change.folder else f"cd {folder} && {likely.typed}"

@@ -27,14 +27,19 @@ _PROGRAMS = ("runtests.py", "run_tests.py", "manage.py", "tests/runtests.py", "t
 _SETTINGS = re.compile(r"((\w+/)?tests?/(\w+/)?(test_?)?|test_?)settings(/__init__)?\.py")
 _NEEDS_PYTEST = re.compile(rb"^(async )?def test|^\s*(import|from) pytest\b", re.MULTILINE)
 _HOLDS_CASES = re.compile(rb"^class \w+\(.+\):.*?^\s+(async )?def test", re.MULTILINE | re.DOTALL)
+_ONLY_PYTEST = re.compile(r"--deselect|--ignore|-m$")
+_TEST_FILE = re.compile(r"\w[\w/]*\.py")
 _PATTERNS = ("test*.py", "*_test.py", "*_tests.py", "*test*.py")
 
 
 def choose_runner(change: Change, root: str, hints: Hints) -> GuestRunner:
     read = _reader(change, root)
     recipes = _declared(_shell(change, root, hints), hints.test_command)
-    declared = list(map(_as_one, recipes))
+    usable = [one for one in recipes if hints.test_command or not _is_stale(change, root, one)]
+    declared = list(map(_as_one, usable))
     commands = [*declared, *([] if hints.test_command else _by_looks(change, root, declared))]
+    if not hints.test_command and any(map(_ONLY_PYTEST.match, hints.runner_args)):
+        commands = [*(one for one in commands if one.program == PYTEST), Command()]
     needs = [_need(command, read) for command in commands]
     if hints.remote:
         python = remote_interpreter(hints.python)
@@ -47,7 +52,7 @@ def choose_runner(change: Change, root: str, hints: Hints) -> GuestRunner:
         text = f"The change edits the test command, which was `{earlier[0][0].typed}`."
         notes.append(Note(topic="settings", text=text))
     if command in declared and command.program != PYTEST:
-        for other in recipes[declared.index(command)][1:]:
+        for other in usable[declared.index(command)][1:]:
             text = f"The project also runs `{other.typed}`. To review by it, give --test-command."
             notes += [Note(topic="scope", text=text)] * (other.typed != command.typed)
     kind = PytestRunner if command.program == PYTEST else UnittestRunner
@@ -83,6 +88,16 @@ def _declared(shell: Shell, given: str | None) -> list[list[Command]]:
             "`python manage.py test`."
         )
     return [found for line in _USUAL if (found := shell.commands(line))]
+
+
+def _is_stale(change: Change, root: str, calls: list[Command]) -> bool:
+    """It names a test file that has moved, so what is left of it would be only a part."""
+    return any(
+        _TEST_FILE.fullmatch(word) and not change.has_file(join(join(root, call.folder), word))
+        for call in calls
+        if call.program == PYTEST and not any(map(_ONLY_PYTEST.match, call.arguments))
+        for word in call.arguments
+    )
 
 
 def _as_one(calls: list[Command]) -> Command:
