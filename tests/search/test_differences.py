@@ -161,6 +161,14 @@ def test_a_changed_line_that_only_a_fixture_runs_is_not_the_cause(notebook):
     assert found.cause == ("lib.py", 4)
 
 
+@pytest.mark.parametrize(("code", "wanted"), [("get(size=2)", []), ("get(at=2)", ["suspect"])])
+def test_a_new_parameter_makes_no_difference_even_where_the_error_is_swallowed(code, wanted):
+    notebook = Notebook(VARIER, [replace(TOP, new_parameters=("size",))], [])
+    noted(notebook, gives(500), gives(200), code=code)
+
+    assert [sort for sort, _ in sorts(notebook)] == wanted
+
+
 def test_a_note_explains_a_value_but_no_crash(notebook):
     noted(notebook, gives(0), gives(1))
     noted(notebook, gives(0), crashes())

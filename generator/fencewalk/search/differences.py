@@ -166,7 +166,8 @@ class _Sorter:
         """None for a call that needs the new code. Only a test's own may have crashed before."""
         before, now = entry.on_base, entry.on_change
         assert before
-        if _needs_new_code(before) or (_name(before) in _LACKING and not is_own):
+        is_new_use = _name(before) in _LACKING or _gives_new_argument(entry)
+        if _needs_new_code(before) or (is_new_use and not is_own):
             return None
         lead = lead_of(self._notebook, entry, before, now)
         if is_own and not lead and (contrast := self._notebook.contrast(entry, now, before)):
@@ -333,6 +334,12 @@ def _is_near(one: _Case, other: _Case) -> bool:
 
 def _needs_new_code(on_base: Observation | None) -> bool:
     return bool(on_base and on_base.thrown and on_base.thrown.is_misuse)
+
+
+def _gives_new_argument(entry: Entry) -> bool:
+    """The base then throws, which a framework may turn into an ordinary result."""
+    names = {name for function in entry.ran for name in function.new_parameters}
+    return not names.isdisjoint(re.findall(r"[(,]\s*(\w+)=", entry.script.code))
 
 
 def _distance(entry: Entry) -> float:
