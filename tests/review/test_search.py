@@ -10,8 +10,11 @@ from fencewalk.languages.interface import Mutation
 from tests.support.projects import lean_python, make_repo, review_repo
 
 LIBRARY = textwrap.dedent("""
+    import argparse
     import asyncio
+    import itertools
     import os
+    import platform
     import random
     import re
     import threading
@@ -115,6 +118,15 @@ LIBRARY = textwrap.dedent("""
     class Node:
         def __init__(self, children, kind):
             self.children, self.kind, self.id = children, kind, uuid.uuid4().hex[:8]
+
+    def agent():
+        return "shop " + platform.python_version()
+
+    def usage():
+        return argparse.ArgumentParser().format_usage().strip()
+
+    def first(items):
+        return itertools.islice(items, 1)
 
     def wasteful(n):
         spare = n * 9
@@ -270,6 +282,7 @@ TESTS = """
     def test_others():
         assert lib.spelling("a")
         lib.clock()
+        assert lib.agent() and lib.usage() and lib.first("ab")
 
 
     def test_the_rest():
@@ -363,6 +376,14 @@ CLOSED = {
 OPEN = {
     "rare luck": ("sample", '"dropped"', '"lost"', "not_observable"),
     "known bug": ("plural", '"mouses"', '"meese"', "not_observable"),
+    "version": ("agent", '"shop "', '"shop/"', "never_escaped"),
+    "program": ("usage", ".format_usage().strip()", ".format_usage()", "never_escaped"),
+    "iterator": (
+        "first",
+        "itertools.islice(items, 1)",
+        "itertools.chain(itertools.islice(items, 1))",
+        "never_escaped",
+    ),
     "unused": ("wasteful", "n * 9", "n * 10", "never_escaped"),
 }
 

@@ -11,7 +11,7 @@ MAX_QUOTED = 40
 # A value whose spelling can stand in a name.
 _SAYABLE = re.compile(r"""\d{1,6}|b?(['"])([A-Za-z][\w -]{1,28})\1|(\w+\.)*[A-Z]\w{1,24}""")
 # How error messages name what they refuse, and what they ask for.
-_JOINTS = "in|for|of|to|at|on|is|was|with|and|or|but|not|got"
+_JOINTS = "as|in|for|of|to|at|on|is|was|with|and|or|but|not|got"
 _NOUNS = rf"((?: (?!(?:{_JOINTS})\b)[A-Za-z][A-Za-z]+\b(?![_(.]\w)){{1,2}})"
 _FAULTS = "invalid|unknown|unsupported|unexpected|missing|empty|duplicate|malformed|illegal"
 _REFUSED = re.compile(rf"\b({_FAULTS}){_NOUNS}", re.IGNORECASE)

@@ -107,7 +107,7 @@ def test_a_row_of_a_table_becomes_a_test_that_keeps_only_what_it_needs():
 
         @pytest.mark.slow
         @pytest.mark.parametrize("n, wanted", [(1, 2)])
-        def test_it(n, wanted, tmp_path, database):
+        def test_it(n, wanted, tmp_path, benchmark, database):
             assert f(n) == wanted
     """)
     imports = {"Level": "from lib import Level", "f": "from other import f"}

@@ -35,7 +35,7 @@ _MESSAGE_CALL = re.compile(
     r"\w*(Error|Exception|Warning)|_*(warn\w*|deprecat\w*|n?gettext\w*|s?echo|fail|abort|error)|_"
 )
 _MESSAGE_NAME = re.compile(
-    r"(.*_)?(msg|message|errmsg|help|description|doc|docstring|hint|usage|epilog|metavar)",
+    r"(.*_)?(msg|message|errmsg|help|description|doc|docstring|hint|question|usage|epilog|metavar)",
     re.IGNORECASE,
 )
 _TUNING_NAME = re.compile(

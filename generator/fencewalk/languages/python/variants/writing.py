@@ -31,7 +31,7 @@ MAX_REMARK = 71
 MAX_INLINED = 40
 # These only give a test something to use, so one that does not use them can do without.
 _PASSIVE = re.compile(
-    r"tmp_?(path|dir)(_factory)?|monkeypatch|mocker|cap(sys|fd|log)|recwarn|request"
+    r"tmp_?(path|dir)(_factory)?|monkeypatch|mocker|cap(sys|fd|log)|recwarn|request|benchmark"
 )
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _METHODS = {

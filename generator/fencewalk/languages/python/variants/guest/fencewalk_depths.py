@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from fencewalk_spelling import LOCAL, is_ours
+from fencewalk_spelling import is_local, is_ours
 
 MAX_PARTS = 200
 MAX_TEXT = 40
@@ -36,7 +36,7 @@ def leaves_of(
 def _is_plain(value: Any) -> bool:
     """Not a long text, a time or an address."""
     if type(value) is str:
-        return len(value) <= MAX_TEXT and not LOCAL.search(value)
+        return len(value) <= MAX_TEXT and not is_local(value)
     return value is None or abs(value) < MAX_NUMBER
 
 

@@ -111,7 +111,7 @@ class Observer:
             self.seen[code] += self._steady_lines(value)
         elif not spelled or len(spelled) > SHORT:
             self.seen[code] += sorted(key for key in _keys_of(value) if type(key) is str)
-        if not (spelled or parent or cost):
+        if not (spelled or parent or cost or _is_any_iterator(value)):
             self.seen[f"type({code}).__name__"] = [repr(type(value).__name__), cost + 3]
         return code
 
@@ -127,7 +127,8 @@ class Observer:
         name = self._speller.name_of(kind) if self.seen[IT][0][0] == "<" else None
         name = name if name and "_" not in name else None
         if not is_ours(kind):
-            yield from [(2.2, f"isinstance({{}}, {name})")] * bool(name)
+            is_telling = bool(name) and not _is_any_iterator(value)
+            yield from [(2.2, f"isinstance({{}}, {name})")] * is_telling
             return
         # As a method does whose calls can be chained.
         same = [root for root, cost in roots if cost and self._variables.get(root) is value]
@@ -163,7 +164,7 @@ class Observer:
             yield from ((0.9, "{}.call_args.args"), (0.9, "{}.call_args.kwargs"))
         elif isinstance(value, (io.StringIO, io.BytesIO)):
             yield 0.5, "{}.getvalue()"
-        elif isinstance(value, Iterator) and not is_ours(kind):
+        elif _is_any_iterator(value):
             yield 0, "list({})"
         else:
             yield from self._contents(value)
@@ -314,3 +315,8 @@ def _short_list(values: Any) -> list[Any]:
     if len(items) == 500:
         raise OverflowError
     return items
+
+
+def _is_any_iterator(value: Any) -> bool:
+    """Only its items count: a harmless refactoring may change its kind."""
+    return isinstance(value, Iterator) and not is_ours(type(value))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import enum
 import functools
+import glob
 import inspect
 import math
 import os
@@ -23,11 +24,30 @@ MAX_CHARACTERS = 4000
 _REMADE = {"datetime", "decimal", "fractions", "uuid", "ipaddress"}
 _NOW, _YEAR = time.time(), 365 * 86_400
 # Addresses, this machine's folders, the time, today's date, and the name of the test itself.
-LOCAL = re.compile(
+_LOCAL = re.compile(
     rf"\b0x[0-9a-f]{{8}}|\b\d{{14,15}}\b|{re.escape(guest.root)}|{re.escape(tempfile.gettempdir())}/"
     + rf"|{int(_NOW) // 10**7}\d{{7}}"
     + "|<locals>|{0}-{1:02}-{2:02}|{0}, {1}, {2}".format(*time.localtime())
+    # And the program's name in a usage line, which depends on how the tests are started.
+    + r"|(pytest|__main__\.py|manage\.py|-m unittest)( \[|: error)|^'?(pytest|__main__\.py)'?$"
 )
+_VERSION = re.compile(r"(?<![\d.])\d+\.\d+\.\d+")
+
+
+def is_local(text: str) -> bool:
+    """Whether it would be another text on another day or machine."""
+    return bool(_LOCAL.search(text)) or any(one in _versions() for one in _VERSION.findall(text))
+
+
+@functools.lru_cache(maxsize=None)
+def _versions() -> set[str]:
+    """Of Python and of what is installed, but for those that a script gives as an input."""
+    paths = [
+        path for folder in sys.path for path in glob.glob(f"{glob.escape(str(folder))}/*-info")
+    ]
+    installed = " ".join([sys.version.split()[0], *map(os.path.basename, paths)])
+    given = " ".join(script["code"] for script in guest.settings["scripts"])
+    return set(_VERSION.findall(installed)) - set(_VERSION.findall(given))
 
 
 class Unspellable(Exception):
@@ -45,7 +65,7 @@ class Speller:
             spelled = self._spell(value, 0)
         except Exception:
             return None
-        return spelled if len(spelled) <= MAX_CHARACTERS and not LOCAL.search(spelled) else None
+        return spelled if len(spelled) <= MAX_CHARACTERS and not is_local(spelled) else None
 
     def name_of(self, thing: Any) -> str | None:
         """For a class or a function."""
