@@ -509,3 +509,27 @@ def test_a_constant_of_another_file_gets_a_test_unless_its_effect_is_a_suspect(t
     assert constants["FEE = 4"] in fee.test.kills
     assert tip.test is None
     assert "may be a mistake" in tip.diagnosis.text
+
+
+@pytest.mark.usefixtures("short_search")
+def test_a_written_test_runs_where_the_user_named_single_tests_for_unittest(tmp_path):
+    tests = """
+        import unittest
+        from lib import grade
+
+        class Grades(unittest.TestCase):
+            def test_high(self):
+                self.assertEqual(grade(90), "pass")
+
+            def test_low(self):
+                self.assertEqual(grade(10), "fail")
+    """
+    lib = "def grade(score):\n    return 'pass' if score {} else 'fail'\n"
+    base = {"lib.py": lib.format("> 49"), "tests.py": tests}
+    repo = make_repo(tmp_path, base, {"lib.py": lib.format(">= 50")})
+    labels = ("tests.Grades.test_high", "tests.Grades.test_low")
+
+    record = review_repo(repo, offline=True, skip=("claim",), runner_args=labels)
+
+    assert record.suites[0].runner == "unittest"
+    assert any("grade(50)" in one.test.code for one in record.findings if one.test)

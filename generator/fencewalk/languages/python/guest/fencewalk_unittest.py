@@ -149,10 +149,11 @@ class Driver:
                 errors[_module_that_threw(error) or item.name] = error
         items = [item for item in items if not isinstance(item.case, _loader._FailedTest)]
         if not self.has_started:
-            self._added = set(guest.job["written"]) - {item.path for item in items} - set(errors)
+            self._added = _left_out(items) - set(errors)
             for path in sorted(self._added):
                 try:
-                    items[:0] = _items(_load(path, items))
+                    rest = [item for item in items if item.path != path]
+                    items = [*_items(_load(path, items)), *rest]
                 except Exception as error:
                     errors[path] = error
         for path, failure in errors.items():
@@ -178,6 +179,13 @@ class Driver:
             session.run(item, following)
             self._has_its_answer = self._pace.has_its_answer(item.id)
             self._gave_up = self._pace.is_too_slow(self._total)
+
+
+def _left_out(items: Sequence[Item]) -> set[str]:
+    """The written files that the program did not find, or found only some wanted tests of."""
+    found = {item.path for item in items} | {item.id for item in items}
+    wanted = [*guest.job["written"], *guest.job["tests"]]
+    return {one.partition("::")[0] for one in wanted if one not in found} & {*guest.job["written"]}
 
 
 def _is_in_scope(test: str) -> bool:
