@@ -146,12 +146,7 @@ def _goal_for(
     ]
     lead = gap.lead
     lines = frozenset((lead.info.path, n) for n in (lead.info.line, *varier.readers(lead.mutation)))
-    names = "|".join(re.escape(one.called) for one in around)
-    callers = [
-        one
-        for one, text in functions.items()
-        if one not in around and re.search(rf"\b({names})\b", text)
-    ]
+    callers = [one for one in _naming(functions, (f.called for f in around)) if one not in around]
     is_entered = any(map(seeds.entering, around))
     tests = seeds.best(around if is_entered else [*around, *callers], reaching)
     return Goal(around, tests, targets, lines=lines, callers=() if is_entered else callers)
@@ -161,7 +156,12 @@ def _readers_elsewhere(mutant: Mutant, functions: Mapping[Function, str]) -> lis
     """For a constant of a file that only holds settings: the changed functions that name it."""
     if mutant.info.symbol or not (found := _CONSTANT.match(mutant.info.before)):
         return []
-    return [one for one, text in functions.items() if re.search(rf"\b{found[1]}\b", text)]
+    return _naming(functions, [found[1]])
+
+
+def _naming(functions: Mapping[Function, str], names: Iterable[str]) -> list[Function]:
+    any_name = re.compile(rf"\b({'|'.join(map(re.escape, names))})\b")
+    return [one for one, text in functions.items() if any_name.search(text)]
 
 
 def _rarest_tests(function: Function, mutants: Iterable[Mutant]) -> list[str]:

@@ -93,7 +93,7 @@ def _declared(shell: Shell, given: str | None) -> list[list[Command]]:
 def _is_stale(change: Change, root: str, calls: list[Command]) -> bool:
     """It names a test file that has moved, so what is left of it would be only a part."""
     return any(
-        _TEST_FILE.fullmatch(word) and not change.has_file(join(join(root, call.folder), word))
+        _TEST_FILE.fullmatch(word) and not change.has_file(join(root, call.folder), word)
         for call in calls
         if call.program == PYTEST and not any(map(_ONLY_PYTEST.match, call.arguments))
         for word in call.arguments

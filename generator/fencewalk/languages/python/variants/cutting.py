@@ -390,7 +390,8 @@ def shortened(code: str) -> list[str]:
     cuts += [set(actions[:end]) for end in range(len(actions) - 1, 1, -2)]
     cuts += [{at} for at in plain]
     rests = [_fed([one for at, one in enumerate(steps) if at not in cut], steps) for cut in cuts]
-    found = [write(_nested(rest)) for rest in rests if _free(rest) <= _free(steps)]
+    from_outside = _free(steps)
+    found = [write(_nested(rest)) for rest in rests if _free(rest) <= from_outside]
     for at, header in enumerate(steps):
         if isinstance(header.node, Block) and INSIDE not in used(header.node.items[0]):
             end = next(

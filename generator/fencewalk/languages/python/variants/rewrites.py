@@ -72,9 +72,9 @@ def _other_arguments(
             yield Rewrite(code.replaced(value, "[]"), "other data", f"no {name}", 1.5)
     for parameter in unused_parameters(call, facts):
         for member in parameter["members"]:
-            more = [*call.keywords, ast.keyword(parameter["name"], ast.Name(member))]
+            edited = imported(with_keyword(code, call, parameter["name"], member))
             words = f"{member.rpartition('.')[2]} {parameter['name']}"
-            yield Rewrite(given(call.args, more), "an optional argument", words, 1.2)
+            yield Rewrite(edited, "an optional argument", words, 1.2)
     signature = facts.signature(call.func) or []
     pair = [one["name"] for one in signature[:2]]
     if len(call.args) > 1 and _PEERS.fullmatch(" ".join(pair)):
